@@ -1,0 +1,1 @@
+"""Noise rates, filters, the label audit and the noise-aware classifier."""

@@ -1,0 +1,1 @@
+"""Cost matrices, decisions, metrics, noise models and the saturation theory."""

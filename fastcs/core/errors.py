@@ -1,0 +1,44 @@
+"""The errors and warnings that users read, and the checks on parameters that raise them."""
+
+from collections.abc import Collection, Iterable
+from numbers import Integral, Real
+
+import numpy as np
+
+
+class InputError(ValueError):
+    """A user's mistake. The command line prints its message and exits with status 2."""
+
+
+class SaturationWarning(UserWarning):
+    """Label noise and costs push a learner towards giving every row the same class."""
+
+
+def plain(value: object) -> object:
+    """The Python value of a NumPy scalar, which prints as a user would type it."""
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def listing(values: Iterable[object], most: int = 10) -> str:
+    """Values for a message: quoted, and cut short where there are many."""
+    items = list(values)
+    shown = ", ".join(repr(plain(value)) for value in items[:most])
+    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+
+
+def check_choice(name: str, value: object, choices: Collection[object]) -> None:
+    if not any(isinstance(plain(value), type(choice)) and value == choice for choice in choices):
+        raise InputError(f"{name} must be one of {listing(choices)}, not {plain(value)!r}.")
+
+
+def check_number(
+    name: str, value: object, low: float, high: float = np.inf, *, whole: bool = False
+) -> None:
+    """Require a finite number from ``low`` to ``high``, both included."""
+    if isinstance(value, Integral if whole else Real) and not isinstance(value, bool):
+        number = float(value)  # type: ignore[arg-type]
+        if low <= number <= high and np.isfinite(number):
+            return
+    kind = "a whole number" if whole else "a number"
+    bounds = f"of at least {low:,}" if high == np.inf else f"from {low:,} to {high:,}"
+    raise InputError(f"{name} must be {kind} {bounds}, not {plain(value)!r}.")

@@ -1,0 +1,70 @@
+"""Users' labels and row weights, checked and turned into class codes and relative weights."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils.validation import column_or_1d
+
+from fastcs.core.errors import InputError, listing
+from fastcs.core.limits import MAX_CLASSES, check_limit
+from fastcs.kernels.arrays import Floats, Ints
+
+Labels = NDArray[Any]
+
+
+def encode_labels(y: ArrayLike, name: str = "y") -> tuple[Labels, Ints]:
+    """The sorted classes of ``y``, in the caller's own type, and each row's place among them."""
+    if y is None:
+        raise InputError(f"This requires {name} to be passed, but the target {name} is None.")
+    if isinstance(y, list | tuple) and np.ndim(y) == 1:
+        y = pd.Series(y)  # NumPy would turn a NaN or a number among strings into text
+    if not isinstance(y, pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
+        y = column_or_1d(y, warn=True)
+    codes, found = pd.factorize(y)
+    if (codes < 0).any():
+        rows = np.flatnonzero(codes < 0)
+        raise InputError(
+            f"{name} has a missing label (NaN or None) at position {listing(rows, 5)}. "
+            "Drop those rows or label them."
+        )
+    classes = np.asarray(found)
+    if classes.dtype == object and not all(isinstance(label, str) for label in classes):
+        classes = pd.Series(classes).infer_objects().to_numpy()
+    if (
+        classes.dtype.kind == "f"
+        and not (np.isfinite(classes) & (classes == classes.round())).all()
+    ):
+        raise InputError(
+            f"Unknown label type: {name} holds continuous values ({listing(classes, 3)}), "
+            "not classes."
+        )
+    check_limit(f"classes in {name}", len(classes), MAX_CLASSES, "Is it the right column?")
+    try:
+        order = np.argsort(classes)
+    except TypeError:
+        raise InputError(f"{name} mixes labels of several types: {listing(classes)}.") from None
+    return classes[order], np.argsort(order).astype(np.int32)[codes]
+
+
+def relative_weights(sample_weight: ArrayLike, n_rows: int) -> Floats:
+    """Row weights scaled so that the positive ones have mean 1."""
+    try:
+        weights = np.asarray(sample_weight, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"sample_weight must hold numbers: {error}") from None
+    if weights.shape != (n_rows,):
+        raise InputError(
+            f"sample_weight needs one weight for each of {n_rows:,} rows; "
+            f"its shape is {weights.shape}."
+        )
+    wrong = np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))
+    if wrong.size:
+        raise InputError(
+            f"sample_weight is negative, missing or infinite at position {listing(wrong, 5)}."
+        )
+    if not weights.any():
+        raise InputError("sample_weight is all zero: at least one weight must be positive.")
+    weights = weights / weights.max()  # first, so that the sum cannot overflow
+    return weights / weights[weights > 0].mean()

@@ -1,0 +1,15 @@
+"""The largest input that fastcs takes. docs/limits.md lists these for users."""
+
+from fastcs.core.errors import InputError
+
+MAX_ROWS = 100_000_000  # a row number has 27 bits of a packed word
+MAX_CLASSES = 1_000  # and a class has 10
+MAX_COLUMNS = 100_000
+MAX_CATEGORIES = 1_000_000  # per column
+MAX_SUBSET_CATEGORIES = 1_000  # per column: grouping them takes cubic time
+MAX_ONE_HOT_CELLS = 1_000_000_000  # 8 GB
+
+
+def check_limit(what: str, count: int, limit: int, remedy: str) -> None:
+    if count > limit:
+        raise InputError(f"{count:,} {what} are more than the limit of {limit:,}. {remedy}")

@@ -1,0 +1,49 @@
+"""A table that is encoded once, and whose subsets of rows share the work done on it."""
+
+from collections.abc import Callable
+from threading import RLock
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastcs.data.schema import Schema
+from fastcs.kernels.arrays import Floats, Ints
+
+Product = TypeVar("Product")
+
+
+class EncodedTable:
+    """The distinct ``rows`` of ``source``, an array of rows × columns that ``schema`` describes."""
+
+    def __init__(self, schema: Schema, source: Floats) -> None:
+        self.schema = schema
+        self.source = source
+        self.rows: Ints = np.arange(len(source), dtype=np.int32)
+        self._is_whole = True
+        self._shared: dict[Callable[..., Any], Any] = {}
+        self._lock = RLock()
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return EncodedTable, (self.schema, self.values)
+
+    @property
+    def values(self) -> Floats:
+        """This table's own rows. Read-only use: it may be the caller's array."""
+        return self.source if self._is_whole else self.source[self.rows]
+
+    def take(self, selection: NDArray[Any]) -> "EncodedTable":
+        """Some of the rows, by mask or by distinct positions. No value is copied."""
+        part = object.__new__(EncodedTable)
+        vars(part).update(vars(self), rows=self.rows[selection], _is_whole=False)
+        return part
+
+    def shared(self, build: Callable[[Schema, Floats], Product]) -> Product:
+        """``build(schema, source)``, computed once for all subsets and threads."""
+        with self._lock:
+            if build not in self._shared:
+                self._shared[build] = build(self.schema, self.source)
+            return self._shared[build]

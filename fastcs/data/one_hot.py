@@ -1,0 +1,69 @@
+"""An encoded table as complete, scaled numbers, for learners that take nothing else."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastcs.core.limits import MAX_ONE_HOT_CELLS, check_limit
+from fastcs.data.encoded import EncodedTable
+from fastcs.data.schema import Schema
+from fastcs.kernels.arrays import Floats
+
+
+class Scaling(NamedTuple):
+    """Per column of the table, from the training rows; 0 and 1 for a column of categories."""
+
+    centre: Floats
+    spread: Floats
+
+
+def input_widths(schema: Schema) -> list[int]:
+    """How many inputs each column becomes. Two categories need only one."""
+    counts = (len(column.categories) if column.has_categories else 1 for column in schema.columns)
+    return [1 if count <= 2 else count for count in counts]
+
+
+def learn_scaling(table: EncodedTable, weights: Floats | None = None) -> Scaling:
+    values = table.values
+    centre, spread = np.zeros(values.shape[1]), np.ones(values.shape[1])
+    for i, column in enumerate(table.schema.columns):
+        known = ~np.isnan(values[:, i])
+        if column.has_categories or not known.any():
+            continue
+        cells, cell_weights = values[known, i], None if weights is None else weights[known]
+        if cells.min() == cells.max():
+            centre[i] = cells[0]
+            continue
+        unit = np.abs(cells).max()  # keeps the squares of huge and tiny numbers in range
+        mean = np.average(cells / unit, weights=cell_weights)
+        variance = np.average((cells / unit - mean) ** 2, weights=cell_weights)
+        centre[i], spread[i] = mean * unit, np.sqrt(variance) * unit or 1.0
+    return Scaling(centre, spread)
+
+
+def one_hot(table: EncodedTable, scaling: Scaling) -> Floats:
+    """Rows × inputs, C-ordered. A missing number is the mean; a missing category is none of them.
+
+    A column of two categories is one input of -1 or 1, and 0 where it is missing.
+    """
+    widths = input_widths(table.schema)
+    check_limit(
+        "cells of one-hot input",
+        len(table) * sum(widths),
+        MAX_ONE_HOT_CELLS,
+        "Leave out columns with many categories, or use the tree or the forest.",
+    )
+    values = table.values
+    inputs = np.zeros((len(table), sum(widths)))
+    start = 0
+    for i, (column, width) in enumerate(zip(table.schema.columns, widths, strict=True)):
+        known = np.flatnonzero(~np.isnan(values[:, i]))
+        cells = values[known, i]
+        if not column.has_categories:
+            inputs[known, start] = (cells - scaling.centre[i]) / scaling.spread[i]
+        elif width == 1:
+            inputs[known, start] = 2 * cells - 1
+        else:
+            inputs[known, start + cells.astype(np.intp)] = 1
+        start += width
+    return inputs

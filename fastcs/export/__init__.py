@@ -1,0 +1,1 @@
+"""Fitted models as files, text, rules and SQL."""

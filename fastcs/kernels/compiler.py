@@ -1,0 +1,105 @@
+"""The decorators that compile every kernel, and the disk cache that they share.
+
+Numba checks a cached function against its own file alone, so a caller would keep an outdated
+callee from another file. The cache folder is therefore named after a digest of all kernel sources.
+"""
+
+import hashlib
+import os
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, overload
+
+import numba
+import platformdirs
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def _digest() -> str:
+    # Bounds checking changes the machine code, but is no part of Numba's own cache key.
+    digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
+    for source in sorted(Path(__file__).parent.rglob("*.py")):
+        digest.update(source.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+def _writable_cache_folder() -> str | None:
+    root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("fastcs")
+    folder = Path(root, _digest())
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        # Left to itself, Numba would fall back on __pycache__, which can go stale.
+        return None
+    return str(folder)
+
+
+CACHE_FOLDER = _writable_cache_folder()
+
+
+@overload
+def kernel(function: Function, /) -> Function: ...
+@overload
+def kernel(**options: Any) -> Callable[[Function], Function]: ...
+def kernel(function: Any = None, /, **options: Any) -> Any:
+    """Compile a function that Python calls: on first use, GIL-free, and cached on disk."""
+    if function is None:
+        return lambda function: kernel(function, **options)
+    setting = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = CACHE_FOLDER or setting
+    try:
+        return numba.njit(
+            function,
+            cache=CACHE_FOLDER is not None,
+            nogil=True,
+            error_model="numpy",
+            no_cfunc_wrapper=True,
+            **options,
+        )
+    finally:
+        numba.config.CACHE_DIR = setting
+
+
+@overload
+def subroutine(function: Function, /) -> Function: ...
+@overload
+def subroutine(**options: Any) -> Callable[[Function], Function]: ...
+def subroutine(function: Any = None, /, *, allocates: bool = False, **options: Any) -> Any:
+    """Compile a function that only kernels call; it is cached as a part of them.
+
+    It gets no Python entry point, which saves compile time. Unless it ``allocates`` (or returns
+    an array), it also counts no references, which would cost two atomic operations per array
+    and call.
+    """
+    if function is None:
+        return lambda function: subroutine(function, allocates=allocates, **options)
+    if numba.config.DISABLE_JIT:
+        return function
+    # Unlike njit, this compiles once for all literal arguments, and Python can still call it.
+    return numba.extending.register_jitable(
+        _nrt=allocates, error_model="numpy", no_cfunc_wrapper=True, **options
+    )(function)
+
+
+class _CompileNotice(event.Listener):
+    """Tells a person at a terminal, once, why the first call is slow."""
+
+    said = False
+
+    def on_start(self, compilation: event.Event) -> None:
+        module = compilation.data["dispatcher"].py_func.__module__ or ""
+        if not self.said and module.startswith(__package__) and sys.stderr and sys.stderr.isatty():
+            self.said = True
+            kept = "this happens once" if CACHE_FOLDER else "set NUMBA_CACHE_DIR to keep them"
+            print(f"fastcs: compiling kernels, up to a minute ({kept})", file=sys.stderr)
+
+    def on_end(self, compilation: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())

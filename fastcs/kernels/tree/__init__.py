@@ -1,0 +1,1 @@
+"""Growing, pruning and applying decision trees over presorted columns."""

@@ -1,0 +1,123 @@
+"""What every learner shares: checking and encoding input, and taking the cheapest decision."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags, _safe_indexing
+from sklearn.utils.validation import check_is_fitted
+
+from fastcs.core.costs import Costs, cheapest_decision, cost_matrix
+from fastcs.core.errors import InputError
+from fastcs.core.labels import Labels, encode_labels, relative_weights
+from fastcs.data.encoded import EncodedTable
+from fastcs.data.schema import CategoricalFeatures, Features, encode, learn_schema
+from fastcs.kernels.arrays import Floats, Ints
+
+
+class CostClassifier(ClassifierMixin, BaseEstimator):
+    """A classifier with costs, over encoded tables.
+
+    A subclass writes ``_check_parameters``, ``_learn`` and ``_probabilities``. Code within fastcs
+    that already holds an encoded table, such as a study, skips the checks on users' input: it calls
+    ``_check_parameters`` once, then ``_fit_encoded``, ``_probabilities`` and ``_decisions``.
+    """
+
+    costs: Costs
+    categorical_features: CategoricalFeatures
+
+    def fit(self, X: Features, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Learn from the table ``X`` and its labels ``y``.
+
+        ``sample_weight`` is relative: its unit changes nothing, and a row of weight 0 is dropped.
+        """
+        self._check_parameters()
+        classes, labels = encode_labels(y)
+        schema, values = learn_schema(X, self.categorical_features)
+        if len(values) != len(labels):
+            raise InputError(f"X has {len(values):,} rows, but y has {len(labels):,} labels.")
+        weights = None if sample_weight is None else relative_weights(sample_weight, len(labels))
+        if weights is not None and not weights.all():
+            kept = np.flatnonzero(weights)
+            X = _safe_indexing(X if schema.named or isinstance(X, list) else np.asarray(X), kept)
+            schema, values = learn_schema(X, self.categorical_features)
+            labels, weights = labels[kept], weights[kept]
+        table = EncodedTable(schema, values)
+        self._fit_encoded(table, labels, classes, cost_matrix(self.costs, classes), weights)
+        self._warn_about_fit(table, labels)
+        return self
+
+    def predict(self, X: Features) -> Labels:
+        """The cheapest decision for each row."""
+        table = self._encode(X)
+        return self.classes_[self._decisions(table, self.cost_matrix_)]
+
+    def predict_proba(self, X: Features) -> Floats:
+        """Each row's class probabilities, undistorted by costs, in the order of ``classes_``."""
+        return self._probabilities(self._encode(X))
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self.schema_.columns)
+
+    @property
+    def feature_names_in_(self) -> Labels:
+        if not self.schema_.named:
+            raise AttributeError("feature_names_in_ exists only after a fit on a DataFrame.")
+        return np.array(self.schema_.names, dtype=object)
+
+    def _fit_encoded(
+        self,
+        table: EncodedTable,
+        labels: Ints,
+        classes: Labels,
+        costs: Floats,
+        weights: Floats | None = None,
+    ) -> Self:
+        """Fit to checked input: one class code per row, and positive weights of mean 1.
+
+        ``costs`` is a full matrix and stands in for ``self.costs``. A class may have no rows.
+        """
+        self.schema_ = table.schema
+        self.classes_ = classes
+        self.cost_matrix_ = costs
+        try:
+            self._learn(table, labels, weights)
+        except BaseException:
+            del self.schema_  # so that an earlier fit's arrays never meet this table's columns
+            raise
+        return self
+
+    def _encode(self, X: Features) -> EncodedTable:
+        check_is_fitted(self)
+        return EncodedTable(self.schema_, encode(X, self.schema_, type(self).__name__))
+
+    def _check_parameters(self) -> None:
+        raise NotImplementedError
+
+    def _learn(self, table: EncodedTable, labels: Ints, weights: Floats | None) -> None:
+        raise NotImplementedError
+
+    def _probabilities(self, table: EncodedTable) -> Floats:
+        raise NotImplementedError
+
+    def _decisions(self, table: EncodedTable, costs: Floats) -> Ints:
+        """Class codes. ``costs`` may differ from the fit's unless ``_fit_uses_costs``."""
+        return cheapest_decision(self._probabilities(table), costs)
+
+    @property
+    def _fit_uses_costs(self) -> bool:
+        """False where costs act in the decision alone, so that one fit serves every matrix."""
+        return False
+
+    def _warn_about_fit(self, table: EncodedTable, labels: Ints) -> None:
+        """Warn a caller of ``fit``. Studies skip this: they would warn thousands of times."""
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "schema_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags: Any = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags

@@ -1,0 +1,5 @@
+"""A shim for tools that expect one; the build is described in pyproject.toml."""
+
+from setuptools import setup
+
+setup()
