@@ -9,11 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from fastcs.core.errors import SaturationWarning as SaturationWarning
+    from fastcs.data.simulation import make_simulation as make_simulation
+    from fastcs.data.simulation import simulation_posterior as simulation_posterior
 
 __version__ = "0.1.0"
 
 _HOMES = {
     "SaturationWarning": "core.errors",
+    "make_simulation": "data.simulation",
+    "simulation_posterior": "data.simulation",
 }
 __all__ = list(_HOMES)
 
