@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from fastcs.core.errors import SaturationWarning as SaturationWarning
+    from fastcs.data.datasets import load_dataset as load_dataset
     from fastcs.data.simulation import make_simulation as make_simulation
     from fastcs.data.simulation import simulation_posterior as simulation_posterior
 
@@ -16,6 +17,7 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "SaturationWarning": "core.errors",
+    "load_dataset": "data.datasets",
     "make_simulation": "data.simulation",
     "simulation_posterior": "data.simulation",
 }
