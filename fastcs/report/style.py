@@ -1,0 +1,115 @@
+"""The look that all figures share, and users' names made safe to draw.
+
+A drawing function is decorated with ``@styled()``, starts from ``new_figure`` and passes each
+user's name through ``as_text``. Figures are not registered with pyplot, and matplotlib's
+settings are as they were once the function returns.
+"""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, NamedTuple
+
+import matplotlib.style
+from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
+
+from fastcs.report.text import shorten
+
+INK = "#1c2127"
+MUTED = "#5b6470"
+RULE = "#dfe3e8"
+DPI = 150
+
+# The colour-blind-safe palettes of Okabe and Ito and of Paul Tol, with dark and light in turn.
+# Each colour has its own marker, which tells the series apart in grey.
+COLOURS = (
+    *("#005a96", "#e69f00", "#009e73", "#882255", "#56b4e9", "#d55e00"),
+    *("#332288", "#999933", "#222222", "#cc79a7", "#117733", "#888888"),
+)
+MARKERS = ("o", "s", "^", "D", "v", "P", "<", "h", "*", ">", "p", "d")
+
+# Where installed, these supply the scripts that matplotlib's own font lacks.
+_WIDER_FONTS = (
+    "Noto Sans CJK JP",
+    "Droid Sans Fallback",
+    "Microsoft YaHei",
+    "Arial Unicode MS",
+)
+
+
+class Look(NamedTuple):
+    colour: str
+    marker: str
+
+
+def look(position: int) -> Look:
+    """The colour and marker of the series at ``position``."""
+    return Look(COLOURS[position % len(COLOURS)], MARKERS[position % len(MARKERS)])
+
+
+def as_text(name: object, most: int = 40) -> str:
+    """A name on one line of at most ``most`` characters, which is never read as mathtext."""
+    return shorten(name, most).replace("$", r"\$")
+
+
+@cache
+def _settings() -> dict[str, Any]:
+    installed = {font.name for font in fontManager.ttflist}
+    return {
+        "font.family": ["DejaVu Sans", *(name for name in _WIDER_FONTS if name in installed)],
+        "font.size": 9,
+        "text.color": INK,
+        "axes.titlesize": 9.5,
+        "axes.labelcolor": INK,
+        "axes.edgecolor": MUTED,
+        "axes.linewidth": 0.7,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.axisbelow": True,
+        "axes.formatter.useoffset": False,
+        "grid.color": RULE,
+        "grid.linewidth": 0.6,
+        "xtick.color": MUTED,
+        "ytick.color": MUTED,
+        "xtick.labelsize": 8,
+        "ytick.labelsize": 8,
+        "lines.linewidth": 1.5,
+        "lines.markersize": 4.5,
+        "legend.frameon": False,
+        "legend.fontsize": 8.5,
+        "savefig.dpi": DPI,
+        "pdf.fonttype": 42,  # publishers refuse matplotlib's default, Type 3
+    }
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    """fastcs's settings in place of the user's, for a ``with`` block or as ``@styled()``."""
+    with matplotlib.style.context(["default", _settings()]):
+        yield
+
+
+class StyledFigure(Figure):
+    """A figure that is saved as it was drawn, and shows in a notebook without pyplot."""
+
+    def savefig(self, *args: Any, **kwargs: Any) -> None:
+        with styled():
+            super().savefig(*args, **kwargs)
+
+    def _repr_png_(self) -> bytes:
+        return to_bytes(self, "png")
+
+
+def new_figure(width: float, height: float, *, layout: str | None = None) -> Figure:
+    """An empty figure, in inches. ``layout="constrained"`` doubles the time to save it."""
+    return StyledFigure(figsize=(width, height), layout=layout)
+
+
+def to_bytes(figure: Figure, file_format: str) -> bytes:
+    """The figure as a PNG or PDF file, with no date in it: equal figures give equal files."""
+    buffer = io.BytesIO()
+    metadata = {"CreationDate": None} if file_format == "pdf" else None
+    figure.savefig(buffer, format=file_format, metadata=metadata)
+    return buffer.getvalue()
