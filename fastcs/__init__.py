@@ -9,9 +9,18 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from fastcs.core.errors import SaturationWarning as SaturationWarning
+    from fastcs.core.metrics import average_cost as average_cost
+    from fastcs.core.metrics import cost_scorer as cost_scorer
+    from fastcs.core.noise import add_label_noise as add_label_noise
+    from fastcs.core.saturation import break_even_rate as break_even_rate
+    from fastcs.core.saturation import cost_of_error as cost_of_error
+    from fastcs.core.saturation import rare_class_error as rare_class_error
+    from fastcs.core.saturation import saturation_cost as saturation_cost
+    from fastcs.core.saturation import saturation_error as saturation_error
     from fastcs.data.datasets import load_dataset as load_dataset
     from fastcs.data.simulation import make_simulation as make_simulation
     from fastcs.data.simulation import simulation_posterior as simulation_posterior
+    from fastcs.study.results import Results as Results
 
 __version__ = "0.1.0"
 
@@ -20,6 +29,15 @@ _HOMES = {
     "load_dataset": "data.datasets",
     "make_simulation": "data.simulation",
     "simulation_posterior": "data.simulation",
+    "add_label_noise": "core.noise",
+    "average_cost": "core.metrics",
+    "cost_scorer": "core.metrics",
+    "saturation_cost": "core.saturation",
+    "saturation_error": "core.saturation",
+    "break_even_rate": "core.saturation",
+    "rare_class_error": "core.saturation",
+    "cost_of_error": "core.saturation",
+    "Results": "study.results",
 }
 __all__ = list(_HOMES)
 

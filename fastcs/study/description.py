@@ -1,0 +1,49 @@
+"""What a study was, as plain values: all that a report needs besides the table of fits."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import tomli_w
+
+
+@dataclass(frozen=True)
+class CostsDescription:
+    """One cost matrix, on one data set."""
+
+    matrix: list[list[float]]  # true × predicted, in the order of the data set's classes
+    ratio: float | None  # None for a named matrix
+    positive: int  # the position of the class that false alarms and misses refer to
+    saturation_cost: float  # per row, of the best constant answer (Eq. 5 of Zhu et al.)
+    break_even_rate: float  # the least flip rate at which one class is given up for another
+    bayes_cost: float | None  # the least cost per row of any learner; known for the simulation
+
+
+@dataclass(frozen=True)
+class DatasetDescription:
+    n_rows: int  # under the fresh protocol, of one training and one test sample together
+    n_columns: int
+    n_train: int  # rows per fit, before any cleaning
+    n_test: int
+    classes: list[Any]  # sorted; text, numbers or booleans
+    shares: list[float]  # of each class, before any noise
+    fingerprint: str  # a digest of the columns, values and labels
+    costs: dict[str, CostsDescription]  # by the name in the ``costs`` column
+
+
+@dataclass(frozen=True)
+class Description:
+    """A study's definition, its data and what it ran on. Every dict is in the study's order."""
+
+    # The keys of a study file: datasets, learners, noise, noise_levels, cleaning, seed, and so on.
+    # Data and learners that only Python can express appear as {"python": "a description"}.
+    definition: dict[str, Any]
+    protocol: str  # "cv", or "fresh" for new samples in each repeat
+    folds: int  # per repeat; 1 under the fresh protocol
+    repeats: int
+    n_fits: int  # the rows of ``Results.folds`` once the study is finished
+    datasets: dict[str, DatasetDescription]
+    versions: dict[str, str]  # of Python, fastcs and the libraries that figures depend on
+
+    def to_toml(self) -> str:
+        """The definition, as the text of a study file."""
+        return tomli_w.dumps(self.definition)
