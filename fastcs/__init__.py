@@ -20,11 +20,13 @@ if TYPE_CHECKING:
     from fastcs.data.datasets import load_dataset as load_dataset
     from fastcs.data.simulation import make_simulation as make_simulation
     from fastcs.data.simulation import simulation_posterior as simulation_posterior
+    from fastcs.learners.lm import LMClassifier as LMClassifier
     from fastcs.study.results import Results as Results
 
 __version__ = "0.1.0"
 
 _HOMES = {
+    "LMClassifier": "learners.lm",
     "SaturationWarning": "core.errors",
     "load_dataset": "data.datasets",
     "make_simulation": "data.simulation",

@@ -8,6 +8,9 @@ MAX_COLUMNS = 100_000
 MAX_CATEGORIES = 1_000_000  # per column
 MAX_SUBSET_CATEGORIES = 1_000  # per column: grouping them takes cubic time
 MAX_ONE_HOT_CELLS = 1_000_000_000  # 8 GB
+MAX_LM_WEIGHTS = 5_000  # a step's memory is quadratic in them, and its time cubic
+SLOW_LM_WEIGHTS = 2_000  # beyond these, a fit warns
+MAX_LM_CATEGORIES = 100  # per column: rarer ones are read as missing
 
 
 def check_limit(what: str, count: int, limit: int, remedy: str) -> None:

@@ -1,0 +1,204 @@
+"""The Levenberg-Marquardt loop: rows and starting weights in, trained weights out.
+
+A step solves (J'MJ + (α + β)·I) δ = J'r - αθ. If δ lowers the loss plus α|θ|²/2, it is taken and
+the damping β is halved. Otherwise, or if the system is singular, β is doubled for another try.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastcs.kernels.arrays import Floats, Ints
+from fastcs.kernels.compiler import kernel, subroutine
+from fastcs.kernels.lm import FASTMATH
+from fastcs.kernels.lm.cholesky import BAND, factorise, inverse_trace, solve
+from fastcs.kernels.lm.equations import Scratch, Sums, accumulate, allocate, assemble
+from fastcs.kernels.lm.losses import Rows, total_loss
+from fastcs.kernels.lm.network import BLOCK_ROWS, VECTOR_ROWS, Network, forward, to_blocks
+from fastcs.kernels.lm.products import aligned_zeros, dot, tiled_zeros
+from fastcs.kernels.lm.reweighting import Reweighting, reweigh
+
+LEAST_DAMPING, MOST_DAMPING = 0.01, 1e10
+LEAST_DECAY, MOST_DECAY = 1e-3, 100.0
+_STEPS_BEFORE_EVIDENCE = 3  # the random start says nothing of the decay
+_KEPT_CELLS = 2**20  # of the hidden units' values; beyond these they are computed twice
+_FLOPS_PER_CALL = 2e9  # Python, and with it Ctrl-C, gets a turn after about this much work
+
+
+class Objective(NamedTuple):
+    """What to minimise. The log loss is a sum over rows, the squared loss a mean."""
+
+    is_log: bool
+    flips: Floats  # (classes, classes) true × observed; the identity for a squared loss
+    decay: float = 0.0
+    tunes_decay: bool = False
+    by_outcome: Floats | None = None  # the cost weight: label × largest output
+    robust: bool = False
+
+
+class Progress(NamedTuple):
+    steps: int
+    damping: float
+    decay: float
+    loss: float  # without the decay's penalty
+    freedom: float  # MacKay's γ, the number of weights that the data determine; 1 if not tuned
+    converged: bool
+
+
+class Workspace(NamedTuple):
+    """Each network is a view of the flat weights beside it."""
+
+    weights: Floats
+    network: Network
+    trial_weights: Floats
+    trial: Network
+    activations: Floats  # (some blocks, units + 1, rows)
+    outputs: Floats  # (blocks, classes, rows)
+    matrix: Floats
+    band: Floats
+    sums: Sums
+    scratch: Scratch
+
+
+class Training:
+    """A fit under way. It copies ``start``, and takes positive row weights of mean 1."""
+
+    def __init__(
+        self,
+        start: Network,
+        inputs: Floats,
+        labels: Ints,
+        weights: Floats | None,
+        objective: Objective,
+    ) -> None:
+        n_rows, flips = len(labels), np.array(objective.flips, dtype=np.float64, order="C")
+        base = (np.ones(n_rows) if weights is None else weights) / (
+            1 if objective.is_log else n_rows
+        )
+        block_rows = _block_rows(n_rows, len(flips))
+        self.rows = Rows(
+            to_blocks(inputs, block_rows, ones=True),
+            to_blocks(flips.T[labels], block_rows),
+            to_blocks(base[:, None], block_rows).reshape(-1, block_rows),
+            flips,
+            bool(objective.is_log),
+        )
+        self.rule = _reweighting(objective, labels, base)
+        self.work = _workspace(start, self.rows)
+        self.tunes_decay = bool(objective.tunes_decay)
+        self.progress = Progress(0, 1.0, float(objective.decay), np.nan, 1.0, False)
+
+    @property
+    def network(self) -> Network:
+        return Network(self.work.network.hidden.copy(), self.work.network.output.copy())
+
+    def run(self, max_steps: int) -> Progress:
+        """Go on until convergence, or until ``max_steps`` steps have been taken in all."""
+        n_weights = len(self.work.weights)
+        batch = 1 + int(_FLOPS_PER_CALL / ((self.rows.weights.size + n_weights) * n_weights**2))
+        while self.progress.steps < max_steps and not self.progress.converged:
+            last = int(min(self.progress.steps + batch, max_steps))
+            state = _advance(self.rows, self.rule, self.work, self.tunes_decay, self.progress, last)
+            self.progress = Progress(*state)
+        return self.progress
+
+
+def _block_rows(n_rows: int, n_classes: int) -> int:
+    """Blocks of equal size with little padding; shorter where classes² × rows would be large."""
+    n_blocks = -(-n_rows // min(BLOCK_ROWS, max(_KEPT_CELLS // n_classes**2, VECTOR_ROWS)))
+    return -(-n_rows // (n_blocks * VECTOR_ROWS)) * VECTOR_ROWS
+
+
+def _reweighting(objective: Objective, labels: Ints, base: Floats) -> Reweighting:
+    n_rows = len(labels) if objective.robust or objective.by_outcome is not None else 0
+    table = np.ones_like(objective.flips) if objective.by_outcome is None else objective.by_outcome
+    return Reweighting(
+        np.array(labels[:n_rows], dtype=np.int32),
+        base,
+        np.array(table, dtype=np.float64, order="C"),
+        bool(objective.robust),
+        np.empty((2, n_rows)),
+    )
+
+
+def _workspace(start: Network, rows: Rows) -> Workspace:
+    def layers(flat: Floats) -> Network:
+        hidden, output = flat[: start.hidden.size], flat[start.hidden.size :]
+        return Network(hidden.reshape(start.hidden.shape), output.reshape(start.output.shape))
+
+    weights = np.concatenate([start.hidden.ravel(), start.output.ravel()])
+    trial = np.empty_like(weights)
+    (n_blocks, block_rows), n_fed = rows.weights.shape, start.output.shape[1]
+    n_kept = min(n_blocks, _KEPT_CELLS // (n_fed * block_rows))
+    return Workspace(
+        weights,
+        layers(weights),
+        trial,
+        layers(trial),
+        aligned_zeros(n_kept + 1, n_fed, block_rows),
+        aligned_zeros(*rows.targets.shape),
+        tiled_zeros(len(weights), len(weights)),
+        tiled_zeros(BAND, len(weights)),
+        *allocate(start, block_rows),
+    )
+
+
+@kernel(fastmath=FASTMATH, _nrt=False)
+def _advance(
+    rows: Rows, rule: Reweighting, work: Workspace, tunes_decay: bool, now: Progress, last_step: int
+) -> tuple[int, float, float, float, float, bool]:
+    steps, damping, decay, loss, freedom, converged = now
+    weights, trial, matrix, spare = work.weights, work.trial_weights, work.matrix, work.scratch.loss
+    if steps == 0:
+        forward(work.network, rows.inputs, rows.is_log, work.activations, work.outputs)
+    while steps < last_step and not converged:
+        if len(rule.labels):
+            reweigh(rule, work.outputs, rows.weights)
+        if len(rule.labels) or steps == 0:  # a trial is judged under the same row weights
+            loss = total_loss(rows, work.outputs, spare[0])
+        accumulate(work.network, rows, work.activations, work.outputs, work.sums, work.scratch)
+
+        is_settled = not tunes_decay
+        if tunes_decay and steps >= _STEPS_BEFORE_EVIDENCE:
+            assemble(work.network, work.sums, decay, matrix, trial)
+            if factorise(matrix, len(weights)):
+                freedom = len(weights) - decay * inverse_trace(matrix, len(weights), work.band)
+                decay, is_settled = _next_decay(decay, freedom, dot(weights, weights))
+
+        before = loss + 0.5 * decay * dot(weights, weights)
+        after = trial_loss = np.inf
+        while not after < before and damping < MOST_DAMPING:
+            assemble(work.network, work.sums, decay + damping, matrix, trial)
+            if _propose(matrix, weights, decay, trial):
+                forward(work.trial, rows.inputs, rows.is_log, work.activations, work.outputs)
+                trial_loss = total_loss(rows, work.outputs, spare[0])
+                after = trial_loss + 0.5 * decay * dot(trial, trial)
+            damping = max(damping / 2, LEAST_DAMPING) if after < before else damping * 2
+        if not after < before:  # no step, however short, leads down
+            return steps, damping, decay, loss, freedom, True
+        for i in range(len(weights)):
+            weights[i] = trial[i]
+        steps, loss = steps + 1, trial_loss
+        converged = is_settled and before - after < (1e-5 if rows.is_log else 1e-6) * before
+    return steps, damping, decay, loss, freedom, converged
+
+
+@subroutine(fastmath=FASTMATH)
+def _next_decay(decay: float, freedom: float, squared_norm: float) -> tuple[float, bool]:
+    """MacKay's estimate, within a factor of two of the last; and whether it moved under 1%."""
+    wanted = freedom / squared_norm if squared_norm > 0 else MOST_DECAY
+    moved = min(max(wanted, max(decay / 2, LEAST_DECAY)), min(decay * 2, MOST_DECAY))
+    return moved, abs(moved - decay) < 0.01 * decay
+
+
+@subroutine(fastmath=FASTMATH)
+def _propose(matrix: Floats, weights: Floats, decay: float, trial: Floats) -> bool:
+    """Turn the gradient in ``trial`` into the weights after a step; False if there is none."""
+    if not factorise(matrix, len(weights)):
+        return False
+    for i in range(len(weights)):
+        trial[i] -= decay * weights[i]
+    solve(matrix, trial)
+    for i in range(len(weights)):
+        trial[i] += weights[i]
+    return True
