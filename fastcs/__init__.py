@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from fastcs.data.simulation import simulation_posterior as simulation_posterior
     from fastcs.learners.lm import LMClassifier as LMClassifier
     from fastcs.study.results import Results as Results
+    from fastcs.study.store import load_results as load_results
+    from fastcs.study.study import Study as Study
 
 __version__ = "0.1.0"
 
@@ -40,6 +42,8 @@ _HOMES = {
     "rare_class_error": "core.saturation",
     "cost_of_error": "core.saturation",
     "Results": "study.results",
+    "Study": "study.study",
+    "load_results": "study.store",
 }
 __all__ = list(_HOMES)
 

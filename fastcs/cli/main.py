@@ -12,6 +12,7 @@ import typer
 from typer.core import TyperGroup
 
 from fastcs import __version__
+from fastcs.cli import run
 from fastcs.core.errors import InputError
 
 USER_MISTAKE = 2
@@ -70,7 +71,7 @@ def _options(
     """Classification when mistakes have prices and training labels are partly wrong."""
 
 
-# One line per subcommand, in the order of --help: app.command()(module.function)
+app.command()(run.run)
 
 
 def main() -> None:

@@ -1,6 +1,7 @@
 """The errors and warnings that users read, and the checks on parameters that raise them."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from numbers import Integral, Real
 
 import numpy as np
@@ -12,6 +13,15 @@ class InputError(ValueError):
 
 class SaturationWarning(UserWarning):
     """Label noise and costs push a learner towards giving every row the same class."""
+
+
+@contextmanager
+def about(subject: str) -> Iterator[None]:
+    """Say which of several things an InputError from this block concerns."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{subject}: {error}") from error.__cause__
 
 
 def plain(value: object) -> object:

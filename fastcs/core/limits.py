@@ -7,6 +7,7 @@ MAX_CLASSES = 1_000  # and a class has 10
 MAX_COLUMNS = 100_000
 MAX_CATEGORIES = 1_000_000  # per column
 MAX_SUBSET_CATEGORIES = 1_000  # per column: grouping them takes cubic time
+MAX_FITS = 20_000_000  # per study: its table of results is held in memory
 MAX_ONE_HOT_CELLS = 1_000_000_000  # 8 GB
 MAX_LM_WEIGHTS = 5_000  # a step's memory is quadratic in them, and its time cubic
 SLOW_LM_WEIGHTS = 2_000  # beyond these, a fit warns

@@ -122,7 +122,7 @@ def _all_classes(seen: list[Any], costs: Costs, noise_rates: Any) -> Labels:
     if isinstance(noise_rates, pd.DataFrame):
         classes = encode_labels([*classes, *noise_rates.index], "y with noise_rates")[0].tolist()
     named = named_labels(costs)
-    absent = [label for label in named if label not in classes]
+    absent: list[Any] = [label for label in named if label not in classes]
     message = f"costs names {listing(absent)}, but the labels are {listing(classes, 30)}."
     if any(_is_misspelt(label, classes) for label in absent):
         raise InputError(message)

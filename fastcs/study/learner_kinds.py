@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from inspect import signature
 from typing import Any
 
+import numpy as np
+from sklearn.base import is_classifier
 from sklearn.utils import all_estimators
 
 import fastcs
-from fastcs.core.errors import InputError, check_choice, listing
+from fastcs.core.errors import InputError, check_choice, listing, plain
 
 # Each kind's public class, which is imported on first use.
 FASTCS_KINDS = {
@@ -54,3 +56,39 @@ def _sklearn_class(name: object) -> Any:
             f"{', '.join(classifiers)}."
         )
     return classifiers[name]
+
+
+def learner_definition(learner: Any) -> dict[str, Any]:
+    """The table of a study file that makes ``learner``, or its ``repr`` where none can."""
+    maker, package = type(learner), type(learner).__module__.partition(".")[0]
+    kinds = {name: kind for kind, name in FASTCS_KINDS.items()}
+    in_python = {"python": " ".join(repr(learner).split())}
+    if package == "fastcs" and maker.__name__ in kinds:
+        table: dict[str, Any] = {"kind": kinds[maker.__name__]}
+    elif package == "sklearn" and is_classifier(learner):
+        table = {"kind": "sklearn", "class": maker.__name__}
+    else:
+        return in_python
+    known = signature(maker).parameters
+    for name, value in learner.get_params(deep=False).items():
+        default = known[name].default if name in known else None
+        if name == "costs" or repr(value) == repr(default):
+            continue
+        if (value is None or value is False) and isinstance(default, bool) != (value is False):
+            return in_python
+        try:
+            table[name] = False if value is None else _toml_value(value)
+        except TypeError:
+            return in_python
+    return table
+
+
+def _toml_value(value: Any) -> Any:
+    value = value.tolist() if isinstance(value, np.ndarray) else plain(value)
+    if isinstance(value, list | tuple):
+        return [_toml_value(item) for item in value]
+    if isinstance(value, dict) and all(isinstance(key, str) for key in value):
+        return {key: _toml_value(item) for key, item in value.items()}
+    if isinstance(value, str | int | float):
+        return value
+    raise TypeError(f"TOML cannot hold {value!r}")

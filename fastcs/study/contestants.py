@@ -1,0 +1,195 @@
+"""How a study fits each sort of learner and asks it for decisions.
+
+- fastcs's own learners get the encoded table, with no checks or copies per fit.
+- Others with a ``costs`` parameter, at any depth, get the user's own rows and the cell's costs.
+- The rest get one-hot, imputed and scaled rows, and the study takes the cheapest decision for them.
+"""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone, is_regressor
+
+from fastcs.core.costs import cheapest_decision, labelled_costs
+from fastcs.core.errors import InputError, about, listing
+from fastcs.core.labels import Labels
+from fastcs.data.encoded import EncodedTable
+from fastcs.data.one_hot import learn_scaling, one_hot
+from fastcs.data.schema import Features
+from fastcs.kernels.arrays import Floats, Ints
+from fastcs.learners.base import CostClassifier
+from fastcs.study.splits import Split
+
+Decide = Callable[[Floats], Ints]  # from a cost matrix to the class codes of the test rows
+
+
+class Contestant:
+    """A learner under its name. ``uses_costs`` is False where one fit serves every matrix."""
+
+    uses_costs = False
+
+    def __init__(self, name: str, estimator: Any) -> None:
+        self.name = name
+        self.estimator = estimator
+        parameters = estimator.get_params()
+        self._unseeded = [
+            key
+            for key in _keys_named("random_state", parameters)
+            if not isinstance(parameters[key], Integral)
+        ]
+        self._splitters = [key for key, value in parameters.items() if _is_unseeded_splitter(value)]
+
+    def fit(self, split: Split, train: EncodedTable, labels: Ints, costs: Floats) -> Decide:
+        raise NotImplementedError
+
+    def _seeded_copy(self, seed: int) -> Any:
+        model = clone(self.estimator).set_params(**dict.fromkeys(self._unseeded, seed))
+        for key in self._splitters:
+            model.get_params()[key].random_state = seed
+        return model
+
+
+class _Native(Contestant):
+    def __init__(self, name: str, estimator: CostClassifier) -> None:
+        super().__init__(name, estimator)
+        self.uses_costs = estimator._fit_uses_costs
+        self._is_nested = any("__" in key for key in estimator.get_params())
+
+    def fit(self, split: Split, train: EncodedTable, labels: Ints, costs: Floats) -> Decide:
+        if self._is_nested:
+            model = self._seeded_copy(split.seed)
+        else:  # clone() would take as long as fitting a small tree
+            model = object.__new__(type(self.estimator))
+            model.__dict__ = self.estimator.__dict__.copy()
+            if self._unseeded:
+                model.random_state = split.seed
+        model._fit_encoded(train, labels, split.classes, costs)
+        return partial(model._decisions, split.test)
+
+
+class _CostAware(Contestant):
+    uses_costs = True
+
+    def __init__(self, name: str, estimator: Any) -> None:
+        super().__init__(name, estimator)
+        self._cost_keys = cost_keys(estimator)
+
+    def fit(self, split: Split, train: EncodedTable, labels: Ints, costs: Floats) -> Decide:
+        model = self._seeded_copy(split.seed)
+        model.set_params(**dict.fromkeys(self._cost_keys, labelled_costs(costs, split.classes)))
+        model.fit(_user_rows(split.X, train), split.classes[labels])
+        return lambda _: _decisions(model, _user_rows(split.X, split.test), split)
+
+
+class _CostBlind(Contestant):
+    def fit(self, split: Split, train: EncodedTable, labels: Ints, costs: Floats) -> Decide:
+        scaling = learn_scaling(train)
+        model = self._seeded_copy(split.seed)
+        model.fit(one_hot(train, scaling), split.classes[labels])
+        inputs = one_hot(split.test, scaling)
+        if not hasattr(model, "predict_proba"):
+            decisions = _decisions(model, inputs, split)
+            return lambda _: decisions
+        seen = getattr(model, "classes_", split.classes[np.unique(labels)])
+        probabilities = np.zeros((len(inputs), len(split.classes)))
+        probabilities[:, _codes(seen, split.classes)] = model.predict_proba(inputs)
+        if not np.isfinite(probabilities).all():
+            raise ValueError("predict_proba gave NaN or infinity.")
+        return partial(cheapest_decision, probabilities)
+
+
+def make_contestants(learners: Any) -> list[Contestant]:
+    if not isinstance(learners, Mapping) or not learners:
+        raise InputError(
+            'learners must be a dict of named classifiers, as in {"tree": CostTreeClassifier()}.'
+        )
+    contestants = []
+    for name, learner in learners.items():
+        if not isinstance(name, str) or not name:
+            raise InputError(f"A learner's name must be text, not {name!r}.")
+        with about(f"Learner {name!r}"):
+            contestants.append(_contestant(name, learner))
+    return contestants
+
+
+def cost_keys(estimator: Any) -> list[str]:
+    """The outermost ``costs`` parameters: what a learner wraps inside is its own affair."""
+    keys = _keys_named("costs", estimator.get_params())
+    owners = [key.removesuffix("costs") for key in keys]
+    return [
+        key
+        for key, owner in zip(keys, owners, strict=True)
+        if not any(owner != outer and owner.startswith(outer) for outer in owners)
+    ]
+
+
+def _contestant(name: str, learner: Any) -> Contestant:
+    if isinstance(learner, type):
+        raise InputError(f"give an instance, {learner.__name__}(), not the class.")
+    if not all(hasattr(learner, method) for method in ("get_params", "fit", "predict")):
+        raise InputError(f"{learner!r} is no scikit-learn classifier.")
+    if hasattr(learner, "__sklearn_tags__") and is_regressor(learner):
+        raise InputError(f"{type(learner).__name__} is a regressor, not a classifier.")
+    estimator = clone(learner)
+    _check_parameters(estimator)
+    if _takes_encoded_tables(estimator):
+        return _Native(name, estimator)
+    return _CostAware(name, estimator) if cost_keys(estimator) else _CostBlind(name, estimator)
+
+
+def _check_parameters(estimator: Any) -> None:
+    """Refuse now what would otherwise fail in every fit."""
+    if isinstance(estimator, CostClassifier):
+        estimator._check_parameters()
+    elif hasattr(estimator, "_parameter_constraints"):
+        try:
+            estimator._validate_params()
+        except ValueError as error:
+            raise InputError(str(error)) from None
+
+
+def _takes_encoded_tables(estimator: Any) -> bool:
+    """Not if it reads columns its own way, or is a user's subclass with its own public methods."""
+    return (
+        isinstance(estimator, CostClassifier)
+        and getattr(estimator, "categorical_features", None) is None
+        and all(
+            getattr(type(estimator), method).__module__.startswith("fastcs.")
+            for method in ("fit", "predict")
+        )
+    )
+
+
+def _keys_named(name: str, parameters: Mapping[str, Any]) -> list[str]:
+    return [key for key in parameters if key.rpartition("__")[2] == name]
+
+
+def _is_unseeded_splitter(value: Any) -> bool:
+    return (
+        hasattr(value, "get_n_splits")
+        and getattr(value, "shuffle", True)
+        and getattr(value, "random_state", 0) is None
+    )
+
+
+def _user_rows(X: Features, part: EncodedTable) -> Features:
+    return X.take(part.rows) if isinstance(X, pd.DataFrame) else np.asarray(X)[part.rows]
+
+
+def _decisions(model: Any, rows: Features, split: Split) -> Ints:
+    decisions = _codes(model.predict(rows), split.classes)
+    if len(decisions) != len(split.test):
+        raise ValueError(f"predict gave {len(decisions):,} labels for {len(split.test):,} rows.")
+    return decisions
+
+
+def _codes(labels: Any, classes: Labels) -> Ints:
+    code_of = {label: code for code, label in enumerate(classes.tolist())}
+    try:
+        return np.array([code_of[label] for label in np.ravel(labels).tolist()], dtype=np.int32)
+    except KeyError as error:
+        raise ValueError(f"The learner gave {error}, which is not in {listing(classes)}.") from None
