@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from fastcs.core.saturation import saturation_cost as saturation_cost
     from fastcs.core.saturation import saturation_error as saturation_error
     from fastcs.data.datasets import load_dataset as load_dataset
+    from fastcs.data.reading.table import read_table as read_table
     from fastcs.data.simulation import make_simulation as make_simulation
     from fastcs.data.simulation import simulation_posterior as simulation_posterior
     from fastcs.learners.lm import LMClassifier as LMClassifier
@@ -31,6 +32,7 @@ _HOMES = {
     "LMClassifier": "learners.lm",
     "SaturationWarning": "core.errors",
     "load_dataset": "data.datasets",
+    "read_table": "data.reading.table",
     "make_simulation": "data.simulation",
     "simulation_posterior": "data.simulation",
     "add_label_noise": "core.noise",

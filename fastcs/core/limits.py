@@ -12,6 +12,11 @@ MAX_ONE_HOT_CELLS = 1_000_000_000  # 8 GB
 MAX_LM_WEIGHTS = 5_000  # a step's memory is quadratic in them, and its time cubic
 SLOW_LM_WEIGHTS = 2_000  # beyond these, a fit warns
 MAX_LM_CATEGORIES = 100  # per column: rarer ones are read as missing
+MAX_FILE_BYTES = 4_000_000_000  # of a file that is read whole; predict streams any size
+MAX_FILE_CELLS = 1_000_000_000  # likewise: Parquet and sparse ARFF hold many cells in few bytes
+MAX_LINE_CHARACTERS = 16_000_000
+MAX_SHEET_CELLS = 100_000_000  # from A1 to the last cell in use
+MAX_WORKBOOK_BYTES = 2_000_000_000  # unpacked
 
 
 def check_limit(what: str, count: int, limit: int, remedy: str) -> None:

@@ -5,12 +5,13 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
-import arff
 import numpy as np
 import pandas as pd
 from sklearn import datasets
 
 from fastcs.core.errors import InputError, check_choice
+from fastcs.data.reading.source import Options
+from fastcs.data.reading.table import load_table
 from fastcs.data.simulation import make_simulation
 
 
@@ -66,16 +67,10 @@ def _from_folder(name: str, folder: Path) -> tuple[pd.DataFrame, pd.Series]:
             f"The data set {name!r} needs {', '.join(absent)} in {folder}, the folder that "
             "FASTCS_DATA names. Put it there, or unset FASTCS_DATA to download from OpenML."
         )
-    if paths[0].suffix == ".arff":
-        content = arff.loads(paths[0].read_text())
-        frame = pd.DataFrame(content["data"], columns=[key for key, _ in content["attributes"]])
-    else:
-        entries = [line.split("|")[0] for line in paths[-1].read_text().splitlines()]
-        names = [entry.split(":")[0] for entry in entries if ":" in entry] + ["class"]
-        options = {"names": names, "comment": "|", "na_values": "?", "skipinitialspace": True}
-        frame = pd.concat([pd.read_csv(path, **options) for path in paths[:-1]], ignore_index=True)
-        frame["class"] = frame["class"].astype("str").str.rstrip(".")
-    return frame.iloc[:, :-1], frame.iloc[:, -1]
+    table = load_table(paths[0], None, Options())
+    parts = [table] if table.test is None else [table, table.test]
+    X = pd.concat([part.X for part in parts], ignore_index=True)
+    return X, pd.concat([part.y for part in parts], ignore_index=True)
 
 
 def _from_openml(name: str) -> tuple[pd.DataFrame, pd.Series]:
