@@ -12,7 +12,7 @@ import typer
 from typer.core import TyperGroup
 
 from fastcs import __version__
-from fastcs.cli import run
+from fastcs.cli import report, run
 from fastcs.core.errors import InputError
 
 USER_MISTAKE = 2
@@ -72,6 +72,7 @@ def _options(
 
 
 app.command()(run.run)
+app.command()(report.report)
 
 
 def main() -> None:

@@ -5,6 +5,7 @@ from fastcs.core.errors import InputError
 MAX_ROWS = 100_000_000  # a row number has 27 bits of a packed word
 MAX_CLASSES = 1_000  # and a class has 10
 MAX_COLUMNS = 100_000
+MAX_COMPARISONS = 2_000_000  # rows of Results.compare()
 MAX_CATEGORIES = 1_000_000  # per column
 MAX_SUBSET_CATEGORIES = 1_000  # per column: grouping them takes cubic time
 MAX_FITS = 20_000_000  # per study: its table of results is held in memory

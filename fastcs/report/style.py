@@ -9,7 +9,7 @@ import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import matplotlib.style
 from matplotlib.figure import Figure
@@ -62,6 +62,7 @@ def _settings() -> dict[str, Any]:
         "font.size": 9,
         "text.color": INK,
         "axes.titlesize": 9.5,
+        "axes.titley": 1.0,  # spares measuring every tick label to place the title
         "axes.labelcolor": INK,
         "axes.edgecolor": MUTED,
         "axes.linewidth": 0.7,
@@ -102,7 +103,9 @@ class StyledFigure(Figure):
         return to_bytes(self, "png")
 
 
-def new_figure(width: float, height: float, *, layout: str | None = None) -> Figure:
+def new_figure(
+    width: float, height: float, *, layout: Literal["constrained"] | None = None
+) -> Figure:
     """An empty figure, in inches. ``layout="constrained"`` doubles the time to save it."""
     return StyledFigure(figsize=(width, height), layout=layout)
 

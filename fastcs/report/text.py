@@ -66,3 +66,7 @@ def p_value(p: float) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def p_equals(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p_value(p)}"

@@ -1,0 +1,185 @@
+"""What a study found, in a few plain sentences."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from fastcs.report import text
+from fastcs.report.comparison_tables import against_winners, interval, standings
+from fastcs.report.tables import NAME_WIDTH
+from fastcs.report.view import SETTING, View
+
+
+def caveats(view: View) -> list[str]:
+    """What is missing from the figures. It goes before all else."""
+    folds, planned = view.results.folds, view.description.n_fits
+    sentences = []
+    if len(folds) < planned:
+        sentences.append(
+            f"The study is unfinished: {len(folds):,} of {planned:,} fits have run. "
+            "Run it again with the same folder to resume."
+        )
+    failed = folds.loc[folds["error"].notna(), ["learner", "error"]]
+    if len(failed):
+        learner, error = failed.iloc[0]
+        sentences.append(
+            f"{text.counted(len(failed), 'fit')} failed, and no mean includes a failed fit. "
+            f"The first, of {_quoted(view, learner, 'learner')}: {text.shorten(error, 200)}"
+        )
+    return sentences
+
+
+def findings(view: View) -> list[str]:
+    if not view.cells["n_fits"].any():
+        return []
+    leader = standings(view).index[0]
+    return [
+        *_winner(view, leader),
+        *_across_datasets(view),
+        *_noise(view, leader),
+        *_cleansing(view, leader),
+        *_bayes(view, leader),
+        *_saturation(view),
+    ]
+
+
+def protocol(view: View) -> str:
+    described = view.description
+    if described.protocol == "fresh":
+        splits = f"{text.counted(described.repeats, 'fresh sample')} for training and testing"
+    else:
+        splits = f"{described.repeats:,} × {described.folds:,}-fold cross-validation"
+    noise = " Noise enters the training labels only." if view.is_noisy else ""
+    return f"{text.counted(len(view.results.folds), 'fit')}; {splits}.{noise}"
+
+
+def _quoted(view: View, name: str, key: str = "method") -> str:
+    return f"“{view.label(key, name, NAME_WIDTH)}”"
+
+
+def _winner(view: View, leader: str) -> Iterator[str]:
+    winners, name = view.winners, _quoted(view, leader)
+    if winners.empty:
+        costs = view.cells.loc[view.cells["method"] == leader, "cost"]
+        if costs.count() == 1:
+            yield f"{name} costs {text.number(costs.min())} per row."
+        elif costs.count():
+            yield f"{name} costs {text.number(costs.min())} to {text.number(costs.max())} per row."
+    elif winners["is_tie"].all():
+        yield "No method is the cheapest alone: the best have the same cost."
+    elif len(winners) == 1:
+        yield from _single_winner(view, name)
+    else:
+        table = standings(view)
+        won = table.iloc[0]
+        place = "shares the lead: it is" if (table["n_won"] == won.n_won).sum() > 1 else "is"
+        sentence = f"{name} {place} the cheapest in {won.n_won:,.0f} of {len(winners):,} settings."
+        if view.comparisons is not None:
+            count = f"{won.n_sure:,.0f}" if won.n_sure else "none"
+            sentence += f" In {count} of them its lead over every rival is significant."
+        yield sentence
+        if len(table) > 1 and table["n_won"].iloc[1]:
+            second = table.iloc[1]
+            sure = f", significantly in {second.n_sure:,.0f}" if second.n_sure else ""
+            yield f"{_quoted(view, second.name)} is the cheapest in {second.n_won:,.0f}{sure}."
+
+
+def _single_winner(view: View, name: str) -> Iterator[str]:
+    cost = view.winners["cost"].iloc[0]
+    yield f"{name} is the cheapest, at {text.number(cost)} per row."
+    if view.comparisons is None:
+        return
+    rivals = against_winners(view.in_practice()).dropna(subset="p_holm")
+    for rival in rivals.nsmallest(1, "difference").itertuples():
+        verdict = "significant" if pd.notna(rival.winner) else "within chance"
+        yield (
+            f"Its nearest rival, {_quoted(view, rival.method)}, differs by "
+            f"{text.number(rival.difference, cost)} (95% interval "
+            f"{interval(rival.low, rival.high, cost)}), which is {verdict}: "
+            f"{text.p_equals(rival.p_holm)} after Holm's correction."
+        )
+
+
+def _across_datasets(view: View) -> Iterator[str]:
+    if view.ranks is None:
+        return
+    ranks = view.ranks["mean_rank"].dropna()
+    best = view.ranks.iloc[0]
+    first = "shares the best" if ranks[1] == ranks[0] else "has the best"
+    n_behind = (ranks - ranks[0] > best.critical_difference).sum()
+    verdict = (
+        f"it leads {n_behind:,} of {text.counted(len(ranks) - 1, 'rival')} "
+        "by more than the critical difference"
+        if best.p_value < 0.05
+        else "the ranks differ no more than chance allows"
+    )
+    yield (
+        f"Across {best.n_datasets:,} data sets, {_quoted(view, best.method)} {first} mean rank, "
+        f"{best.mean_rank:.2f}; {verdict} (Friedman's test, {text.p_equals(best.p_value)})."
+    )
+
+
+def _costs_by_level(view: View, method: str) -> pd.DataFrame:
+    """A method's positive costs from cells without failures, with a column per noise level."""
+    cells = view.cells
+    cells = cells[(cells["method"] == method) & (cells["n_failed"] == 0) & (cells["cost"] > 0)]
+    return cells.set_index(SETTING)["cost"].unstack("noise_level").sort_index(axis="columns")
+
+
+def _median(ratios: pd.Series) -> str:
+    ratios = ratios.dropna()
+    over = f" (the median of {len(ratios):,} settings)" if len(ratios) > 1 else ""
+    return f"{ratios.median():,.2f} times{over}"
+
+
+def _noise(view: View, leader: str) -> Iterator[str]:
+    costs = _costs_by_level(view, leader)
+    if costs.shape[1] < 2:
+        return
+    low, high = costs.columns[0], costs.columns[costs.shape[1] // 2]
+    ratios = costs[high] / costs[low]
+    if ratios.count():
+        base = f"at {text.level(low)}" if low else "on clean labels"
+        yield (
+            f"At {text.level(high)} intended noise, {_quoted(view, leader)} costs "
+            f"{_median(ratios)} what it does {base}."
+        )
+
+
+def _cleansing(view: View, leader: str) -> Iterator[str]:
+    learner = view.only(method=leader).first("learner")
+    noisy, cleansed = (_costs_by_level(view, name) for name in (learner, f"{learner} + oracle"))
+    ratios = (cleansed / noisy).drop(columns=0.0, errors="ignore").stack()
+    if ratios.count():
+        yield (
+            f"With the flipped rows removed by an oracle, {_quoted(view, learner, 'learner')} "
+            f"costs {_median(ratios)} what it does on the noisy labels."
+        )
+
+
+def _bayes(view: View, leader: str) -> Iterator[str]:
+    cells = view.only(method=leader).cells
+    ratios = (cells["cost"] / cells["bayes_cost"])[cells["bayes_cost"] > 0]
+    if ratios.count():
+        yield f"{_quoted(view, leader)} costs {_median(ratios)} the Bayes limit."
+
+
+def _saturation(view: View) -> Iterator[str]:
+    cells = view.cells
+    saturated = cells[cells["saturated"]]
+    if len(saturated):
+        remedy = (
+            " Under label noise, try NoiseAwareClassifier or a filter."
+            if (saturated["noise_level"] > 0).any()
+            else ""
+        )
+        yield (
+            f"In {len(saturated):,} of {text.counted(len(cells), 'cell')} the learner is "
+            f"saturated: it gives every row the same class.{remedy}"
+        )
+    bound = cells["saturation_cost"]
+    # Folds hold the classes in slightly other shares than the whole data set does.
+    n_worse = (cells["cost"] > bound + 0.02 * np.abs(bound)).sum()
+    if n_worse:
+        yield f"In {text.counted(n_worse, 'cell')} the best constant answer would be cheaper."

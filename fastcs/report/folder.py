@@ -1,0 +1,63 @@
+"""The files that a study ends in: tables as CSV and LaTeX, figures as PNG and PDF, and the page."""
+
+import os
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+
+import pandas as pd
+
+from fastcs.core.spreadsheet import write_csv
+from fastcs.report.contents import report_tables
+from fastcs.report.figures import Drawn, report_figures
+from fastcs.report.latex import typeset
+from fastcs.report.page import page
+from fastcs.report.style import to_bytes
+from fastcs.report.view import View
+from fastcs.study.results import Results
+
+PAGE = "report.html"
+_ROWS_AT_ONCE = 50_000
+
+
+def write_folder(results: Results, out: str | os.PathLike[str]) -> Path:
+    """Write every file into the folder ``out``, the raw figures first. Returns the page's path."""
+    out = Path(out)
+    out.mkdir(parents=True, exist_ok=True)
+    _write_table(results.folds, out / "folds.csv")
+    _write_table(results.summary(), out / "summary.csv")
+    view = View.of(results)
+    if view.comparisons is not None and len(view.comparisons):
+        _write_table(view.comparisons, out / "comparisons.csv")
+    tables = report_tables(view)
+    _write_text(typeset(chain.from_iterable(tables.values()), standalone=True), out / "tables.tex")
+    _write_text(page(view, _saved(report_figures(view), out), tables), out / PAGE)
+    return out / PAGE
+
+
+def write_report(results: Results, path: str | os.PathLike[str]) -> Path:
+    """The page alone if ``path`` names an HTML file, and else the whole folder."""
+    path = Path(path)
+    if path.suffix.lower() not in (".html", ".htm"):
+        return write_folder(results, path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    view = View.of(results)
+    _write_text(page(view, report_figures(view), report_tables(view)), path)
+    return path
+
+
+def _saved(figures: Iterable[Drawn], out: Path) -> Iterator[Drawn]:
+    for drawn in figures:
+        (out / f"{drawn.stem}.png").write_bytes(drawn.png)
+        (out / f"{drawn.stem}.pdf").write_bytes(to_bytes(drawn.figure, "pdf"))
+        yield drawn
+
+
+def _write_table(table: pd.DataFrame, path: Path) -> None:
+    with path.open("w", encoding="utf-8", errors="replace", newline="") as stream:
+        for start in range(0, max(len(table), 1), _ROWS_AT_ONCE):
+            write_csv(table.iloc[start : start + _ROWS_AT_ONCE], stream, header=start == 0)
+
+
+def _write_text(content: str, path: Path) -> None:
+    path.write_text(content, encoding="utf-8", errors="replace")

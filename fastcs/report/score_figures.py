@@ -1,0 +1,225 @@
+"""Scores against label noise, with the limits that theory sets: Zhu et al.'s Figures 1, 2 and 4.
+
+A study with a single noise level gets a dot for each method in place of a line.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.transforms import offset_copy
+
+from fastcs.core.costs import regrets
+from fastcs.core.errors import InputError
+from fastcs.core.saturation import constant_answer_costs, saturation_error
+from fastcs.report import text
+from fastcs.report.panels import Room, columns_for, panel_grid, text_width
+from fastcs.report.series import LIMITS, MOST_LEARNERS, Limit, Series, arm_name
+from fastcs.report.style import MUTED, as_text, styled
+from fastcs.report.tables import RATE_TITLES, costs_name, filter_cells
+from fastcs.report.view import View
+
+MOST_COSTS = 6
+MOST_PANELS = 36
+_MOST_LINES = 10  # past this, each cleaning arm gets panels of its own
+_MOST_DOTS = 30
+_AXIS_TITLES = {
+    "cost": "Cost per row",
+    "accuracy": "Accuracy",
+    **RATE_TITLES,
+    "filter_precision": "Precision",
+    "filter_recall": "Recall",
+}
+
+
+class Panel(NamedTuple):
+    view: View
+    metric: str
+    title: list[str]
+
+
+def cost_figure(view: View) -> Figure:
+    return _by_costs(view, "cost")
+
+
+def accuracy_figure(view: View) -> Figure:
+    return _by_costs(view, "accuracy")
+
+
+def rates_figure(view: View) -> Figure:
+    """Thomas's S01, FA and ND side by side, with a row for each cost matrix."""
+    shown = readable(view).spread("costs", MOST_COSTS)
+    panels = [
+        Panel(part, rate, [*title, as_text(costs_name(part))])
+        for row, title in panel_rows(shown)
+        for part in row.split("costs")
+        for rate in RATE_TITLES
+    ]
+    return _draw(shown, panels, len(RATE_TITLES))
+
+
+def filters_figure(view: View) -> Figure:
+    cells = filter_cells(view)
+    if cells.empty:
+        raise InputError("This figure needs a filter in cleaning=, and a noise level above 0.")
+    shown = view.part(cells.assign(method=cells["learner"], cleaning="none", saturated=False))
+    shown = shown.spread("learner", MOST_LEARNERS)
+    panels = [
+        Panel(row, figure, title)
+        for row, title in panel_rows(shown)
+        for figure in ("filter_precision", "filter_recall")
+    ]
+    return _draw(shown, panels, 2)
+
+
+def readable(view: View) -> View:
+    """As many of the best learners as a figure can tell apart."""
+    if len(view.values("noise_level")) == 1:
+        view = view.best("method", _MOST_DOTS)
+    return view.best("learner", MOST_LEARNERS)
+
+
+def panel_rows(view: View, *, lines: bool = False) -> list[tuple[View, list[str]]]:
+    """The part of a study that each row of panels shows, and the start of its titles."""
+    lines = lines or len(view.values("noise_level")) > 1
+    by_arm = lines and len(view.values("method")) > _MOST_LINES and len(view.values("cleaning")) > 1
+    rows = []
+    for row in view.split("dataset", "noise", *["cleaning"] * by_arm):
+        title = [as_text(row.label("dataset", row.first("dataset"), 28))]
+        title += [row.first("noise").upper()] * view.whole.is_noisy
+        title += [arm_name(row.first("cleaning"))] * by_arm
+        rows.append((row, title))
+    return rows
+
+
+def line_room(n_columns: int, below: float) -> Room:
+    return Room(5.2, 3.1, below=below) if n_columns == 1 else Room(2.75, 2.05, below=below)
+
+
+def label_scores(panel: Axes, metric: str, *, titled: bool, upright: bool = True) -> None:
+    axis = panel.yaxis if upright else panel.xaxis
+    axis.set_major_locator(MaxNLocator(5 if upright else 4, steps=[1, 2, 5, 10]))
+    axis.grid(True)
+    if metric != "cost":
+        axis.set_major_formatter(PercentFormatter(1))
+        low, high = axis.get_view_interval()
+        (panel.set_ylim if upright else panel.set_xlim)(max(low, -0.02), min(high, 1.02))
+    if titled:
+        axis.set_label_text(_AXIS_TITLES[metric])
+
+
+def _by_costs(view: View, metric: str) -> Figure:
+    shown = readable(view).spread("costs", MOST_COSTS)
+    rows = panel_rows(shown)
+    panels = [
+        Panel(part, metric, [*title, as_text(costs_name(part, 22))])
+        for row, title in rows
+        for part in row.split("costs")
+    ]
+    n_costs = len(shown.values("costs"))
+    return _draw(shown, panels, columns_for(n_costs) if n_costs > 1 else min(len(rows), 2))
+
+
+@styled()
+def _draw(view: View, panels: Sequence[Panel], n_columns: int) -> Figure:
+    panels = panels[:MOST_PANELS]
+    series = Series(view)
+    limits = [_limits(panel) for panel in panels]
+    has_lines = len(view.values("noise_level")) > 1
+    names = {limit.name for found in limits for limit in found}
+    legend = series.signs_legend(panels[0].metric, names, bands=has_lines)
+    methods = view.values("method")
+    if has_lines:
+        room, legend = line_room(n_columns, 0.62), [*series.line_legend(), *legend]
+        titles = [panel.title for panel in panels]
+    else:
+        labels = [as_text(name) for name in text.short_names(methods, 34).values()]
+        width = 4.4 if n_columns == 1 else 2.6
+        room = Room(width, 0.26 * len(methods) + 0.3, text_width(labels) + 0.35, gap=0.4)
+        level = [f"{text.level(view.first('noise_level'))} noise"] * view.whole.is_noisy
+        titles = [[*panel.title, *level] for panel in panels]
+    figure, grid = panel_grid(titles, n_columns, room, legend)
+
+    for position, (axes, (part, metric, _)) in enumerate(zip(grid, panels, strict=True)):
+        is_first = position % n_columns == 0
+        if has_lines:
+            series.draw_lines(axes, part.cells, "noise_level", metric)
+            _label_noise(axes, part, room.width, titled=is_first)
+        else:
+            series.draw_dots(axes, part.cells, methods, metric)
+            axes.set_yticks(range(len(methods)), labels if is_first else [""] * len(methods))
+            axes.set_ylim(len(methods) - 0.4, -0.6)
+        _draw_limits(axes, limits[position], upright=has_lines)
+        titled = is_first or not has_lines or metric != panels[0].metric
+        label_scores(axes, metric, titled=titled, upright=has_lines)
+    return figure
+
+
+def _label_noise(panel: Axes, view: View, width: float, *, titled: bool) -> None:
+    """Two rows of ticks, as in the paper: the intended noise, and the actual noise under it."""
+    actual = view.actual_noise()
+    least_gap = (actual.index[-1] - actual.index[0]) * 0.44 / width
+    levels = [actual.index[0]]
+    for level in actual.index[1:]:
+        if level - levels[-1] >= least_gap:
+            levels.append(level)
+    labels = [f"{text.level(level)}\n{text.percent(actual[level])}" for level in levels]
+    panel.set_xticks(levels, labels, fontsize=7.5)
+    panel.set_xlabel("Label noise")
+    if titled:
+        corner = offset_copy(panel.transAxes, panel.get_figure(root=True), -9, -7, "points")
+        names = panel.text(0, 0, "intended\nactual", transform=corner, ha="right", va="top")
+        names.set(fontsize=7.5, color=MUTED)
+
+
+def _draw_limits(panel: Axes, limits: list[Limit], *, upright: bool) -> None:
+    for name, value, is_score in limits:
+        (panel.axhline if is_score == upright else panel.axvline)(value, zorder=1, **LIMITS[name])
+    panel.autoscale(axis="y" if upright else "x")
+
+
+def _limits(panel: Panel) -> list[Limit]:
+    view, metric, _ = panel
+    limits = []
+    if metric in (bayes := view.bayes()):
+        limits.append(Limit("Bayes limit", bayes[metric]))
+    if metric == "cost":
+        limits += _cost_limits(view)
+    if metric == "accuracy" and (ratio := two_class_ratio(view)) and ratio >= 1:
+        error = saturation_error(view.shares[view.costs.positive], ratio)
+        limits.append(Limit("saturation possible below", 1 - error))
+    levels = view.values("noise_level")
+    if metric in ("cost", "accuracy") and levels[0] < (level := _break_even(view)) < levels[-1]:
+        limits.append(Limit("break-even noise", level, is_score=False))
+    return limits
+
+
+def _cost_limits(view: View) -> list[Limit]:
+    costs = view.costs
+    limits = [Limit("best constant answer", costs.saturation_cost)]
+    collapse = constant_answer_costs(np.array(view.shares), np.array(costs.matrix))[costs.positive]
+    is_higher = collapse > costs.saturation_cost + 0.02 * abs(costs.saturation_cost)
+    if is_higher and view.cells["cost"].max() > (collapse + costs.saturation_cost) / 2:
+        limits.append(Limit("always the costly class", collapse))
+    return limits
+
+
+def two_class_ratio(view: View) -> float | None:
+    """What a miss costs in false alarms, for two classes that both occur and both matter."""
+    extra, positive = regrets(np.array(view.costs.matrix)), view.costs.positive
+    if len(extra) != 2 or min(extra[0, 1], extra[1, 0], *view.shares) <= 0:
+        return None
+    return float(extra[positive, 1 - positive] / extra[1 - positive, positive])
+
+
+def _break_even(view: View) -> float:
+    """The intended noise that flips the cheap one of two classes at the break-even rate."""
+    if two_class_ratio(view) is None:
+        return np.nan
+    level = view.costs.break_even_rate
+    if view.first("noise") == "prc":
+        level *= view.shares[1 - view.costs.positive] / min(view.shares)
+    return level
