@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from fastcs.data.reading.table import read_table as read_table
     from fastcs.data.simulation import make_simulation as make_simulation
     from fastcs.data.simulation import simulation_posterior as simulation_posterior
+    from fastcs.export.model_file import load as load
+    from fastcs.export.model_file import save as save
     from fastcs.learners.lm import LMClassifier as LMClassifier
     from fastcs.study.results import Results as Results
     from fastcs.study.store import load_results as load_results
@@ -31,6 +33,8 @@ __version__ = "0.1.0"
 _HOMES = {
     "LMClassifier": "learners.lm",
     "SaturationWarning": "core.errors",
+    "save": "export.model_file",
+    "load": "export.model_file",
     "load_dataset": "data.datasets",
     "read_table": "data.reading.table",
     "make_simulation": "data.simulation",

@@ -18,6 +18,8 @@ MAX_FILE_CELLS = 1_000_000_000  # likewise: Parquet and sparse ARFF hold many ce
 MAX_LINE_CHARACTERS = 16_000_000
 MAX_SHEET_CELLS = 100_000_000  # from A1 to the last cell in use
 MAX_WORKBOOK_BYTES = 2_000_000_000  # unpacked
+MAX_MODEL_BYTES = 16_000_000_000  # the arrays of a model file
+MAX_MODEL_HEADER_BYTES = 256_000_000  # its names, categories and parameters
 
 
 def check_limit(what: str, count: int, limit: int, remedy: str) -> None:
