@@ -70,7 +70,7 @@ def add_label_noise(
     else:
         check_number("The noise level", level, 0, 1)
         rates = model_matrix(model, level, np.bincount(labels))
-    noisy = flip_labels(labels, rates, np.random.default_rng(random_state).random((2, len(labels))))
+    noisy = flip_labels(labels, rates, _draws(random_state, len(labels)))
     example = np.unique(labels, return_index=True)[1][noisy]  # a row that holds each new label
     if isinstance(y, pd.Series):
         return y.iloc[example].set_axis(y.index)
@@ -139,6 +139,14 @@ def labelled_rates(rates: Floats, classes: Labels) -> pd.DataFrame:
     return pd.DataFrame(
         rates, index=pd.Index(classes, name="true"), columns=pd.Index(classes, name="observed")
     )
+
+
+def _draws(random_state: Any, n_rows: int) -> Floats:
+    if not isinstance(random_state, np.random.Generator | np.random.RandomState):
+        if random_state is not None:
+            check_number("random_state", random_state, 0, whole=True)
+        random_state = np.random.default_rng(random_state)
+    return random_state.random((2, n_rows))
 
 
 def _in_class_order(rates: pd.DataFrame, classes: Labels) -> pd.DataFrame:

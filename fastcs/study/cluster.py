@@ -6,20 +6,27 @@ if its worker dies.
 """
 
 import time
+import warnings
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, suppress
 from typing import Any, NamedTuple
+from uuid import uuid4
 
-from distributed import Client, KilledWorker, WorkerPlugin, get_worker, wait
+from distributed import Client, KilledWorker, WorkerPlugin, get_worker
+from distributed.client import ClosedClientError
+from distributed.comm import CommClosedError
 
 from fastcs import __version__
 from fastcs.core.errors import InputError
+from fastcs.study.conditions import WarningTally, fitting_conditions
 from fastcs.study.fitting import Fitter, Plan
 from fastcs.study.grid import Row, Task
-from fastcs.study.threads import TICK_SECONDS, Deliver, WarningTally, fitting_conditions
+from fastcs.study.threads import TICK_SECONDS, Deliver
 
 BATCH_SECONDS = 0.5  # long beside Dask's cost per batch, short beside a person's patience
 _BATCHES_PER_THREAD = 3  # under way or queued, so that no thread waits for this process
+_POLLS_PER_TICK = 5
 _CONNECT_SECONDS = 10
 _PLUGIN_PREFIX = "fastcs-study-"
 
@@ -38,8 +45,7 @@ class _StudyPlugin(WorkerPlugin):
     def setup(self, worker: Any) -> None:
         self.tally = WarningTally()
         self.conditions = ExitStack()
-        pools = self.conditions.enter_context(fitting_conditions(self.tally))
-        self.openmp = pools.select(user_api="openmp")
+        self.openmp = self.conditions.enter_context(fitting_conditions(self.tally))
         self.fitter = Fitter(self.plan)
 
     def teardown(self, worker: Any) -> None:
@@ -51,9 +57,7 @@ class _StudyPlugin(WorkerPlugin):
         start = time.perf_counter()
         with self.openmp.limit(limits=1):
             rows = [row for task in tasks for row in self.fitter.run(task)]
-        counts, texts = self.tally.counts, self.tally.texts
-        warnings = [(texts[kind], kind, counts.pop(kind, 0)) for kind in list(counts)]
-        return _Batch(rows, time.perf_counter() - start, warnings)
+        return _Batch(rows, time.perf_counter() - start, self.tally.drain())
 
 
 def run_on_cluster(
@@ -68,7 +72,9 @@ def run_on_cluster(
     with ExitStack() as stack:
         is_client = isinstance(scheduler, Client)
         client = scheduler if is_client else stack.enter_context(_connect(scheduler))
-        name = _PLUGIN_PREFIX + client.id
+        if not client.nthreads():
+            warnings.warn("The Dask cluster has no worker yet; waiting for one.", stacklevel=4)
+        name = f"{_PLUGIN_PREFIX}{uuid4().hex}-of-{client.id}"
         for abandoned in client.run_on_scheduler(_abandoned_plugins):
             _unregister(client, abandoned)
         stack.callback(_unregister, client, name)
@@ -78,12 +84,10 @@ def run_on_cluster(
             raise InputError(f"Every Dask worker needs fastcs and the learners: {error}") from None
         feeder = _Feeder(client, name, tasks, n_fits)
         stack.callback(feeder.cancel)
-        while feeder.top_up():
-            batches = feeder.collect()
-            deliver([row for batch in batches for row in batch.rows])
-            for batch in batches:
-                for text, category, count in batch.warnings:
-                    tally.add(text, category, count=count)
+        try:
+            feeder.drive(deliver, tally)
+        except (CancelledError, ClosedClientError, CommClosedError) as error:
+            raise OSError(f"The connection to the Dask scheduler was lost: {error}") from None
 
 
 class _Feeder:
@@ -98,7 +102,15 @@ class _Feeder:
         self._n_returned = 0
         self._seconds = 0.0
 
-    def top_up(self) -> bool:
+    def drive(self, deliver: Deliver, tally: WarningTally) -> None:
+        while self._top_up():
+            batches = self._collect()
+            deliver([row for batch in batches for row in batch.rows])
+            for batch in batches:
+                for warning in batch.warnings:
+                    tally.add(*warning)
+
+    def _top_up(self) -> bool:
         """Send batches until enough are under way, and say whether any is."""
         room = _BATCHES_PER_THREAD * max(1, sum(self._client.nthreads().values()))
         while len(self._pending) < room and (tasks := self._next_batch(room)):
@@ -106,14 +118,18 @@ class _Feeder:
             self._pending.add(self._client.submit(_run_batch, self._plugin, batch, pure=False))
         return bool(self._pending)
 
-    def collect(self) -> list[_Batch]:
-        with suppress(TimeoutError):
-            wait(self._pending, TICK_SECONDS, return_when="FIRST_COMPLETED")
-        done = [future for future in self._pending if future.done()]
+    def _collect(self) -> list[_Batch]:
+        """The batches that are done, after a short wait if none is."""
+        for _ in range(_POLLS_PER_TICK):  # distributed.wait() would need a default client
+            time.sleep(TICK_SECONDS / _POLLS_PER_TICK)
+            if done := [future for future in self._pending if future.done()]:
+                break
         try:
             batches = self._client.gather(done)
         except KilledWorker as error:
             raise OSError(f"The same fits ended one Dask worker after another: {error}") from None
+        if None in batches:
+            raise OSError("A Dask worker could not load the study; its log says why.")
         self._pending.difference_update(done)
         self._n_returned += sum(len(batch.rows) for batch in batches)
         self._seconds += sum(batch.seconds for batch in batches)
@@ -144,8 +160,9 @@ class _Parcel:
         self.tasks = tasks
 
 
-def _run_batch(plugin: str, batch: _Parcel) -> _Batch:
-    return get_worker().plugins[plugin].run(batch.tasks)
+def _run_batch(plugin: str, batch: _Parcel) -> _Batch | None:
+    study = get_worker().plugins.get(plugin)  # gone, if the study was stopped meanwhile
+    return None if study is None else study.run(batch.tasks)
 
 
 def _connect(address: Any) -> Client:
@@ -161,7 +178,7 @@ def _abandoned_plugins(dask_scheduler: Any) -> list[str]:
         name
         for name in dask_scheduler.worker_plugins
         if name.startswith(_PLUGIN_PREFIX)
-        and name.removeprefix(_PLUGIN_PREFIX) not in dask_scheduler.clients
+        and name.partition("-of-")[2] not in dask_scheduler.clients
     ]
 
 

@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from numbers import Integral
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -25,6 +26,9 @@ from fastcs.learners.base import CostClassifier
 from fastcs.study.splits import Split
 
 Decide = Callable[[Floats], Ints]  # from a cost matrix to the class codes of the test rows
+
+# One-hot training and test rows, shared by all fits on a set of training rows while it is in use.
+_INPUTS: WeakKeyDictionary[EncodedTable, tuple[Floats, Floats]] = WeakKeyDictionary()
 
 
 class Contestant:
@@ -87,10 +91,12 @@ class _CostAware(Contestant):
 
 class _CostBlind(Contestant):
     def fit(self, split: Split, train: EncodedTable, labels: Ints, costs: Floats) -> Decide:
-        scaling = learn_scaling(train)
+        if train not in _INPUTS:
+            scaling = learn_scaling(train)
+            _INPUTS[train] = one_hot(train, scaling), one_hot(split.test, scaling)
+        train_inputs, inputs = map(np.copy, _INPUTS[train])  # a learner may write to its input
         model = self._seeded_copy(split.seed)
-        model.fit(one_hot(train, scaling), split.classes[labels])
-        inputs = one_hot(split.test, scaling)
+        model.fit(train_inputs, split.classes[labels])
         if not hasattr(model, "predict_proba"):
             decisions = _decisions(model, inputs, split)
             return lambda _: decisions

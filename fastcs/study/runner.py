@@ -10,13 +10,14 @@ from rich import progress as bars
 from rich.console import Console
 
 from fastcs.core.errors import InputError, listing
+from fastcs.study.conditions import WarningTally
 from fastcs.study.description import Description
 from fastcs.study.fitting import Plan
 from fastcs.study.grid import Grid, Row, Rows
 from fastcs.study.identity import Part
 from fastcs.study.results import Results
 from fastcs.study.store import open_store
-from fastcs.study.threads import WarningTally, run_in_threads
+from fastcs.study.threads import run_in_threads
 
 
 def run_plan(
@@ -85,10 +86,14 @@ def _progress_bar(total: int, n_wanted: int, wanted: bool) -> Iterator[Callable[
 
 
 def _warn_once(results: Results, tally: WarningTally) -> None:
-    for category, count in tally.counts.items():
+    for text, category, count in tally.drain():
         times = "once" if count == 1 else f"{count:,} times"
-        message = f"The study's fits gave a {category.__name__} {times}: {tally.texts[category]}"
-        warnings.warn(message, stacklevel=4)
+        message = f"The study's fits gave a {category.__name__} {times}: {text}"
+        try:
+            warning = category(message)  # the same category, so that the user's filters apply
+        except TypeError:
+            warning = UserWarning(message)
+        warnings.warn(warning, stacklevel=4)
     failed = results.folds[results.folds["error"].notna()]
     if len(failed):
         warnings.warn(

@@ -5,17 +5,14 @@ that a fit is stored, and Ctrl-C is answered, however long the other fits take.
 """
 
 import time
-import warnings
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from threading import Event, Lock, Thread
 
-import scipy.linalg  # noqa: F401  (a limit on threads reaches only the libraries already loaded)
 import sklearn
 from threadpoolctl import ThreadpoolController
 
-from fastcs.core.errors import SaturationWarning
+from fastcs.study.conditions import WarningTally, fitting_conditions
 from fastcs.study.fitting import Fitter, Plan
 from fastcs.study.grid import Row, Task
 
@@ -25,37 +22,11 @@ TICK_SECONDS = 0.25
 _GRACE_SECONDS = 0.5  # how long an interrupted run waits for the fits under way
 
 
-class WarningTally:
-    """The warnings of many fits: how many of each category, and the first one's text."""
-
-    def __init__(self) -> None:
-        self.counts: Counter[type[Warning]] = Counter()
-        self.texts: dict[type[Warning], str] = {}
-
-    def add(self, text: object, category: type[Warning], count: int = 1) -> None:
-        if not issubclass(category, SaturationWarning):  # the ``saturated`` column says that
-            self.texts.setdefault(category, str(text))
-            self.counts[category] += count
-
-
-@contextmanager
-def fitting_conditions(tally: WarningTally) -> Iterator[ThreadpoolController]:
-    """Count warnings instead of showing them, and keep BLAS to one thread, in the whole process.
-
-    One thread also for a single job, since BLAS sums in another order with more.
-    """
-    pools = ThreadpoolController()
-    with pools.limit(limits=1, user_api="blas"), warnings.catch_warnings():
-        warnings.simplefilter("always")
-        warnings.showwarning = lambda message, category, *_, **__: tally.add(message, category)
-        yield pools
-
-
 def run_in_threads(
     plan: Plan, tasks: Iterator[Task], deliver: Deliver, tally: WarningTally, n_threads: int
 ) -> None:
-    with fitting_conditions(tally) as pools:
-        crew = _Crew(Fitter(plan), tasks, pools)
+    with fitting_conditions(tally) as openmp:
+        crew = _Crew(Fitter(plan), tasks, openmp)
         # Daemons, so that a long fit does not keep an interrupted program alive.
         threads = [Thread(target=crew.work, daemon=True) for _ in range(n_threads)]
         try:
@@ -72,10 +43,10 @@ def run_in_threads(
 
 
 class _Crew:
-    def __init__(self, fitter: Fitter, tasks: Iterator[Task], pools: ThreadpoolController) -> None:
+    def __init__(self, fitter: Fitter, tasks: Iterator[Task], openmp: ThreadpoolController) -> None:
         self._fitter = fitter
         self._tasks = tasks
-        self._openmp = pools.select(user_api="openmp")
+        self._openmp = openmp
         self._settings = sklearn.get_config()
         self._lock = Lock()
         self._rows: deque[Row] = deque()

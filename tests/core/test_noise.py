@@ -1,0 +1,81 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fastcs import add_label_noise
+from fastcs.core.errors import InputError
+from fastcs.core.noise import flip_labels, model_matrix
+
+Y = np.repeat(["a", "b", "c"], [60_000, 30_000, 10_000])
+
+
+def observed_rates(noisy):
+    return pd.crosstab(Y, noisy, normalize="index").to_numpy()
+
+
+def test_total_corruption_moves_every_class_alike_and_to_any_other():
+    rates = observed_rates(add_label_noise(Y, 0.3, random_state=0))
+    np.testing.assert_allclose(rates, np.where(np.eye(3), 0.7, 0.15), atol=0.012)
+
+
+def test_proportional_corruption_keeps_the_class_shares():
+    noisy = add_label_noise(Y, 0.3, model="prc", random_state=0)
+    np.testing.assert_allclose(1 - observed_rates(noisy).diagonal(), [0.05, 0.1, 0.3], atol=0.012)
+    np.testing.assert_allclose(np.unique(noisy, return_counts=True)[1], [6e4, 3e4, 1e4], atol=250)
+
+
+def test_given_rates_are_matched_by_label():
+    rates = pd.DataFrame([[0.9, 0.1, 0], [0, 1, 0], [0.3, 0.1, 0.6]], list("abc"), list("abc"))
+    shuffled = rates.loc[list("cab"), list("bca")]
+    found = observed_rates(add_label_noise(Y, noise_rates=shuffled, random_state=0))
+    np.testing.assert_allclose(found, rates, atol=0.012)
+    assert (found[rates == 0] == 0).all()
+
+
+@given(st.lists(st.integers(0, 6), min_size=2, max_size=60), st.sampled_from(["trc", "prc"]))
+def test_flips_are_nested_across_levels_and_stay_among_present_classes(codes, model):
+    labels, counts = np.array(codes, np.int32), np.bincount(codes)
+    draws = np.random.default_rng(0).random((2, len(labels)))
+    none, low, high = (
+        flip_labels(labels, model_matrix(model, level, counts), draws) for level in (0, 0.3, 1)
+    )
+    assert (none == labels).all()
+    assert (high != labels)[low != labels].all()
+    assert set(high) <= set(labels)
+    if model == "trc" and len(set(codes)) > 1:
+        assert (high != labels).all()
+
+
+@pytest.mark.parametrize("pair", [("no", "yes"), (False, True), (-1, 1), (3, 7)])
+@pytest.mark.parametrize("dtype", [None, "category", object])
+def test_labels_come_back_in_the_callers_own_type(pair, dtype):
+    codes = np.arange(40) % 2
+    y = pd.Series(np.array(pair)[codes], index=np.arange(40) * 2, name="risk", dtype=dtype)
+    expected = np.array(pair)[add_label_noise(codes, 0.3, random_state=1)]
+    noisy = add_label_noise(y, 0.3, random_state=1)
+    pd.testing.assert_series_equal(noisy, pd.Series(expected, y.index, dtype, "risk"))
+    assert add_label_noise(np.array(pair)[codes], 0.3).dtype == expected.dtype
+    assert y.tolist() == np.array(pair)[codes].tolist()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"level": 20}, "from 0 to 1, not 20"),
+        ({"level": np.nan}, "not nan"),
+        ({"level": 0.1, "model": "xyz"}, "'xyz'"),
+        ({"level": 0.1, "random_state": -1}, "random_state"),
+        ({}, "either"),
+        ({"level": 0.1, "noise_rates": np.eye(2)}, "either"),
+        ({"noise_rates": np.eye(3)}, r"shape \(3, 3\)"),
+        ({"noise_rates": [[1, 0], [0.2, 0.2]]}, "true class 'b'"),
+        ({"noise_rates": [[1.5, -0.5], [0, 1]]}, "true class 'a'"),
+        ({"noise_rates": [[np.nan, 1], [0, 1]]}, "true class 'a'"),
+        ({"noise_rates": pd.DataFrame(np.eye(2))}, "the classes are 'a', 'b'"),
+    ],
+)
+def test_bad_noise_is_named(arguments, message):
+    with pytest.raises(InputError, match=message):
+        add_label_noise(["a", "b"], **arguments)

@@ -1,0 +1,116 @@
+"""Small data, and learners that record, dawdle or fail on demand."""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin
+
+from fastcs import Study, load_results
+from fastcs.core.errors import InputError
+from fastcs.learners.base import CostClassifier
+
+ENVIRONMENT = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
+FITS = []  # one entry for each fit of a learner below
+
+
+def blobs(n_rows=120, seed=0):
+    random = np.random.default_rng(seed)
+    is_bad = np.arange(n_rows) % 4 == 0
+    X = pd.DataFrame(random.normal(size=(n_rows, 2)) + 2 * is_bad[:, None], columns=["a", "b"])
+    return X, np.where(is_bad, "bad", "good")
+
+
+class Stump(CostClassifier):
+    """Class shares on each side of a random cut of the first column, by the internal protocol."""
+
+    def __init__(self, costs=None, pause=0.0, smoothing=1.0, random_state=None):
+        self.costs = costs
+        self.pause = pause
+        self.smoothing = smoothing
+        self.random_state = random_state
+
+    categorical_features = None
+
+    def _check_parameters(self):
+        pass
+
+    def _learn(self, table, labels, weights):
+        FITS.append((table.rows.copy(), labels.copy()))
+        if self.pause:
+            time.sleep(self.pause)
+        self.cut_ = np.random.default_rng(self.random_state).uniform(0.5, 1.5)
+        self.counts_ = np.full((2, len(self.classes_)), float(self.smoothing))
+        np.add.at(self.counts_, (self._side(table), labels), 1)
+
+    def _probabilities(self, table):
+        return (self.counts_ / self.counts_.sum(axis=1, keepdims=True))[self._side(table)]
+
+    def _side(self, table):
+        return (table.values[:, 0] > self.cut_).astype(int)
+
+
+class Probe(ClassifierMixin, BaseEstimator):
+    """Calls ``action(X, y)`` when fitted, and then answers with the first class."""
+
+    def __init__(self, action=None):
+        self.action = action
+
+    def fit(self, X, y):
+        self.action(X, y)
+        self.classes_ = np.unique(y)
+        return self
+
+    def predict(self, X):
+        return self.classes_[[0] * len(X)]
+
+
+def small_study(**changes):
+    arguments = {
+        "datasets": {"blobs": blobs()},
+        "learners": {"stump": Stump()},
+        "noise": ["trc", "prc"],
+        "noise_levels": [0, 0.2],
+        "cost_ratios": [2, 10],
+        "cleaning": ["none", "oracle"],
+        "repeats": 2,
+    }
+    return Study(**arguments | changes)
+
+
+def long_study(pause):
+    """4,800 rows from 1,500 fits. The pause changes no figure."""
+    return small_study(learners={"stump": Stump(pause=pause)}, repeats=100)
+
+
+def assert_same_figures(found, expected):
+    found, expected = (
+        getattr(results, "folds", results).drop(columns="fit_seconds").reset_index(drop=True)
+        for results in (found, expected)
+    )
+    pd.testing.assert_frame_equal(found, expected, check_exact=True)
+
+
+def start_python(*arguments, **options):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return subprocess.Popen(
+        [sys.executable, *map(str, arguments)], env=ENVIRONMENT, **pipes | options
+    )
+
+
+def wait_for_rows(folder, more_than, process):
+    """Reads the folder of a running study until it has grown."""
+    deadline = time.monotonic() + 180
+    while time.monotonic() < deadline:
+        assert process.poll() is None, process.communicate()
+        try:
+            if (n_rows := len(load_results(folder).folds)) > more_than:
+                return n_rows
+        except InputError:
+            pass
+        time.sleep(0.1)
+    raise TimeoutError(f"{folder} never had more than {more_than} rows")

@@ -1,0 +1,90 @@
+"""On a real cluster of worker processes, on loopback."""
+
+import os
+import signal
+import time
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from distributed import Client, LocalCluster, WorkerPlugin
+
+from fastcs import load_results
+from fastcs.core.errors import InputError
+from tests.study.helpers import Probe, Stump, assert_same_figures, blobs, long_study, small_study
+
+
+@pytest.fixture(scope="module")
+def client():
+    with (
+        LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
+        ) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+def study_plugins(client):
+    names = client.run(lambda dask_worker: list(dask_worker.plugins))
+    return [name for found in names.values() for name in found if name.startswith("fastcs")]
+
+
+def n_fits_done():
+    from tests.study.helpers import FITS
+
+    return len(FITS)
+
+
+class Counted(Stump):
+    """Counts its arrivals in each process."""
+
+    def __setstate__(self, state):
+        os.environ["ARRIVALS"] = str(int(os.environ.get("ARRIVALS", 0)) + 1)
+        super().__setstate__(state)
+
+
+def test_the_plan_travels_once_in_few_batches_and_leaves_nothing_behind(client):
+    client.register_plugin(WorkerPlugin(), name="fastcs-study-of-a-killed-client")
+    study = small_study(learners={"stump": Counted()}, repeats=100)
+    before = client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.n_tasks)
+    assert_same_figures(study.run(scheduler=client), study.run())
+    n_batches = client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.n_tasks) - before
+    assert n_batches < 900 / 4
+    assert list(client.run(lambda: os.environ["ARRIVALS"]).values()) == ["1", "1"]
+    assert not study_plugins(client)
+
+
+def test_errors_and_warnings_come_home(client):
+    def complain(X, y):
+        warnings.warn("slow", RuntimeWarning, stacklevel=1)
+        raise ValueError("no luck")
+
+    study = small_study(learners={"p": Probe(complain)}, datasets={"b": blobs(30)}, repeats=1)
+    with pytest.warns((RuntimeWarning, UserWarning)) as caught:
+        folds = study.run(scheduler=client.scheduler.address).folds
+    assert (folds["error"] == "ValueError: no luck").all()
+    assert sum("48 times: slow" in str(warning.message) for warning in caught) == 1
+
+
+def test_a_worker_killed_midway_changes_no_figure(client, tmp_path):
+    victim, pid = next(iter(client.run(os.getpid).items()))
+    before = client.run(n_fits_done)[victim]
+    with ThreadPoolExecutor(1) as pool:
+        run = pool.submit(long_study(0.004).run, out=tmp_path, scheduler=client.scheduler.address)
+        while client.run(n_fits_done)[victim] < before + 100 and not run.done():
+            time.sleep(0.05)
+        assert not run.done()
+        os.kill(pid, signal.SIGKILL)
+        results = run.result()
+    assert_same_figures(results, long_study(0).run())
+    assert_same_figures(load_results(tmp_path), results)
+
+
+def test_an_address_that_is_none_is_named():
+    with pytest.raises(InputError, match="No Dask scheduler answers at 'nonsense:"):
+        small_study().run(scheduler="nonsense://127.0.0.1")
