@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from fastcs.export.model_file import load as load
     from fastcs.export.model_file import save as save
     from fastcs.learners.lm import LMClassifier as LMClassifier
+    from fastcs.learners.tree import CostTreeClassifier as CostTreeClassifier
     from fastcs.study.results import Results as Results
     from fastcs.study.store import load_results as load_results
     from fastcs.study.study import Study as Study
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _HOMES = {
+    "CostTreeClassifier": "learners.tree",
     "LMClassifier": "learners.lm",
     "SaturationWarning": "core.errors",
     "save": "export.model_file",

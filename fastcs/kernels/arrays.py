@@ -6,10 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+Singles = NDArray[np.float32]
 Ints = NDArray[np.int32]  # rows, class codes and nodes: half the memory traffic of int64
 Words = NDArray[np.int64]
-Flags = NDArray[np.bool_]
+Bytes = NDArray[np.uint8]
 Records = NDArray[Any]
+Record = Any  # one element of Records: a reference, whose fields a kernel can set
 
 
 class Matrix(NamedTuple):
@@ -30,3 +32,8 @@ def as_matrix(values: Floats) -> Matrix:
     cells = np.require(values.ravel("F" if by_column else "C"), np.float64, "A").view()
     cells.flags.writeable = False
     return Matrix(cells, 1, n_rows) if by_column else Matrix(cells, n_columns, 1)
+
+
+def record_type(**fields: type) -> np.dtype[Any]:
+    """A dtype whose fields read as attributes, in kernels and in Python."""
+    return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))

@@ -1,0 +1,220 @@
+"""The test of one node: each column's offer, the choice among them, and its threshold or routes."""
+
+import math
+
+import numpy as np
+from numpy import float32, uint64
+
+from fastcs.kernels.arrays import Floats, Record, Records
+from fastcs.kernels.compiler import subroutine
+from fastcs.kernels.tree.categories import (
+    clear_counts,
+    complete_counts,
+    count_categories,
+    offer_multiway,
+    offer_two_groups,
+    sort_by_code,
+)
+from fastcs.kernels.tree.columns import UNSORTED, Columns, value_at
+from fastcs.kernels.tree.cuts import cuts_that_fit, offer_cut
+from fastcs.kernels.tree.subsets import offer_subsets
+from fastcs.kernels.tree.words import label_of, rank_of, row_of
+from fastcs.kernels.tree.workspace import (
+    GAIN_RATIO,
+    GAIN_RATIO_WITH_SUBSETS,
+    NONE,
+    RANDOM_COLUMNS,
+    Workspace,
+)
+
+LEAST_GAIN = 1e-4
+
+
+@subroutine(forceinline=True)
+def choose_test(work: Workspace, frame: Record, class_weights: Floats, node: Record) -> bool:
+    """Give the node its best test. False if there is none."""
+    state, offers, about = work.state[0], work.offers, work.columns.about
+    is_random = state.method == RANDOM_COLUMNS
+    is_counted = False
+    best, n_offers = NONE, 0
+    for turn in range(len(offers)):
+        column = _draw_column(offers, turn, state) if is_random else turn
+        offer = offers[column]
+        offer.gain, offer.width, offer.n_grouped = -1.0, 3, 0
+        if about[column].slot != UNSORTED:
+            _offer_sorted(work, frame, class_weights, column)
+        else:
+            if not is_counted:
+                rows = work.rows.list[frame.start : frame.start + frame.count]
+                count_categories(rows, work.rows.weight, work.columns, work.counts, offers)
+                is_counted = True
+            if offer.n_present:
+                _offer_unsorted(work, frame, class_weights, column)
+        if is_random and offer.gain > 1e-12:
+            best = column if best == NONE or offer.gain > offers[best].gain else best
+            n_offers += 1
+            if n_offers == state.max_features:
+                break
+    if not is_random:
+        best = _best_ratio(offers, frame.weight, state.n_rows // len(class_weights))
+    if best != NONE:
+        node.column, node.first_route, node.n_routes = best, state.n_routes, offers[best].n_grouped
+        if about[best].slot != UNSORTED:
+            _place_threshold(work.columns, work.rows.weight, offers[best], is_random, node)
+        elif node.n_routes:
+            _store_routes(work, best)
+    if is_counted:
+        clear_counts(about, work.counts, offers)
+    return best != NONE
+
+
+@subroutine
+def random_below(limit: int, state: Record) -> int:
+    """A draw of the generator SplitMix64."""
+    state.random += uint64(0x9E3779B97F4A7C15)
+    bits = (state.random ^ (state.random >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> uint64(27))) * uint64(0x94D049BB133111EB)
+    return np.int64(((bits >> uint64(32)) * uint64(limit)) >> uint64(32))
+
+
+@subroutine
+def _draw_column(offers: Records, turn: int, state: Record) -> int:
+    """One step of a shuffle."""
+    here, there = offers[turn], offers[turn + random_below(len(offers) - turn, state)]
+    here.column, there.column = there.column, here.column
+    return here.column
+
+
+@subroutine(forceinline=True)
+def _offer_sorted(work: Workspace, frame: Record, class_weights: Floats, column: int) -> None:
+    state, about, offer = work.state[0], work.columns.about[column], work.offers[column]
+    if _has_too_many_categories(about, state):
+        return
+    words = work.rows.words[about.slot][frame.words_start : frame.words_start + frame.count]
+    n_cuts = offer_cut(words, class_weights, frame, about, state, work.rows, work.scan, offer)
+    if state.method != RANDOM_COLUMNS and n_cuts and offer.gain > 0:
+        fit = cuts_that_fit(work.columns.matrix, column, words[0], offer)
+        choices = n_cuts if about.n_categories else min(n_cuts, fit)
+        offer.gain -= math.log2(choices) / frame.weight
+
+
+@subroutine(forceinline=True)
+def _offer_unsorted(work: Workspace, frame: Record, class_weights: Floats, column: int) -> None:
+    state, about, offer = work.state[0], work.columns.about[column], work.offers[column]
+    if _has_too_many_categories(about, state):
+        return
+    cells = slice(about.first_cell, about.first_cell + about.n_categories + 1)
+    weights, group = work.counts.weights[cells], work.counts.group[cells]
+    present, known, rows = work.counts.present[cells], work.scan.classes[0], work.rows
+    usual = about.usual_cell - about.first_cell
+    present = present[: complete_counts(weights, present, usual, class_weights, known, offer)]
+    if len(present) < 2:
+        return
+    if about.n_categories <= 2 or state.method == GAIN_RATIO:
+        offer.width = max(3, about.n_categories + 1)
+        offer_multiway(weights, present, known, frame.weight, state.min_cases, offer)
+    elif state.method == GAIN_RATIO_WITH_SUBSETS:
+        sort_by_code(present, rows.spare, rows.tally)
+        offer_subsets(
+            weights, present, group, known, frame.weight, state.min_cases, work.merging, offer
+        )
+    else:
+        label = label_of(rows.list[frame.start + random_below(frame.count, state)])
+        offer_two_groups(
+            weights,
+            present,
+            group,
+            work.scan.classes,
+            label,
+            frame,
+            state.min_cases,
+            rows.spare,
+            rows.tally,
+            offer,
+        )
+
+
+@subroutine
+def _has_too_many_categories(column: Record, state: Record) -> bool:
+    return column.n_categories >= state.too_many_categories
+
+
+@subroutine
+def _best_ratio(offers: Records, weight: float, rows_per_class: int) -> int:
+    """The highest gain ratio among the offers whose gain reaches a floor.
+
+    Rounding to float32 settles near-ties as C5.0 does.
+    """
+    n_contenders, gain_sum = 0, 0.0
+    for i in range(len(offers)):
+        offers[i].gain = float32(offers[i].gain)
+        if offers[i].gain >= LEAST_GAIN:
+            n_contenders += 1
+            gain_sum += offers[i].gain
+    if n_contenders == 0:
+        return NONE
+    # Small problems ask for the average gain, large ones only for the price of the choice.
+    largeness = min(1.0, max(0.0, (rows_per_class - 500) / 500))
+    floor = (1 - largeness) * gain_sum / n_contenders
+    floor += largeness * 0.9 * math.log2(n_contenders) / weight
+    best, best_ratio = NONE, -np.inf
+    for i in range(len(offers)):
+        offer = offers[i]
+        if offer.gain < max(LEAST_GAIN, 0.999 * floor):
+            continue
+        ratio = float32(offer.gain / float32(offer.split_info))
+        if (
+            best == NONE
+            or ratio > best_ratio
+            or (ratio > 0.999 * best_ratio and _is_simpler(offer, offers[best]))
+        ):
+            best, best_ratio = i, ratio
+    return best
+
+
+@subroutine
+def _is_simpler(offer: Record, leader: Record) -> bool:
+    return offer.width < leader.width or (offer.width == leader.width and offer.gain > leader.gain)
+
+
+@subroutine
+def _place_threshold(
+    columns: Columns, weight: Floats, offer: Record, at_midpoint: bool, node: Record
+) -> None:
+    """Whatever is rounded on the way, below <= threshold < above holds in float64."""
+    column = np.int64(node.column)
+    below = value_at(columns.matrix, row_of(offer.below), column)
+    above = value_at(columns.matrix, row_of(offer.above), column)
+    if columns.about[column].n_categories:
+        node.cut, node.threshold = rank_of(offer.above) - 1, above - 1
+        return
+    if at_midpoint:
+        midpoint = 0.5 * below + 0.5 * above
+        node.cut = rank_of(offer.below)
+        node.threshold = midpoint if below <= midpoint < above else below
+        return
+    # The largest training value that, in float32, does not pass the midpoint.
+    order = columns.order[columns.about[column].slot]
+    limit = float32(0.5 * float32(below) + 0.5 * float32(above))
+    low, high = rank_of(offer.below), rank_of(offer.above)
+    while high - low > 1:
+        middle = (low + high) // 2
+        if float32(value_at(columns.matrix, np.int64(order[middle]), column)) <= limit:
+            low = middle
+        else:
+            high = middle
+    while low > rank_of(offer.below) and weight[order[low]] == 0:  # a row outside the fit
+        low -= 1
+    node.cut = columns.codes[column, order[low]]
+    node.threshold = value_at(columns.matrix, np.int64(order[low]), column)
+
+
+@subroutine(forceinline=True)
+def _store_routes(work: Workspace, column: int) -> None:
+    state, first_cell = work.state[0], work.columns.about[column].first_cell
+    grouped = work.counts.present[first_cell : first_cell + work.offers[column].n_grouped]
+    sort_by_code(grouped, work.rows.spare, work.rows.tally)
+    for i in range(len(grouped)):
+        work.draft.routes[state.n_routes, 0] = row_of(grouped[i])
+        work.draft.routes[state.n_routes, 1] = work.counts.group[first_cell + row_of(grouped[i])]
+        state.n_routes += 1

@@ -1,0 +1,158 @@
+"""A table as growth reads it: each column sorted once, for all the trees on any of its rows."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fastcs.kernels.arrays import (
+    Floats,
+    Ints,
+    Matrix,
+    Record,
+    Records,
+    Words,
+    as_matrix,
+    record_type,
+)
+from fastcs.kernels.compiler import kernel, subroutine
+from fastcs.kernels.tree.words import MISSING
+
+UNSORTED = -1
+_LARGEST = np.iinfo(np.int64).max
+
+COLUMN = record_type(
+    n_categories=np.int64,  # 0 for numbers
+    slot=np.int64,  # its row of ``order`` if it holds numbers or ordered categories, else UNSORTED
+    first_cell=np.int64,  # unsorted columns have a cell per category, then one for missing values
+    usual_cell=np.int64,  # the commonest of them
+    has_missing=np.bool_,
+    has_ties=np.bool_,
+)
+
+
+class Columns(NamedTuple):
+    """Most rows hold a column's usual category, so a row lists only its other cells."""
+
+    about: Records  # (columns,) of COLUMN
+    codes: Ints  # (columns, rows) a category's code, or a value's first place in ``order``
+    order: Ints  # (sorted columns, rows) rows by value, missing values last
+    entry_start: Words  # (rows + 1,) into ``entry_cell``
+    entry_cell: Ints
+    cell_column: Ints  # (cells,)
+    matrix: Matrix
+
+
+def index_columns(values: Floats, n_categories: Sequence[int], ordered: Sequence[bool]) -> Columns:
+    """Sort and code a table of rows × columns, whose categories are codes and NaN is missing."""
+    n_rows, n_columns = values.shape
+    matrix = as_matrix(values)
+    about = np.zeros(n_columns, COLUMN)
+    counts = about["n_categories"] = np.array(n_categories)
+    is_sorted = (counts == 0) | (np.array(ordered) & (counts >= 3))
+    about["slot"] = np.where(is_sorted, np.cumsum(is_sorted) - 1, UNSORTED)
+    n_cells = np.where(is_sorted, 0, counts + 1)
+    about["first_cell"] = np.cumsum(n_cells) - n_cells
+
+    codes = np.empty((n_columns, n_rows), np.int32)
+    order = np.empty((is_sorted.sum(), n_rows), np.int32)
+    keys, packed = np.empty((2, n_rows), np.int64)
+    row_mask = (1 << n_rows.bit_length()) - 1
+    for slot, column in enumerate(np.flatnonzero(is_sorted).tolist()):
+        # NumPy sorts integers several times faster than it argsorts floats, so the row number
+        # takes the place of the key's last bits, and the few near-ties are settled afterwards.
+        _pack_keys(matrix, column, row_mask, keys, packed)
+        packed.sort()
+        if not _rank(keys, packed, row_mask, about, column, order[slot], codes[column]):
+            packed[:] = np.argsort(keys, kind="stable")
+            _rank(keys, packed, row_mask, about, column, order[slot], codes[column])
+
+    entry_start, entry_cell = np.zeros(n_rows + 1, np.int64), np.empty(0, np.int32)
+    if not is_sorted.all():
+        _code_categories(matrix, about, codes, np.zeros(n_cells.sum(), np.int64), entry_start)
+        entry_cell = np.empty(entry_start[-1], np.int32)
+        _list_entries(about, codes, entry_start[:-1].copy(), entry_cell)
+    cell_column = np.repeat(np.arange(n_columns, dtype=np.int32), n_cells)
+    return Columns(about, codes, order, entry_start, entry_cell, cell_column, matrix)
+
+
+@subroutine
+def value_at(matrix: Matrix, row: int, column: int) -> float:
+    return matrix.cells[np.uint64(row * matrix.row_step + column * matrix.column_step)]
+
+
+@kernel
+def _pack_keys(matrix: Matrix, column: int, row_mask: int, keys: Words, packed: Words) -> None:
+    """Integers that sort as the column's values do, whole and with the row in the last bits."""
+    for row in range(len(keys)):
+        value = value_at(matrix, row, column) + 0.0  # the sum turns -0.0 into 0.0
+        bits = np.float64(value).view(np.int64)
+        keys[row] = _LARGEST if np.isnan(value) else bits ^ ((bits >> 63) & _LARGEST)
+        packed[row] = (keys[row] & ~row_mask) | row
+
+
+@kernel
+def _rank(
+    keys: Words, packed: Words, row_mask: int, about: Records, column: int, order: Ints, ranks: Ints
+) -> bool:
+    """Finish a nearly sorted order and rank it. False if it is far from sorted."""
+    moves_left = 8 * len(keys)
+    for i in range(len(keys)):
+        row, place = packed[i] & row_mask, i
+        key = keys[np.uint64(row)]
+        while place > 0 and packed[place - 1] > key:
+            packed[place], order[place] = packed[place - 1], order[place - 1]
+            place -= 1
+        packed[place], order[place] = key, row  # up to i, ``packed`` now holds whole keys
+        moves_left -= i - place
+        if moves_left < 0:
+            return False
+    rank, n_ties = 0, 0
+    for i in range(len(keys)):
+        rank = rank if packed[i] == packed[np.uint64(rank)] else i
+        ranks[np.uint32(order[i])] = MISSING if packed[i] == _LARGEST else rank
+        n_ties += (rank != i) & (packed[i] != _LARGEST)
+    about[column].has_ties = n_ties > 0
+    about[column].has_missing = packed[-1] == _LARGEST
+    return True
+
+
+@subroutine
+def _cell(column: Record, code: int) -> int:
+    return column.first_cell + min(code, column.n_categories)
+
+
+@kernel
+def _code_categories(
+    matrix: Matrix, about: Records, codes: Ints, tally: Words, entry_start: Words
+) -> None:
+    n_rows = codes.shape[1]
+    for i in range(len(about)):
+        column = about[i]
+        if column.slot != UNSORTED:
+            continue
+        for row in range(n_rows):
+            value = value_at(matrix, row, i)
+            codes[i, row] = MISSING if np.isnan(value) else int(value)
+            tally[_cell(column, codes[i, row])] += 1
+        missing_cell = column.first_cell + column.n_categories
+        column.has_missing = tally[missing_cell] > 0
+        column.usual_cell = missing_cell
+        for cell in range(column.first_cell, missing_cell):
+            if tally[cell] > tally[column.usual_cell]:
+                column.usual_cell = cell
+        for row in range(n_rows):
+            entry_start[row + 1] += _cell(column, codes[i, row]) != column.usual_cell
+    for row in range(n_rows):
+        entry_start[row + 1] += entry_start[row]
+
+
+@kernel
+def _list_entries(about: Records, codes: Ints, next_entry: Words, entry_cell: Ints) -> None:
+    for i in range(len(about)):
+        if about[i].slot == UNSORTED:
+            for row in range(codes.shape[1]):
+                cell = _cell(about[i], codes[i, row])
+                if cell != about[i].usual_cell:
+                    entry_cell[next_entry[row]] = cell
+                    next_entry[row] += 1

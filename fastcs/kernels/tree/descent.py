@@ -1,0 +1,193 @@
+"""The loop that grows and prunes: it takes the top frame of the stack one step further.
+
+Pruning can regrow a subtree and tries raising at every node, so all three share one stack. Since
+that stack is all the state there is, the loop can stop for more memory, or for Ctrl-C, and go on.
+"""
+
+import numpy as np
+
+from fastcs.kernels.arrays import Floats, Ints, Record
+from fastcs.kernels.compiler import kernel, subroutine
+from fastcs.kernels.tree.columns import UNSORTED
+from fastcs.kernels.tree.frames import (
+    DONE,
+    GROW,
+    JUDGE,
+    PROPOSE_RAISING,
+    PRUNE,
+    REVIEW_GROWTH,
+    SUM_TRIAL,
+    TRY,
+    add_node,
+    enter,
+    leave,
+    open_branches,
+    push,
+)
+from fastcs.kernels.tree.growth import IN_PLACE, find_test, hand_on_words, refresh, review_growth
+from fastcs.kernels.tree.model import LEAF
+from fastcs.kernels.tree.pruning import (
+    MARGIN,
+    add_own_rows,
+    add_pool,
+    add_untouched_branches,
+    forget_rows,
+    leaf_estimate,
+    propose_raising,
+    raise_branch,
+    report,
+)
+from fastcs.kernels.tree.words import ROW_SHIFT, with_rank
+from fastcs.kernels.tree.workspace import EMPTY, NONE, Workspace
+
+_ROWS_PER_CALL = 5_000_000  # visited before the loop lets Python answer Ctrl-C
+
+
+@kernel(_nrt=False)
+def plant(work: Workspace, members: Ints, labels: Ints, weights: Floats, prune: bool) -> None:
+    """Start a fit on some rows of the table. ``weights`` is empty where they have none."""
+    state, rows, columns = work.state[0], work.rows, work.columns
+    word_of = rows.spare  # by row; negative outside the fit
+    for row in range(len(rows.weight)):
+        rows.weight[row], word_of[row] = 0.0, -1
+    for i in range(len(members)):
+        row = np.int64(members[i])
+        rows.list[i] = word_of[row] = (row << ROW_SHIFT) | labels[i]
+        rows.weight[row] = weights[i] if len(weights) else rows.class_weight[labels[i]]
+    for column in range(len(columns.about)):
+        work.offers[column].column, slot = column, columns.about[column].slot
+        if slot != UNSORTED:
+            order, ranks, words = columns.order[slot], columns.codes[column], rows.words[slot]
+            count = 0
+            for i in range(len(order)):
+                word = word_of[np.uint32(order[i])]
+                words[np.uint64(count)] = with_rank(word, np.int64(ranks[np.uint32(order[i])]))
+                count += word >= 0
+
+    state.is_unit = True
+    for weight in rows.class_weight:
+        state.is_unit = state.is_unit and weight == 1
+    state.n_rows, state.n_nodes, state.n_routes, state.n_frames = len(members), 0, 0, 0
+    root = add_node(work.draft.nodes, state, 0, NONE)
+    if prune:
+        frame = push(work.stack.frames, state, PRUNE, root, 0, len(members))
+        frame.is_uniform, frame.may_regrow = len(weights) == 0, True
+    frame = push(work.stack.frames, state, GROW, root, 0, len(members))
+    frame.is_uniform = len(weights) == 0
+    frame.words_from, frame.words_start, frame.words_top = IN_PLACE, 0, len(members)
+
+
+@kernel(_nrt=False)
+def descend(work: Workspace) -> bool:
+    """Work through the stack. False if it stopped early: ``enlarge`` and call again."""
+    state, frames = work.state[0], work.stack.frames
+    rows_left = _ROWS_PER_CALL
+    while state.n_frames:
+        index = state.n_frames - 1
+        frame, class_weights = frames[index], work.stack.class_weights[index]
+        if (
+            rows_left < 0
+            or state.n_frames + state.most_branches > len(frames)
+            or state.n_nodes + state.most_branches > len(work.draft.nodes)
+            or state.n_routes + state.most_branches > len(work.draft.routes)
+            or frame.words_top > work.rows.words.shape[1]
+        ):
+            return False
+        if not frame.is_entered:
+            enter(frames, frame, work.rows, class_weights)
+            add_own_rows(work.draft, frame, class_weights)
+            rows_left -= frame.count
+            if frame.weight < EMPTY and frame.parent != NONE:
+                frame.task = DONE
+
+        branch_task = NONE
+        if frame.task == DONE:
+            leave(frames, frame, work.columns.codes, work.rows)
+            state.n_frames -= 1
+        elif frame.task in (GROW, REVIEW_GROWTH):
+            branch_task = _grow(work, frame, class_weights)
+        elif frame.task in (TRY, SUM_TRIAL):
+            branch_task = _try(work, index, class_weights)
+        else:
+            branch_task = _prune(work, index, class_weights)
+
+        if branch_task != NONE:
+            open_branches(work, index, branch_task)
+            if branch_task == GROW:
+                hand_on_words(work, index)
+            elif frame.adds_rows:
+                add_untouched_branches(work.draft, work.stack, index, state)
+    return True
+
+
+# Each step below sets the frame's next task, and returns the task of its branches if they are to
+# be visited first.
+
+
+@subroutine(forceinline=True)
+def _grow(work: Workspace, frame: Record, class_weights: Floats) -> int:
+    node = refresh(work.draft, frame, class_weights)
+    if frame.task == GROW and find_test(work, frame, class_weights, node):
+        frame.task = REVIEW_GROWTH
+        return GROW
+    error = frame.weight - class_weights[node.label]
+    review_growth(work.stack.frames, frame, node, error, work.state[0])
+    frame.task = DONE
+    return NONE
+
+
+@subroutine(forceinline=True)
+def _try(work: Workspace, index: int, class_weights: Floats) -> int:
+    """Estimate a subtree on rows that it might get, and change nothing."""
+    state, frame, cost_factor = work.state[0], work.stack.frames[index], work.rows.cost_factor
+    if frame.task == SUM_TRIAL:
+        add_pool(frame, work.stack.pools[index], cost_factor, state)
+    elif frame.node != NONE and work.draft.nodes[frame.node].column != LEAF:
+        frame.task = SUM_TRIAL
+        return TRY
+    else:
+        frame.estimate = leaf_estimate(class_weights, frame.weight, cost_factor, state)
+    report(work.stack, index, frame.estimate, state)
+    frame.task = DONE
+    return NONE
+
+
+@subroutine(forceinline=True)
+def _prune(work: Workspace, index: int, class_weights: Floats) -> int:
+    state, frame, cost_factor = work.state[0], work.stack.frames[index], work.rows.cost_factor
+    nodes, node = work.draft.nodes, refresh(work.draft, frame, class_weights)
+    if frame.task == PRUNE and node.column != LEAF:
+        forget_rows(nodes, node)
+        frame.task = PROPOSE_RAISING
+        return PRUNE
+    if frame.task == PROPOSE_RAISING:
+        add_pool(frame, work.stack.pools[index], cost_factor, state)
+        propose_raising(work, frame, node)
+        frame.task = JUDGE
+        return NONE
+
+    as_leaf = leaf_estimate(class_weights, frame.weight, cost_factor, state)
+    as_it_stands = raised = np.inf
+    if frame.task == JUDGE:
+        as_it_stands = frame.estimate
+        if frame.candidate != NONE:
+            raised = work.stack.frames[index + 1].estimate  # the trial, just off the stack
+    if as_leaf <= min(as_it_stands, raised) + MARGIN:
+        node.column, node.first_child = LEAF, NONE
+        node.estimate, node.is_additive = as_leaf, True
+    elif raised <= as_it_stands + MARGIN:
+        candidate = nodes[frame.candidate]
+        regrows = frame.may_regrow and candidate.weight < 0.95 * node.weight
+        raise_branch(node, candidate)
+        frame.task, frame.may_regrow = PRUNE, False
+        if not regrows:
+            return NONE
+        node.first_child, node.empty_label = NONE, candidate.label
+        frame.words_from, frame.words_start, frame.words_top = NONE, 0, frame.count
+        return GROW
+    else:
+        node.estimate = as_it_stands
+    node.start, node.count = frame.start, frame.count
+    report(work.stack, index, node.estimate, state)
+    frame.task = DONE
+    return NONE

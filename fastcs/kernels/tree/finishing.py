@@ -1,0 +1,186 @@
+"""From the draft to a Tree: cost-free weights, fused leaves, and no node that pruning dropped."""
+
+import numpy as np
+
+from fastcs.kernels.arrays import Floats, Ints, Record, Records
+from fastcs.kernels.compiler import kernel, subroutine
+from fastcs.kernels.tree.columns import UNSORTED
+from fastcs.kernels.tree.entropy import total
+from fastcs.kernels.tree.frames import heaviest
+from fastcs.kernels.tree.model import LEAF, Tree
+from fastcs.kernels.tree.workspace import NONE, Draft
+
+# What becomes of sibling leaves with one label, under a test of three or more categories.
+KEEP_LEAVES, FUSE, FUSE_EMPTY_TOO = range(3)
+
+
+@kernel
+def finish(
+    draft: Draft, n_drafted: int, about: Records, cost_factor: Floats, costs: Floats, fusing: int
+) -> Tree:
+    """A leaf's label is its cheapest class under ``costs``, or its heaviest if that is empty."""
+    nodes, n_classes = draft.nodes, len(cost_factor)
+    most_nodes, most_routes, n_keys = _measure(nodes, about, np.empty(n_drafted, np.int32))
+    column, source = np.empty(most_nodes, np.int32), np.empty(most_nodes, np.int32)
+    child_start, route_start = np.empty(most_nodes, np.int32), np.empty(most_nodes, np.int32)
+    route_code, route_child = np.empty(most_routes, np.int32), np.empty(most_routes, np.int32)
+    threshold, size = np.zeros(most_nodes), np.zeros(most_nodes)
+    class_weights = np.zeros(most_nodes * n_classes).reshape(most_nodes, n_classes)
+    # Places only rise, so an entry below a node's first child is one left by an earlier node.
+    place_of_key, place_of_label = np.zeros(n_keys), np.zeros(n_classes)
+
+    _add_weights(class_weights[0], draft.class_weights[0], cost_factor)
+    source[0], n_nodes, n_routes, here = 0, 1, 0, 0
+    while here < n_nodes:
+        size[here] = total(class_weights[here]) if source[here] != NONE else 0.0
+        column[here], child_start[here], route_start[here] = LEAF, n_nodes, n_routes
+        here += 1
+        if source[here - 1] == NONE or not _has_children(nodes, nodes[source[here - 1]]):
+            continue
+        node, first = nodes[source[here - 1]], n_nodes
+        tested = about[node.column]
+        is_cut = tested.slot != UNSORTED
+        column[here - 1], threshold[here - 1] = node.column, node.threshold if is_cut else 0.0
+        if is_cut:
+            source[first], source[first + 1], n_nodes = NONE, NONE, first + 2
+        fuses = fusing != KEEP_LEAVES and not is_cut and tested.n_categories >= 3
+        # The leaf that empty branches join comes last, where categories without a route go.
+        joined = node.empty_label if fusing == FUSE_EMPTY_TOO else n_classes
+        for is_joined in (False, True):
+            child = np.int64(node.first_child)
+            while child != NONE:
+                branch, label = nodes[child], NONE
+                if fuses and branch.column == LEAF:
+                    label = _label(draft.class_weights[child], cost_factor, costs)
+                if branch.weight > 0 and (label == joined) == is_joined:
+                    if is_cut:
+                        place = first + branch.key
+                    elif label != NONE and place_of_label[label] >= first:
+                        place = int(place_of_label[label])
+                    else:
+                        place, n_nodes = n_nodes, n_nodes + 1
+                    if label != NONE:
+                        place_of_label[label] = place
+                    source[place], place_of_key[branch.key] = child, place
+                    _add_weights(class_weights[place], draft.class_weights[child], cost_factor)
+                child = branch.next_sibling
+        if not is_cut:
+            codes, children = route_code[n_routes:], route_child[n_routes:]
+            n_listed = _list_routes(
+                draft, node, tested.n_categories, place_of_key, first, codes, children
+            )
+            n_routes += n_listed
+            is_joined = joined < n_classes and place_of_label[joined] >= first
+            if n_listed < tested.n_categories and not is_joined:
+                source[n_nodes] = NONE
+                n_nodes += 1
+        for place in range(first, n_nodes):
+            if source[place] == NONE:
+                for k in range(n_classes):
+                    class_weights[place, k] = class_weights[here - 1, k]
+    child_start[n_nodes], route_start[n_nodes] = n_nodes, n_routes
+    return Tree(
+        column[:n_nodes],
+        threshold[:n_nodes],
+        child_start[: n_nodes + 1],
+        route_start[: n_nodes + 1],
+        route_code[:n_routes],
+        route_child[:n_routes],
+        size[:n_nodes],
+        class_weights[:n_nodes],
+    )
+
+
+@subroutine
+def _measure(nodes: Records, about: Records, order: Ints) -> tuple[int, int, int]:
+    """Upper bounds on the tree's nodes (and one more), its routes, and the keys of one test."""
+    order[0], n_listed, done = 0, 1, 0
+    n_nodes, n_routes, n_keys = 2, 0, 2
+    while done < n_listed:
+        node, first = nodes[order[done]], n_listed
+        done += 1
+        child = node.first_child
+        while child != NONE:
+            order[n_listed] = child
+            n_listed += 1
+            child = nodes[child].next_sibling
+        if node.column == LEAF:
+            continue
+        if about[node.column].slot != UNSORTED:
+            n_nodes += 2
+        else:
+            n_nodes += n_listed - first + 1
+            last_key = nodes[order[n_listed - 1]].key
+            lists_all = node.n_routes > 0 and last_key == node.n_routes
+            n_routes += (
+                about[node.column].n_categories
+                if lists_all
+                else max(node.n_routes, n_listed - first)
+            )
+            n_keys = max(n_keys, about[node.column].n_categories + 1)
+    return n_nodes, n_routes, n_keys
+
+
+@subroutine
+def _has_children(nodes: Records, node: Record) -> bool:
+    child = node.first_child
+    while child != NONE and nodes[child].weight == 0:
+        child = nodes[child].next_sibling
+    return child != NONE
+
+
+@subroutine
+def _add_weights(target: Floats, class_weights: Floats, cost_factor: Floats) -> None:
+    for k in range(len(target)):
+        target[k] += class_weights[k] / cost_factor[k]
+
+
+@subroutine
+def _label(class_weights: Floats, cost_factor: Floats, costs: Floats) -> int:
+    if len(costs) == 0:
+        return heaviest(class_weights)
+    best, least = 0, np.inf
+    for predicted in range(len(costs)):
+        expected = 0.0
+        for k in range(len(costs)):
+            expected += costs[k, predicted] * class_weights[k] / cost_factor[k]
+        if expected < least - 1e-6:
+            best, least = predicted, expected
+    return best
+
+
+@subroutine
+def _list_routes(
+    draft: Draft,
+    node: Record,
+    n_categories: int,
+    place_of_key: Floats,
+    first: int,
+    codes: Ints,
+    children: Ints,
+) -> int:
+    """The routes to a test's non-empty children, by rising code. Returns their number."""
+    routes = draft.routes[node.first_route : node.first_route + node.n_routes]
+    # Raising can send rows down the branch of unlisted categories; then all need a route.
+    lists_all = len(routes) > 0 and place_of_key[len(routes)] >= first
+    n_listed, route, child = 0, 0, np.int64(node.first_child)
+    code = NONE
+    while True:
+        if len(routes) == 0:
+            if child == NONE:
+                break
+            code = key = draft.nodes[child].key
+            child = draft.nodes[child].next_sibling
+        else:
+            code += 1
+            if not lists_all:
+                code = routes[route, 0] if route < len(routes) else n_categories
+            if code == n_categories:
+                break
+            is_listed = route < len(routes) and routes[route, 0] == code
+            key = routes[route, 1] if is_listed else len(routes)
+            route += is_listed
+        if place_of_key[key] >= first:
+            codes[n_listed], children[n_listed] = code, place_of_key[key]
+            n_listed += 1
+    return n_listed

@@ -1,0 +1,113 @@
+"""Growing one node: its sorted words, its test, and handing the words on to its branches."""
+
+from fastcs.kernels.arrays import Floats, Record, Records
+from fastcs.kernels.compiler import subroutine
+from fastcs.kernels.tree.choice import choose_test
+from fastcs.kernels.tree.columns import UNSORTED
+from fastcs.kernels.tree.frames import heaviest
+from fastcs.kernels.tree.model import LEAF
+from fastcs.kernels.tree.words import (
+    keep_marked,
+    mark_rows,
+    partition_by_mark,
+    sort_rows,
+    swap_ends,
+)
+from fastcs.kernels.tree.workspace import NONE, RANDOM_COLUMNS, SHORTFALL, Draft, Workspace
+
+# Where a frame's sorted words come from.
+IN_PLACE, FILTER, SORT = range(3)
+
+
+@subroutine(forceinline=True)
+def refresh(draft: Draft, frame: Record, class_weights: Floats) -> Record:
+    """The frame's node, with the weights and label of the rows that it now holds."""
+    node = draft.nodes[frame.node]
+    node.weight, node.label = frame.weight, heaviest(class_weights)
+    for k in range(len(class_weights)):
+        draft.class_weights[frame.node, k] = class_weights[k]
+    return node
+
+
+@subroutine(forceinline=True)
+def find_test(work: Workspace, frame: Record, class_weights: Floats, node: Record) -> bool:
+    """Give the node a test, unless it is to stay a leaf."""
+    state = work.state[0]
+    purity = 1.0 - 1e-12 if state.method == RANDOM_COLUMNS else 0.999
+    if class_weights[node.label] >= purity * frame.weight:
+        return False
+    if frame.weight < 2 * state.min_cases - SHORTFALL:
+        return False
+    _fetch_words(work, frame)
+    node.empty_label = node.label
+    return choose_test(work, frame, class_weights, node)
+
+
+@subroutine(forceinline=True)
+def _fetch_words(work: Workspace, frame: Record) -> None:
+    if frame.words_from == IN_PLACE:
+        return
+    rows, about, parent = work.rows, work.columns.about, work.stack.frames[frame.parent]
+    own_rows = rows.list[frame.start : frame.start + frame.count]
+    if frame.words_from == FILTER:
+        mark_rows(rows.list[parent.start : parent.start + parent.count], rows.marks, 0)
+        mark_rows(own_rows, rows.marks, 1)
+    for column in range(len(about)):
+        if about[column].slot == UNSORTED:
+            continue
+        words = rows.words[about[column].slot]
+        own_words = words[frame.words_start : frame.words_start + frame.count]
+        if frame.words_from == FILTER:
+            keep_marked(words[parent.words_start :], rows.marks, own_words)
+        else:
+            sort_rows(own_rows, work.columns.codes[column], own_words, rows.spare, rows.tally)
+
+
+@subroutine(forceinline=True)
+def hand_on_words(work: Workspace, index: int) -> None:
+    """Settle where the branches that were just pushed get their sorted words."""
+    rows, frame = work.rows, work.stack.frames[index]
+    branches = work.stack.frames[index + 1 : work.state[0].n_frames]
+    for b in range(len(branches)):
+        branch = branches[b]
+        branch.words_from, branch.words_start = SORT, frame.words_start
+        branch.words_top = frame.words_top
+    if len(branches) != 2 or frame.words_from == NONE:
+        return
+    first, second = branches[0], branches[1]
+    if frame.n_missing:
+        # The smaller branch goes first, on a copy; the larger can then overwrite the parent's
+        # words. So the copies along a path shrink fast.
+        if second.count > first.count:
+            swap_ends(rows.list[first.start : second.start + second.count], first.count)
+            first.node, second.node = second.node, first.node
+            first.share, second.share = second.share, first.share
+            first.count, second.count = second.count, first.count
+            second.start = first.start + first.count
+        first.words_from = second.words_from = FILTER
+        second.words_start = frame.words_top
+        second.words_top = frame.words_top + second.count + frame.n_missing
+        return
+    first.words_from = second.words_from = IN_PLACE
+    second.words_start += first.count
+    mark_rows(rows.list[first.start : second.start], rows.marks, 0)
+    mark_rows(rows.list[second.start : second.start + second.count], rows.marks, 1)
+    for slot in range(len(rows.words)):
+        words = rows.words[slot][frame.words_start : frame.words_start + frame.count]
+        partition_by_mark(words, rows.marks, rows.spare)
+
+
+@subroutine
+def review_growth(
+    frames: Records, frame: Record, node: Record, error: float, state: Record
+) -> None:
+    """Take back a test that has not lowered the error, and tell the parent what error is left."""
+    if node.column != LEAF and state.method != RANDOM_COLUMNS:
+        if frame.estimate < 0.999 * error:
+            error = frame.estimate
+        else:
+            # All later nodes and routes belong to this subtree.
+            state.n_nodes, state.n_routes = node.first_child, node.first_route
+            node.column, node.first_child = LEAF, NONE
+    if frame.parent != NONE:
+        frames[frame.parent].estimate += error

@@ -1,0 +1,152 @@
+"""Packed words, and the ways to reorder them.
+
+A word holds one row's place in a column, so a scan reads memory in order and compares no floats:
+
+    | rank of the value: 26 bits | row: 26 bits | class: 10 bits |
+
+Indices are cast to unsigned in the hot loops, which spares Numba's test for a negative index.
+"""
+
+import numpy as np
+from numpy import uint64
+
+from fastcs.kernels.arrays import Bytes, Ints, Words
+from fastcs.kernels.compiler import subroutine
+
+ROW_SHIFT = 10
+RANK_SHIFT = 36
+MISSING = (1 << 26) - 1  # the rank or code of a missing value: it sorts last
+RADIX = 256
+_FEW_WORDS = 40  # up to here an insertion sort beats the radix sort
+
+
+@subroutine
+def rank_of(word: int) -> int:
+    return word >> RANK_SHIFT
+
+
+@subroutine
+def row_of(word: int) -> int:
+    return (word >> ROW_SHIFT) & MISSING
+
+
+@subroutine
+def label_of(word: int) -> int:
+    return word & ((1 << ROW_SHIFT) - 1)
+
+
+@subroutine
+def with_rank(word: int, rank: int) -> int:
+    return (rank << RANK_SHIFT) | (word & ((1 << RANK_SHIFT) - 1))
+
+
+@subroutine
+def copy_words(source: Words, target: Words) -> None:
+    for i in range(len(target)):
+        target[i] = source[i]
+
+
+@subroutine
+def swap_ends(words: Words, count: int) -> None:
+    """Exchange the first ``count`` words with the last ``count``."""
+    for i in range(count):
+        j = len(words) - count + i
+        words[i], words[j] = words[j], words[i]
+
+
+@subroutine
+def partition_by_code(words: Words, codes: Ints, cut: int, high_first: bool, spare: Words) -> int:
+    """Put the rows whose code is at most ``cut`` first, or last. Returns how many are first."""
+    n_first = n_second = 0
+    for i in range(len(words)):
+        word = words[i]
+        is_second = (codes[row_of(word)] > cut) != high_first
+        # Both parts get the word and one keeps it: there is no branch to mispredict.
+        words[uint64(n_first)] = spare[uint64(n_second)] = word
+        n_first += not is_second
+        n_second += is_second
+    copy_words(spare, words[n_first:])
+    return n_first
+
+
+@subroutine
+def partition_by_mark(words: Words, marks: Bytes, spare: Words) -> None:
+    """Put the rows marked 0 before those marked 1, keeping the order of each."""
+    n_second = 0
+    for i in range(len(words)):
+        word = words[i]
+        words[uint64(i - n_second)] = spare[uint64(n_second)] = word
+        n_second += marks[row_of(word)]
+    copy_words(spare, words[len(words) - n_second :])
+
+
+@subroutine
+def keep_marked(source: Words, marks: Bytes, target: Words) -> None:
+    """Fill ``target`` with the rows of ``source`` that are marked 1. The two may start together."""
+    i = n_kept = 0
+    while n_kept < len(target):
+        word = source[uint64(i)]
+        target[uint64(n_kept)] = word
+        n_kept += marks[row_of(word)]
+        i += 1
+
+
+@subroutine
+def mark_rows(words: Words, marks: Bytes, mark: int) -> None:
+    for i in range(len(words)):
+        marks[row_of(words[i])] = mark
+
+
+@subroutine
+def sort_by_rank(words: Words, spare: Words, tally: Words) -> None:
+    """A stable sort in linear time. ``tally`` has RADIX cells."""
+    if len(words) <= _FEW_WORDS:
+        for i in range(1, len(words)):
+            word, j = words[i], i
+            while j > 0 and rank_of(words[uint64(j - 1)]) > rank_of(word):
+                words[uint64(j)] = words[uint64(j - 1)]
+                j -= 1
+            words[uint64(j)] = word
+        return
+    n_bits, all_bits = 0, 0
+    for i in range(len(words)):
+        all_bits |= words[i]
+    while rank_of(all_bits) >> n_bits:
+        n_bits += 1
+    n_passes = (n_bits + 7) // 8
+    digit_bits = (n_bits + n_passes - 1) // max(n_passes, 1)
+    source, target = words, spare[: len(words)]
+    for done in range(n_passes):
+        _sort_by_digit(source, target, RANK_SHIFT + done * digit_bits, tally[: 1 << digit_bits])
+        source, target = target, source
+    if n_passes % 2:
+        copy_words(source, words)
+
+
+@subroutine
+def _sort_by_digit(source: Words, target: Words, shift: int, tally: Words) -> None:
+    mask = len(tally) - 1
+    for digit in range(len(tally)):
+        tally[digit] = 0
+    for i in range(len(source)):
+        tally[uint64((source[i] >> shift) & mask)] += 1
+    start = 0
+    for digit in range(len(tally)):
+        tally[digit], start = start, start + tally[digit]
+    for i in range(len(source)):
+        place = uint64((source[i] >> shift) & mask)
+        target[uint64(tally[place])] = source[i]
+        tally[place] += 1
+
+
+@subroutine
+def sort_rows(rows: Words, ranks: Ints, target: Words, spare: Words, tally: Words) -> None:
+    """Fill ``target`` with the words of ``rows`` in one column, in order."""
+    n_known, end = 0, len(rows)
+    for i in range(len(rows)):
+        rank = np.int64(ranks[row_of(rows[i])])
+        # Missing values are set apart, since their rank would cost the sort extra passes.
+        target[uint64(n_known)] = target[uint64(end - 1)] = with_rank(rows[i], rank)
+        n_known += rank != MISSING
+        end -= rank == MISSING
+    sort_by_rank(target[:n_known], spare, tally)

@@ -1,0 +1,261 @@
+"""All the memory of one fit. Kernels allocate none: they stop for more, and then carry on."""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from fastcs.kernels.arrays import Bytes, Floats, Ints, Records, Singles, Words, record_type
+from fastcs.kernels.tree.columns import Columns
+from fastcs.kernels.tree.words import MISSING, RADIX
+
+NONE = -1  # no node, or no frame
+SHORTFALL = 1e-5  # a weight reaches a minimum if it falls short by no more than this
+EMPTY = 0.05  # a branch that receives less weight is empty
+BATCH = 256  # the cuts that are estimated together
+BLOCK = 16  # the rows that one bound can rule out
+FRAMES_AT_FIRST = 128
+
+# How a node chooses its test.
+GAIN_RATIO, GAIN_RATIO_WITH_SUBSETS, RANDOM_COLUMNS = range(3)
+
+STATE = record_type(
+    method=np.int64,
+    min_cases=np.float64,
+    n_rows=np.int64,
+    max_features=np.int64,  # for RANDOM_COLUMNS ...
+    random=np.uint64,  # ... with the state of its generator
+    confidence=np.float64,
+    z=np.float64,  # the normal deviate for that confidence
+    is_unit=np.bool_,  # every class weighs 1
+    too_many_categories=np.int64,  # a column with this many is never tested
+    most_branches=np.int64,  # of any one test
+    n_nodes=np.int64,
+    n_routes=np.int64,
+    n_frames=np.int64,
+)
+
+NODE = record_type(
+    # The test. A row's *key* names its branch: 0 or 1 at a cut; its category's group where the
+    # test has routes (n_routes for an unlisted category); else the category's code.
+    column=np.int32,  # or LEAF
+    cut=np.int32,  # the highest rank that goes to branch 0
+    threshold=np.float64,
+    first_route=np.int32,
+    n_routes=np.int32,
+    # Children are listed by rising key. A key with no child, or one of weight 0, is an empty leaf.
+    first_child=np.int32,
+    next_sibling=np.int32,
+    key=np.int32,
+    label=np.int16,
+    empty_label=np.int16,  # the label of those empty leaves
+    weight=np.float64,
+    # Left by pruning, for the trial of raising this subtree.
+    estimate=np.float64,
+    start=np.int32,
+    count=np.int32,
+    is_additive=np.bool_,  # more rows would leave the paths of its own rows as they are
+)
+
+# A node being visited, or a branch that waits for its turn.
+FRAME = record_type(
+    task=np.int64,
+    node=np.int64,
+    parent=np.int64,  # the frame whose test this is a branch of, or NONE
+    start=np.int64,  # its stretch of Rows.list
+    count=np.int64,
+    share=np.float64,  # its part of the rows that miss the parent's tested value
+    weight=np.float64,
+    is_entered=np.bool_,
+    is_uniform=np.bool_,  # each row weighs what its class does
+    # About its own test.
+    column=np.int64,
+    n_missing=np.int64,
+    missing_excess=np.float64,  # those rows' weight beyond their cost-free weight
+    estimate=np.float64,  # the errors of the branches that are done
+    pool_size=np.float64,
+    # Growth.
+    words_from=np.int64,
+    words_start=np.int64,  # its stretch of Rows.words ...
+    words_top=np.int64,  # ... and where the free space begins
+    # Pruning.
+    may_regrow=np.bool_,
+    adds_rows=np.bool_,  # a trial that sends only the rows that the subtree has not counted
+    candidate=np.int64,
+)
+
+# The best test on one column at the current node.
+OFFER = record_type(
+    gain=np.float64,
+    split_info=np.float64,
+    width=np.int64,
+    below=np.int64,  # the words on each side of a cut
+    above=np.int64,
+    highest=np.int64,  # the last word with a known value
+    n_present=np.int64,  # the length of the column's list in Counts.present ...
+    n_grouped=np.int64,  # ... and how many at its start the offer puts into groups
+    column=np.int64,  # not about this column: the order in which columns are drawn
+)
+
+
+class Rows(NamedTuple):
+    list: Words  # each node's rows are one stretch
+    words: Words  # (sorted columns, capacity) the same rows in each column's order
+    weight: Floats  # by row: its weight at the current node, 0 if it is no part of the fit
+    class_weight: Floats  # of a whole row, where rows have no weights of their own
+    cost_factor: Floats  # by class: what divides a weight to make it cost-free
+    marks: Bytes  # by row
+    spare: Words
+    tally: Words
+
+
+class Draft(NamedTuple):
+    """The tree while it changes. Node 0 is the root."""
+
+    nodes: Records
+    class_weights: Floats  # (nodes, classes)
+    routes: Ints  # (routes, 2) a category's code and its key, by rising code
+
+
+class Stack(NamedTuple):
+    frames: Records
+    class_weights: Floats  # (frames, classes)
+    pools: Floats  # (frames, classes) the branches lighter than min_cases, together
+
+
+class Scan(NamedTuple):
+    """For the search of a sorted column."""
+
+    classes: Floats  # (4, classes)
+    blocks: Floats  # (2, blocks) the weight of both classes before each block
+    bounds: Singles  # (3, blocks)
+    cuts: Floats  # (3, BATCH) the weight of both classes to the left of a cut, and its place
+    estimates: Singles  # (BATCH,)
+    x_log_x: Floats  # for whole numbers; only more than two classes use it
+
+
+class Counts(NamedTuple):
+    """For the search of unsorted columns. Weights and flags are all 0 between nodes."""
+
+    weights: Floats  # (cells, classes)
+    is_present: Bytes  # (cells,)
+    present: Words  # (cells,) from a column's first cell on: its codes that have rows, as words
+    group: Ints  # (cells,) the key that the column's offer gives a category
+
+
+class Merging(NamedTuple):
+    """For the search of subsets."""
+
+    groups: Floats  # (categories, classes + 2) class weights, their total and their information
+    losses: Floats  # (categories, categories)
+    owner: Ints  # (categories,)
+    log_stirling: Floats
+
+
+class Workspace(NamedTuple):
+    state: Records  # one STATE
+    columns: Columns
+    rows: Rows
+    draft: Draft
+    stack: Stack
+    offers: Records
+    scan: Scan
+    counts: Counts
+    merging: Merging
+
+
+def allocate(columns: Columns, n_classes: int, method: int) -> Workspace:
+    """A workspace for any number of fits, one after another, on rows of ``columns``."""
+    n_columns, n_rows = columns.codes.shape
+    n_cells = len(columns.cell_column)
+    is_unsorted = columns.about["slot"] < 0
+    most_categories = int(columns.about["n_categories"][is_unsorted].max(initial=0))
+    n_groups = most_categories if method == GAIN_RATIO_WITH_SUBSETS else 0
+    state = np.zeros(1, STATE)
+    state["method"], state["too_many_categories"] = method, MISSING
+    state["most_branches"] = most_branches = min(most_categories, n_rows) + 2
+    n_nodes = n_rows // 16 + 2 * most_branches + 256
+    n_frames = 2 * most_branches + FRAMES_AT_FIRST
+    n_blocks = n_rows // BLOCK + 18  # with room to round up to whole vectors
+    return Workspace(
+        state,
+        columns,
+        Rows(
+            list=np.empty(n_rows, np.int64),
+            words=np.empty((len(columns.order), n_rows + 1), np.int64),
+            weight=np.empty(n_rows),
+            class_weight=np.empty(n_classes),
+            cost_factor=np.empty(n_classes),
+            marks=np.empty(n_rows, np.uint8),
+            spare=np.empty(n_rows + 1, np.int64),
+            tally=np.empty(RADIX, np.int64),
+        ),
+        Draft(
+            np.empty(n_nodes, NODE),
+            np.empty((n_nodes, n_classes)),
+            np.empty((4 * most_branches, 2), np.int32),
+        ),
+        Stack(np.empty(n_frames, FRAME), *np.empty((2, n_frames, n_classes))),
+        np.zeros(n_columns, OFFER),
+        Scan(
+            classes=np.empty((4, n_classes)),
+            blocks=np.zeros((2, n_blocks)),
+            bounds=np.empty((3, n_blocks), np.float32),
+            cuts=np.zeros((3, BATCH + 2 * BLOCK)),
+            estimates=np.empty(BATCH + 2 * BLOCK, np.float32),
+            x_log_x=_x_log_x_table(n_rows if n_classes != 2 else 0),
+        ),
+        Counts(
+            np.zeros((n_cells, n_classes)),
+            np.zeros(n_cells, np.uint8),
+            np.empty(n_cells, np.int64),
+            np.empty(n_cells, np.int32),
+        ),
+        Merging(
+            np.empty((n_groups, n_classes + 2)),
+            np.empty((n_groups, n_groups)),
+            np.empty(n_groups, np.int32),
+            _log_stirling_table(1 << n_groups.bit_length()),
+        ),
+    )
+
+
+def enlarge(work: Workspace) -> Workspace:
+    """The same fit with room for its next step."""
+    state = work.state[0]
+    nodes, class_weights, routes = work.draft
+    draft = Draft(
+        _with_room(nodes, state.n_nodes + state.most_branches),
+        _with_room(class_weights, state.n_nodes + state.most_branches),
+        _with_room(routes, state.n_routes + state.most_branches),
+    )
+    stack = Stack(*(_with_room(part, state.n_frames + state.most_branches) for part in work.stack))
+    frame, words = work.stack.frames[state.n_frames - 1], work.rows.words
+    if frame.words_top > words.shape[1]:
+        words = np.empty((len(words), frame.words_top * 3 // 2), np.int64)
+        words[:, : work.rows.words.shape[1]] = work.rows.words
+    return work._replace(draft=draft, stack=stack, rows=work.rows._replace(words=words))
+
+
+def _with_room(array: Records, length: int) -> Records:
+    if len(array) >= length:
+        return array
+    larger = np.empty((length * 3 // 2, *array.shape[1:]), array.dtype)
+    larger[: len(array)] = array
+    return larger
+
+
+def _x_log_x_table(largest: int) -> Floats:
+    x = np.arange(largest + 1.0)
+    return x * np.log2(np.maximum(x, 1))
+
+
+@cache
+def _log_stirling_table(size: int) -> Floats:
+    """lg S(n, k): how many ways there are to put n values into k groups."""
+    table = np.full((size, size), -np.inf)
+    table[0, 0] = 0
+    log_k = np.log2(np.arange(1, size))
+    for n in range(1, size):
+        table[n, 1:] = np.logaddexp2(table[n - 1, :-1], log_k + table[n - 1, 1:])
+    return table

@@ -1,0 +1,43 @@
+"""What the tree and the forest share: a table's one sort, and the importance of its columns."""
+
+import numpy as np
+from scipy.special import xlogy
+
+from fastcs.data.encoded import EncodedTable
+from fastcs.data.schema import Schema
+from fastcs.kernels.arrays import Floats, Matrix, as_matrix
+from fastcs.kernels.tree.columns import Columns, index_columns
+from fastcs.kernels.tree.model import LEAF, Tree
+
+
+def sorted_columns(table: EncodedTable) -> Columns:
+    """Of the whole source: ``table.rows`` says which rows count."""
+    return table.shared(_index)
+
+
+def source_matrix(table: EncodedTable) -> Matrix:
+    return table.shared(_matrix)
+
+
+def column_importances(trees: list[Tree], n_columns: int) -> Floats:
+    """Each column's part of the information that the trees' tests gain; all 0 without a test."""
+    gains = np.zeros(n_columns)
+    for tree in trees:
+        weights = tree.class_weights
+        shares = weights / weights.sum(axis=1, keepdims=True)
+        information = -tree.size * xlogy(shares, shares).sum(axis=1)
+        tests = np.flatnonzero(tree.column != LEAF)
+        if len(tests):
+            gain = information[tests] - np.add.reduceat(information, tree.child_start[tests])
+            gains += np.bincount(tree.column[tests], np.maximum(gain, 0), n_columns)
+    return gains / (gains.sum() or 1)
+
+
+def _index(schema: Schema, source: Floats) -> Columns:
+    # A column of categories that declares none has only missing values, like an empty numeric one.
+    n_categories = [len(column.categories) for column in schema.columns]
+    return index_columns(source, n_categories, [c.kind == "ordered" for c in schema.columns])
+
+
+def _matrix(schema: Schema, source: Floats) -> Matrix:
+    return as_matrix(source)

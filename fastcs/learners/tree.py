@@ -1,0 +1,190 @@
+"""The cost-sensitive decision tree."""
+
+import warnings
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from fastcs.core.costs import Costs, regrets
+from fastcs.core.errors import SaturationWarning, check_choice, check_number, plain
+from fastcs.core.limits import MAX_SUBSET_CATEGORIES, check_limit
+from fastcs.data.encoded import EncodedTable
+from fastcs.data.schema import CategoricalFeatures
+from fastcs.kernels.arrays import Floats, Ints
+from fastcs.kernels.tree.fitting import NO_COSTS, NO_WEIGHTS, Sample, Settings, fit_tree
+from fastcs.kernels.tree.model import LEAF
+from fastcs.kernels.tree.prediction import DecisionRule, add_shares, decide
+from fastcs.learners.base import CostClassifier
+from fastcs.learners.presorted import column_importances, sorted_columns, source_matrix
+
+COST_METHODS = ("c5", "instance_weight", "threshold", "none")
+_LIGHTEST = 1e-30  # keeps a tiny weight positive in float32
+
+
+class CostTreeClassifier(CostClassifier):
+    """A decision tree that behaves as C5.0 does, and loses least under given costs.
+
+    Parameters
+    ----------
+    costs : dict, DataFrame or array, optional
+        The price of each error, read as (true, predicted). ``{"bad": 5}`` prices every error on
+        a row that is truly ``bad`` at 5, and the others at 1.
+    cost_method : {"c5", "instance_weight", "threshold", "none"}
+        How costs act: as in C5.0; as class weights; in the decision alone; or not at all.
+    subsets : bool
+        Group a column's categories into branches, in place of one branch for each.
+    min_cases : float
+        The weight that at least two branches of a test must hold.
+    confidence : float
+        Between 0 and 1. A lower value prunes more.
+    prune : bool
+    categorical_features : list of names, positions or booleans, optional
+        Columns to read as categories although they hold numbers, or are part of an array.
+
+    Attributes
+    ----------
+    classes_ : array
+    n_leaves_ : int
+        The leaves that hold training rows.
+    feature_importances_ : array
+        Each column's part of the information that the tree's tests gain.
+    """
+
+    def __init__(
+        self,
+        costs: Costs = None,
+        *,
+        cost_method: str = "c5",
+        subsets: bool = False,
+        min_cases: float = 2,
+        confidence: float = 0.25,
+        prune: bool = True,
+        categorical_features: CategoricalFeatures = None,
+    ) -> None:
+        self.costs = costs
+        self.cost_method = cost_method
+        self.subsets = subsets
+        self.min_cases = min_cases
+        self.confidence = confidence
+        self.prune = prune
+        self.categorical_features = categorical_features
+
+    @property
+    def n_leaves_(self) -> int:
+        check_is_fitted(self)
+        return int(np.count_nonzero((self.tree_.column == LEAF) & (self.tree_.size > 0)))
+
+    @property
+    def feature_importances_(self) -> Floats:
+        check_is_fitted(self)
+        return column_importances([self.tree_], self.n_features_in_)
+
+    def _check_parameters(self) -> None:
+        check_choice("cost_method", self.cost_method, COST_METHODS)
+        check_choice("subsets", self.subsets, (False, True))
+        check_choice("prune", self.prune, (False, True))
+        check_number("min_cases", self.min_cases, 1)
+        check_number("confidence", self.confidence, 0, 1)
+
+    @property
+    def _fit_uses_costs(self) -> bool:
+        return self.cost_method in ("c5", "instance_weight")
+
+    def _learn(self, table: EncodedTable, labels: Ints, weights: Floats | None) -> None:
+        if self.subsets:
+            _check_subset_sizes(table)
+        costs = regrets(self.cost_matrix_)
+        n_classes = len(costs)
+        self.cost_method_ = _method_in_effect(self.cost_method, costs)
+        class_weight = cost_factor = np.ones(n_classes)
+        min_cases = float(self.min_cases)
+        if self.cost_method_ == "instance_weight" or (self.cost_method_ == "c5" and n_classes == 2):
+            class_weight = _cost_factors(costs, np.bincount(labels, weights, n_classes))
+            if self.cost_method_ == "c5":
+                cost_factor = class_weight
+                min_cases *= float(class_weight.min())
+        weights = NO_WEIGHTS if weights is None else _single(weights * class_weight[labels])
+        self.tree_ = fit_tree(
+            sorted_columns(table),
+            Sample(table.rows, labels, weights, class_weight),
+            Settings(bool(self.subsets), min_cases, float(self.confidence), bool(self.prune)),
+            cost_factor,
+            costs if self.cost_method_ == "c5" else NO_COSTS,
+        )
+        # What the costs have left in the tree's class weights, for predict_proba to divide out.
+        self.distortion_ = class_weight / cost_factor
+
+    def _probabilities(self, table: EncodedTable) -> Floats:
+        weighted = np.zeros((len(table), len(self.classes_)))
+        add_shares(self.tree_, source_matrix(table), table.rows, True, weighted)
+        weighted /= self.distortion_
+        weighted /= weighted.sum(axis=1, keepdims=True)
+        return weighted
+
+    def _decisions(self, table: EncodedTable, costs: Floats) -> Ints:
+        return decide(self.tree_, source_matrix(table), table.rows, self._decision_rule(costs))
+
+    def _decision_rule(self, costs: Floats) -> DecisionRule:
+        if self.cost_method_ == "threshold":
+            return DecisionRule(regrets(costs), smoothed=True, needs_share=False, preferred=0)
+        if self.cost_method_ == "c5":
+            return DecisionRule(regrets(costs), smoothed=False, needs_share=True, preferred=0)
+        root_label = int(self.tree_.class_weights[0].argmax())
+        largest_share = 1 - np.eye(len(costs))
+        return DecisionRule(largest_share, smoothed=False, needs_share=False, preferred=root_label)
+
+    def _warn_about_fit(self, table: EncodedTable, labels: Ints) -> None:
+        if _is_even(regrets(self.cost_matrix_)) or self.cost_method_ == "none":
+            return
+        decisions = self._decisions(
+            table.take(np.arange(0, len(table), 1 + len(table) // 1000)), self.cost_matrix_
+        )
+        if np.ptp(decisions) or not np.ptp(labels):
+            return
+        if not np.ptp(self._decisions(table, self.cost_matrix_)):
+            warnings.warn(
+                f"This tree gives every training row the class "
+                f"{plain(self.classes_[decisions[0]])!r}: at these costs it found no rows for "
+                "which another answer is cheaper. A few wrong labels are enough to cause that. "
+                "Use NoiseAwareClassifier (--learner noise_aware), or check the labels with "
+                "audit_labels (fastcs audit).",
+                SaturationWarning,
+                stacklevel=3,
+            )
+
+
+def _is_even(costs: Floats) -> bool:
+    """Whether all errors cost the same, which is to have no costs."""
+    return bool(abs(costs.sum() - len(costs) * (len(costs) - 1)) < 1e-9 and costs.max() < 1 + 1e-9)
+
+
+def _method_in_effect(method: str, costs: Floats) -> str:
+    if method in ("threshold", "none"):
+        return method
+    if _is_even(costs):
+        return "none"
+    weighs_classes = method == "instance_weight" or len(costs) == 2
+    # A class whose errors are free would weigh nothing and vanish from the probabilities.
+    return "threshold" if weighs_classes and not costs.any(axis=1).all() else method
+
+
+def _cost_factors(costs: Floats, class_totals: Floats) -> Floats:
+    """Class weights in proportion to the cost of errors, which keep the total weight."""
+    class_costs = costs.sum(axis=1)
+    return _single(class_costs / np.float32(class_costs @ class_totals / class_totals.sum()))
+
+
+def _single(weights: Floats) -> Floats:
+    """Rounded to float32 as in C5.0. Sums of these are exact, so ties between classes stay ties."""
+    return np.maximum(weights, _LIGHTEST).astype(np.float32).astype(np.float64)
+
+
+def _check_subset_sizes(table: EncodedTable) -> None:
+    for column in table.schema.columns:
+        if column.kind == "category":
+            check_limit(
+                f"categories in column {column.name!r}",
+                len(column.categories),
+                MAX_SUBSET_CATEGORIES,
+                "That limit is for subsets=True: turn it off, or merge rare categories.",
+            )
