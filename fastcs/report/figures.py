@@ -33,14 +33,15 @@ class FigureKind(NamedTuple):
 FIGURES = {
     "cost": FigureKind(
         "Cost",
-        "Mean cost per test row. A learner that costs more than the best constant answer is of no "
-        "use. Past the break-even noise, the noisy labels favour the costly class for every row.",
+        "Mean cost per test row. The saturation bound is the cost of the best constant answer: a "
+        "learner above it is of no use. Past the break-even noise, the noisy labels favour the "
+        "costly class for every row.",
         score_figures.cost_figure,
     ),
     "accuracy": FigureKind(
         "Accuracy",
         "A learner that heeds costs gives up accuracy to avoid the costly errors. With two "
-        "classes, it can reach the cost of the best constant answer only below the grey line.",
+        "classes, its cost can reach the saturation bound only below the grey line.",
         score_figures.accuracy_figure,
     ),
     "rates": FigureKind(

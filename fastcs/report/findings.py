@@ -77,7 +77,7 @@ def _winner(view: View, leader: str) -> Iterator[str]:
         sentence = f"{name} {place} the cheapest in {won.n_won:,.0f} of {len(winners):,} settings."
         if view.comparisons is not None:
             count = f"{won.n_sure:,.0f}" if won.n_sure else "none"
-            sentence += f" In {count} of them its lead over every rival is significant."
+            sentence += f" Its lead over every rival is significant in {count} of them."
         yield sentence
         if len(table) > 1 and table["n_won"].iloc[1]:
             second = table.iloc[1]
@@ -109,7 +109,7 @@ def _across_datasets(view: View) -> Iterator[str]:
     first = "shares the best" if ranks[1] == ranks[0] else "has the best"
     n_behind = (ranks - ranks[0] > best.critical_difference).sum()
     verdict = (
-        f"it leads {n_behind:,} of {text.counted(len(ranks) - 1, 'rival')} "
+        f"it leads {n_behind or 'none'} of {text.counted(len(ranks) - 1, 'rival')} "
         "by more than the critical difference"
         if best.p_value < 0.05
         else "the ranks differ no more than chance allows"
@@ -127,10 +127,10 @@ def _costs_by_level(view: View, method: str) -> pd.DataFrame:
     return cells.set_index(SETTING)["cost"].unstack("noise_level").sort_index(axis="columns")
 
 
-def _median(ratios: pd.Series) -> str:
+def _times(ratios: pd.Series, what: str) -> str:
     ratios = ratios.dropna()
     over = f" (the median of {len(ratios):,} settings)" if len(ratios) > 1 else ""
-    return f"{ratios.median():,.2f} times{over}"
+    return f"{ratios.median():,.2f} times {what}{over}."
 
 
 def _noise(view: View, leader: str) -> Iterator[str]:
@@ -143,7 +143,7 @@ def _noise(view: View, leader: str) -> Iterator[str]:
         base = f"at {text.level(low)}" if low else "on clean labels"
         yield (
             f"At {text.level(high)} intended noise, {_quoted(view, leader)} costs "
-            f"{_median(ratios)} what it does {base}."
+            f"{_times(ratios, f'what it does {base}')}"
         )
 
 
@@ -154,7 +154,7 @@ def _cleansing(view: View, leader: str) -> Iterator[str]:
     if ratios.count():
         yield (
             f"With the flipped rows removed by an oracle, {_quoted(view, learner, 'learner')} "
-            f"costs {_median(ratios)} what it does on the noisy labels."
+            f"costs {_times(ratios, 'what it does on the noisy labels')}"
         )
 
 
@@ -162,7 +162,7 @@ def _bayes(view: View, leader: str) -> Iterator[str]:
     cells = view.only(method=leader).cells
     ratios = (cells["cost"] / cells["bayes_cost"])[cells["bayes_cost"] > 0]
     if ratios.count():
-        yield f"{_quoted(view, leader)} costs {_median(ratios)} the Bayes limit."
+        yield f"{_quoted(view, leader)} costs {_times(ratios, 'the Bayes limit')}"
 
 
 def _saturation(view: View) -> Iterator[str]:

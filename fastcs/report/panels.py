@@ -5,19 +5,19 @@ matplotlib's layout engines draw a figure twice for each file, and give up on lo
 
 import math
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from rich.cells import cell_len
+from matplotlib.font_manager import findfont, get_font
 
 from fastcs.report.style import new_figure
 
 # Inches.
-_CHARACTER = 0.069
 _LEGEND_LINE = 0.19
-_LEGEND_HANDLE = 0.62
+_LEGEND_HANDLE = 0.58
 _TITLE_LINE = 0.17
 _EDGE = 0.16
 
@@ -27,14 +27,24 @@ class Room(NamedTuple):
 
     width: float
     height: float
-    left: float = 0.72
+    left: float = 0.76
     below: float = 0.5
     gap: float = 0.62  # between two panels of a row
 
 
 def text_width(texts: Iterable[str]) -> float:
-    """Roughly the inches that the longest text takes."""
-    return _CHARACTER * max(map(cell_len, texts), default=0)
+    """The inches that the longest text takes, at 9 points."""
+    return max((sum(map(_advance, text)) for text in texts), default=0) * 9 / 72
+
+
+@cache
+def _advance(character: str) -> float:
+    """A character's width in ems. Those that the font lacks are mostly square."""
+    font = get_font(findfont("DejaVu Sans"))
+    if not font.get_char_index(ord(character)):
+        return 1.0
+    font.set_size(100, 72)
+    return font.load_char(ord(character)).linearHoriAdvance / 65_536 / 100
 
 
 def panel_grid(
@@ -44,7 +54,7 @@ def panel_grid(
     legend: Sequence[tuple[str, Artist]],
 ) -> tuple[Figure, list[Axes]]:
     """A figure with one panel for each title, which is given in parts that may share a line."""
-    lines = [_title_lines(parts, room.width + 0.4) for parts in titles]
+    lines = [_title_lines(parts, room.width + _EDGE) for parts in titles]
     above = 0.14 + _TITLE_LINE * max(map(len, lines))
     n_rows = math.ceil(len(titles) / n_columns)
     width = room.left + n_columns * (room.width + room.gap) - room.gap + 2 * _EDGE
@@ -61,7 +71,11 @@ def panel_grid(
         x = room.left + column * (room.width + room.gap)
         y = height - top - (row + 1) * (above + room.height) - row * room.below
         panel = figure.add_axes((x / width, y / height, room.width / width, room.height / height))
-        panel.set_title("\n".join(title), loc="left")
+        size = 9 * min(1, (room.width + _EDGE) / text_width(title))
+        panel.set_title("\n".join(title), loc="left", fontsize=size)
+        # Left to itself, matplotlib would measure every tick label again to place these.
+        panel.xaxis.set_label_coords(0.5, (0.22 - room.below) / room.height)
+        panel.yaxis.set_label_coords(-0.54 / room.width, 0.5)
         panels.append(panel)
     if legend:
         figure.legend(
@@ -85,7 +99,7 @@ def _title_lines(parts: Sequence[str], width: float) -> list[str]:
     lines = [parts[0]]
     for part in parts[1:]:
         joined = f"{lines[-1]} · {part}"
-        if 1.1 * text_width([joined]) <= width:
+        if text_width([joined]) <= width:
             lines[-1] = joined
         else:
             lines.append(part)

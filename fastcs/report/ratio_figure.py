@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
@@ -13,6 +14,7 @@ from fastcs.report.score_figures import (
     MOST_PANELS,
     label_scores,
     line_room,
+    name_far_bound,
     panel_rows,
     two_class_ratio,
 )
@@ -84,7 +86,7 @@ def _draw(view: View, axis_title: str, trained_for: dict[str, float | None]) -> 
             level = [f"{text.level(part.first('noise_level'))} noise"] * view.whole.is_noisy
             titles.append([*title, *level, *[as_text(costs_name(part, 22))] * bool(trained_for)])
     series = Series(view)
-    limits = {"best constant answer", *["ratio trained for"] * bool(trained_for)}
+    limits = {"saturation bound", *["ratio trained for"] * bool(trained_for)}
     legend = [*series.line_legend(), *series.signs_legend("cost", limits, bands=True)]
     n_columns = len(levels) if len(levels) > 1 else min(len(rows), 2)
     figure, grid = panel_grid(titles[:MOST_PANELS], n_columns, line_room(n_columns, 0.5), legend)
@@ -92,16 +94,28 @@ def _draw(view: View, axis_title: str, trained_for: dict[str, float | None]) -> 
     for position, (panel, part) in enumerate(zip(grid, parts, strict=False)):
         series.draw_lines(panel, part.cells, "cost_ratio", "cost")
         bound = part.cells.groupby("cost_ratio")["saturation_cost"].first()
-        panel.plot(bound.index, bound, zorder=1, **LIMITS["best constant answer"])
+        panel.set_xscale("log")
+        _draw_bound(panel, bound)
         if ratio := trained_for.get(part.first("dataset")):
             panel.axvline(ratio, zorder=1, **LIMITS["ratio trained for"])
-        panel.set_xscale("log")
         ticks = _apart(spread(bound.index.tolist(), 5))
         panel.set_xticks(ticks, [f"{float(f'{tick:.3g}'):g}" for tick in ticks])
         panel.xaxis.set_minor_locator(NullLocator())
         panel.set_xlabel(axis_title)
         label_scores(panel, "cost", titled=position % n_columns == 0)
     return figure
+
+
+def _draw_bound(panel: Axes, bound: pd.Series) -> None:
+    """The bound leaves the panel where it would flatten the learners' lines."""
+    low, high = panel.get_ylim()
+    ceiling = high + 0.5 * (high - low)
+    panel.plot(bound.index, bound, zorder=1, **LIMITS["saturation bound"])
+    if bound.min() > ceiling:
+        panel.set_ylim(low, high)
+        name_far_bound(panel, f"saturation bound: from {text.number(bound.min())}", is_above=True)
+    elif bound.max() > ceiling:
+        panel.set_ylim(min(low, bound.min()), ceiling)
 
 
 def _apart(ratios: list[float]) -> list[float]:

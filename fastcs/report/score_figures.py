@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import EngFormatter, MaxNLocator
 from matplotlib.transforms import offset_copy
 
 from fastcs.core.costs import regrets
@@ -26,6 +26,8 @@ MOST_COSTS = 6
 MOST_PANELS = 36
 _MOST_LINES = 10  # past this, each cleaning arm gets panels of its own
 _MOST_DOTS = 30
+# A bound is drawn within this many ranges of the scores, as lines (True) or as dots.
+_REACH = {True: 3.5, False: 1.5}
 _AXIS_TITLES = {
     "cost": "Cost per row",
     "accuracy": "Accuracy",
@@ -103,12 +105,24 @@ def label_scores(panel: Axes, metric: str, *, titled: bool, upright: bool = True
     axis = panel.yaxis if upright else panel.xaxis
     axis.set_major_locator(MaxNLocator(5 if upright else 4, steps=[1, 2, 5, 10]))
     axis.grid(True)
-    if metric != "cost":
-        axis.set_major_formatter(PercentFormatter(1))
+    if metric == "cost":
+        axis.set_major_formatter(lambda cost, _: _brief(cost))
+    else:
+        axis.set_major_formatter(lambda share, _: text.level(round(share, 9) + 0))
         low, high = axis.get_view_interval()
         (panel.set_ylim if upright else panel.set_xlim)(max(low, -0.02), min(high, 1.02))
     if titled:
         axis.set_label_text(_AXIS_TITLES[metric])
+
+
+def name_far_bound(panel: Axes, words: str, *, is_above: bool) -> None:
+    """Say in a corner that a limit lies off the panel."""
+    y, side = (0.99, "top") if is_above else (0.02, "bottom")
+    panel.text(0.03, y, words, transform=panel.transAxes, va=side, fontsize=7.5, color=MUTED)
+
+
+def _brief(cost: float) -> str:
+    return EngFormatter(sep="")(cost) if abs(cost) >= 1e4 else f"{round(cost, 14):z.5g}"
 
 
 def _by_costs(view: View, metric: str) -> Figure:
@@ -127,18 +141,20 @@ def _by_costs(view: View, metric: str) -> Figure:
 def _draw(view: View, panels: Sequence[Panel], n_columns: int) -> Figure:
     panels = panels[:MOST_PANELS]
     series = Series(view)
-    limits = [_limits(panel) for panel in panels]
-    has_lines = len(view.values("noise_level")) > 1
-    names = {limit.name for found in limits for limit in found}
+    levels = view.values("noise_level")
+    has_lines = len(levels) > 1
+    limits = [_limits(panel, _REACH[has_lines]) for panel in panels]
+    names = {limit.name for found in limits for limit in found if not limit.is_far}
     legend = series.signs_legend(panels[0].metric, names, bands=has_lines)
     methods = view.values("method")
     if has_lines:
         room, legend = line_room(n_columns, 0.62), [*series.line_legend(), *legend]
+        room = room._replace(gap=0.85) if panels[0].metric != panels[-1].metric else room
         titles = [panel.title for panel in panels]
     else:
         labels = [as_text(name) for name in text.short_names(methods, 34).values()]
         width = 4.4 if n_columns == 1 else 2.6
-        room = Room(width, 0.26 * len(methods) + 0.3, text_width(labels) + 0.35, gap=0.4)
+        room = Room(width, 0.26 * len(methods) + 0.4, text_width(labels) + 0.35, gap=0.4)
         level = [f"{text.level(view.first('noise_level'))} noise"] * view.whole.is_noisy
         titles = [[*panel.title, *level] for panel in panels]
     figure, grid = panel_grid(titles, n_columns, room, legend)
@@ -147,27 +163,29 @@ def _draw(view: View, panels: Sequence[Panel], n_columns: int) -> Figure:
         is_first = position % n_columns == 0
         if has_lines:
             series.draw_lines(axes, part.cells, "noise_level", metric)
-            _label_noise(axes, part, room.width, titled=is_first)
+            _label_noise(axes, part, levels, room.width, titled=is_first)
         else:
             series.draw_dots(axes, part.cells, methods, metric)
             axes.set_yticks(range(len(methods)), labels if is_first else [""] * len(methods))
-            axes.set_ylim(len(methods) - 0.4, -0.6)
-        _draw_limits(axes, limits[position], upright=has_lines)
+            axes.set_ylim(len(methods) - 0.4, -0.9)
+        _draw_limits(axes, limits[position], metric, upright=has_lines)
         titled = is_first or not has_lines or metric != panels[0].metric
         label_scores(axes, metric, titled=titled, upright=has_lines)
     return figure
 
 
-def _label_noise(panel: Axes, view: View, width: float, *, titled: bool) -> None:
+def _label_noise(panel: Axes, view: View, span: list[float], width: float, *, titled: bool) -> None:
     """Two rows of ticks, as in the paper: the intended noise, and the actual noise under it."""
     actual = view.actual_noise()
-    least_gap = (actual.index[-1] - actual.index[0]) * 0.44 / width
+    extent = span[-1] - span[0]
+    least_gap = extent * 0.44 / width
     levels = [actual.index[0]]
     for level in actual.index[1:]:
         if level - levels[-1] >= least_gap:
             levels.append(level)
     labels = [f"{text.level(level)}\n{text.percent(actual[level])}" for level in levels]
     panel.set_xticks(levels, labels, fontsize=7.5)
+    panel.set_xlim(span[0] - 0.05 * extent, span[-1] + 0.05 * extent)
     panel.set_xlabel("Label noise")
     if titled:
         corner = offset_copy(panel.transAxes, panel.get_figure(root=True), -9, -7, "points")
@@ -175,31 +193,41 @@ def _label_noise(panel: Axes, view: View, width: float, *, titled: bool) -> None
         names.set(fontsize=7.5, color=MUTED)
 
 
-def _draw_limits(panel: Axes, limits: list[Limit], *, upright: bool) -> None:
-    for name, value, is_score in limits:
-        (panel.axhline if is_score == upright else panel.axvline)(value, zorder=1, **LIMITS[name])
+def _draw_limits(panel: Axes, limits: list[Limit], metric: str, *, upright: bool) -> None:
+    for name, value, is_score, is_far in limits:
+        if not is_far:
+            draw = panel.axhline if is_score == upright else panel.axvline
+            draw(value, zorder=1, **LIMITS[name])
+        elif metric == "cost":
+            name_far_bound(panel, f"{name}: {text.number(value)}", is_above=True)
+        else:
+            name_far_bound(panel, f"{name} {text.percent(value)}", is_above=not upright)
     panel.autoscale(axis="y" if upright else "x")
 
 
-def _limits(panel: Panel) -> list[Limit]:
+def _limits(panel: Panel, reach: float) -> list[Limit]:
     view, metric, _ = panel
+    low, high = view.cells[metric].min(), view.cells[metric].max()
+    room = reach * (high - low) or np.inf
     limits = []
     if metric in (bayes := view.bayes()):
         limits.append(Limit("Bayes limit", bayes[metric]))
     if metric == "cost":
-        limits += _cost_limits(view)
+        limits += _cost_limits(view, high + room)
     if metric == "accuracy" and (ratio := two_class_ratio(view)) and ratio >= 1:
         error = saturation_error(view.shares[view.costs.positive], ratio)
-        limits.append(Limit("saturation possible below", 1 - error))
+        limits.append(Limit("saturation possible below", 1 - error, is_far=1 - error < low - room))
     levels = view.values("noise_level")
     if metric in ("cost", "accuracy") and levels[0] < (level := _break_even(view)) < levels[-1]:
         limits.append(Limit("break-even noise", level, is_score=False))
     return limits
 
 
-def _cost_limits(view: View) -> list[Limit]:
+def _cost_limits(view: View, ceiling: float) -> list[Limit]:
     costs = view.costs
-    limits = [Limit("best constant answer", costs.saturation_cost)]
+    limits = [
+        Limit("saturation bound", costs.saturation_cost, is_far=costs.saturation_cost > ceiling)
+    ]
     collapse = constant_answer_costs(np.array(view.shares), np.array(costs.matrix))[costs.positive]
     is_higher = collapse > costs.saturation_cost + 0.02 * abs(costs.saturation_cost)
     if is_higher and view.cells["cost"].max() > (collapse + costs.saturation_cost) / 2:

@@ -30,7 +30,7 @@ _MARKS: dict[str, dict[str, Any]] = {
     "fits failed or missing": {"marker": "x", "markersize": 10, "mew": 1.0},
 }
 LIMITS: dict[str, dict[str, Any]] = {
-    "best constant answer": {"color": MUTED, "linewidth": 3.2, "alpha": 0.4},
+    "saturation bound": {"color": MUTED, "linewidth": 3.2, "alpha": 0.4},
     "always the costly class": {"color": MUTED, "linewidth": 0.9, "linestyle": (0, (8, 3))},
     "Bayes limit": {"color": INK, "linewidth": 1.0, "linestyle": (0, (1, 2))},
     "saturation possible below": {"color": MUTED, "linewidth": 3.2, "alpha": 0.4},
@@ -45,6 +45,7 @@ class Limit(NamedTuple):
     name: str
     value: float
     is_score: bool = True  # else it lies on the other axis
+    is_far: bool = False  # so far from the scores that it would flatten them: named, not drawn
 
 
 class Series:

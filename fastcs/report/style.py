@@ -8,12 +8,12 @@ settings are as they were once the function returns.
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from typing import Any, Literal, NamedTuple
 
 import matplotlib.style
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
+from matplotlib.text import Text
 
 from fastcs.report.text import shorten
 
@@ -30,6 +30,7 @@ COLOURS = (
 )
 MARKERS = ("o", "s", "^", "D", "v", "P", "<", "h", "*", ">", "p", "d")
 
+_FIRST_CJK = "\u2e80"
 # Where installed, these supply the scripts that matplotlib's own font lacks.
 _WIDER_FONTS = (
     "Noto Sans CJK JP",
@@ -54,41 +55,37 @@ def as_text(name: object, most: int = 40) -> str:
     return shorten(name, most).replace("$", r"\$")
 
 
-@cache
-def _settings() -> dict[str, Any]:
-    installed = {font.name for font in fontManager.ttflist}
-    return {
-        "font.family": ["DejaVu Sans", *(name for name in _WIDER_FONTS if name in installed)],
-        "font.size": 9,
-        "text.color": INK,
-        "axes.titlesize": 9.5,
-        "axes.titley": 1.0,  # spares measuring every tick label to place the title
-        "axes.labelcolor": INK,
-        "axes.edgecolor": MUTED,
-        "axes.linewidth": 0.7,
-        "axes.spines.top": False,
-        "axes.spines.right": False,
-        "axes.axisbelow": True,
-        "axes.formatter.useoffset": False,
-        "grid.color": RULE,
-        "grid.linewidth": 0.6,
-        "xtick.color": MUTED,
-        "ytick.color": MUTED,
-        "xtick.labelsize": 8,
-        "ytick.labelsize": 8,
-        "lines.linewidth": 1.5,
-        "lines.markersize": 4.5,
-        "legend.frameon": False,
-        "legend.fontsize": 8.5,
-        "savefig.dpi": DPI,
-        "pdf.fonttype": 42,  # publishers refuse matplotlib's default, Type 3
-    }
+_SETTINGS: dict[Any, Any] = {
+    "font.size": 9,
+    "text.color": INK,
+    "axes.titlesize": 9.5,
+    "axes.titley": 1.0,  # spares measuring every tick label to place the title
+    "axes.labelcolor": INK,
+    "axes.edgecolor": MUTED,
+    "axes.linewidth": 0.7,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "grid.color": RULE,
+    "grid.linewidth": 0.6,
+    "xtick.color": MUTED,
+    "ytick.color": MUTED,
+    "xtick.labelsize": 8,
+    "ytick.labelsize": 8,
+    "lines.linewidth": 1.5,
+    "lines.markersize": 4.5,
+    "legend.frameon": False,
+    "legend.fontsize": 8.5,
+    "savefig.dpi": DPI,
+    "pdf.fonttype": 42,  # publishers refuse matplotlib's default, Type 3
+}
 
 
 @contextmanager
 def styled() -> Iterator[None]:
     """fastcs's settings in place of the user's, for a ``with`` block or as ``@styled()``."""
-    with matplotlib.style.context(["default", _settings()]):
+    with matplotlib.style.context(["default", _SETTINGS]):
         yield
 
 
@@ -97,10 +94,18 @@ class StyledFigure(Figure):
 
     def savefig(self, *args: Any, **kwargs: Any) -> None:
         with styled():
+            for text in self.findobj(Text):
+                if max(text.get_text(), default="") >= _FIRST_CJK:
+                    text.set_fontfamily(_wider_fonts())
             super().savefig(*args, **kwargs)
 
     def _repr_png_(self) -> bytes:
         return to_bytes(self, "png")
+
+
+def _wider_fonts() -> list[str]:
+    installed = {font.name for font in fontManager.ttflist}
+    return ["DejaVu Sans", *(name for name in _WIDER_FONTS if name in installed)]
 
 
 def new_figure(

@@ -240,8 +240,9 @@ def _cost_cells(view: View) -> Iterator[tuple[Any, Cell]]:
 
 
 def _scale(view: View) -> float:
-    sizes = view.cells["cost"].abs()
-    return float(sizes[sizes > 0].quantile(0.25))
+    """The size that settles the decimals: that of the cheaper costs, but not of a stray one."""
+    sizes = sorted(abs(cost) for cost in view.cells["cost"].tolist() if abs(cost) > 0)
+    return sizes[len(sizes) // 4] if sizes else math.nan
 
 
 def _bayes_cost(view: View) -> Cell:

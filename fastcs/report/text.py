@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 
 ABSENT = "–"
@@ -25,9 +26,11 @@ def shorten(name: object, most: int = 60) -> str:
 def short_names(names: Iterable[str], most: int) -> dict[str, str]:
     """Each name's short form. Those that would look alike are numbered."""
     short = {name: shorten(name, most) for name in names}
-    if len(set(short.values())) == len(short):
-        return short
-    return {name: f"{shorten(name, most - 4)} #{i}" for i, name in enumerate(short, 1)}
+    counts = Counter(short.values())
+    return {
+        name: form if counts[form] == 1 else f"{shorten(name, most - 4)} #{position}"
+        for position, (name, form) in enumerate(short.items(), 1)
+    }
 
 
 def file_stem(name: str) -> str:

@@ -69,7 +69,7 @@ class View:
         return sorted(found) if key in ("noise_level", "cost_ratio") else found
 
     def first(self, key: str) -> Any:
-        return self.cells[key].iloc[0]
+        return self.cells[key].array[0]
 
     def label(self, key: str, name: str, most: int) -> str:
         """A short form of a name that no other name of the study shares."""
@@ -95,7 +95,7 @@ class View:
         is_oracle = self.cells["cleaning"] == "oracle"
         return self if is_oracle.all() else self.part(self.cells[~is_oracle])
 
-    @property
+    @cached_property
     def costs(self) -> CostsDescription:
         """The cost matrix of the first cell."""
         return self.description.datasets[self.first("dataset")].costs[self.first("costs")]
@@ -105,7 +105,7 @@ class View:
         """The class shares of the first cell's data set."""
         return self.description.datasets[self.first("dataset")].shares
 
-    @property
+    @cached_property
     def is_noisy(self) -> bool:
         return bool((self.cells["noise_level"] > 0).any())
 

@@ -100,7 +100,7 @@ def _draw_tile(
 ) -> None:
     fill, edge = (_pale(colour, 0.5), INK) if is_sure else (_pale(colour), "none")
     panel.add_artist(Rectangle((x - 0.46, y - 0.45), 0.92, 0.9, fc=fill, ec=edge, lw=1.4))
-    panel.text(x, y - 0.15, sign, ha="center", va="center", weight="bold")
+    panel.text(x, y - 0.15, sign, ha="center", va="center", fontsize=10.5)
     panel.text(x, y + 0.23, text.number(cost), ha="center", va="center", fontsize=7)
 
 
