@@ -18,7 +18,7 @@ from fastcs.data.selection import LEAST_ROWS, learn_selection, select, thinned_c
 from fastcs.data.simulation import Seed, generator
 from fastcs.kernels.arrays import Floats, Ints
 from fastcs.kernels.lm.network import class_outputs, count_weights, nguyen_widrow
-from fastcs.kernels.lm.training import Objective, Progress, Training
+from fastcs.kernels.lm.training import Objective, Training
 from fastcs.learners.base import CostClassifier
 from fastcs.learners.flip_rates import beats_class_shares, estimate_flips
 
@@ -170,13 +170,15 @@ class LMClassifier(CostClassifier):
 
     def _train(self, inputs: Floats, labels: Ints, weights: Floats) -> None:
         first = self._descend(inputs, labels, weights)
-        estimates_rates = self.loss == "log" and isinstance(self.noise_rates, str)
-        if estimates_rates and beats_class_shares(first.loss, first.freedom, labels, weights):
+        if self.loss != "log" or not isinstance(self.noise_rates, str):
+            return
+        if beats_class_shares(first.progress.loss, first.freedom(), labels, weights):
+            del first  # its workspace is as large as the next fit's
             observed = class_outputs(self.network_, inputs, softmax=True)
             self.flips_[self._learned_cells] = estimate_flips(observed, weights)
             self._descend(inputs, labels, weights)
 
-    def _descend(self, inputs: Floats, labels: Ints, weights: Floats) -> Progress:
+    def _descend(self, inputs: Floats, labels: Ints, weights: Floats) -> Training:
         """One fit, from the current network, flips and decay."""
         objective = Objective(
             is_log=self.loss == "log",
@@ -191,7 +193,7 @@ class LMClassifier(CostClassifier):
         self.network_ = training.network
         self.alpha_, self.converged_ = progress.decay, progress.converged
         self.n_iter_ += progress.steps
-        return progress
+        return training
 
     @property
     def _learned_cells(self) -> tuple[Any, ...]:

@@ -3,6 +3,3 @@
 Rows come in blocks, and the row is the last axis of every array, so that each inner loop runs over
 contiguous rows in SIMD. No kernel calls BLAS, whose results depend on its number of threads.
 """
-
-# Sums may be reordered and fused, the same way on every call. NaN and infinity keep their meaning.
-FASTMATH = {"contract", "reassoc", "nsz"}

@@ -6,14 +6,13 @@ L takes the place of the matrix's lower triangle. Whatever lies above the diagon
 import numpy as np
 
 from fastcs.kernels.arrays import Floats
-from fastcs.kernels.compiler import subroutine
-from fastcs.kernels.lm import FASTMATH
+from fastcs.kernels.lm.options import subroutine
 from fastcs.kernels.lm.products import TILE_COLUMNS, TILE_ROWS, add_products, clear, dot
 
 BAND = 48  # rows that stay in cache while L streams past them; a whole number of tiles
 
 
-@subroutine(fastmath=FASTMATH)
+@subroutine
 def factorise(matrix: Floats, size: int) -> bool:
     """False where the leading size × size matrix is not positive definite, or not finite."""
     for top in range(0, size, BAND):
@@ -34,7 +33,7 @@ def factorise(matrix: Floats, size: int) -> bool:
     return True
 
 
-@subroutine(fastmath=FASTMATH)
+@subroutine
 def _finish_column(rows: Floats, pivot_row: Floats, left: int, j: int) -> None:
     """Forward substitution for column j of ``rows``; columns before ``left`` are already in it."""
     for k in range(left, j):
@@ -46,7 +45,7 @@ def _finish_column(rows: Floats, pivot_row: Floats, left: int, j: int) -> None:
         rows[i, j] *= reciprocal
 
 
-@subroutine(fastmath=FASTMATH)
+@subroutine
 def solve(factor: Floats, vector: Floats) -> None:
     """Replace ``vector`` with the solution x of L L' x = vector."""
     for i in range(len(vector)):
@@ -57,7 +56,7 @@ def solve(factor: Floats, vector: Floats) -> None:
             vector[j] -= value * factor[i, j]
 
 
-@subroutine(fastmath=FASTMATH)
+@subroutine
 def inverse_trace(factor: Floats, size: int, scratch: Floats) -> float:
     """The trace of (L L')⁻¹: the sum of the squares of L⁻¹, BAND of its columns at a time."""
     total = 0.0

@@ -10,10 +10,9 @@ which halves the work of a general J'J, and the number of classes does not enter
 from typing import NamedTuple
 
 from fastcs.kernels.arrays import Floats
-from fastcs.kernels.compiler import subroutine
-from fastcs.kernels.lm import FASTMATH
 from fastcs.kernels.lm.losses import Rows, log_derivatives, squared_derivatives
 from fastcs.kernels.lm.network import Network, activate
+from fastcs.kernels.lm.options import elementwise, subroutine
 from fastcs.kernels.lm.products import add_products, aligned_zeros, clear, tiled_zeros
 
 # Rows of the two operands that are made at a time: for the first and the second level of cache.
@@ -57,7 +56,7 @@ def allocate(network: Network, block_rows: int) -> tuple[Sums, Scratch]:
     return sums, Scratch._make([*(aligned_zeros(height, block_rows) for height in heights), loss])
 
 
-@subroutine(fastmath=FASTMATH)
+@subroutine
 def accumulate(
     network: Network, rows: Rows, activations: Floats, outputs: Floats, sums: Sums, scratch: Scratch
 ) -> None:
@@ -82,7 +81,7 @@ def accumulate(
         _add_block(network.output, inputs, units, sums, scratch)
 
 
-@subroutine(fastmath=FASTMATH)
+@subroutine
 def _add_block(layer: Floats, inputs: Floats, units: Floats, sums: Sums, scratch: Scratch) -> None:
     n_outputs, n_units, n_rows = len(layer), len(units) - 1, units.shape[1]
     carried, pairs = scratch.unit_curvature, scratch.pairs
@@ -109,7 +108,7 @@ def _add_block(layer: Floats, inputs: Floats, units: Floats, sums: Sums, scratch
                 done, made = done + made, 0
 
 
-@subroutine(fastmath=FASTMATH, forceinline=True)
+@elementwise
 def _carry_back(out: Floats, by_logit: Floats, layer: Floats, units: Floats, h: int) -> None:
     """Multiply by the Jacobian of the logits with respect to the net input of unit h."""
     unit, weight = units[h], layer[0, h]
@@ -121,7 +120,7 @@ def _carry_back(out: Floats, by_logit: Floats, layer: Floats, units: Floats, h: 
             out[i] += weight * (1.0 - unit[i] * unit[i]) * by_logit[k, i]
 
 
-@subroutine(fastmath=FASTMATH)
+@subroutine
 def _add_triples(
     out: Floats,
     column: int,
@@ -144,7 +143,7 @@ def _add_triples(
                 done, made = done + made, 0
 
 
-@subroutine(fastmath=FASTMATH)
+@subroutine
 def assemble(network: Network, sums: Sums, shift: float, matrix: Floats, gradient: Floats) -> None:
     """Write the lower triangle of J'MJ + shift·I, and J'r: the hidden layer first, unit by unit."""
     (n_units, n_inputs), (n_outputs, n_fed) = network.hidden.shape, network.output.shape

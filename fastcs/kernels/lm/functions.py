@@ -5,8 +5,7 @@ A call into the C library would keep the loop scalar, and take longer than the r
 
 import numpy as np
 
-from fastcs.kernels.compiler import subroutine
-from fastcs.kernels.lm import FASTMATH
+from fastcs.kernels.lm.options import elementwise
 
 _LN2 = float(np.log(2.0))
 _MANTISSA_BITS = 52
@@ -18,7 +17,7 @@ _ATANH_SERIES = tuple(2.0 / power for power in range(21, 0, -2))
 LOGIT_RANGE = 300.0  # keeps the product of two probabilities a normal float
 
 
-@subroutine(fastmath=FASTMATH, forceinline=True)
+@elementwise
 def _exp_parts(x: float, bound: float) -> tuple[float, float, float]:
     """exp(x) = scale · (even + odd) / (even - odd), for x clipped to ±bound. NaN stays NaN.
 
@@ -35,22 +34,22 @@ def _exp_parts(x: float, bound: float) -> tuple[float, float, float]:
     return np.int64(exponent << _MANTISSA_BITS).view(np.float64), even, odd
 
 
-@subroutine(fastmath=FASTMATH, forceinline=True)
+@elementwise
 def exp(x: float) -> float:
     scale, even, odd = _exp_parts(x, LOGIT_RANGE)
     return scale * (even + odd) / (even - odd)
 
 
-@subroutine(fastmath=FASTMATH, forceinline=True)
+@elementwise
 def tanh(x: float) -> float:
     scale, even, odd = _exp_parts(x + x, 40.0)
     below, above = scale - 1.0, scale + 1.0
     return (below * even + above * odd) / (above * even + below * odd)
 
 
-@subroutine(fastmath=FASTMATH, forceinline=True)
+@elementwise
 def log(x: float) -> float:
-    """For a positive, normal x: a power of two, and 2·atanh((m - 1) / (m + 1)) for the rest m."""
+    """Of a positive normal float or NaN, as m·2ᵏ with log m = 2·atanh((m - 1) / (m + 1))."""
     bits = np.float64(x).view(np.int64)
     twos = (bits - _SQRT_HALF_BITS) >> _MANTISSA_BITS
     rest = np.int64(bits - (twos << _MANTISSA_BITS)).view(np.float64)
@@ -58,4 +57,4 @@ def log(x: float) -> float:
     series = 0.0
     for coefficient in _ATANH_SERIES:
         series = series * (ratio * ratio) + coefficient
-    return float(np.float64(np.int32(twos)) * _LN2 + ratio * series)
+    return float(np.float64(np.int32(twos)) * _LN2 + ratio * series) if x == x else x

@@ -9,10 +9,9 @@ With outputs p and observed class y, a row of weight w has the loss
 from typing import NamedTuple
 
 from fastcs.kernels.arrays import Floats
-from fastcs.kernels.compiler import subroutine
-from fastcs.kernels.lm import FASTMATH
 from fastcs.kernels.lm.functions import log
-from fastcs.kernels.lm.products import combine, dot
+from fastcs.kernels.lm.options import subroutine
+from fastcs.kernels.lm.products import combine, dot, fill
 
 _LEAST_LIKELIHOOD = 1e-150
 
@@ -27,7 +26,7 @@ class Rows(NamedTuple):
     is_log: bool
 
 
-@subroutine(fastmath=FASTMATH)
+@subroutine
 def total_loss(rows: Rows, outputs: Floats, scratch: Floats) -> float:
     """The loss of all rows; NaN where an output is."""
     total = 0.0
@@ -35,17 +34,18 @@ def total_loss(rows: Rows, outputs: Floats, scratch: Floats) -> float:
         p, targets, weights = outputs[block], rows.targets[block], rows.weights[block]
         if rows.is_log:
             _likelihoods(scratch, p, targets)
-            total += 0.0 * dot(weights, scratch)  # keeps a NaN, which `log` would not
             for i in range(len(weights)):
-                total -= weights[i] * log(scratch[i])
+                scratch[i] = -log(scratch[i])
+            total += dot(weights, scratch)
         else:
             for k in range(1 if len(p) == 2 else 0, len(p)):
                 for i in range(len(weights)):
-                    total += 0.5 * weights[i] * (targets[k, i] - p[k, i]) ** 2
+                    scratch[i] = (targets[k, i] - p[k, i]) ** 2
+                total += 0.5 * dot(weights, scratch)
     return total
 
 
-@subroutine(fastmath=FASTMATH)
+@subroutine
 def squared_derivatives(
     p: Floats, targets: Floats, weights: Floats, residual: Floats, curvature: Floats
 ) -> None:
@@ -61,7 +61,7 @@ def squared_derivatives(
             diagonal[i] = weights[i] * slope * slope
 
 
-@subroutine(fastmath=FASTMATH)
+@subroutine
 def log_derivatives(
     p: Floats,
     targets: Floats,
@@ -95,16 +95,15 @@ def log_derivatives(
                 mirror[i] = cell[i]
 
 
-@subroutine(fastmath=FASTMATH)
+@subroutine
 def _likelihoods(out: Floats, p: Floats, targets: Floats) -> None:
-    for i in range(p.shape[1]):
-        out[i] = _LEAST_LIKELIHOOD
+    fill(out, _LEAST_LIKELIHOOD)
     for k in range(len(p)):
         for i in range(p.shape[1]):
             out[i] += p[k, i] * targets[k, i]
 
 
-@subroutine(fastmath=FASTMATH)
+@subroutine
 def _reciprocal_observed(out: Floats, p: Floats, flips: Floats, column: Floats) -> None:
     """1 / q, for every class that could be observed."""
     for j in range(len(p)):

@@ -5,10 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fastcs.kernels.arrays import Floats
-from fastcs.kernels.compiler import kernel, subroutine
-from fastcs.kernels.lm import FASTMATH
 from fastcs.kernels.lm.functions import exp, tanh
-from fastcs.kernels.lm.products import aligned_zeros, combine
+from fastcs.kernels.lm.options import kernel, subroutine
+from fastcs.kernels.lm.products import aligned_zeros, combine, fill
 
 BLOCK_ROWS = 256
 VECTOR_ROWS = 16  # a block is a multiple of this, so that no row is left to a scalar loop
@@ -71,42 +70,47 @@ def class_outputs(network: Network, inputs: Floats, softmax: bool) -> Floats:
     return from_blocks(outputs, len(inputs))
 
 
-@kernel(fastmath=FASTMATH, _nrt=False)
+@kernel
 def forward(
     network: Network, inputs: Floats, softmax: bool, activations: Floats, outputs: Floats
 ) -> None:
     """Fill ``outputs``. Blocks that ``activations`` has no room for all use its last place."""
     for block in range(len(inputs)):
-        units, out = activations[min(block, len(activations) - 1)], outputs[block]
-        activate(network.hidden, inputs[block], units)
-        first = len(out) - len(network.output)
-        for k in range(len(network.output)):
-            combine(out[first + k], network.output[k], units)
-        if first:
-            _two_classes(out[0], out[1])
-        elif softmax:
-            _softmax(out, units[-1])
-        else:
-            for k in range(len(out)):
-                _two_classes(units[-1], out[k])
-        for i in range(units.shape[1]):  # the biases' input was borrowed above
-            units[-1, i] = 1.0
+        units = activations[min(block, len(activations) - 1)]
+        _forward_block(network, inputs[block], softmax, units, outputs[block])
 
 
-@subroutine(fastmath=FASTMATH)
+@subroutine
+def _forward_block(
+    network: Network, inputs: Floats, softmax: bool, units: Floats, out: Floats
+) -> None:
+    activate(network.hidden, inputs, units)
+    first = len(out) - len(network.output)
+    for k in range(len(network.output)):
+        combine(out[first + k], network.output[k], units)
+    spare = units[-1]
+    if softmax and not first:
+        _softmax(out, spare)
+    else:
+        for k in range(first, len(out)):
+            _sigmoid(out[k], out[0] if first else spare)
+    fill(units[-1], 1.0)
+
+
+@subroutine
 def activate(hidden: Floats, inputs: Floats, units: Floats) -> None:
     """The hidden units' values on a block, and a last row of ones for the biases."""
+    half = units.shape[1] // 2
     for h in range(len(hidden)):
-        unit = units[h]
-        combine(unit, hidden[h], inputs)
-        for i in range(len(unit)):
-            unit[i] = tanh(unit[i])
-    for i in range(units.shape[1]):
-        units[-1, i] = 1.0
+        combine(units[h], hidden[h], inputs)
+        front, back = units[h, :half], units[h, half:]
+        for i in range(half):  # two at once, since tanh is one long chain of dependent steps
+            front[i], back[i] = tanh(front[i]), tanh(back[i])
+    fill(units[-1], 1.0)
 
 
-@subroutine(fastmath=FASTMATH)
-def _two_classes(complement: Floats, logit: Floats) -> None:
+@subroutine
+def _sigmoid(logit: Floats, complement: Floats) -> None:
     """Turn a logit into its sigmoid. The complement keeps its precision when it is tiny."""
     for i in range(len(logit)):
         odds = exp(logit[i])
@@ -114,19 +118,17 @@ def _two_classes(complement: Floats, logit: Floats) -> None:
         logit[i] = odds * rest
 
 
-@subroutine(fastmath=FASTMATH)
+@subroutine
 def _softmax(logits: Floats, scratch: Floats) -> None:
     n_classes, n_rows = logits.shape
-    for i in range(n_rows):
-        scratch[i] = -np.inf
+    fill(scratch, -np.inf)
     for k in range(n_classes):
         for i in range(n_rows):
             scratch[i] = logits[k, i] if logits[k, i] > scratch[i] else scratch[i]
     for k in range(n_classes):
         for i in range(n_rows):
             logits[k, i] = exp(logits[k, i] - scratch[i])
-    for i in range(n_rows):
-        scratch[i] = 0.0
+    fill(scratch, 0.0)
     for k in range(n_classes):
         for i in range(n_rows):
             scratch[i] += logits[k, i]

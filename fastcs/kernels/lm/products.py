@@ -3,8 +3,7 @@
 import numpy as np
 
 from fastcs.kernels.arrays import Floats
-from fastcs.kernels.compiler import subroutine
-from fastcs.kernels.lm import FASTMATH
+from fastcs.kernels.lm.options import elementwise, reduction, subroutine
 
 # Twelve sums and their operands fill the sixteen vector registers of AVX2.
 TILE_ROWS = 3
@@ -25,7 +24,7 @@ def aligned_zeros(*shape: int) -> Floats:
     return cells[start : start + size].reshape(shape)
 
 
-@subroutine(fastmath=FASTMATH)
+@reduction
 def add_products(
     out: Floats, column: int, sign: float, left: Floats, right: Floats, start: int, stop: int
 ) -> None:
@@ -51,7 +50,7 @@ def add_products(
             _add_four(out[i + 2], column + j, sign, s20, s21, s22, s23)
 
 
-@subroutine(fastmath=FASTMATH, forceinline=True)
+@elementwise
 def _add_four(out: Floats, at: int, sign: float, a: float, b: float, c: float, d: float) -> None:
     out[np.uint64(at)] += sign * a
     out[np.uint64(at + 1)] += sign * b
@@ -59,7 +58,7 @@ def _add_four(out: Floats, at: int, sign: float, a: float, b: float, c: float, d
     out[np.uint64(at + 3)] += sign * d
 
 
-@subroutine(fastmath=FASTMATH)
+@subroutine
 def combine(out: Floats, coefficients: Floats, terms: Floats) -> None:
     """``out = coefficients @ terms``, for at least one term."""
     lead = (len(terms) - 1) % 3 + 1  # the first pass takes one to three terms, the others three
@@ -76,7 +75,7 @@ def combine(out: Floats, coefficients: Floats, terms: Floats) -> None:
             out[i] += x * a[i] + y * b[i] + z * c[i]
 
 
-@subroutine(fastmath=FASTMATH)
+@reduction
 def dot(left: Floats, right: Floats) -> float:
     """Over the length of ``left``."""
     total = 0.0
@@ -85,8 +84,13 @@ def dot(left: Floats, right: Floats) -> float:
     return total
 
 
-@subroutine(fastmath=FASTMATH)
+@subroutine
+def fill(vector: Floats, value: float) -> None:
+    for i in range(len(vector)):
+        vector[i] = value
+
+
+@subroutine
 def clear(matrix: Floats) -> None:
-    for i in range(matrix.shape[0]):
-        for j in range(matrix.shape[1]):
-            matrix[i, j] = 0.0
+    for i in range(len(matrix)):
+        fill(matrix[i], 0.0)

@@ -3,8 +3,7 @@
 from typing import NamedTuple
 
 from fastcs.kernels.arrays import Floats, Ints
-from fastcs.kernels.compiler import subroutine
-from fastcs.kernels.lm import FASTMATH
+from fastcs.kernels.lm.options import subroutine
 
 _MAD_PER_SIGMA = 0.7
 _LEAST_SIGMA = 1e-8
@@ -21,7 +20,7 @@ class Reweighting(NamedTuple):
     scratch: Floats  # (2, rows)
 
 
-@subroutine(fastmath=FASTMATH)
+@subroutine
 def reweigh(rule: Reweighting, outputs: Floats, weights: Floats) -> None:
     """Set the blocks of ``weights``. With several outputs, a row's error is its largest."""
     n_rows, (n_classes, block_rows) = len(rule.labels), outputs.shape[1:]
@@ -48,7 +47,7 @@ def reweigh(rule: Reweighting, outputs: Floats, weights: Floats) -> None:
             weights[row // block_rows, row % block_rows] /= _OUTLIER_SIGMAS**2
 
 
-@subroutine(fastmath=FASTMATH)
+@subroutine
 def median(values: Floats) -> float:
     """Reorders ``values``. It is a selection, since Numba's own takes seconds to compile."""
     middle = len(values) // 2

@@ -9,18 +9,19 @@ from typing import NamedTuple
 import numpy as np
 
 from fastcs.kernels.arrays import Floats, Ints
-from fastcs.kernels.compiler import kernel, subroutine
-from fastcs.kernels.lm import FASTMATH
 from fastcs.kernels.lm.cholesky import BAND, factorise, inverse_trace, solve
 from fastcs.kernels.lm.equations import Scratch, Sums, accumulate, allocate, assemble
 from fastcs.kernels.lm.losses import Rows, total_loss
 from fastcs.kernels.lm.network import BLOCK_ROWS, VECTOR_ROWS, Network, forward, to_blocks
+from fastcs.kernels.lm.options import kernel, subroutine
 from fastcs.kernels.lm.products import aligned_zeros, dot, tiled_zeros
 from fastcs.kernels.lm.reweighting import Reweighting, reweigh
 
 LEAST_DAMPING, MOST_DAMPING = 0.01, 1e10
 LEAST_DECAY, MOST_DECAY = 1e-3, 100.0
 _STEPS_BEFORE_EVIDENCE = 3  # the random start says nothing of the decay
+# Once so many steps have not raised the log evidence by so much, further ones only fit the noise.
+_PATIENCE, _EVIDENCE_GAIN = 20, 0.5
 _KEPT_CELLS = 2**20  # of the hidden units' values; beyond these they are computed twice
 _FLOPS_PER_CALL = 2e9  # Python, and with it Ctrl-C, gets a turn after about this much work
 
@@ -41,7 +42,9 @@ class Progress(NamedTuple):
     damping: float
     decay: float
     loss: float  # without the decay's penalty
-    freedom: float  # MacKay's γ, the number of weights that the data determine; 1 if not tuned
+    freedom: float  # MacKay's γ, the number of weights that the data determine
+    best_evidence: float  # its logarithm, by Laplace's approximation
+    best_step: int
     converged: bool
 
 
@@ -86,7 +89,7 @@ class Training:
         self.rule = _reweighting(objective, labels, base)
         self.work = _workspace(start, self.rows)
         self.tunes_decay = bool(objective.tunes_decay)
-        self.progress = Progress(0, 1.0, float(objective.decay), np.nan, 1.0, False)
+        self.progress = Progress(0, 1.0, float(objective.decay), np.nan, np.nan, -np.inf, 0, False)
 
     @property
     def network(self) -> Network:
@@ -101,6 +104,14 @@ class Training:
             state = _advance(self.rows, self.rule, self.work, self.tunes_decay, self.progress, last)
             self.progress = Progress(*state)
         return self.progress
+
+    def freedom(self) -> float:
+        """γ after ``run``. Where tuning has not measured it, this spends a step that does."""
+        now = self.progress
+        if np.isnan(now.freedom):
+            now = now._replace(steps=_STEPS_BEFORE_EVIDENCE, converged=False)
+            now = Progress(*_advance(self.rows, self.rule, self.work, True, now, now.steps + 1))
+        return now.freedom
 
 
 def _block_rows(n_rows: int, n_classes: int) -> int:
@@ -143,11 +154,11 @@ def _workspace(start: Network, rows: Rows) -> Workspace:
     )
 
 
-@kernel(fastmath=FASTMATH, _nrt=False)
+@kernel
 def _advance(
     rows: Rows, rule: Reweighting, work: Workspace, tunes_decay: bool, now: Progress, last_step: int
-) -> tuple[int, float, float, float, float, bool]:
-    steps, damping, decay, loss, freedom, converged = now
+) -> tuple[int, float, float, float, float, float, int, bool]:
+    steps, damping, decay, loss, freedom, best_evidence, best_step, converged = now
     weights, trial, matrix, spare = work.weights, work.trial_weights, work.matrix, work.scratch.loss
     if steps == 0:
         forward(work.network, rows.inputs, rows.is_log, work.activations, work.outputs)
@@ -158,40 +169,59 @@ def _advance(
             loss = total_loss(rows, work.outputs, spare[0])
         accumulate(work.network, rows, work.activations, work.outputs, work.sums, work.scratch)
 
-        is_settled = not tunes_decay
+        old_decay = decay
         if tunes_decay and steps >= _STEPS_BEFORE_EVIDENCE:
             assemble(work.network, work.sums, decay, matrix, trial)
-            if factorise(matrix, len(weights)):
-                freedom = len(weights) - decay * inverse_trace(matrix, len(weights), work.band)
-                decay, is_settled = _next_decay(decay, freedom, dot(weights, weights))
+            evidence, freedom, decay = _weigh_evidence(matrix, weights, loss, decay, work.band)
+            if evidence > best_evidence + _EVIDENCE_GAIN:
+                best_evidence, best_step = evidence, steps
+        is_settled = steps >= _STEPS_BEFORE_EVIDENCE and abs(decay - old_decay) < 0.01 * old_decay
 
-        before = loss + 0.5 * decay * dot(weights, weights)
+        before = loss + _penalty(weights, decay)
         after = trial_loss = np.inf
         while not after < before and damping < MOST_DAMPING:
             assemble(work.network, work.sums, decay + damping, matrix, trial)
             if _propose(matrix, weights, decay, trial):
                 forward(work.trial, rows.inputs, rows.is_log, work.activations, work.outputs)
                 trial_loss = total_loss(rows, work.outputs, spare[0])
-                after = trial_loss + 0.5 * decay * dot(trial, trial)
+                after = trial_loss + _penalty(trial, decay)
             damping = max(damping / 2, LEAST_DAMPING) if after < before else damping * 2
         if not after < before:  # no step, however short, leads down
-            return steps, damping, decay, loss, freedom, True
+            converged = True
+            break
         for i in range(len(weights)):
             weights[i] = trial[i]
         steps, loss = steps + 1, trial_loss
-        converged = is_settled and before - after < (1e-5 if rows.is_log else 1e-6) * before
-    return steps, damping, decay, loss, freedom, converged
+        converged = before - after < (1e-5 if rows.is_log else 1e-6) * before
+        if tunes_decay:
+            converged = (converged and is_settled) or steps - best_step >= _PATIENCE
+    return steps, damping, decay, loss, freedom, best_evidence, best_step, converged
 
 
-@subroutine(fastmath=FASTMATH)
-def _next_decay(decay: float, freedom: float, squared_norm: float) -> tuple[float, bool]:
-    """MacKay's estimate, within a factor of two of the last; and whether it moved under 1%."""
+@subroutine
+def _penalty(weights: Floats, decay: float) -> float:
+    return 0.5 * decay * dot(weights, weights)
+
+
+@subroutine
+def _weigh_evidence(
+    matrix: Floats, weights: Floats, loss: float, decay: float, band: Floats
+) -> tuple[float, float, float]:
+    """From J'MJ + αI: the log evidence, γ, and the next α, which is γ / |θ|² within bounds."""
+    size = len(weights)
+    if not factorise(matrix, size):
+        return -np.inf, float(size), 2 * decay
+    evidence = -loss - _penalty(weights, decay)
+    for i in range(size):
+        evidence -= 0.5 * np.log(matrix[i, i] ** 2 / decay)
+    freedom = size - decay * inverse_trace(matrix, size, band)
+    squared_norm = dot(weights, weights)
     wanted = freedom / squared_norm if squared_norm > 0 else MOST_DECAY
-    moved = min(max(wanted, max(decay / 2, LEAST_DECAY)), min(decay * 2, MOST_DECAY))
-    return moved, abs(moved - decay) < 0.01 * decay
+    bounded = min(max(wanted, max(decay / 2, LEAST_DECAY)), min(decay * 2, MOST_DECAY))
+    return evidence, freedom, bounded
 
 
-@subroutine(fastmath=FASTMATH)
+@subroutine
 def _propose(matrix: Floats, weights: Floats, decay: float, trial: Floats) -> bool:
     """Turn the gradient in ``trial`` into the weights after a step; False if there is none."""
     if not factorise(matrix, len(weights)):
