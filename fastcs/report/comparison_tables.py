@@ -103,8 +103,8 @@ def difference_tables(view: View) -> Iterator[Table]:
                 for pair in part.cells.sort_values("difference", kind="stable").itertuples()
             ]
             sections.append(Section(heading, rows))
-        note = "Bold: significant at 5% after Holm's correction over all pairs of the study."
-        yield Table(f"Paired differences: {place(block)}", header, sections, note)
+        bold = "significant at 5% after Holm's correction over all pairs of the study."
+        yield Table(f"Paired differences: {place(block)}", header, sections, bold_means=bold)
 
 
 def interval(low: float, high: float, scale: float) -> str:

@@ -75,14 +75,25 @@ def _winner(view: View, leader: str) -> Iterator[str]:
         won = table.iloc[0]
         place = "shares the lead: it is" if (table["n_won"] == won.n_won).sum() > 1 else "is"
         sentence = f"{name} {place} the cheapest in {won.n_won:,.0f} of {len(winners):,} settings."
-        if view.comparisons is not None:
-            count = f"{won.n_sure:,.0f}" if won.n_sure else "none"
-            sentence += f" Its lead over every rival is significant in {count} of them."
+        if won.n_sure:
+            sentence += f" In {won.n_sure:,.0f} of them it leads every rival significantly."
+        elif view.comparisons is not None:
+            sentence += " In no single setting does it lead every rival significantly."
         yield sentence
-        if len(table) > 1 and table["n_won"].iloc[1]:
-            second = table.iloc[1]
-            sure = f", significantly in {second.n_sure:,.0f}" if second.n_sure else ""
-            yield f"{_quoted(view, second.name)} is the cheapest in {second.n_won:,.0f}{sure}."
+        yield from _runner_up(view, table)
+
+
+def _runner_up(view: View, table: pd.DataFrame) -> Iterator[str]:
+    first, second = table.iloc[0], table.iloc[1]
+    sentence = f"Next is {_quoted(view, second.name)}"
+    if second.n_won:
+        sure = f" ({second.n_sure:,.0f} significantly)" if second.n_sure else ""
+        sentence += f", the cheapest in {second.n_won:,.0f}{sure}"
+    ratio = second.relative_cost / first.relative_cost
+    if second.n_fits == first.n_fits and np.isfinite(ratio):
+        yield f"{sentence}; over all settings it costs {ratio:.2f} times as much."
+    elif second.n_won:
+        yield f"{sentence}."
 
 
 def _single_winner(view: View, name: str) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """A study's tables as LaTeX that needs no package, and looks best with booktabs."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
@@ -24,13 +25,14 @@ _DOCUMENT = (
 
 _GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi"
 _SPECIAL = {
-    **{character: f"\\{character}" for character in "#$%&_{}"},
+    **{character: f"\\{character}" for character in "#%&_{}"},
     # Braces keep these from starting an optional argument, or a ligature such as !` or ''.
     **{character: f"{{{character}}}" for character in "[]*`'"},
     **{chr(0x3B1 + i): f"$\\{name}$" for i, name in enumerate(_GREEK.split())},
     **{"π": r"$\pi$", "ρ": r"$\rho$", "σ": r"$\sigma$", "τ": r"$\tau$", "ω": r"$\omega$"},
     **{"±": r"$\pm$", "×": r"$\times$", "÷": r"$\div$", "≤": r"$\leq$", "≥": r"$\geq$"},
     **{"<": "$<$", ">": "$>$", "|": "$|$", "\\": r"$\backslash$", '"': r"\texttt{\char34}"},
+    "$": r"{\upshape\char36}",  # \$ takes a bitmap font where cm-super is not installed
     **{"~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "-": "-{}"},
     **{"–": "--{}", "—": "---{}", "…": r"\dots{}", "“": "``{}", "”": "''{}", "’": "{'}"},
     **{"ß": r"\ss{}", "æ": r"\ae{}", "Æ": r"\AE{}", "œ": r"\oe{}", "Œ": r"\OE{}"},
@@ -49,7 +51,7 @@ _LINE = 345
 _CHARACTER = 4.25
 _PADDING = 6
 _WIDEST_TEXT = 140
-_MOST_LINES = 44
+_MOST_LINES = 42
 _FLOATS_AT_ONCE = 12  # LaTeX stops when too many wait for a page
 
 
@@ -62,7 +64,12 @@ def to_latex(results: Results, table: str | None, *, standalone: bool, **only: A
 
 
 def typeset(tables: Iterable[Table], *, standalone: bool) -> str:
-    pieces = (piece for table in tables for part in _by_width(table) for piece in _by_height(part))
+    pieces = (
+        piece
+        for table in tables
+        for part in _by_width(_narrowed(table))
+        for piece in _by_height(part)
+    )
     floats = [
         _float(piece) + "\\clearpage\n" * (count % _FLOATS_AT_ONCE == 0)
         for count, piece in enumerate(pieces, 1)
@@ -89,23 +96,35 @@ def _character(character: str) -> str:
 
 
 def _text_width(text: str) -> float:
-    return _CHARACTER * (len(text) + 4 * escape(text).count("\\fastcschar"))
+    n_wide = len(re.findall("[A-Zmw%&#<>@…]", text)) + len(re.findall("[MW…]", text))
+    return _CHARACTER * (len(text) + 0.55 * n_wide + 4 * escape(text).count("\\fastcschar"))
 
 
 def _widths(table: Table) -> list[float]:
     widths = []
-    for column, (title, *cells) in enumerate(zip(table.header, *table.rows, strict=True)):
-        width = max(
-            *map(_text_width, title.split("\n")),
-            *(
-                _text_width(c.text + c.marks) + 3.4 * (len(c.error) + 1.5) * bool(c.error)
-                for c in cells
-            ),
-        )
+    columns = zip(table.header, table.error_widths, *table.rows, strict=True)
+    for column, (title, error_width, *cells) in enumerate(columns):
+        width = max(_text_width(cell.text) for cell in cells) + _error_room(error_width)
+        width = max(width, *map(_text_width, title.split("\n")))
         widths.append(
             _PADDING + (min(width, _WIDEST_TEXT) if column in table.text_columns else width)
         )
     return widths
+
+
+def _narrowed(table: Table) -> Table:
+    """Where a table is too wide, its standard errors move to rows of their own."""
+    if sum(_widths(table)) <= _LINE or not any(table.error_widths):
+        return table
+    sections = []
+    for heading, rows in table.sections:
+        sections.append(Section(heading, []))
+        for row in rows:
+            sections[-1].rows.append([cell._replace(error="") for cell in row])
+            if any(cell.error for cell in row):
+                sections[-1].rows.append([Cell(cell.error and f"({cell.error})") for cell in row])
+    note = f"In brackets: standard errors between repeats. {table.note}"
+    return table._replace(sections=sections, note=note.strip())
 
 
 def _by_width(table: Table) -> Iterator[Table]:
@@ -132,17 +151,22 @@ def _by_height(table: Table) -> Iterator[Table]:
     n_lines = 0.0
     for heading, rows in table.sections:
         for position, row in enumerate(rows):
-            height = max(1 + _text_width(row[i].text) // widths[i] for i in table.text_columns)
-            if n_lines + height > _MOST_LINES:
+            height = max(_n_lines(row[i].text, widths[i]) for i in table.text_columns)
+            if n_lines + height > _MOST_LINES and row[0].text:  # errors stay with their row
                 pages.append([])
                 n_lines = 0
             if position == 0 or not pages[-1]:
                 pages[-1].append(Section(heading, []))
-                n_lines += 1.5 + _text_width(heading) // sum(widths)
+                n_lines += 0.5 + _n_lines(heading, _LINE)
             pages[-1][-1].rows.append(row)
             n_lines += height
     for position, sections in enumerate(pages):
         yield _continued(table, position)._replace(sections=sections)
+
+
+def _n_lines(text: str, width: float) -> int:
+    """Wrapped lines are seldom full."""
+    return 1 if _text_width(text) <= width else math.ceil(1.3 * _text_width(text) / width)
 
 
 def _continued(table: Table, position: int) -> Table:
@@ -151,13 +175,15 @@ def _continued(table: Table, position: int) -> Table:
 
 
 def _float(table: Table) -> str:
-    widths = _widths(table)
+    widths, error_widths = _widths(table), table.error_widths
     is_wrapped = [
         i in table.text_columns and width >= _WIDEST_TEXT + _PADDING
         for i, width in enumerate(widths)
     ]
-    if is_wrapped[-1]:
-        widths[-1] = max(60, min(widths[-1], _LINE - sum(widths[:-1])))
+    if len(table.text_columns) > 1:  # such a table is not split, so its texts share the line
+        for i in table.text_columns:
+            is_wrapped[i], widths[i] = True, min(widths[i], _LINE / 4)
+        widths[-1] = _LINE - 1 - sum(widths[:-1])
     columns = "".join(
         f"p{{{width - _PADDING:.0f}pt}}" if wrapped else "l" if i in table.text_columns else "r"
         for i, (width, wrapped) in enumerate(zip(widths, is_wrapped, strict=True))
@@ -170,9 +196,8 @@ def _float(table: Table) -> str:
         lines.append(r"\midrule")
         if heading:
             lines.append(_heading(heading, widths))
-        lines += [_row(map(_ragged, map(_cell, row), is_wrapped)) for row in rows]
-    has_errors = any(cell.error for row in table.rows for cell in row)
-    notes = ["Means ± standard errors between repeats."] * has_errors + table.notes
+        lines += [_row(map(_cell, row, error_widths, is_wrapped)) for row in rows]
+    notes = ["Means ± standard errors between repeats."] * any(error_widths) + table.notes
     return "\n".join(
         [
             r"\begin{table}[htbp]",
@@ -190,27 +215,36 @@ def _float(table: Table) -> str:
 
 
 def _heading(heading: str, widths: list[float]) -> str:
-    is_long = _text_width(heading) > _LINE
-    span = f"p{{{sum(widths) - _PADDING:.0f}pt}}" if is_long else "l"
-    content = _ragged(rf"\itshape {escape(heading)}", is_long)
-    return _row([rf"\multicolumn{{{len(widths)}}}{{{span}}}{{{content}}}"])
+    if _text_width(heading) <= _LINE:
+        span, content = "l", escape(heading)
+    else:
+        span, content = f"p{{{_LINE - _PADDING}pt}}", _wrapped(heading)
+    return _row([rf"\multicolumn{{{len(widths)}}}{{{span}}}{{\itshape {content}}}"])
 
 
 def _row(cells: Iterable[str]) -> str:
     return " & ".join(cells) + r" \\"
 
 
-def _ragged(content: str, is_wrapped: bool) -> str:
-    # \raggedright itself would redefine the \\ that ends the row.
-    return rf"\rightskip=0pt plus 1fil\relax {content}" if is_wrapped else content
+def _wrapped(text: str) -> str:
+    """Ragged text whose long words may break. \\raggedright would redefine the end of the row."""
+    pieces = re.findall(r"\S{1,10}\s*|\s+", text)
+    return r"\rightskip=0pt plus 1fil\relax " + r"\allowbreak{}".join(map(escape, pieces))
 
 
-def _cell(cell: Cell) -> str:
-    content = escape(cell.text)
+def _cell(cell: Cell, error_width: int, is_wrapped: bool) -> str:
+    content = _wrapped(cell.text) if is_wrapped else escape(cell.text)
     if re.fullmatch(r"[-\d,.e+]+( to [-\d,.e+]+)?", cell.text):
         content = re.sub(r"(^| )-(?=\d)", r"\1$-$", content)
+    if re.fullmatch(r"\([\d,.]+\)", cell.text):
+        content = rf"{{\tiny {content}}}"
     if cell.is_best:
         content = rf"\textbf{{{content}}}"
-    if cell.error:
-        content += rf"{{\tiny$\pm${cell.error}}}"
+    if error_width:
+        error = rf"\tiny$\pm${cell.error}" if cell.error else ""
+        content += rf"\makebox[{_error_room(error_width):.0f}pt][l]{{{error}}}"
     return content + (rf"\rlap{{{escape(cell.marks)}}}" if cell.marks else "")
+
+
+def _error_room(n_characters: int) -> float:
+    return 3.4 * (n_characters + 1.4) if n_characters else 0

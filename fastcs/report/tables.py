@@ -42,6 +42,7 @@ class Table(NamedTuple):
     sections: list[Section]
     note: str = ""
     text_columns: tuple[int, ...] = (0,)  # the others hold numbers
+    bold_means: str = "the cheapest without an oracle's help."
 
     @property
     def rows(self) -> list[list[Cell]]:
@@ -52,7 +53,13 @@ class Table(NamedTuple):
         """The note, and the meaning of each mark that occurs."""
         used = {mark for row in self.rows for cell in row for mark in cell.marks}
         marks = [f"{mark} {meaning}" for mark, meaning in _MEANINGS.items() if mark in used]
-        return [self.note, *marks] if self.note else marks
+        has_bold = any(cell.is_best for row in self.rows for cell in row)
+        return [*[self.note] * bool(self.note), *[f"Bold: {self.bold_means}"] * has_bold, *marks]
+
+    @property
+    def error_widths(self) -> list[int]:
+        """The characters of each column's longest standard error."""
+        return [max(len(cell.error) for cell in cells) for cells in zip(*self.rows, strict=True)]
 
 
 def place(view: View, *, level: bool = False) -> str:
@@ -126,10 +133,10 @@ def dataset_tables(view: View) -> Iterator[Table]:
             text.percent(accuracy.get(name, math.nan)),
         ]
         rows.append([Cell(entry) for entry in entries])
-    whose = "of the tree that ignores costs" if is_blind.any() else "the highest of any cell"
+    whose = "that of the tree that ignores costs" if is_blind.any() else "the highest of any cell"
     header = ["Data set", "Rows", "Columns", "Classes", "Class shares", "Accuracy"]
     if rows:
-        yield Table("Data sets", header, [Section("", rows)], f"Accuracy: {whose} on clean labels.")
+        yield Table("Data sets", header, [Section("", rows)], f"Accuracy on clean labels: {whose}.")
 
 
 def filter_cells(view: View) -> pd.DataFrame:

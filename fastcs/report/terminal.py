@@ -39,7 +39,8 @@ def print_summary(results: Results, *, console: Console | None = None) -> None:
         notes.append(f"This shows part of {len(view.cells):,} cells; summary.csv has them all.")
     lines = [" ".join(notes), *(note for table in [*main, *extra] for note in table.notes)]
     for line in dict.fromkeys(lines):
-        console.print(Text(line, "dim"))
+        if console.color_system or not line.startswith("Bold:"):
+            console.print(Text(line, "dim"))
     console.print()
     for sentence in findings.findings(view):
         console.print(Text(sentence))

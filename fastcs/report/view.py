@@ -5,14 +5,14 @@ and cost matrix: the methods of one setting compete.
 """
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from fastcs.core.errors import InputError, check_choice, listing
-from fastcs.data.simulation import bayes_limit
+from fastcs.data.simulation import Expectation, bayes_limit
 from fastcs.report.text import short_names
 from fastcs.study.description import CostsDescription
 from fastcs.study.results import CELL_KEYS, Results
@@ -121,7 +121,7 @@ class View:
         """The scores of the best possible rule in the first cell, where that rule is known."""
         if self.costs.bayes_cost is None:
             return {}
-        limit = bayes_limit(np.array(self.costs.matrix), self.shares[1])
+        limit = _bayes_limit(tuple(map(tuple, self.costs.matrix)), self.shares[1])
         rates = (limit.false_alarm_rate, limit.miss_rate)
         false_alarms, misses = rates if self.costs.positive == 1 else rates[::-1]
         return {
@@ -162,7 +162,8 @@ class View:
         settings = cells.groupby(SETTING, sort=False)
         n_rivals = settings["method"].transform("size") - 1
         has_all_fits = cells["n_fits"] == settings["n_fits"].transform("max")
-        entrants = cells.assign(n_rivals=n_rivals)[has_all_fits & (n_rivals > 0)]
+        entrants = cells.assign(n_rivals=n_rivals, order=settings.ngroup())
+        entrants = entrants[has_all_fits & (n_rivals > 0)].sort_values("order", kind="stable")
         least = entrants.groupby(SETTING)["cost"].transform("min")
         best = entrants[np.isclose(entrants["cost"], least, rtol=1e-12, atol=0)]
         best = best.assign(is_tie=best.duplicated(SETTING, keep=False)).drop_duplicates(SETTING)
@@ -179,6 +180,11 @@ class View:
     def least_costs(self) -> dict[tuple[Any, ...], float]:
         """The winner's cost, by setting."""
         return self.winners.set_index(SETTING)["cost"].to_dict()
+
+
+@lru_cache
+def _bayes_limit(matrix: tuple[tuple[float, ...], ...], minority: float) -> Expectation:
+    return bayes_limit(np.array(matrix), minority)
 
 
 def spread(items: Sequence[Item], most: int) -> list[Item]:
