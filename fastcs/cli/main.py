@@ -12,7 +12,7 @@ import typer
 from typer.core import TyperGroup
 
 from fastcs import __version__
-from fastcs.cli import report, run
+from fastcs.cli import audit, compare, example, fit, predict, report, run, show
 from fastcs.core.errors import InputError
 
 USER_MISTAKE = 2
@@ -73,6 +73,12 @@ def _options(
 
 app.command()(run.run)
 app.command()(report.report)
+app.command()(compare.compare)
+app.command()(fit.fit)
+app.command()(predict.predict)
+app.command()(audit.audit)
+app.command()(show.show)
+app.command()(example.example)
 
 
 def main() -> None:

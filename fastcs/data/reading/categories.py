@@ -117,7 +117,7 @@ def _one_spelling(cells: Cells, texts: list[Any], codes: Ints) -> list[Any]:
                 merged.append(f"{texts[i]!r} as {texts[usual]!r}")
             else:
                 kept.append(f"{texts[i]!r} and {texts[usual]!r}")
-    opening = f"Values of {cells.name!r} differ only by case or spaces"
+    opening = f"Values of {cells.name!r} differ only by case or spaces (or a full stop)"
     if merged:
         cells.reading.note(
             f"{opening}, and are read as one: {_some(merged)}. "

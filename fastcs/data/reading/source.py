@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -46,6 +46,9 @@ class Options:
             check_number("--header-line", self.header_line, 1, whole=True)
             if not self.header:
                 raise InputError("--header-line and --no-header contradict each other.")
+
+    def expecting(self, keys: Iterable[ColumnKey | None]) -> "Options":
+        return replace(self, expected=[key for key in keys if isinstance(key, str)])
 
 
 class Block(NamedTuple):
@@ -119,8 +122,9 @@ class Source:
 
 
 def fold(text: str) -> str:
-    """``text`` without what people vary as they type: case, spaces and Unicode form."""
-    return "".join(unicodedata.normalize("NFKC", text).casefold().split())
+    """``text`` without what people vary as they type: case, spaces, Unicode form, a full stop."""
+    folded = "".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return folded.removesuffix(".") or folded
 
 
 def fold_name(name: str) -> str:

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from os import PathLike
 from typing import Any
 
@@ -180,10 +180,13 @@ def load_table(
     target: ColumnKey | None,
     options: Options,
     schema: Schema | None = None,
+    *,
+    needs_target: bool = False,
 ) -> Table:
     """``read_table`` for callers that show the notes themselves."""
-    expected = [*(schema.names if schema else ()), *([target] if isinstance(target, str) else ())]
-    source = open_source(path, replace(options, expected=expected))
+    source = open_source(path, options.expecting([*(schema.names if schema else ()), target]))
+    if needs_target and target is None and source.target is None:
+        raise InputError(f"Name the column of labels with --target: {listing(source.names, 30)}.")
     reading, block = Reading(source, options), all_rows(source)
     if target is None and schema is None and source.target is not None:
         target = source.target

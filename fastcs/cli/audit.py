@@ -1,0 +1,46 @@
+"""``fastcs audit``: the labels most likely to be wrong, with their lines in the file."""
+
+import sys
+from typing import Annotated
+
+from typer import Option
+
+from fastcs.cli.flags import CsvOut, File, Keep, Problem, Seed, Spelling, with_shared_flags
+
+
+@with_shared_flags
+def audit(
+    file: File,
+    problem: Problem,
+    *,
+    out: CsvOut = None,
+    top: Annotated[
+        int | None, Option(min=1, metavar="N", help="Only the N most suspect rows.")
+    ] = None,
+    keep: Keep = None,
+    seed: Seed = 0,
+    spelling: Spelling,
+) -> None:
+    """List the labels that are most likely wrong as CSV, the most suspect first."""
+    from fastcs import audit_labels
+    from fastcs.cli.job import print_notes, read_job, reading_options
+    from fastcs.cli.output import checked_csv, write_frames
+    from fastcs.data.reading.copies import copied_rows
+
+    out = checked_csv(out, [file, problem.cost_file])
+    job = read_job(file, problem, spelling)
+    if job.table.sample_weight is not None:
+        print_notes(["The rows' weights play no part in an audit."])
+    suspects = audit_labels(job.table.X, job.y, costs=job.costs, random_state=seed)
+    n_likely = int((suspects["p_wrong"] > 0.5).sum())
+    suspects = suspects.iloc[:top].reset_index(drop=True)
+    suspects.insert(0, "line", job.table.lines[suspects.pop("row")])
+    if keep:
+        options = reading_options(spelling).expecting([problem.target])
+        suspects = suspects.join(copied_rows(file, options, keep, suspects.columns), on="line")
+    write_frames([suspects], out)
+    print(
+        f"{n_likely:,} of {len(job.y):,} labels are more likely wrong than right. "
+        f"{len(suspects):,} rows are listed{f' in {out}' if out else ''}, the most suspect first.",
+        file=sys.stderr,
+    )

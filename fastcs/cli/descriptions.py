@@ -1,0 +1,45 @@
+"""A fitted model in words."""
+
+from typing import Any
+
+import numpy as np
+
+from fastcs.cli.layout import aligned, matrix_lines
+from fastcs.core.costs import labelled_costs
+from fastcs.report.text import shorten
+
+_MOST_COLUMNS = 30
+
+
+def headline(model: Any) -> str:
+    name = type(model).__name__
+    if name == "CostTreeClassifier":
+        return f"a tree of {model.n_leaves_:,} {'leaf' if model.n_leaves_ == 1 else 'leaves'}"
+    if name == "CostForestClassifier":
+        return f"a forest of {model.n_estimators:,} trees"
+    if name == "LMClassifier":
+        return f"a network of {model.hidden:,} hidden units"
+    return "a noise-aware model"
+
+
+def description(model: Any) -> list[str]:
+    lines = [f"{headline(model).capitalize()} ({type(model).__name__})", ""]
+    lines += matrix_lines("Costs", labelled_costs(model.cost_matrix_, model.classes_))
+    if hasattr(model, "noise_rates_"):
+        lines += ["", *matrix_lines("Label noise", model.noise_rates_, ".1%")]
+    return [*lines, "", *_column_lines(model)]
+
+
+def _column_lines(model: Any) -> list[str]:
+    """The columns that a file must have, the most important first where that is known."""
+    columns = model.schema_.columns
+    importances = getattr(model, "feature_importances_", None)
+    order = range(len(columns)) if importances is None else np.argsort(-importances, kind="stable")
+    rows = [["Columns", "type", "" if importances is None else "importance"]]
+    for i in order[:_MOST_COLUMNS]:
+        column = columns[i]
+        kind = f"{len(column.categories):,} categories" if column.has_categories else column.kind
+        share = "" if importances is None else f"{importances[i]:.1%}"
+        rows.append([f"  {shorten(column.name, 40)}", kind, share])
+    more = [f"  and {len(columns) - _MOST_COLUMNS:,} more"] * (len(columns) > _MOST_COLUMNS)
+    return aligned(rows, left=(0, 1)) + more

@@ -1,0 +1,22 @@
+"""``fastcs example``: the tutorial's two files."""
+
+from pathlib import Path
+
+from fastcs.core.errors import InputError
+
+_N_LOANS = 3_000
+_N_APPLICATIONS = 200
+
+
+def example() -> None:
+    """Write loans.csv and applications.csv, made-up files on which to try the other commands."""
+    from fastcs.cli.output import write_frames
+    from fastcs.data.loans import make_loans
+
+    loans, _ = make_loans(_N_LOANS, seed=0)
+    applications, _ = make_loans(_N_APPLICATIONS, seed=1, first_id=_N_LOANS + 1)
+    files = {Path("loans.csv"): loans, Path("applications.csv"): applications.drop(columns="risk")}
+    if present := [path for path in files if path.exists()]:
+        raise InputError(f"{present[0]} exists already. Run this in another folder.")
+    for path, table in files.items():
+        print(f"Wrote {path}: {write_frames([table], path):,} rows.")

@@ -1,0 +1,64 @@
+"""``fastcs fit``: from a file to a saved model."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from fastcs.cli.flags import File, Jobs, Problem, Repeated, Seed, Spelling, with_shared_flags
+from fastcs.core.errors import InputError
+
+
+@with_shared_flags
+def fit(
+    file: File,
+    out: Annotated[Path, Option(metavar="MODEL", help="The model file, such as loans.fastcs.")],
+    problem: Problem,
+    *,
+    learner: Annotated[
+        str, Option(metavar="KIND", help="tree, forest, lm or noise_aware.")
+    ] = "tree",
+    settings: Annotated[
+        Repeated,
+        Option("--set", metavar="NAME=VALUE", help="A learner's parameter, such as min_cases=20."),
+    ] = None,
+    seed: Seed = 0,
+    jobs: Jobs = -1,
+    spelling: Spelling,
+) -> None:
+    """Learn a model from all rows of a file, and save it."""
+    from fastcs import save
+    from fastcs.cli.descriptions import headline
+    from fastcs.cli.job import learner_kind, new_learner, read_job
+    from fastcs.cli.output import checked_file
+    from fastcs.report.text import counted, number
+
+    out = checked_file(out, [file, problem.cost_file])
+    parameters = dict(map(_setting, settings or ()))
+    model = new_learner(learner_kind(learner), parameters, random_state=seed, n_jobs=jobs)
+    model._check_parameters()
+    job = read_job(file, problem, spelling)
+    save(job.fit(model), out)
+    print(f"Saved {out}: {headline(model)}, from {counted(len(job.y), 'row')}.")
+    if job.table.test is not None:
+        print(
+            f"Cost per row on the {len(job.table.test.X):,} test rows: "
+            f"{number(job.test_cost(model))}. Always answering {job.best_constant()[0]!r} costs "
+            f"{number(job.test_cost())}."
+        )
+
+
+def _setting(assignment: str) -> tuple[str, Any]:
+    """A value as a study file has it, though a word needs no quotes."""
+    name, equals, text = (part.strip() for part in assignment.partition("="))
+    if not equals or name in ("costs", "categorical_features"):
+        raise InputError(
+            f"--set {assignment!r} must be NAME=VALUE, such as min_cases=20. Costs and categories "
+            "have flags of their own: --cost, --cost-file and --categorical."
+        )
+    text = {"True": "true", "False": "false", "None": "false"}.get(text, text)
+    try:
+        return name, tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        return name, text

@@ -1,0 +1,108 @@
+"""The flags that several commands share, as dataclasses that Typer can take apart."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, fields, is_dataclass
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+Repeated = list[str] | None
+File = Annotated[
+    Path, Argument(metavar="FILE", help="CSV, TSV, xlsx, Parquet, ARFF, or C5.0's .data.")
+]
+CsvOut = Annotated[
+    Path | None, Option(metavar="CSV", help="Write here, and not to standard output.")
+]
+Keep = Annotated[
+    Repeated, Option(metavar="COLUMN", help="Copy this column, such as an id, to the output.")
+]
+Seed = Annotated[int, Option(min=0, max=2**31 - 1, metavar="N", help="Settles every random draw.")]
+Jobs = Annotated[int, Option("--jobs", "-j", metavar="N", help="Threads; -1 is one per core.")]
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """How a file is written."""
+
+    no_header: Annotated[bool, Option("--no-header", help="The file has no column names.")] = False
+    header_line: Annotated[
+        int | None, Option(metavar="N", help="The line of the column names.")
+    ] = None
+    separator: Annotated[
+        str | None, Option(metavar="CHAR", help="One character, 'tab' or 'space'.")
+    ] = None
+    decimal: Annotated[str | None, Option(metavar=".|,", help="The decimal mark.")] = None
+    dates: Annotated[
+        str | None, Option(metavar="day-first|month-first", help="How to read 01/02/2024.")
+    ] = None
+    encoding: Annotated[
+        str | None, Option(metavar="NAME", help="If not utf-8: cp1252, utf-16 and so on.")
+    ] = None
+    sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")] = None
+    missing: Annotated[
+        Repeated, Option(metavar="TEXT", help="One more text that means a missing value.")
+    ] = None
+    ignore: Annotated[Repeated, Option(metavar="COLUMN", help="Leave this column out.")] = None
+
+
+@dataclass(frozen=True)
+class Problem:
+    """What is to be learned from a file."""
+
+    target: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="The labels: a name, or a position from 1 (-1 is the last)."),
+    ] = None
+    cost: Annotated[
+        Repeated,
+        Option(metavar="LABEL=COST", help="What an error on a row of this label costs; else 1."),
+    ] = None
+    cost_file: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="A whole matrix: true classes down, predicted ones across."),
+    ] = None
+    categorical: Annotated[
+        Repeated, Option(metavar="COLUMN", help="Read this column as categories, as written.")
+    ] = None
+    numeric: Annotated[Repeated, Option(metavar="COLUMN", help="Read this column as numbers.")] = (
+        None
+    )
+
+
+def as_arguments(flags: Spelling | Problem) -> list[str]:
+    """The words of a command line that gives these flags."""
+    words = []
+    for field in fields(flags):
+        flag, value = f"--{field.name.replace('_', '-')}", getattr(flags, field.name)
+        if value is True:
+            words.append(flag)
+        elif value is not None and value is not False:
+            for item in value if isinstance(value, list) else [value]:
+                words += [flag, str(item)]
+    return words
+
+
+def with_shared_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer the fields of each dataclass parameter, and hand the command the dataclass."""
+    own = inspect.signature(command).parameters
+    groups: dict[str, Any] = {n: p.annotation for n, p in own.items() if is_dataclass(p.annotation)}
+    parameters = [
+        parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+        for name, whole in own.items()
+        for parameter in (
+            inspect.signature(groups[name]).parameters.values() if name in groups else [whole]
+        )
+    ]
+
+    @wraps(command)
+    def expanded(**given: Any) -> None:
+        for name, group in groups.items():
+            given[name] = group(**{field.name: given.pop(field.name) for field in fields(group)})
+        command(**given)
+
+    vars(expanded)["__signature__"] = inspect.Signature(parameters)
+    expanded.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return expanded

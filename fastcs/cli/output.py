@@ -1,0 +1,80 @@
+"""Where a command's result goes: never over its input, and to a file only once it is whole."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import BinaryIO
+
+import pandas as pd
+
+from fastcs.core.atomic import replacing
+from fastcs.core.errors import InputError
+from fastcs.core.spreadsheet import csv_text
+
+_C5_SUFFIXES = (".names", ".data", ".test", ".costs", ".cases")
+_STUDY_TABLES = ("folds.csv", "summary.csv", "comparisons.csv")
+_NOT_CSV = (".xlsx", ".xls", ".ods", ".parquet", ".arff", ".fastcs")
+
+
+def check_not_input(out: Path, inputs: Iterable[Path | None]) -> None:
+    for path in _with_companions(path.expanduser() for path in inputs if path):
+        if out.is_file() and path.exists() and out.samefile(path):
+            raise InputError(f"--out would overwrite the input {path}. Choose another name.")
+
+
+def _with_companions(paths: Iterable[Path]) -> Iterator[Path]:
+    for path in paths:
+        yield path
+        if path.name and (path.suffix.lower() in _C5_SUFFIXES or not path.exists()):
+            stem = path.stem if path.exists() else path.name
+            for suffix in _C5_SUFFIXES:
+                yield from (path.with_name(stem + suffix), path.with_name(stem + suffix.upper()))
+
+
+def checked_file(out: Path, inputs: Iterable[Path | None]) -> Path:
+    """``out``, refused now if writing it would fail after the work or destroy an input."""
+    out = out.expanduser()
+    check_not_input(out, inputs)
+    if out.is_dir():
+        raise InputError(f"--out {out} is a folder. Name a file.")
+    if not out.parent.is_dir():
+        raise InputError(f"--out: there is no folder {out.parent}.")
+    if not os.access(out if out.exists() else out.parent, os.W_OK):
+        raise InputError(f"--out: {out} may not be written.")
+    return out
+
+
+def checked_folder(out: Path, inputs: Sequence[Path | None]) -> Path:
+    out = out.expanduser()
+    if out.exists() and not out.is_dir():
+        raise InputError(f"--out {out} is a file. Name a folder.")
+    for name in _STUDY_TABLES:
+        check_not_input(out / name, inputs)
+    return out
+
+
+def checked_csv(out: Path | None, inputs: Iterable[Path | None]) -> Path | None:
+    if out is None or str(out) == "-":
+        return None
+    if out.suffix.lower() in _NOT_CSV:
+        raise InputError(f"--out gets CSV, so {out.name} would not open. End its name in .csv.")
+    return checked_file(out, inputs)
+
+
+def write_frames(frames: Iterable[pd.DataFrame], out: Path | None) -> int:
+    """Write the frames as one CSV table, each as soon as it comes. Returns the number of rows."""
+    n_rows = 0
+    with _opened(out) as stream:
+        for i, frame in enumerate(frames):
+            stream.write(csv_text(frame, header=i == 0).encode(errors="replace"))
+            n_rows += len(frame)
+    return n_rows
+
+
+def _opened(out: Path | None) -> AbstractContextManager[BinaryIO]:
+    if out is None:
+        return nullcontext(sys.stdout.buffer)
+    is_pipe_or_device = out.exists() and not out.is_file()
+    return out.open("wb") if is_pipe_or_device else replacing(out)

@@ -1,0 +1,49 @@
+"""The rows that ``fastcs predict`` writes, a block of the file at a time."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from fastcs.core.costs import cheapest_decision
+from fastcs.data.reading.cells import Reading
+from fastcs.data.reading.copies import Copier
+from fastcs.data.reading.matching import Matcher
+from fastcs.data.reading.source import Options, Source
+from fastcs.learners.base import CostClassifier
+
+_MOST_PROBABILITIES = 1_000_000  # at a time: a model may have a thousand classes
+
+
+def predictions(
+    model: CostClassifier, source: Source, options: Options, keep: Sequence[str]
+) -> Iterator[pd.DataFrame]:
+    """At least one frame, so that a file without rows still gets a header."""
+    reading = Reading(source, options)
+    matcher = Matcher(reading, model.schema_)
+    names = ["prediction", *(f"p_{label}" for label in model.classes_), "expected_cost"]
+    copier = Copier(reading, keep, taken=names)
+    step, is_empty = _MOST_PROBABILITIES // len(names), True
+    for block in source.blocks:
+        if not len(block.lines):
+            continue
+        features, copies = matcher.frame(block), copier.frame(block)
+        for start in range(0, len(features), step):
+            answers = _answers(model, features.iloc[start : start + step]).set_axis(names, axis=1)
+            yield answers.join(copies.iloc[start : start + step].reset_index(drop=True))
+        is_empty = False
+    if is_empty:
+        yield pd.DataFrame(columns=[*names, *copier.names])
+    matcher.note_unseen()
+
+
+def _answers(model: CostClassifier, features: pd.DataFrame) -> pd.DataFrame:
+    table, costs = model._encode(features), model.cost_matrix_
+    probabilities = model._probabilities(table)
+    if type(model)._decisions is CostClassifier._decisions:  # which would work them out again
+        decisions = cheapest_decision(probabilities, costs)
+    else:
+        decisions = model._decisions(table, costs)
+    expected = np.einsum("ij,ij->i", probabilities, costs.T[decisions])
+    labels = pd.Categorical.from_codes(decisions, model.classes_)
+    return pd.DataFrame(dict(enumerate([labels, *probabilities.T, expected])))
