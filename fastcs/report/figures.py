@@ -11,7 +11,14 @@ from typing import Any, NamedTuple
 from matplotlib.figure import Figure
 
 from fastcs.core.errors import InputError, check_choice
-from fastcs.report import ratio_figure, score_figures, text, winner_figures
+from fastcs.report import (
+    boundaries,
+    minority_figure,
+    ratio_figure,
+    score_figures,
+    text,
+    winner_figures,
+)
 from fastcs.report.series import MOST_LEARNERS
 from fastcs.report.style import to_bytes
 from fastcs.report.tables import filter_cells
@@ -50,6 +57,28 @@ FIGURES = {
         "cost scores: a learner can beat it on one rate, but not on cost.",
         score_figures.rates_figure,
         lambda view: view.is_simulation,
+    ),
+    "sample": FigureKind(
+        "The two classes",
+        "The first training sample, with its true labels. The classes overlap, so even the Bayes "
+        "rule, which knows the population, makes mistakes.",
+        boundaries.sample_figure,
+        boundaries.has_samples,
+    ),
+    "boundaries": FigureKind(
+        "Decision boundaries",
+        "What each learner makes of the first training sample, shown with the labels that it saw. "
+        "A learner that gives every point one class has no line.",
+        boundaries.boundaries_figure,
+        boundaries.has_boundaries,
+    ),
+    "minority": FigureKind(
+        "Cost against the minority's share",
+        "Costs are multiples of the Bayes limit at each share. As the minority shrinks, the best "
+        "constant answer comes close to that limit, and little is left to gain.",
+        minority_figure.minority_figure,
+        minority_figure.has_minorities,
+        per_dataset=False,
     ),
     "winners": FigureKind(
         "The winner of each setting",

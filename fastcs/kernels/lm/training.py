@@ -21,7 +21,7 @@ LEAST_DAMPING, MOST_DAMPING = 0.01, 1e10
 LEAST_DECAY, MOST_DECAY = 1e-3, 100.0
 _STEPS_BEFORE_EVIDENCE = 3  # the random start says nothing of the decay
 # Once so many steps have not raised the log evidence by so much, further ones only fit the noise.
-_PATIENCE, _EVIDENCE_GAIN = 20, 0.5
+_PATIENCE, _EVIDENCE_GAIN = 20, 1.0
 _KEPT_CELLS = 2**20  # of the hidden units' values; beyond these they are computed twice
 _FLOPS_PER_CALL = 2e9  # Python, and with it Ctrl-C, gets a turn after about this much work
 
