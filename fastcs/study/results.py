@@ -118,7 +118,7 @@ class Results:
         ----------
         figure : str
             "cost", "accuracy", "rates", "winners", "cost_ratio", "wrong_costs", "filters" or
-            "ranks".
+            "ranks"; for the simulation also "sample", "boundaries" and "minority".
         **only
             Key columns, each with the value or list of values to draw: ``dataset="sick"``.
         """
