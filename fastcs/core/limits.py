@@ -18,6 +18,10 @@ MAX_FILE_CELLS = 1_000_000_000  # likewise: Parquet and sparse ARFF hold many ce
 MAX_LINE_CHARACTERS = 16_000_000
 MAX_SHEET_CELLS = 100_000_000  # from A1 to the last cell in use
 MAX_WORKBOOK_BYTES = 2_000_000_000  # unpacked
+MAX_SQL_CHARACTERS = 10_000_000  # a database takes seconds to plan that many
+MAX_RULE_CHARACTERS = 200_000_000  # a rule repeats its whole path, so deep trees' rules are long
+MAX_PLOT_DEPTH = 20
+MAX_PLOT_LINES = 150  # of boxes; a level that would need more is cut off
 MAX_MODEL_BYTES = 16_000_000_000  # the arrays of a model file
 MAX_MODEL_HEADER_BYTES = 256_000_000  # its names, categories and parameters
 

@@ -16,12 +16,17 @@ from fastcs.core.errors import InputError
 from fastcs.export.container import require
 from fastcs.export.fields import Fields, Record
 from fastcs.export.stored_parts import (
+    LARGEST_WEIGHT,
+    count_categories,
     network_record,
     read_classes,
     read_network,
     read_schema,
+    read_tree,
     schema_record,
+    tree_record,
 )
+from fastcs.learners.tree import COST_METHODS
 
 
 class _Kind(NamedTuple):
@@ -85,6 +90,20 @@ def _is_estimator(value: object) -> bool:
     return isinstance(value, BaseEstimator) or hasattr(value, "fit")
 
 
+def _store_tree(tree: Any) -> Record:
+    return Record(
+        tree=tree_record(tree.tree_), cost_method=tree.cost_method_, distortion=tree.distortion_
+    )
+
+
+def _restore_tree(tree: Any, fields: Fields) -> None:
+    n_classes = len(tree.classes_)
+    tree.tree_ = read_tree(fields.record("tree"), count_categories(tree.schema_), n_classes)
+    tree.cost_method_ = fields.value("cost_method", str)
+    require(tree.cost_method_ in COST_METHODS, "'cost_method' is unknown")
+    tree.distortion_ = fields.floats("distortion", (n_classes,), 1 / LARGEST_WEIGHT, LARGEST_WEIGHT)
+
+
 def _store_lm(lm: Any) -> Record:
     return Record(
         learned_classes=lm.learned_classes_,
@@ -110,5 +129,6 @@ def _restore_lm(lm: Any, fields: Fields) -> None:
 
 
 _KINDS = {
+    "tree": _Kind("CostTreeClassifier", _store_tree, _restore_tree),
     "lm": _Kind("LMClassifier", _store_lm, _restore_lm),
 }

@@ -1,8 +1,10 @@
 """The cost-sensitive decision tree."""
 
 import warnings
+from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from fastcs.core.costs import Costs, regrets
@@ -16,6 +18,9 @@ from fastcs.kernels.tree.model import LEAF
 from fastcs.kernels.tree.prediction import DecisionRule, add_shares, decide
 from fastcs.learners.base import CostClassifier
 from fastcs.learners.presorted import column_importances, sorted_columns, source_matrix
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 COST_METHODS = ("c5", "instance_weight", "threshold", "none")
 _LIGHTEST = 1e-30  # keeps a tiny weight positive in float32
@@ -78,6 +83,36 @@ class CostTreeClassifier(CostClassifier):
     def feature_importances_(self) -> Floats:
         check_is_fitted(self)
         return column_importances([self.tree_], self.n_features_in_)
+
+    def to_text(self) -> str:
+        """The whole tree as indented text, with each leaf's decision and training rows."""
+        from fastcs.export.text import tree_text
+
+        return tree_text(self)
+
+    def to_rules(self) -> pd.DataFrame:
+        """One rule for each leaf: conditions, decision, rows_covered and expected_cost (per row).
+
+        A row that lacks a value on its way meets no rule: ``predict`` blends several leaves for it.
+        """
+        from fastcs.export.rules import tree_rules
+
+        return tree_rules(self)
+
+    def to_sql(self) -> str:
+        """One SQL expression over the training table's columns that gives ``predict``'s answer.
+
+        It runs on SQLite and DuckDB, and treats NULLs and unseen categories as ``predict`` does.
+        """
+        from fastcs.export.sql import tree_sql
+
+        return tree_sql(self)
+
+    def plot(self, *, max_depth: int = 4) -> "Figure":
+        """A matplotlib figure of the first ``max_depth`` levels, which says what it leaves out."""
+        from fastcs.report.tree_plot import plot_tree
+
+        return plot_tree(self, max_depth)
 
     def _check_parameters(self) -> None:
         check_choice("cost_method", self.cost_method, COST_METHODS)

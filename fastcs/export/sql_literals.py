@@ -1,0 +1,85 @@
+"""Names, text, numbers and instants, written so that SQLite and DuckDB both read them exactly."""
+
+import re
+from bisect import bisect_right
+from datetime import datetime, timedelta
+from fractions import Fraction
+from math import frexp, ldexp
+
+import numpy as np
+
+from fastcs.core.errors import InputError
+
+EXACT_INTEGERS = 2**53  # a double holds every whole number up to this
+
+_UNWRITABLE = re.compile("[\x00\ud800-\udfff]")
+_LARGEST_SHIFT = 62  # 2 ** 62 is the largest power of two that is an integer to SQLite
+
+
+def identifier(name: str) -> str:
+    if not name:
+        raise InputError("SQL cannot refer to a column without a name. Name it and fit again.")
+    return _quoted(name, '"')
+
+
+def text(value: str) -> str:
+    return _quoted(value, "'")
+
+
+def label(value: object) -> str:
+    """A class as the nearest type that SQL has."""
+    if isinstance(value, bool | np.bool_):
+        # SQLite would read TRUE as a column, if the table had one of that name.
+        return f"CAST({int(value)} AS BOOLEAN)"
+    if isinstance(value, int | np.integer):
+        return str(value)
+    return exact(float(value)) if isinstance(value, float | np.floating) else text(str(value))
+
+
+def rough(number: float) -> str:
+    """A double, give or take its last bit. Without an exponent, DuckDB would read a DECIMAL."""
+    digits = repr(float(number))
+    return digits if "e" in digits else f"{digits}e0"
+
+
+def exact(number: float) -> str:
+    """This very double.
+
+    SQLite rounds a literal twice, and so misses about one in a few thousand by a bit. That cannot
+    happen with up to four decimals. Other numbers are built by arithmetic that rounds at most once.
+    """
+    decimal = Fraction(repr(number))
+    if 10**4 % decimal.denominator == 0 and abs(number) < 1e11:
+        return rough(number)
+    for places in range(16):
+        digits = decimal * 10**places
+        if digits.denominator == 1 and abs(digits) <= EXACT_INTEGERS:
+            return f"(CAST({digits} AS DOUBLE) / {10**places})"
+    fraction, exponent = frexp(number)
+    n_full, rest = divmod(abs(exponent - 53), _LARGEST_SHIFT)
+    operator = " * " if exponent > 53 else " / "
+    powers = [str(2**shift) for shift in [_LARGEST_SHIFT] * n_full + [rest]]
+    return f"(CAST({int(ldexp(fraction, 53))} AS DOUBLE){operator}{operator.join(powers)})"
+
+
+def last_instant(seconds: float) -> str:
+    """The latest UTC time that a model reads as at most ``seconds`` since 1970."""
+
+    def last_tick(per_second: int) -> int:
+        near = round(Fraction(seconds) * per_second)
+        ticks = range(near - 2**17, near + 2**17)  # wider than a double's step in the year 9999
+        return ticks[bisect_right(ticks, seconds, key=lambda tick: float(tick) / per_second) - 1]
+
+    # pandas counts in either unit, and the two can round differently.
+    whole, nanoseconds = divmod(max(last_tick(10**9), 1000 * last_tick(10**6)), 10**9)
+    try:
+        moment = datetime(1970, 1, 1) + timedelta(seconds=whole)
+    except OverflowError:
+        raise InputError("SQL can compare dates only in the years 1 to 9999.") from None
+    return f"'{moment.isoformat(' ')}.{nanoseconds:09}Z'"
+
+
+def _quoted(value: str, mark: str) -> str:
+    if _UNWRITABLE.search(value):
+        raise InputError(f"SQL cannot hold {value!r}: it has a NUL or is not valid Unicode.")
+    return mark + value.replace(mark, 2 * mark) + mark
