@@ -44,7 +44,9 @@ def made_up(
         "repeat": range(repeats),
         "fold": range(folds),
     }
-    table = pd.MultiIndex.from_product(axes.values(), names=axes).to_frame(index=False)
+    table = pd.MultiIndex.from_product([*map(list, axes.values())], names=[*axes]).to_frame(
+        index=False
+    )
     ratio = table["costs"].map(ratios).astype(float)
     place = table["learner"].map({name: i / len(learners) for i, name in enumerate(learners)})
     left = table["cleaning"].map({"none": 1, "oracle": 0.1}).fillna(0.4) * table["noise_level"]

@@ -33,8 +33,8 @@ class Room(NamedTuple):
 
 
 def text_width(texts: Iterable[str]) -> float:
-    """The inches that the longest text takes, at 9 points."""
-    return max((sum(map(_advance, text)) for text in texts), default=0) * 9 / 72
+    """The inches that the longest text takes, at 9 points, with room for hinting."""
+    return max((sum(map(_advance, text)) for text in texts), default=0) * 9.3 / 72
 
 
 @cache

@@ -1,5 +1,6 @@
 """A study's summary on a terminal: a screen or two, whatever the size of the grid."""
 
+import io
 from collections.abc import Iterable
 from itertools import islice
 
@@ -14,7 +15,7 @@ from fastcs.report.tables import Table
 from fastcs.report.view import View
 from fastcs.study.results import Results
 
-_MOST_ROWS = 72
+_MOST_ROWS = 60
 _MOST_METHODS = 24
 _LEAST_NAME_WIDTH = 24
 _GAP = 2
@@ -23,6 +24,8 @@ _GAP = 2
 def print_summary(results: Results, *, console: Console | None = None) -> None:
     """Print the costs, the findings and whatever failed, by default to standard output."""
     console = console or Console()
+    if isinstance(console.file, io.TextIOWrapper):
+        console.file.reconfigure(errors="replace")  # a redirected stream may lack some characters
     view = View.of(results)
     main, n_shown = _main_tables(view, console.width)
     is_cut = n_shown < len(view.cells)
@@ -50,7 +53,7 @@ def print_summary(results: Results, *, console: Console | None = None) -> None:
 
 def _main_tables(view: View, width: int) -> tuple[list[Table], int]:
     """The tables of as many cells as read well, and the number of those cells."""
-    shown = view.best("method", _MOST_METHODS)
+    shown = view.best("learner", _MOST_METHODS // (len(view.values("cleaning")) or 1))
     n_levels = len(view.values("noise_level"))
     in_full = n_levels == 1 or ((n_levels == 2 or view.is_simulation) and len(view.cells) <= 48)
     row_keys = ["dataset", "noise", "method", *["noise_level"] * in_full]

@@ -1,0 +1,132 @@
+import sqlite3
+import tomllib
+from contextlib import closing
+from html.parser import HTMLParser
+
+import pandas as pd
+import pytest
+from sklearn.naive_bayes import GaussianNB
+from typer.testing import CliRunner
+
+import fastcs
+from fastcs.cli.main import app
+from fastcs.report import figures, tables
+from fastcs.report.contents import report_tables
+from fastcs.report.view import View
+from tests.made_up_results import HOSTILE, made_up, only_rows, with_failures
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.text, self.definition = [], "", ""
+        self.feed(path.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, data):
+        self.text += data
+        if self.tags and self.tags[-1][0] == "pre":
+            self.definition += data
+
+    def values(self, key):
+        return [attributes[key] for _, attributes in self.tags if key in attributes]
+
+
+@pytest.fixture(scope="module")
+def hostile():
+    results = made_up(
+        ["../A/b", 'a"b'], HOSTILE[:4], levels=(0, 0.1), costs=HOSTILE[2:3], repeats=2
+    )
+    return with_failures(results, results.folds.index < 2)
+
+
+@pytest.fixture(scope="module")
+def folder(hostile, tmp_path_factory):
+    return hostile.report(tmp_path_factory.mktemp("report") / "out").parent
+
+
+def test_the_folder_has_every_file_and_no_name_leads_out_of_it(folder):
+    kinds = ("cost", "accuracy", "winners", "wrong_costs")
+    stems = ["ranks", *(f"{kind}-{name}" for kind in kinds for name in ("a-b", "a-b_2"))]
+    assert {path.name for path in folder.parent.rglob("*")} == {
+        *("out", "folds.csv", "summary.csv", "comparisons.csv", "tables.tex", "report.html"),
+        *(f"{stem}.{ending}" for stem in stems for ending in ("png", "pdf")),
+    }
+    assert (folder / "ranks.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_the_csv_files_hold_the_tables_and_no_formula(hostile, folder):
+    for name, table in (("folds", hostile.folds), ("summary", hostile.summary())):
+        read = pd.read_csv(folder / f"{name}.csv")
+        assert list(read.columns) == list(table.columns)
+        pd.testing.assert_series_equal(read["cost"], table["cost"])
+        assert set(read["costs"]) == {"'=SUM(A1)[/bold]"}
+
+
+def test_the_page_needs_nothing_else_and_its_links_lead_somewhere(folder):
+    page = Page(folder / "report.html")
+    assert len(page.values("src")) == 9
+    assert all(source.startswith("data:image/png") for source in page.values("src"))
+    assert set(page.values("href")) <= {f"#{name}" for name in page.values("id")}
+    assert {"findings", "cost", "winners", "comparisons", "failures"} <= set(page.values("id"))
+
+
+def test_names_and_errors_stay_text_on_the_page(hostile, folder):
+    page = Page(folder / "report.html")
+    assert "script" not in {tag for tag, _ in page.tags}
+    assert HOSTILE[0] in page.text
+    assert "ValueError: <b>no</b> $x_ [/red]" in page.text
+    assert 'Cost: a"b' in page.values("alt")
+    assert tomllib.loads(page.definition) == hostile.description.definition
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("n_run", "n_failed", "sentence"),
+    [(0, 0, "0 of 144 fits"), (1, 0, "1 of 144 fits"), (144, 144, "144 fits failed")],
+)
+def test_a_study_with_next_to_no_results_gets_a_page(tmp_path, n_run, n_failed, sentence):
+    whole = made_up()
+    results = only_rows(
+        with_failures(whole, whole.folds.index < n_failed), whole.folds.index < n_run
+    )
+    assert sentence in Page(results.report(tmp_path / "new" / "page.html")).text
+    assert [path.name for path in (tmp_path / "new").iterdir()] == ["page.html"]
+
+
+def test_tables_are_bounded_and_say_so():
+    results = made_up(learners=[f"l{i}" for i in range(800)], levels=(0, 0.1), folds=2, repeats=1)
+    view = View.of(results)
+    view.comparisons = None  # as for a study past the limit of comparisons
+    for kind in ("cost", "scores"):
+        made = report_tables(view)[kind]
+        assert sum(len(table.rows) for table in made) == tables.MOST_ROWS
+        assert "left out" in made[-1].note
+
+
+def test_the_page_names_what_its_figures_leave_out():
+    view = View.of(made_up("abc", [f"l{i}" for i in range(13)], costs=range(1, 9), repeats=1))
+    assert "2 of 3 data sets; 12 of 13 learners, the best; 6 of 8 cost" in figures.left_out(view, 2)
+    assert figures.left_out(View.of(made_up()), 1) == ""
+
+
+def test_the_command_reports_a_partial_folder_and_its_page_reproduces_the_study(tmp_path):
+    study = fastcs.Study(["wdbc"], {"bayes": GaussianNB()}, repeats=2)
+    results = study.run(out=tmp_path, progress=False)
+    with closing(sqlite3.connect(tmp_path / "study.sqlite")) as database, database:
+        database.execute("DELETE FROM fits WHERE repeat = 1")
+    done = CliRunner().invoke(app, ["report", str(tmp_path)])
+    assert done.exit_code == 0, done.output
+    assert "3 of 6 fits have run" in " ".join(done.output.split())
+    (tmp_path / "study.toml").write_text(Page(tmp_path / "report.html").definition)
+    again = fastcs.Study.from_file(tmp_path / "study.toml").run(progress=False)
+    pd.testing.assert_frame_equal(again.summary(), results.summary())
+
+
+def test_the_command_refuses_a_folder_without_a_study(tmp_path):
+    done = CliRunner().invoke(app, ["report", str(tmp_path / "absent")])
+    assert done.exit_code == 2
+    assert "absent" in done.output
+    assert not (tmp_path / "absent").exists()

@@ -1,0 +1,109 @@
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from fastcs.core.errors import InputError
+from fastcs.report.latex import escape
+from tests.made_up_results import HOSTILE, made_up, only_rows, with_failures
+
+
+@pytest.fixture
+def compile_latex(tmp_path):
+    if not shutil.which("pdflatex"):
+        reason = "pdflatex is absent; install texlive-latex-base and texlive-latex-recommended"
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+    def compiled(document):
+        (tmp_path / "tables.tex").write_text(document, encoding="utf-8")
+        command = ["pdflatex", "-interaction=nonstopmode", "-no-shell-escape", "tables.tex"]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=120)
+        log = done.stdout.decode(errors="replace")
+        assert done.returncode == 0, log
+        assert (tmp_path / "tables.pdf").exists()
+        return log
+
+    return compiled
+
+
+def without_packages(body):
+    return f"\\documentclass{{article}}\n\\begin{{document}}\n{body}\\end{{document}}\n"
+
+
+def test_hostile_names_compile_and_fit_the_page(compile_latex):
+    results = made_up([HOSTILE[1], "数据"], HOSTILE, costs=HOSTILE[5:], levels=(0, 0.1), repeats=2)
+    results = with_failures(results, results.folds.index < 9, "\\end{document} %" * 40)
+    log = compile_latex(results.to_latex(standalone=True))
+    assert "Overfull" not in log
+    assert "too large" not in log
+
+
+def test_wide_long_and_many_tables_compile_without_any_package(compile_latex):
+    results = made_up(
+        "ab",
+        noise=("trc", "prc"),
+        levels=[i / 20 for i in range(11)],
+        costs=(2, 1e6),
+        cleaning=("none", "consensus"),
+        repeats=2,
+    )
+    latex = results.to_latex()
+    assert latex.count(r"\begin{table}") > 52  # more than LaTeX keeps waiting
+    log = compile_latex(without_packages(latex))
+    assert "Overfull" not in log
+    assert "too large" not in log
+
+
+def test_any_character_compiles(compile_latex):
+    characters = "".join(map(chr, [*range(0x500), *range(0x1E00, 0x2070), 0x4E2D, 0x1F600]))
+    definitions = made_up().to_latex("failures")
+    lines = [escape(characters[i : i + 20]) for i in range(0, len(characters), 20)]
+    assert "Missing character" not in compile_latex(
+        without_packages(definitions + "\\tracingonline=1\n" + "\n\n".join(lines))
+    )
+
+
+def test_no_results_compile_too(compile_latex):
+    results = made_up()
+    compile_latex(only_rows(results, results.folds.index < 0).to_latex(standalone=True))
+
+
+def test_the_table_holds_the_summarys_figures():
+    results = made_up(levels=(0, 0.2), costs=(10,))
+    clean = results.summary().iloc[0]
+    (row,) = [line for line in results.to_latex("cost").splitlines() if line.startswith("tree")]
+    assert rf"\textbf{{{clean.cost:.3f}}}" in row
+    assert rf"$\pm${clean.cost_se:.3f}" in row
+    assert row.endswith(r"\rlap{{*}} \\")
+
+
+def test_table_1_has_the_shares_and_the_accuracy_of_the_normal_tree():
+    results = made_up(costs=(2,))
+    results.description.definition["learners"]["forest"]["cost_method"] = "none"
+    accuracy = (
+        results.summary().query("learner == 'forest' and noise_level == 0")["accuracy"].item()
+    )
+    assert rf"wdbc & 600 & 30 & 2 & 0.70 : 0.30 & {100 * accuracy:.1f}\%" in results.to_latex(
+        "datasets"
+    )
+
+
+def test_a_part_can_be_selected():
+    results = made_up(("wdbc", "sick"))
+    assert "wdbc" not in results.to_latex("cost", dataset="sick")
+    with pytest.raises(InputError, match="'scores'"):
+        results.to_latex("tables.tex")
+
+
+@pytest.mark.parametrize(
+    ("name", "latex"),
+    [
+        ("a_b & 5%", r"a\_b \& 5\%"),
+        ("2-5 --x", "2-5 -{}-x"),
+        ("Crédit α", r"Cr\'{e}dit $\alpha$"),
+        ("[1]", "{[}1{]}"),
+    ],
+)
+def test_escapes(name, latex):
+    assert escape(name) == latex
