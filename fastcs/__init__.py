@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from fastcs.data.simulation import simulation_posterior as simulation_posterior
     from fastcs.export.model_file import load as load
     from fastcs.export.model_file import save as save
+    from fastcs.learners.forest import CostForestClassifier as CostForestClassifier
     from fastcs.learners.lm import LMClassifier as LMClassifier
     from fastcs.learners.tree import CostTreeClassifier as CostTreeClassifier
     from fastcs.study.results import Results as Results
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _HOMES = {
+    "CostForestClassifier": "learners.forest",
     "CostTreeClassifier": "learners.tree",
     "LMClassifier": "learners.lm",
     "SaturationWarning": "core.errors",

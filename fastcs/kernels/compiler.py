@@ -16,6 +16,8 @@ import numba
 import platformdirs
 from numba.core import event
 
+from fastcs.kernels.linking import link_into_callers
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -72,18 +74,13 @@ def subroutine(**options: Any) -> Callable[[Function], Function]: ...
 def subroutine(function: Any = None, /, *, allocates: bool = False, **options: Any) -> Any:
     """Compile a function that only kernels call; it is cached as a part of them.
 
-    It gets no Python entry point, which saves compile time. Unless it ``allocates`` (or returns
-    an array), it also counts no references, which would cost two atomic operations per array
-    and call.
+    It takes positional arguments only. Unless it ``allocates`` (or returns an array), it counts
+    no references, which would cost two atomic operations per array and call.
     """
     if function is None:
         return lambda function: subroutine(function, allocates=allocates, **options)
-    if numba.config.DISABLE_JIT:
-        return function
-    # Unlike njit, this compiles once for all literal arguments, and Python can still call it.
-    return numba.extending.register_jitable(
-        _nrt=allocates, error_model="numpy", no_cfunc_wrapper=True, **options
-    )(function)
+    link_into_callers(function, _nrt=allocates, error_model="numpy", **options)
+    return function
 
 
 class _CompileNotice(event.Listener):

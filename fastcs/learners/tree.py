@@ -1,10 +1,11 @@
 """The cost-sensitive decision tree."""
 
 import warnings
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from fastcs.core.costs import Costs, regrets
@@ -151,7 +152,8 @@ class CostTreeClassifier(CostClassifier):
 
     def _probabilities(self, table: EncodedTable) -> Floats:
         weighted = np.zeros((len(table), len(self.classes_)))
-        add_shares(self.tree_, source_matrix(table), table.rows, True, weighted)
+        every_row = np.arange(len(table))
+        add_shares(self.tree_, source_matrix(table), table.rows, every_row, True, weighted)
         weighted /= self.distortion_
         weighted /= weighted.sum(axis=1, keepdims=True)
         return weighted
@@ -203,7 +205,7 @@ def _method_in_effect(method: str, costs: Floats) -> str:
     return "threshold" if weighs_classes and not costs.any(axis=1).all() else method
 
 
-def _cost_factors(costs: Floats, class_totals: Floats) -> Floats:
+def _cost_factors(costs: Floats, class_totals: NDArray[Any]) -> Floats:
     """Class weights in proportion to the cost of errors, which keep the total weight."""
     class_costs = costs.sum(axis=1)
     return _single(class_costs / np.float32(class_costs @ class_totals / class_totals.sum()))

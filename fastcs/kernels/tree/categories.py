@@ -4,6 +4,7 @@ A listed category is a word with its code in the place of the row, so that it so
 """
 
 import numpy as np
+from numba import uint32, uint64
 
 from fastcs.kernels.arrays import Floats, Ints, Record, Records, Words
 from fastcs.kernels.compiler import subroutine
@@ -24,7 +25,7 @@ def count_categories(
         row, label = row_of(words[i]), label_of(words[i])
         row_weight = weight[row]
         for entry in range(columns.entry_start[row], columns.entry_start[row + 1]):
-            cell = np.uint32(columns.entry_cell[np.uint64(entry)])
+            cell = uint32(columns.entry_cell[uint64(entry)])
             counts.weights[cell, label] += row_weight
             if not counts.is_present[cell]:
                 counts.is_present[cell] = True

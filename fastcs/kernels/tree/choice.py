@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from numpy import float32, uint64
+from numba import float32, int64, uint64
 
 from fastcs.kernels.arrays import Floats, Record, Records
 from fastcs.kernels.compiler import subroutine
@@ -74,7 +74,7 @@ def random_below(limit: int, state: Record) -> int:
     state.random += uint64(0x9E3779B97F4A7C15)
     bits = (state.random ^ (state.random >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> uint64(27))) * uint64(0x94D049BB133111EB)
-    return np.int64(((bits >> uint64(32)) * uint64(limit)) >> uint64(32))
+    return int64(((bits >> uint64(32)) * uint64(limit)) >> uint64(32))
 
 
 @subroutine
@@ -182,7 +182,7 @@ def _place_threshold(
     columns: Columns, weight: Floats, offer: Record, at_midpoint: bool, node: Record
 ) -> None:
     """Whatever is rounded on the way, below <= threshold < above holds in float64."""
-    column = np.int64(node.column)
+    column = int64(node.column)
     below = value_at(columns.matrix, row_of(offer.below), column)
     above = value_at(columns.matrix, row_of(offer.above), column)
     if columns.about[column].n_categories:
@@ -199,14 +199,14 @@ def _place_threshold(
     low, high = rank_of(offer.below), rank_of(offer.above)
     while high - low > 1:
         middle = (low + high) // 2
-        if float32(value_at(columns.matrix, np.int64(order[middle]), column)) <= limit:
+        if float32(value_at(columns.matrix, order[middle], column)) <= limit:
             low = middle
         else:
             high = middle
     while low > rank_of(offer.below) and weight[order[low]] == 0:  # a row outside the fit
         low -= 1
     node.cut = columns.codes[column, order[low]]
-    node.threshold = value_at(columns.matrix, np.int64(order[low]), column)
+    node.threshold = value_at(columns.matrix, order[low], column)
 
 
 @subroutine(forceinline=True)

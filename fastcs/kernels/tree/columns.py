@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numba import uint32, uint64
 
 from fastcs.kernels.arrays import (
     Floats,
@@ -78,7 +79,7 @@ def index_columns(values: Floats, n_categories: Sequence[int], ordered: Sequence
 
 @subroutine
 def value_at(matrix: Matrix, row: int, column: int) -> float:
-    return matrix.cells[np.uint64(row * matrix.row_step + column * matrix.column_step)]
+    return matrix.cells[uint64(row * matrix.row_step + column * matrix.column_step)]
 
 
 @kernel
@@ -99,7 +100,7 @@ def _rank(
     moves_left = 8 * len(keys)
     for i in range(len(keys)):
         row, place = packed[i] & row_mask, i
-        key = keys[np.uint64(row)]
+        key = keys[uint64(row)]
         while place > 0 and packed[place - 1] > key:
             packed[place], order[place] = packed[place - 1], order[place - 1]
             place -= 1
@@ -109,8 +110,8 @@ def _rank(
             return False
     rank, n_ties = 0, 0
     for i in range(len(keys)):
-        rank = rank if packed[i] == packed[np.uint64(rank)] else i
-        ranks[np.uint32(order[i])] = MISSING if packed[i] == _LARGEST else rank
+        rank = rank if packed[i] == packed[uint64(rank)] else i
+        ranks[uint32(order[i])] = MISSING if packed[i] == _LARGEST else rank
         n_ties += (rank != i) & (packed[i] != _LARGEST)
     about[column].has_ties = n_ties > 0
     about[column].has_missing = packed[-1] == _LARGEST

@@ -10,7 +10,7 @@ its two sides; the lowest wins a tie. The search is exact, though it evaluates f
 """
 
 import numpy as np
-from numpy import uint64
+from numba import int64, uint64
 
 from fastcs.kernels.arrays import Floats, Matrix, Record, Singles, Words
 from fastcs.kernels.compiler import subroutine
@@ -263,7 +263,7 @@ def _list_cuts(
             sum_0 += weight * (1 - (word & 1))
             sum_1 += weight * (word & 1)
     if not has_ties:
-        n_listed = np.int64(free) + 1
+        n_listed = int64(free) + 1
     return n_listed
 
 

@@ -5,6 +5,7 @@ that stack is all the state there is, the loop can stop for more memory, or for 
 """
 
 import numpy as np
+from numba import int64, uint32, uint64
 
 from fastcs.kernels.arrays import Floats, Ints, Record
 from fastcs.kernels.compiler import kernel, subroutine
@@ -51,7 +52,7 @@ def plant(work: Workspace, members: Ints, labels: Ints, weights: Floats, prune: 
     for row in range(len(rows.weight)):
         rows.weight[row], word_of[row] = 0.0, -1
     for i in range(len(members)):
-        row = np.int64(members[i])
+        row = int64(members[i])
         rows.list[i] = word_of[row] = (row << ROW_SHIFT) | labels[i]
         rows.weight[row] = weights[i] if len(weights) else rows.class_weight[labels[i]]
     for column in range(len(columns.about)):
@@ -60,8 +61,8 @@ def plant(work: Workspace, members: Ints, labels: Ints, weights: Floats, prune: 
             order, ranks, words = columns.order[slot], columns.codes[column], rows.words[slot]
             count = 0
             for i in range(len(order)):
-                word = word_of[np.uint32(order[i])]
-                words[np.uint64(count)] = with_rank(word, np.int64(ranks[np.uint32(order[i])]))
+                word = word_of[uint32(order[i])]
+                words[uint64(count)] = with_rank(word, int64(ranks[uint32(order[i])]))
                 count += word >= 0
 
     state.is_unit = True

@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from numpy import float32
+from numba import float32, int32
 
 from fastcs.kernels.arrays import Floats, Singles
 from fastcs.kernels.compiler import subroutine
@@ -53,8 +53,8 @@ def pair_information(first: float, second: float) -> float:
 @subroutine(fastmath={"contract"}, forceinline=True)
 def _estimate_x_log_x(x: float32) -> float32:
     bits = float32(x).view(np.int32)
-    exponent = float32(np.int32(((bits >> 23) & 0xFF) - 127))
-    t = np.int32((bits & 0x7FFFFF) | 0x3F800000).view(float32) - float32(1.5)
+    exponent = float32(int32(((bits >> 23) & 0xFF) - 127))
+    t = int32((bits & 0x7FFFFF) | 0x3F800000).view(float32) - float32(1.5)
     a, b, c, d, e, f, g, h = _LOG2
     return x * (exponent + (((((((a * t + b) * t + c) * t + d) * t + e) * t + f) * t + g) * t + h))
 

@@ -1,6 +1,7 @@
 """From the draft to a Tree: cost-free weights, fused leaves, and no node that pruning dropped."""
 
 import numpy as np
+from numba import int64
 
 from fastcs.kernels.arrays import Floats, Ints, Record, Records
 from fastcs.kernels.compiler import kernel, subroutine
@@ -47,7 +48,7 @@ def finish(
         # The leaf that empty branches join comes last, where categories without a route go.
         joined = node.empty_label if fusing == FUSE_EMPTY_TOO else n_classes
         for is_joined in (False, True):
-            child = np.int64(node.first_child)
+            child = int64(node.first_child)
             while child != NONE:
                 branch, label = nodes[child], NONE
                 if fuses and branch.column == LEAF:
@@ -163,7 +164,7 @@ def _list_routes(
     routes = draft.routes[node.first_route : node.first_route + node.n_routes]
     # Raising can send rows down the branch of unlisted categories; then all need a route.
     lists_all = len(routes) > 0 and place_of_key[len(routes)] >= first
-    n_listed, route, child = 0, 0, np.int64(node.first_child)
+    n_listed, route, child = 0, 0, int64(node.first_child)
     code = NONE
     while True:
         if len(routes) == 0:

@@ -8,7 +8,7 @@ its share, and then move on to the next.
     | branch 0 | branch 1 | missing | branch 2 |    branch 1, and so on
 """
 
-import numpy as np
+from numba import int64, uint32, uint64
 
 from fastcs.kernels.arrays import Floats, Ints, Record, Records, Words
 from fastcs.kernels.compiler import subroutine
@@ -129,14 +129,14 @@ def open_branches(work: Workspace, index: int, task: int) -> None:
     has_two_keys = column.slot != UNSORTED or column.n_categories <= 2
     n_low = 0
     if has_two_keys:
-        cut = np.int64(node.cut) if column.slot != UNSORTED else 0
+        cut = int64(node.cut) if column.slot != UNSORTED else 0
         n_low = partition_by_code(words, codes, cut, False, rows.spare)
     else:
         routes = work.draft.routes[node.first_route : node.first_route + node.n_routes]
         _write_keys(words, codes, routes, work.counts.group[column.first_cell :])
         sort_by_rank(words, rows.spare, rows.tally)
 
-    start, previous, sibling = 0, NONE, np.int64(node.first_child)
+    start, previous, sibling = 0, NONE, int64(node.first_child)
     while start < len(words):
         if has_two_keys:
             key, stop = (0, n_low) if start < n_low else (1, len(words))
@@ -170,10 +170,10 @@ def _write_keys(words: Words, codes: Ints, routes: Ints, key_of_code: Ints) -> N
     for i in range(len(routes)):
         key_of_code[routes[i, 0]] = i
     for i in range(len(words)):
-        key = np.int64(codes[row_of(words[i])])
+        key = int64(codes[row_of(words[i])])
         if len(routes):
             # Other nodes leave their marks in the table, so a hit is checked.
-            route = min(np.uint32(key_of_code[np.uint64(key)]), np.uint32(len(routes) - 1))
+            route = min(uint32(key_of_code[uint64(key)]), uint32(len(routes) - 1))
             key = routes[route, 1] if routes[route, 0] == key else len(routes)
         words[i] = with_rank(words[i], key)
 
@@ -187,7 +187,7 @@ def _share_missing(
     for b in range(len(branches)):
         share = 0.0
         for i in range(branches[b].start, branches[b].start + branches[b].count):
-            word = words[np.uint64(i)]
+            word = words[uint64(i)]
             share += weight[row_of(word)] / cost_factor[label_of(word)]
         branches[b].share = share
         known += share

@@ -6,7 +6,7 @@ Errors are summed in float32, as in C5.0, where rounding decides which subtrees 
 import math
 
 import numpy as np
-from numpy import float32
+from numba import float32
 
 from fastcs.kernels.arrays import Ints, Records
 from fastcs.kernels.compiler import kernel, subroutine

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy import uint32, uint64
+from numba import int64, uint32, uint64
 
-from fastcs.kernels.arrays import Floats, Ints, Matrix
+from fastcs.kernels.arrays import Floats, Ints, Matrix, Words
 from fastcs.kernels.compiler import kernel, subroutine
 from fastcs.kernels.tree.columns import value_at
 from fastcs.kernels.tree.entropy import total
@@ -28,18 +28,25 @@ class DecisionRule(NamedTuple):
 
 
 @kernel
-def add_shares(tree: Tree, matrix: Matrix, rows: Ints, smoothed: bool, sums: Floats) -> None:
-    """Add each row's class shares, or its smoothed probabilities, to its line of ``sums``."""
+def add_shares(
+    tree: Tree, matrix: Matrix, rows: Ints, chosen: Words, smoothed: bool, sums: Floats
+) -> None:
+    """For each chosen ``i``, add the class shares of ``rows[i]`` to ``sums[i]``.
+
+    If ``smoothed``, add its probabilities instead.
+    """
     nodes, walking = np.empty(_GROUP, np.int32), np.empty(_GROUP, np.int32)
     pending, fractions = np.empty(len(tree.size), np.int32), np.empty(len(tree.size))
-    shares = np.empty(sums.shape[1])
-    for start in range(0, len(rows), _GROUP):
-        group = rows[start : start + _GROUP]
-        _walk(tree, matrix, group, nodes, walking)
-        for i in range(len(group)):
+    group, shares = np.empty(_GROUP, np.int32), np.empty(sums.shape[1])
+    for start in range(0, len(chosen), _GROUP):
+        count = min(_GROUP, len(chosen) - start)
+        for i in range(count):
+            group[i] = rows[chosen[start + i]]
+        _walk(tree, matrix, group[:count], nodes, walking)
+        for i in range(count):
             _blend(tree, matrix, group[i], nodes[i], smoothed, pending, fractions, shares)
             for k in range(len(shares)):
-                sums[start + i, k] += shares[k]
+                sums[chosen[start + i], k] += shares[k]
 
 
 @kernel
@@ -78,7 +85,7 @@ def _walk(tree: Tree, matrix: Matrix, rows: Ints, nodes: Ints, walking: Ints) ->
         for turn in range(n_walking):
             i = uint32(walking[turn])
             node = uint32(nodes[i])
-            value = value_at(matrix, np.int64(rows[i]), np.int64(tree.column[node]))
+            value = value_at(matrix, rows[i], tree.column[node])
             if not np.isnan(value):
                 child = _child(tree, node, value)
                 nodes[i] = child
@@ -89,7 +96,7 @@ def _walk(tree: Tree, matrix: Matrix, rows: Ints, nodes: Ints, walking: Ints) ->
 
 @subroutine(forceinline=True)
 def _child(tree: Tree, node: uint32, value: float) -> int:
-    route, end = np.int64(tree.route_start[node]), np.int64(tree.route_start[uint32(node + 1)])
+    route, end = int64(tree.route_start[node]), int64(tree.route_start[uint32(node + 1)])
     if route == end:
         return tree.child_start[node] + (value > tree.threshold[node])
     length = end - route
@@ -127,7 +134,7 @@ def _blend(
             for k in range(len(shares)):
                 shares[k] += fraction * tree.class_weights[node, k] / weight
             continue
-        value = value_at(matrix, np.int64(row), np.int64(tree.column[node]))
+        value = value_at(matrix, row, tree.column[node])
         if not np.isnan(value):
             pending[n_pending] = _child(tree, node, value)
             n_pending += 1

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numba import int64
 
 from fastcs.kernels.arrays import Floats, Record, Records
 from fastcs.kernels.compiler import subroutine
@@ -87,7 +88,7 @@ def propose_raising(work: Workspace, frame: Record, node: Record) -> None:
     nodes, column = work.draft.nodes, work.columns.about[node.column]
     frame.candidate = NONE
     node.is_additive = not column.has_missing
-    child = np.int64(node.first_child)
+    child = int64(node.first_child)
     while child != NONE:
         branch = nodes[child]
         node.is_additive = node.is_additive and branch.is_additive
@@ -111,7 +112,7 @@ def propose_raising(work: Workspace, frame: Record, node: Record) -> None:
     if candidate.is_additive and frame.n_missing == 0:
         # The subtree has counted its own rows, which are most. Only the others are sent down.
         behind = work.rows.list[candidate.start : frame.start + frame.count]
-        swap_ends(behind, min(np.int64(candidate.count), len(behind) - candidate.count))
+        swap_ends(behind, min(int64(candidate.count), len(behind) - candidate.count))
         trial.adds_rows, trial.count = True, frame.count - candidate.count
 
 
@@ -128,7 +129,7 @@ def add_own_rows(draft: Draft, frame: Record, class_weights: Floats) -> None:
 def add_untouched_branches(draft: Draft, stack: Stack, index: int, state: Record) -> None:
     """In such a trial, a branch that gets no new row keeps the estimate that it has."""
     pushed = index + 1
-    child = np.int64(draft.nodes[stack.frames[index].node].first_child)
+    child = int64(draft.nodes[stack.frames[index].node].first_child)
     while child != NONE:
         while pushed < state.n_frames and stack.frames[pushed].node == NONE:
             pushed += 1
@@ -152,7 +153,7 @@ def raise_branch(node: Record, candidate: Record) -> None:
 @subroutine
 def forget_rows(nodes: Records, node: Record) -> None:
     """Until a child is visited again, what pruning last left in it is out of date."""
-    child = np.int64(node.first_child)
+    child = int64(node.first_child)
     while child != NONE:
         nodes[child].is_additive = False
         child = nodes[child].next_sibling

@@ -7,8 +7,7 @@ A word holds one row's place in a column, so a scan reads memory in order and co
 Indices are cast to unsigned in the hot loops, which spares Numba's test for a negative index.
 """
 
-import numpy as np
-from numpy import uint64
+from numba import int64, uint64
 
 from fastcs.kernels.arrays import Bytes, Ints, Words
 from fastcs.kernels.compiler import subroutine
@@ -144,7 +143,7 @@ def sort_rows(rows: Words, ranks: Ints, target: Words, spare: Words, tally: Word
     """Fill ``target`` with the words of ``rows`` in one column, in order."""
     n_known, end = 0, len(rows)
     for i in range(len(rows)):
-        rank = np.int64(ranks[row_of(rows[i])])
+        rank = int64(ranks[row_of(rows[i])])
         # Missing values are set apart, since their rank would cost the sort extra passes.
         target[uint64(n_known)] = target[uint64(end - 1)] = with_rank(rows[i], rank)
         n_known += rank != MISSING

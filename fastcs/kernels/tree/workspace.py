@@ -14,7 +14,7 @@ SHORTFALL = 1e-5  # a weight reaches a minimum if it falls short by no more than
 EMPTY = 0.05  # a branch that receives less weight is empty
 BATCH = 256  # the cuts that are estimated together
 BLOCK = 16  # the rows that one bound can rule out
-FRAMES_AT_FIRST = 128
+SPARE_AT_FIRST = 256  # nodes and frames
 
 # How a node chooses its test.
 GAIN_RATIO, GAIN_RATIO_WITH_SUBSETS, RANDOM_COLUMNS = range(3)
@@ -174,8 +174,8 @@ def allocate(columns: Columns, n_classes: int, method: int) -> Workspace:
     state = np.zeros(1, STATE)
     state["method"], state["too_many_categories"] = method, MISSING
     state["most_branches"] = most_branches = min(most_categories, n_rows) + 2
-    n_nodes = n_rows // 16 + 2 * most_branches + 256
-    n_frames = 2 * most_branches + FRAMES_AT_FIRST
+    n_nodes = n_rows // 16 + 2 * most_branches + SPARE_AT_FIRST
+    n_frames = 2 * most_branches + SPARE_AT_FIRST
     n_blocks = n_rows // BLOCK + 18  # with room to round up to whole vectors
     return Workspace(
         state,

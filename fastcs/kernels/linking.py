@@ -1,0 +1,58 @@
+"""Functions that are optimised once, as a part of the kernel that calls them.
+
+Numba optimises every function with all that it calls, and turns it into machine code. A callee
+five calls deep goes through that six times, which triples the tree's compile time. Here a callee
+is only translated to LLVM's language and linked in.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numba
+from numba import types
+from numba.core import compiler
+from numba.core.codegen import JITCodeLibrary
+from numba.core.registry import cpu_target
+from numba.core.typing.templates import AbstractTemplate, infer_global
+
+
+class _LinkOnlyLibrary(JITCodeLibrary):
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+def link_into_callers(function: Callable[..., Any], **options: Any) -> None:
+    """Let kernels call ``function``, with positional arguments. ``options`` are those of njit."""
+
+    @functools.cache
+    def translated(arguments: tuple[Any, ...]) -> Any:
+        flags = compiler.Flags()
+        cpu_target.options.parse_as_flags(flags, {"nopython": True, **options})
+        flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
+        typing, target = cpu_target.typing_context, cpu_target.target_context
+        library = _LinkOnlyLibrary(target.codegen(), function.__qualname__)
+        return compiler.compile_extra(typing, target, function, arguments, None, flags, {}, library)
+
+    class Typing(AbstractTemplate):
+        key = staticmethod(function)
+
+        def generic(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+            return None if keywords else translated(tuple(map(_widened, arguments))).signature
+
+    infer_global(function, types.Function(Typing))
+
+    @numba.extending.lower_builtin(function, types.VarArg(types.Any))
+    def call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        callee = translated(signature.args)
+        context.add_linking_libs([callee.library])
+        return context.call_internal(builder, callee.fndesc, signature, arguments)
+
+
+def _widened(argument: Any) -> Any:
+    """All signed integers are one type, so that a function is translated once for them."""
+    argument = types.unliteral(argument)
+    return types.int64 if isinstance(argument, types.Integer) and argument.signed else argument

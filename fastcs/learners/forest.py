@@ -1,0 +1,162 @@
+"""The cost-sensitive random forest."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import numpy as np
+from joblib import Parallel, delayed, effective_n_jobs
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from fastcs.core.costs import Costs
+from fastcs.core.errors import InputError, check_choice, check_number
+from fastcs.data.encoded import EncodedTable
+from fastcs.data.schema import CategoricalFeatures
+from fastcs.kernels.arrays import Floats, Ints
+from fastcs.kernels.tree.fitting import NO_WEIGHTS, RandomTrees, Sample
+from fastcs.kernels.tree.model import Tree
+from fastcs.kernels.tree.prediction import add_shares
+from fastcs.learners.base import CostClassifier
+from fastcs.learners.presorted import column_importances, sorted_columns, source_matrix
+
+Result = TypeVar("Result")
+
+# As many distinct rows as a bootstrap sample holds. Drawn without repeats they all weigh 1,
+# which the kernels' fastest path needs.
+BAG_SHARE = 1 - np.exp(-1)
+MAX_TREES = 100_000
+_ROWS_PER_THREAD = 500  # fewer are not worth a thread
+
+
+class CostForestClassifier(CostClassifier):
+    """Bagged, randomised trees, and the cheapest decision on their mean probabilities.
+
+    Parameters
+    ----------
+    costs : dict, DataFrame or array, optional
+        The price of each error, read as (true, predicted). Costs act in the decision alone.
+    n_estimators : int
+        The number of trees.
+    max_features : "sqrt", "log2", int, float or None
+        How many columns a node chooses among: a count, a share, or with None all.
+    min_cases : float
+        The least weight of a leaf.
+    n_jobs : int, optional
+        Threads; -1 for all cores. It changes no result.
+    random_state : int, RandomState or None
+    categorical_features : list of names, positions or booleans, optional
+        Columns to read as categories although they hold numbers, or are part of an array.
+
+    Attributes
+    ----------
+    classes_ : array
+    oob_proba_ : array of rows × classes
+        Each training row's probabilities from the trees that did not see it. A row that all trees
+        saw gets the class shares. Rows of weight 0 are left out.
+    feature_importances_ : array
+        Each column's part of the information that the trees' tests gain.
+    """
+
+    def __init__(
+        self,
+        costs: Costs = None,
+        *,
+        n_estimators: int = 100,
+        max_features: str | float | None = "sqrt",
+        min_cases: float = 1,
+        n_jobs: int | None = None,
+        random_state: int | np.random.RandomState | None = None,
+        categorical_features: CategoricalFeatures = None,
+    ) -> None:
+        self.costs = costs
+        self.n_estimators = n_estimators
+        self.max_features = max_features
+        self.min_cases = min_cases
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.categorical_features = categorical_features
+
+    @property
+    def feature_importances_(self) -> Floats:
+        check_is_fitted(self)
+        return column_importances(self.trees_, self.n_features_in_)
+
+    def _check_parameters(self) -> None:
+        check_number("n_estimators", self.n_estimators, 1, MAX_TREES, whole=True)
+        check_number("min_cases", self.min_cases, 1)
+        if isinstance(self.max_features, str):
+            check_choice("max_features", self.max_features, ("sqrt", "log2"))
+        elif isinstance(self.max_features, int | np.integer):
+            check_number("max_features", self.max_features, 1, whole=True)
+        elif self.max_features is not None:
+            check_number("max_features, as a share,", self.max_features, 0, 1)
+        if self.n_jobs is not None and not (isinstance(self.n_jobs, int) and self.n_jobs):
+            raise InputError(f"n_jobs must be a number of threads or -1, not {self.n_jobs!r}.")
+
+    def _learn(self, table: EncodedTable, labels: Ints, weights: Floats | None) -> None:
+        columns, n_classes = sorted_columns(table), len(self.classes_)
+        max_features = self._columns_per_node(len(table.schema.columns))
+        seeds = check_random_state(self.random_state).randint(
+            2**63 - 1, size=self.n_estimators, dtype=np.int64
+        )
+        bag_size = max(1, round(BAG_SHARE * len(table)))
+        if weights is not None:  # float32 rounds away what the weights' unit left in them
+            weights = np.maximum(weights, 1e-30).astype(np.float32).astype(np.float64)
+
+        def grow(part: slice) -> list[tuple[Tree, np.ndarray]]:
+            grower = RandomTrees(columns, n_classes, float(self.min_cases), max_features)
+            grown = []
+            for seed in seeds[part].tolist():
+                in_bag = np.zeros(len(table), np.bool_)
+                in_bag[
+                    np.random.default_rng(seed).choice(len(table), bag_size, False, shuffle=False)
+                ] = True
+                bag = np.flatnonzero(in_bag)
+                bag_weights = NO_WEIGHTS if weights is None else weights[bag]
+                sample = Sample(table.rows[bag], labels[bag], bag_weights, np.ones(n_classes))
+                grown.append((grower.fit(sample, seed), np.packbits(in_bag)))
+            return grown
+
+        grown = [pair for part in self._in_threads(grow, self.n_estimators, 1) for pair in part]
+        self.trees_ = [tree for tree, _ in grown]
+        shares = np.bincount(labels, weights, n_classes)
+        self.oob_proba_ = self._out_of_bag(table, [bag for _, bag in grown], shares / shares.sum())
+
+    def _out_of_bag(self, table: EncodedTable, bags: list[np.ndarray], prior: Floats) -> Floats:
+        matrix, sums = source_matrix(table), np.zeros((len(table), len(prior)))
+
+        def add_trees(part: slice) -> None:
+            for tree, bag in zip(self.trees_, bags, strict=True):
+                unseen = np.flatnonzero(np.unpackbits(~bag, count=len(table))[part].view(np.bool_))
+                add_shares(tree, matrix, table.rows[part], unseen, False, sums[part])
+
+        self._in_threads(add_trees, len(table), _ROWS_PER_THREAD)
+        sums[~sums.any(axis=1)] = prior
+        return sums / sums.sum(axis=1, keepdims=True)
+
+    def _probabilities(self, table: EncodedTable) -> Floats:
+        matrix, sums = source_matrix(table), np.zeros((len(table), len(self.classes_)))
+
+        # Threads share out rows, not trees, so that each row's sum has one order.
+        def add_trees(part: slice) -> None:
+            every_row = np.arange(part.stop - part.start)
+            for tree in self.trees_:
+                add_shares(tree, matrix, table.rows[part], every_row, False, sums[part])
+
+        self._in_threads(add_trees, len(table), _ROWS_PER_THREAD)
+        return sums / len(self.trees_)
+
+    def _columns_per_node(self, n_columns: int) -> int:
+        if isinstance(self.max_features, int | np.integer):
+            return min(int(self.max_features), n_columns)
+        if isinstance(self.max_features, str):
+            return max(1, int({"sqrt": np.sqrt, "log2": np.log2}[self.max_features](n_columns)))
+        return max(1, int(n_columns * (1 if self.max_features is None else self.max_features)))
+
+    def _in_threads(self, work: Callable[[slice], Result], count: int, least: int) -> list[Result]:
+        """``work`` on equal parts of ``range(count)``, each of ``least`` items or more."""
+        n_parts = min(effective_n_jobs(self.n_jobs or 1), count // least)
+        if n_parts <= 1:
+            return [work(slice(0, count))]
+        parts = [slice(i * count // n_parts, (i + 1) * count // n_parts) for i in range(n_parts)]
+        return Parallel(n_parts, backend="threading")(delayed(work)(part) for part in parts)

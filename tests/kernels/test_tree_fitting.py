@@ -1,0 +1,100 @@
+"""Whole fits of the compiled tree against its plain twin, on tables made to be awkward."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from fastcs import CostTreeClassifier
+from fastcs.data.encoded import EncodedTable
+from fastcs.data.schema import learn_schema
+from fastcs.kernels.tree import workspace
+from tests.plain import tree as plain
+
+pytestmark = pytest.mark.filterwarnings("ignore::fastcs.SaturationWarning")
+
+
+def random_problem(seed, n_rows=None):
+    """Ties, missing values, every kind of column, and any of the tree's settings."""
+    rng = np.random.default_rng(seed)
+    n_rows = n_rows or int(rng.choice([12, 60, 100, 250]))
+    n_classes = int(rng.choice([2, 2, 3, 5]))
+    columns, scores = {}, rng.gumbel(size=(n_rows, n_classes)) * rng.choice([0.3, 1])
+    missing_share = rng.choice([0, 0, 0.05, 0.3])
+    for name in "abcdef"[: rng.integers(1, 7)]:
+        kind = rng.choice(["distinct", "tied", "category", "ordered"])
+        n_levels = int(rng.choice([2, 3, 6, 12]))
+        levels = rng.choice(n_levels, n_rows, p=rng.dirichlet(np.full(n_levels, 2)))
+        scores += rng.normal(size=(n_levels, n_classes))[levels]
+        cells = pd.Series(levels + rng.random(n_rows) if kind == "distinct" else levels**2 / 10)
+        if kind in ("category", "ordered"):
+            cells = pd.Series(pd.Categorical(levels, range(n_levels), ordered=kind == "ordered"))
+        columns[name] = cells.mask(rng.random(n_rows) < missing_share * rng.integers(2))
+    labels = scores.argmax(axis=1)
+    labels[:n_classes] = range(n_classes)
+    costs = rng.choice([1, 1, 2, 5, 10], (n_classes, n_classes)) * (1 - np.eye(n_classes))
+    settings = {
+        "costs": costs if rng.random() < 0.7 else None,
+        "cost_method": str(rng.choice(["c5", "c5", "instance_weight", "threshold", "none"])),
+        "subsets": bool(rng.integers(2)),
+        "min_cases": int(rng.choice([1, 2, 2, 5])),
+        "confidence": float(rng.choice([0.05, 0.25, 0.25, 0.6])),
+        "prune": bool(rng.random() < 0.8),
+    }
+    weights = rng.uniform(0.1, 3, n_rows) if rng.random() < 0.3 else None
+    return pd.DataFrame(columns), labels, weights, settings
+
+
+def assert_same_as_plain(X, labels, weights, settings):
+    schema, values = learn_schema(X)
+    expected = plain.fit(
+        values,
+        [len(column.categories) for column in schema.columns],
+        [column.kind == "ordered" for column in schema.columns],
+        labels,
+        labels.max() + 1,
+        weights=weights,
+        **settings,
+    )
+    tree = CostTreeClassifier(**settings).fit(X, labels, weights)
+    assert tree.n_leaves_ == expected.n_leaves
+    # Shuffled columns make combinations that training never saw, which reach the empty leaves.
+    rng = np.random.default_rng(0)
+    mixed = pd.DataFrame({name: X[name].sample(frac=1, random_state=rng).array for name in X})
+    probe = pd.concat([X[:10], mixed[:30].mask(rng.random(mixed[:30].shape) < 0.1)])
+    values = learn_schema(probe)[1]
+    np.testing.assert_allclose(tree.predict_proba(probe), expected.predict_proba(values), atol=1e-5)
+    np.testing.assert_array_equal(tree.predict(probe), expected.predict(values))
+
+
+@pytest.mark.parametrize("seed", range(100))
+def test_matches_the_plain_tree(seed):
+    assert_same_as_plain(*random_problem(seed))
+
+
+@pytest.mark.parametrize("seed", range(1000, 1006))
+def test_matches_the_plain_tree_where_blocks_are_ruled_out(seed):
+    X, labels, weights, settings = random_problem(seed, n_rows=2200)
+    assert_same_as_plain(X, labels % 2, weights, settings | {"costs": None, "min_cases": 20})
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_rows_of_a_shared_sort_give_the_tree_of_those_rows_alone(seed):
+    X, labels, _, settings = random_problem(seed, n_rows=300)
+    rows = np.r_[0:5, 5 + np.random.default_rng(seed).permutation(295)[:150]]
+    alone = CostTreeClassifier(**settings).fit(X.iloc[rows], labels[rows])
+    part = EncodedTable(*learn_schema(X)).take(rows)
+    shared = CostTreeClassifier(**settings)._fit_encoded(
+        part, labels[rows].astype(np.int32), alone.classes_, alone.cost_matrix_
+    )
+    for ours, theirs in zip(shared.tree_, alone.tree_, strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_stopping_for_memory_changes_nothing(seed, monkeypatch):
+    X, labels, weights, settings = random_problem(seed, n_rows=400)
+    roomy = CostTreeClassifier(**settings).fit(X, labels, weights)
+    monkeypatch.setattr(workspace, "SPARE_AT_FIRST", 0)
+    cramped = CostTreeClassifier(**settings).fit(X, labels, weights)
+    for ours, theirs in zip(cramped.tree_, roomy.tree_, strict=True):
+        np.testing.assert_array_equal(ours, theirs)
