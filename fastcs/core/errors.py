@@ -46,7 +46,7 @@ def check_number(
 ) -> None:
     """Require a finite number from ``low`` to ``high``, both included."""
     if isinstance(value, Integral if whole else Real) and not isinstance(value, bool):
-        number = float(value)  # type: ignore[arg-type]
+        number = float(value)
         if low <= number <= high and np.isfinite(number):
             return
     kind = "a whole number" if whole else "a number"

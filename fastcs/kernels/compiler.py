@@ -9,6 +9,7 @@ import os
 import sys
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar, overload
 
@@ -51,7 +52,7 @@ def kernel(**options: Any) -> Callable[[Function], Function]: ...
 def kernel(function: Any = None, /, **options: Any) -> Any:
     """Compile a function that Python calls: on first use, GIL-free, and cached on disk."""
     if function is None:
-        return lambda function: kernel(function, **options)
+        return partial(kernel, **options)
     setting = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = CACHE_FOLDER or setting
     try:
@@ -78,7 +79,7 @@ def subroutine(function: Any = None, /, *, allocates: bool = False, **options: A
     no references, which would cost two atomic operations per array and call.
     """
     if function is None:
-        return lambda function: subroutine(function, allocates=allocates, **options)
+        return partial(subroutine, allocates=allocates, **options)
     link_into_callers(function, _nrt=allocates, error_model="numpy", **options)
     return function
 

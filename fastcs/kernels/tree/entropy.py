@@ -52,9 +52,9 @@ def pair_information(first: float, second: float) -> float:
 
 @subroutine(fastmath={"contract"}, forceinline=True)
 def _estimate_x_log_x(x: float32) -> float32:
-    bits = float32(x).view(np.int32)
+    bits = np.float32(x).view(np.int32)
     exponent = float32(int32(((bits >> 23) & 0xFF) - 127))
-    t = int32((bits & 0x7FFFFF) | 0x3F800000).view(float32) - float32(1.5)
+    t = np.int32((bits & 0x7FFFFF) | 0x3F800000).view(np.float32) - float32(1.5)
     a, b, c, d, e, f, g, h = _LOG2
     return x * (exponent + (((((((a * t + b) * t + c) * t + d) * t + e) * t + f) * t + g) * t + h))
 
