@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from fastcs.core.errors import InputError
 from fastcs.core.spreadsheet import write_csv
 from fastcs.report.contents import report_tables
 from fastcs.report.figures import Drawn, report_figures
@@ -38,6 +39,8 @@ def write_folder(results: Results, out: str | os.PathLike[str]) -> Path:
 def write_report(results: Results, path: str | os.PathLike[str]) -> Path:
     """The page alone if ``path`` names an HTML file, and else the whole folder."""
     path = Path(path)
+    if path.suffix.lower() in (".pdf", ".png", ".tex", ".csv", ".md") and not path.is_dir():
+        raise InputError(f"A report is an .html file or a folder, not a {path.suffix} file.")
     if path.suffix.lower() not in (".html", ".htm"):
         return write_folder(results, path)
     path.parent.mkdir(parents=True, exist_ok=True)

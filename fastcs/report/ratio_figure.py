@@ -15,6 +15,7 @@ from fastcs.report.score_figures import (
     label_scores,
     line_room,
     name_far_bound,
+    omissions,
     panel_rows,
     two_class_ratio,
 )
@@ -77,7 +78,8 @@ def _draw(view: View, axis_title: str, trained_for: dict[str, float | None]) -> 
     # The highest level is often pure noise, so a long range of levels is shown without it.
     levels = view.values("noise_level")
     levels = spread(levels[:-1] if len(levels) > 3 else levels, 3)
-    view = view.only(noise_level=levels).best("learner", MOST_LEARNERS)
+    asked = view.only(noise_level=levels)
+    view = asked.best("learner", MOST_LEARNERS)
     rows = panel_rows(view, lines=True)
     parts, titles = [], []
     for row, title in rows:
@@ -88,6 +90,7 @@ def _draw(view: View, axis_title: str, trained_for: dict[str, float | None]) -> 
     series = Series(view)
     limits = {"saturation bound", *["ratio trained for"] * bool(trained_for)}
     legend = [*series.line_legend(), *series.signs_legend("cost", limits, bands=True)]
+    legend += omissions(asked, view, len(parts))
     n_columns = len(levels) if len(levels) > 1 else min(len(rows), 2)
     figure, grid = panel_grid(titles[:MOST_PANELS], n_columns, line_room(n_columns, 0.5), legend)
 

@@ -7,8 +7,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 from matplotlib.ticker import EngFormatter, MaxNLocator
 from matplotlib.transforms import offset_copy
 
@@ -60,21 +62,21 @@ def rates_figure(view: View) -> Figure:
         for part in row.split("costs")
         for rate in RATE_TITLES
     ]
-    return _draw(shown, panels, len(RATE_TITLES))
+    return _draw(view, shown, panels, len(RATE_TITLES))
 
 
 def filters_figure(view: View) -> Figure:
     cells = filter_cells(view)
     if cells.empty:
         raise InputError("This figure needs a filter in cleaning=, and a noise level above 0.")
-    shown = view.part(cells.assign(method=cells["learner"], cleaning="none", saturated=False))
-    shown = shown.spread("learner", MOST_LEARNERS)
+    view = view.part(cells.assign(method=cells["learner"], cleaning="none", saturated=False))
+    shown = view.spread("learner", MOST_LEARNERS)
     panels = [
         Panel(row, figure, title)
         for row, title in panel_rows(shown)
         for figure in ("filter_precision", "filter_recall")
     ]
-    return _draw(shown, panels, 2)
+    return _draw(view, shown, panels, 2)
 
 
 def readable(view: View) -> View:
@@ -95,6 +97,20 @@ def panel_rows(view: View, *, lines: bool = False) -> list[tuple[View, list[str]
         title += [arm_name(row.first("cleaning"))] * by_arm
         rows.append((row, title))
     return rows
+
+
+def omissions(asked: View, shown: View, n_panels: int) -> list[tuple[str, Artist]]:
+    """Lines for the legend that say what the figure had no room for."""
+    counts = {
+        "methods": [len(view.values("method")) for view in (shown, asked)],
+        "cost settings": [len(view.values("costs")) for view in (shown, asked)],
+        "panels": [MOST_PANELS, n_panels],
+    }
+    return [
+        (f"shows {most} of {count:,} {what}", Patch(visible=False))
+        for what, (most, count) in counts.items()
+        if most < count
+    ]
 
 
 def line_room(n_columns: int, below: float) -> Room:
@@ -134,18 +150,19 @@ def _by_costs(view: View, metric: str) -> Figure:
         for part in row.split("costs")
     ]
     n_costs = len(shown.values("costs"))
-    return _draw(shown, panels, columns_for(n_costs) if n_costs > 1 else min(len(rows), 2))
+    return _draw(view, shown, panels, columns_for(n_costs) if n_costs > 1 else min(len(rows), 2))
 
 
 @styled()
-def _draw(view: View, panels: Sequence[Panel], n_columns: int) -> Figure:
+def _draw(asked: View, view: View, panels: Sequence[Panel], n_columns: int) -> Figure:
+    omitted = omissions(asked, view, len(panels))
     panels = panels[:MOST_PANELS]
     series = Series(view)
     levels = view.values("noise_level")
     has_lines = len(levels) > 1
     limits = [_limits(panel, _REACH[has_lines]) for panel in panels]
     names = {limit.name for found in limits for limit in found if not limit.is_far}
-    legend = series.signs_legend(panels[0].metric, names, bands=has_lines)
+    legend = series.signs_legend(panels[0].metric, names, bands=has_lines) + omitted
     methods = view.values("method")
     if has_lines:
         room, legend = line_room(n_columns, 0.62), [*series.line_legend(), *legend]

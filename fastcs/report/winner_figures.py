@@ -12,7 +12,7 @@ from matplotlib.patches import Patch, Rectangle
 from fastcs.core.errors import InputError
 from fastcs.report import text
 from fastcs.report.panels import Room, panel_grid, text_width
-from fastcs.report.score_figures import MOST_PANELS, panel_rows
+from fastcs.report.score_figures import MOST_PANELS, omissions, panel_rows
 from fastcs.report.series import MOST_LEARNERS
 from fastcs.report.style import INK, MUTED, as_text, look, new_figure, styled
 from fastcs.report.tables import MOST_LEVELS, costs_name
@@ -33,12 +33,14 @@ def winners_of(view: View) -> View:
 @styled()
 def winners_figure(view: View) -> Figure:
     """A letter for each setting's cheapest method, on a strong colour where its lead is sure."""
-    shown = winners_of(view).spread("noise_level", MOST_LEVELS).spread("costs", MOST_LEVELS)
+    asked = winners_of(view)
+    shown = asked.spread("noise_level", MOST_LEVELS).spread("costs", MOST_LEVELS)
     if shown.cells.empty:
         raise InputError("This figure needs a setting in which two methods have run.")
     colours = _colours(shown)
     letters = dict(zip(colours, string.ascii_uppercase, strict=False))
     signs = shown.cells["method"].map(letters).fillna(_OTHER).mask(shown.cells["is_tie"], _TIE)
+    omitted = omissions(asked, shown, len(shown.cells.drop_duplicates(["dataset", "noise"])))
     shown = shown.part(shown.cells.assign(sign=signs, method="", cleaning="none"))
 
     levels = shown.values("noise_level")
@@ -49,7 +51,7 @@ def winners_figure(view: View) -> Figure:
     fills = {letters[method]: colour for method, colour in colours.items()}
     legend = _legend(view, {letters[method]: method for method in colours}, fills, set(signs))
     n_columns = min(len(rows), 2 if len(levels) <= 8 else 1)
-    figure, grid = panel_grid([title for _, title in rows], n_columns, room, legend)
+    figure, grid = panel_grid([title for _, title in rows], n_columns, room, legend + omitted)
     for position, (panel, (row, _)) in enumerate(zip(grid, rows, strict=True)):
         for cell in row.cells.itertuples():
             x, y = levels.index(cell.noise_level), list(costs).index(cell.costs)

@@ -104,7 +104,7 @@ def test_failed_fits_show_in_the_figure():
 def test_of_many_learners_the_best_twelve_are_drawn_and_any_other_on_request():
     results = made_up(learners=[f"l{i}" for i in range(30)], costs=(2,))
     labels = set(texts(results.plot().legends[0]))
-    assert "l0" in labels
+    assert {"l0", "shows 12 of 30 methods"} <= labels
     assert len(labels & set(results.folds["learner"])) == 12
     assert "l29" in set(texts(results.plot(learner=["l0", "l29"]).legends[0])) - labels
 

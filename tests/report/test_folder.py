@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 
 import fastcs
 from fastcs.cli.main import app
+from fastcs.core.errors import InputError
 from fastcs.report import figures, tables
 from fastcs.report.contents import report_tables
 from fastcs.report.view import View
@@ -94,6 +95,11 @@ def test_a_study_with_next_to_no_results_gets_a_page(tmp_path, n_run, n_failed, 
     )
     assert sentence in Page(results.report(tmp_path / "new" / "page.html")).text
     assert [path.name for path in (tmp_path / "new").iterdir()] == ["page.html"]
+
+
+def test_a_file_that_is_no_page_is_refused(tmp_path):
+    with pytest.raises(InputError, match=r"not a \.pdf file"):
+        made_up().report(tmp_path / "report.pdf")
 
 
 def test_tables_are_bounded_and_say_so():
