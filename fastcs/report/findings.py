@@ -9,6 +9,7 @@ from fastcs.report import text
 from fastcs.report.comparison_tables import against_winners, interval, standings
 from fastcs.report.tables import NAME_WIDTH
 from fastcs.report.view import SETTING, View
+from fastcs.study.statistics import method_name
 
 
 def caveats(view: View) -> list[str]:
@@ -160,7 +161,9 @@ def _noise(view: View, leader: str) -> Iterator[str]:
 
 def _cleansing(view: View, leader: str) -> Iterator[str]:
     learner = view.only(method=leader).first("learner")
-    noisy, cleansed = (_costs_by_level(view, name) for name in (learner, f"{learner} + oracle"))
+    noisy, cleansed = (
+        _costs_by_level(view, method_name(learner, arm)) for arm in ("none", "oracle")
+    )
     ratios = (cleansed / noisy).drop(columns=0.0, errors="ignore").stack()
     if ratios.count():
         yield (

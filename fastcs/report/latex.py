@@ -237,7 +237,7 @@ def _cell(cell: Cell, error_width: int, is_wrapped: bool) -> str:
     if re.fullmatch(r"[-\d,.e+]+( to [-\d,.e+]+)?", cell.text):
         content = re.sub(r"(^| )-(?=\d)", r"\1$-$", content)
     if re.fullmatch(r"\([\d,.]+\)", cell.text):
-        content = rf"{{\tiny {content}}}"
+        content = rf"\raisebox{{2pt}}{{\tiny {content}}}"
     if cell.is_best:
         content = rf"\textbf{{{content}}}"
     if error_width:

@@ -119,7 +119,7 @@ def line_room(n_columns: int, below: float) -> Room:
 
 def label_scores(panel: Axes, metric: str, *, titled: bool, upright: bool = True) -> None:
     axis = panel.yaxis if upright else panel.xaxis
-    axis.set_major_locator(MaxNLocator(5 if upright else 4, steps=[1, 2, 5, 10]))
+    axis.set_major_locator(MaxNLocator(7 if upright else 5, steps=[1, 2, 5, 10]))
     axis.grid(True)
     if metric == "cost":
         axis.set_major_formatter(lambda cost, _: _brief(cost))

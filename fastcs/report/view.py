@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from fastcs.core.errors import InputError, check_choice, listing
-from fastcs.data.simulation import Expectation, bayes_limit
+from fastcs.data.simulation import MINORITY, Expectation, bayes_limit
 from fastcs.report.text import short_names
 from fastcs.study.description import CostsDescription
 from fastcs.study.results import CELL_KEYS, Results
@@ -121,7 +121,7 @@ class View:
         """The scores of the best possible rule in the first cell, where that rule is known."""
         if self.costs.bayes_cost is None:
             return {}
-        limit = _bayes_limit(tuple(map(tuple, self.costs.matrix)), self.shares[1])
+        limit = _bayes_limit(tuple(map(tuple, self.costs.matrix)), self._minority())
         rates = (limit.false_alarm_rate, limit.miss_rate)
         false_alarms, misses = rates if self.costs.positive == 1 else rates[::-1]
         return {
@@ -131,6 +131,13 @@ class View:
             "false_alarm_rate": false_alarms,
             "miss_rate": misses,
         }
+
+    def _minority(self) -> float:
+        """Of the simulation's population. Under cross-validation ``shares`` is of one sample."""
+        for entry in self.description.definition["datasets"]:
+            if isinstance(entry, dict) and entry.get("name") == self.first("dataset"):
+                return entry.get("minority", MINORITY)
+        return MINORITY
 
     @cached_property
     def comparisons(self) -> pd.DataFrame | None:

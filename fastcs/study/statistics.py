@@ -15,6 +15,7 @@ from scipy import stats
 from fastcs.core.errors import InputError, check_choice, check_number, listing
 from fastcs.core.limits import MAX_COMPARISONS, check_limit
 from fastcs.kernels.arrays import Floats
+from fastcs.study.arms import ARMS
 from fastcs.study.description import Description
 
 # A metric times its sign is lower for the better learner.
@@ -38,7 +39,9 @@ class _Scores(NamedTuple):
 
 def method_name(learner: str, cleaning: str) -> str:
     """A learner together with the cleaning of its training labels."""
-    return learner if cleaning == "none" else f"{learner} + {cleaning}"
+    _, plus, ending = learner.rpartition(" + ")
+    is_ambiguous = plus and ending in ARMS
+    return learner if cleaning == "none" and not is_ambiguous else f"{learner} + {cleaning}"
 
 
 def compare(

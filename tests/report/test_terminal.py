@@ -100,6 +100,12 @@ def test_zero_costs_and_gains_give_no_ratios(shift):
     assert not {"times", "nan", "inf"} & set(text.split())
 
 
+def test_the_bayes_limit_is_the_populations_whatever_the_sample_holds():
+    datasets, costs = [{"minority": 0.2, "rows": 31}], {"2-5": [[0, 2], [5, 0]]}
+    study = fastcs.Study(datasets, {"nb": GaussianNB()}, costs=costs, repeats=1)
+    assert "9.4 6.7 19.9" in words(study.run(progress=False))
+
+
 def test_the_simulation_gets_thomass_table_with_the_bayes_limit():
     costs = {"2-5": [[0, 2], [5, 0]]}
     study = fastcs.Study(["simulation"], {"nb": GaussianNB()}, costs=costs, protocol="fresh")

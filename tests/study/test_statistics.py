@@ -102,6 +102,12 @@ def test_cleaning_arms_and_methods_can_be_compared():
     assert set(methods["versus"]) == {"tree + consensus", "forest", "forest + consensus"}
 
 
+def test_a_learner_named_like_a_method_stays_apart_from_it():
+    results = made_up(learners=("a", "a + oracle"), cleaning=("none", "oracle"), **ONE_CELL)
+    table = results.compare(between="method")
+    assert len({*table["method"], *table["versus"]}) == 4
+
+
 def test_costs_that_differ_by_rounding_alone_do_not_differ():
     results = with_costs(made_up(**ONE_CELL), np.repeat([0.3, 0.1 + 0.2], 12))
     (row,) = results.compare().itertuples()
