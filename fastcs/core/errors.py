@@ -38,7 +38,7 @@ def listing(values: Iterable[object], most: int = 10) -> str:
 
 def check_choice(name: str, value: object, choices: Collection[object]) -> None:
     if not any(isinstance(plain(value), type(choice)) and value == choice for choice in choices):
-        raise InputError(f"{name} must be one of {listing(choices)}, not {plain(value)!r}.")
+        raise InputError(f"{name} must be one of {listing(choices, 30)}, not {plain(value)!r}.")
 
 
 def check_number(

@@ -27,11 +27,11 @@ def open_c5(path: Path, options: Options) -> Source:
     names_path = sibling(path, ".names")
     if names_path is None:
         return open_delimited(path, options)
-    if not parse_file(names_path, options, c5_grammar.is_schema):
+    names = parse_file(names_path, options, c5_grammar.schema_in)
+    if names is None:
         source = open_delimited(path, options)
         source.notes.append(f"{names_path.name} is taken for prose: it declares no columns.")
         return source
-    names = parse_file(names_path, options, c5_grammar.parse_names)
     blocks = _blocks(path, passages(path, options.encoding), names)
     source = Source(path, f"C5.0, by {names_path.name}", list(names.columns), blocks)
     source.declared, source.target, source.unused = names.columns, names.target, names.unused

@@ -12,6 +12,7 @@ from fastcs.data.reading.source import excerpt, repeated
 from fastcs.data.schema import Column
 
 CASE_WEIGHT = "case weight"
+_DECLARATION = re.compile(r"[^:]+:\s*+(continuous|ignore|label|discrete \d+|[^,]+,.*)\.?", re.I)
 _TOKEN = re.compile(
     r"(?P<text>(?:\\.|\\$|\.(?![\s|]|$)|[^\\.,:|\n])++)|(?P<end>[.,:\n])|\|[^\n]*+", re.MULTILINE
 )
@@ -65,16 +66,23 @@ def entries(text: str) -> Iterator[Entry]:
         yield Entry(start, names, items)
 
 
-def is_schema(text: str) -> bool:
-    """Whether a ``.names`` file declares columns. In the UCI repository many are prose."""
-    lines = [
-        line for raw in _without_preamble(text).split("\n") if (line := raw.split("|")[0].strip())
-    ]
-    declaration = re.compile(r"[^:]+:\s*(continuous|ignore|label|discrete \d+|[^,]+,.*)\.?", re.I)
-    count = sum(bool(declaration.fullmatch(line)) for line in lines)
-    opens_as_schema = any(declaration.fullmatch(line) for line in lines[1:3])
-    is_numbered = bool(lines) and bool(re.match(r"\d+\.\s+\w", lines[0]))
-    return not is_numbered and (2 * count >= len(lines) > 0 or opens_as_schema)
+def schema_in(text: str) -> Names | None:
+    """What a ``.names`` file declares. None if it is prose, as many in the UCI repository are."""
+    try:
+        return parse_names(text)
+    except InputError:
+        if _resembles_schema(text):
+            raise
+        return None
+
+
+def _resembles_schema(text: str) -> bool:
+    lines = [raw.split("|")[0].strip() for raw in _without_preamble(text).split("\n")]
+    lines = list(filter(None, lines))
+    if not lines or re.match(r"\d+\.\s+\w+.*:", lines[0]):  # "1. Title: ..."
+        return False
+    declares = [bool(_DECLARATION.fullmatch(line)) for line in lines]
+    return 2 * sum(declares) >= len(lines) or any(declares[1:3])
 
 
 def _without_preamble(text: str) -> str:

@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
 
 from fastcs.core.errors import InputError
 from fastcs.data.reading.layout import HEAD_ROWS, Layout, Row, data_rows, find_layout, names_found
@@ -34,8 +36,8 @@ def open_delimited(path: Path, options: Options) -> Source:
         separator = announced[1] if announced else _find_separator(first, options)
     notes: list[str] = []
     layout = find_layout(path, _head(first, separator), options, notes)
-    rows = _split(path, chain([first], text), separator, layout.first_line)
-    blocks = data_rows(_rectangular(path, rows, layout, notes), layout, notes)
+    body = _from_line(chain([first], text), layout.first_line)
+    blocks = data_rows(_blocks(path, body, separator, layout, notes), layout, notes)
     word = _SEPARATORS.get(separator, repr(separator))
     form = "one column" if separator == _NONE else f"{word}-separated"
     source = Source(path, form, layout.names, blocks, notes, layout.has_names)
@@ -104,16 +106,52 @@ def _find_separator(passage: Passage, options: Options) -> str:
     return max(scores, key=scores.__getitem__, default=_NONE)
 
 
-def _split(path: Path, text: Iterator[Passage], separator: str, first_line: int) -> Iterator[Rows]:
-    for passage in _from_line(text, first_line):
-        if '"' in passage.text:
-            yield _split_quoted(path, passage, text, separator)
-            continue
-        lines, numbers = passage.lines()
-        if separator == " ":
-            yield Rows(pc.ascii_split_whitespace(pc.ascii_trim_whitespace(lines)), numbers)
-        else:
-            yield Rows(pc.split_pattern(lines, separator), numbers)
+def _blocks(
+    path: Path, text: Iterator[Passage], separator: str, layout: Layout, notes: list[str]
+) -> Iterator[Block]:
+    n_comments = 0
+    for passage in text:
+        block = _regular_block(passage, separator, len(layout.names))
+        if block is None:
+            rows, n_more = _table_rows(path, _split(path, passage, text, separator), layout)
+            block, n_comments = rows.block(len(layout.names)), n_comments + n_more
+        yield block
+    if n_comments:
+        notes.append(f"Left out: {counted(n_comments, 'comment line')}, starting with #.")
+
+
+def _regular_block(passage: Passage, separator: str, width: int) -> Block | None:
+    """The quick way. Arrow's parser tells no lines, so each line must be one full row."""
+    text = passage.text
+    if separator in (" ", _NONE) or not separator.isascii():
+        return None
+    last_line = text[text.rfind("\n", 0, -1) + 1 :]
+    pads_a_quote = ' "' in text and re.search(f'[\\n{re.escape(separator)}] +"', f"\n{text}")
+    if last_line.count('"') % 2 or pads_a_quote:
+        return None
+    content, names = text.encode(), [str(i) for i in range(width)]
+    try:
+        table = arrow_csv.read_csv(
+            pa.py_buffer(content),
+            arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(content)),
+            arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=True),
+            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        )
+    except pa.ArrowInvalid:
+        return None
+    if table.num_rows != text.count("\n"):
+        return None
+    columns = [cells.combine_chunks() for cells in table.columns]
+    return Block(columns, np.arange(table.num_rows) + passage.first_line)
+
+
+def _split(path: Path, passage: Passage, rest: Iterator[Passage], separator: str) -> Rows:
+    if '"' in passage.text:
+        return _split_quoted(path, passage, rest, separator)
+    lines, numbers = passage.lines()
+    if separator == " ":
+        return Rows(pc.ascii_split_whitespace(pc.ascii_trim_whitespace(lines)), numbers)
+    return Rows(pc.split_pattern(lines, separator), numbers)
 
 
 def _split_quoted(path: Path, passage: Passage, rest: Iterator[Passage], separator: str) -> Rows:
@@ -147,28 +185,22 @@ def _split_quoted(path: Path, passage: Passage, rest: Iterator[Passage], separat
     return Rows.of(rows, starts)
 
 
-def _rectangular(
-    path: Path, parts: Iterator[Rows], layout: Layout, notes: list[str]
-) -> Iterator[Block]:
-    """Rows of the header's width. One of another width may have shifted cells, so it is refused."""
-    width, n_comments = len(layout.names), 0
-    for rows in parts:
-        lengths = rows.lengths
-        odd = (lengths < max(layout.least_cells, 2)) | (lengths > width)
-        if odd.any():
-            unusual = rows.where(odd)
-            text = pc.utf8_trim_whitespace(pc.binary_join(unusual.cells, ""))
-            is_comment = mask_of(pc.starts_with(text, "#")) & (width > 1)
-            is_row = ~mask_of(pc.equal(text, "")) & ~is_comment
-            _check_widths(path, unusual.where(is_row), layout)
-            n_comments += is_comment.sum()
-            odd[np.flatnonzero(odd)[is_row]] = False
-        yield rows.where(~odd).block(width)
-    if n_comments:
-        notes.append(f"Left out: {counted(n_comments, 'comment line')}, starting with #.")
+def _table_rows(path: Path, rows: Rows, layout: Layout) -> tuple[Rows, int]:
+    """The rows without blank lines and comments, and the number of those comments."""
+    width, lengths = len(layout.names), rows.lengths
+    is_odd = (lengths < max(layout.least_cells, 2)) | (lengths > width)
+    odd = rows.where(is_odd)
+    text = pc.utf8_trim_whitespace(pc.binary_join(odd.cells, ""))
+    is_comment = mask_of(pc.starts_with(text, "#")) & (width > 1)
+    is_row = ~mask_of(pc.equal(text, "")) & ~is_comment
+    _check_widths(path, odd.where(is_row), layout)
+    kept = ~is_odd
+    kept[is_odd] = is_row
+    return rows.where(kept), int(is_comment.sum())
 
 
 def _check_widths(path: Path, rows: Rows, layout: Layout) -> None:
+    """In a row of another width cells may have shifted, so it is refused, not padded or cut."""
     width, lengths = len(layout.names), rows.lengths
     beyond = pc.utf8_trim_whitespace(pc.binary_join(pc.list_slice(rows.cells, width), ""))
     for i in np.flatnonzero((lengths < layout.least_cells) | mask_of(pc.not_equal(beyond, "")))[:1]:

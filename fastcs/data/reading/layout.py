@@ -47,13 +47,13 @@ class Layout(NamedTuple):
 
 def find_layout(path: Path, head: list[Row], options: Options, notes: list[str]) -> Layout:
     """The columns of a file whose first rows that are not empty are ``head``."""
+    if options.header_line and not (head and head[0].line == options.header_line):
+        raise InputError(f"--header-line: line {options.header_line} of {path.name} is empty.")
     if not head:
         raise InputError(f"{path.name} is empty.")
     width = max(len(row.cells) for row in head)
     check_limit(f"columns in {path.name}", width, MAX_COLUMNS, "Select or combine columns first.")
     if options.header_line is not None:
-        if head[0].line != options.header_line:
-            raise InputError(f"--header-line: line {options.header_line} of {path.name} is empty.")
         return _under(head[0])
     at = _header_position(head, options) if options.header else _first_data_position(head)
     if options.header and not options.numbers_may_be_names and _is_data(head, at, options):
@@ -104,8 +104,8 @@ def _first_data_position(head: list[Row]) -> int:
 
 def names_found(cells: list[str], options: Options) -> int:
     """How many of the names that the caller expects are among ``cells``."""
-    expected = {fold_name(name) for name in options.expected if not _NUMBER.fullmatch(name)}
-    return len(expected & set(map(fold_name, cells))) if expected else 0
+    words = {fold_name(cell) for cell in set(cells) if not _NUMBER.fullmatch(cell)}
+    return len(words & options.folded_names) if words else 0
 
 
 def _header_position(head: list[Row], options: Options) -> int:

@@ -16,7 +16,7 @@ _EXPONENT = r"(?:[eE][-+]?\d+)?"
 _PARTS = (
     r"^(?P<sign>[-+]?)(?P<currency>\p{Sc}?) ?(?P<late_sign>-?)"
     rf"(?P<digits>[.,]?\d(?:[\d.,' ]*[\d.,])?{_EXPONENT}|(?i:inf(?:inity)?))"
-    r"(?P<unit> ?[%\p{Sc}]| \pL[\pL/]{0,11}|)$"
+    r"(?P<unit> ?[%\p{Sc}]| [A-Za-zµμ°][A-Za-z/]*\d?|)$"
 )
 _SAMPLE = 200
 
@@ -60,23 +60,37 @@ def _stored(values: Any) -> Floats:
 def _plain(cells: Cells) -> Floats | None:
     """The quick way, for numbers as programs write them."""
     text, decimal = cells.quantities, cells.reading.decimal
+    mark, other = (",", ".") if _contains(text[:_SAMPLE], ",") else (".", ",")
+    if mark == "," and _contains(text, "."):
+        return None
     try:
-        text[:_SAMPLE].cast(pa.float64())
-        values = np.asarray(text.cast(pa.float64()))
+        _cast(text[:_SAMPLE], mark)  # first, since a cast that fails is slow
+        values = _cast(text, mark)
     except pa.ArrowInvalid:
         return None
-    if decimal.given == "." or not pc.any(pc.match_substring(text, ".")).as_py():
+    if decimal.given == mark or not _contains(text, mark):
         return values
-    if decimal.given == "," or all(
-        matches(part.drop_null(), _GRAMMARS[","]).all() for part in (text[:_SAMPLE], text)
+    if decimal.given or all(
+        matches(part.drop_null(), _GRAMMARS[other]).all() for part in (text[:_SAMPLE], text)
     ):
-        return None  # these points may group thousands
-    decimal.seen.add(".")
+        return None  # these marks may group thousands
+    decimal.seen.add(mark)
     return values
+
+
+def _contains(text: Any, part: str) -> bool:
+    return bool(pc.any(pc.match_substring(text, part)).as_py())
+
+
+def _cast(text: Any, mark: str) -> Floats:
+    text = text if mark == "." else pc.replace_substring(text, mark, ".")
+    return np.asarray(text.cast(pa.float64()))
 
 
 def _dressed(cells: Cells, required: bool) -> Floats | None:
     found, codes = distinct(cells.quantities)
+    if not required and not matches(found, r"[\d０-９]").any():
+        return None
     text = pc.replace_substring_regex(pc.utf8_normalize(found, "NFKC"), "[−–]", "-")
     text = pc.replace_substring(text, "’", "'")
     text = pc.replace_substring_regex(text, r"^\((.*)\)$|^(.*\d)-$", r"-\1\2")  # as in accounts
@@ -89,7 +103,7 @@ def _dressed(cells: Cells, required: bool) -> Floats | None:
     fits = {mark: matches(digits, grammar) for mark, grammar in _GRAMMARS.items()}
     is_number = fits["."] | fits[","]
     if len(pc.unique(units)) > 1:  # a word is a unit only if every cell has it
-        is_number &= ~matches(units, r"\pL")
+        is_number &= ~matches(units, "[A-Za-zμ°]")
     if not cells.holds("number", is_number, codes, required=required):
         return None
     mark = _decimal_mark(cells, fits, matches(digits, "[.,]"), codes)

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -46,6 +47,10 @@ class Options:
             check_number("--header-line", self.header_line, 1, whole=True)
             if not self.header:
                 raise InputError("--header-line and --no-header contradict each other.")
+
+    @cached_property
+    def folded_names(self) -> set[str]:
+        return set(map(fold_name, self.expected))
 
     def expecting(self, keys: Iterable[ColumnKey | None]) -> "Options":
         return replace(self, expected=[key for key in keys if isinstance(key, str)])
