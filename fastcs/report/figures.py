@@ -74,8 +74,8 @@ FIGURES = {
     ),
     "minority": FigureKind(
         "Cost against the minority's share",
-        "Costs are multiples of the Bayes limit at each share. As the minority shrinks, the best "
-        "constant answer comes close to that limit, and little is left to gain.",
+        "Costs are multiples of the Bayes limit at each share. A learner above the saturation "
+        "bound costs more than the best constant answer.",
         minority_figure.minority_figure,
         minority_figure.has_minorities,
         per_dataset=False,
