@@ -4,7 +4,7 @@ Figures are held in arrays, and tasks are made on demand, so that a fit takes un
 """
 
 from collections.abc import Iterator
-from itertools import product
+from itertools import groupby, product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +23,12 @@ ROW_FIELDS = ("cell", "repeat", "fold", *MEASURES, "error")
 
 Row = tuple[Any, ...]  # the values of ROW_FIELDS
 Cell = tuple[int, int, str, int]  # its number, and its learner, cleaning arm and costs
+_Group = tuple[str, float, list[Cell]]  # a noise model and level, and cells that have them
+
+# A study of few tasks would leave threads idle, so each learner gets its own. Not under a filter,
+# whose work the learners share.
+_MANY_TASKS = 1_000
+_FREE_ARMS = {"none", "oracle"}
 
 
 class Task(NamedTuple):
@@ -88,6 +94,9 @@ class Grid:
         """The wanted work, repeat by repeat, so that an unfinished study covers every cell."""
         wanted = self.wanted()
         groups = [list(self._groups(dataset)) for dataset in range(self._shape[0])]
+        is_small = sum(map(len, groups)) * wanted[0].size < _MANY_TASKS
+        if is_small and set(self._axes[-1]) <= _FREE_ARMS:
+            groups = [list(_by_learner(settings)) for settings in groups]
         for repeat, fold in np.ndindex(wanted.shape[1:]):
             is_wanted = wanted[:, repeat, fold].tobytes()
             for dataset, settings in enumerate(groups):
@@ -95,7 +104,7 @@ class Grid:
                     if missing := [cell for cell in cells if is_wanted[cell[0]]]:
                         yield Task(dataset, repeat, fold, noise, level, missing)
 
-    def _groups(self, dataset: int) -> Iterator[tuple[str, float, list[Cell]]]:
+    def _groups(self, dataset: int) -> Iterator[_Group]:
         """The cells of a data set by their noise. At level 0, all noise models are one."""
         _, learners, models, levels, costs, arms = self._axes
         numbers = np.arange(len(self._has_arrived)).reshape(self._shape)[dataset].tolist()
@@ -124,3 +133,9 @@ class Grid:
         columns["error"] = pd.array(self._errors[arrived], dtype="str")
         folds = pd.DataFrame({name: columns[name] for name in FOLD_COLUMNS}, copy=False)
         return Results(folds, self._description)
+
+
+def _by_learner(groups: list[_Group]) -> Iterator[_Group]:
+    for noise, level, cells in groups:
+        for _, share in groupby(cells, key=lambda cell: cell[1]):
+            yield noise, level, list(share)

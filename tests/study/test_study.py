@@ -273,15 +273,16 @@ def test_warnings_of_fits_come_once_and_saturation_not_at_all():
 
 
 def test_fits_run_side_by_side_with_serial_blas_and_openmp():
-    meeting, sizes = threading.Barrier(2, timeout=60), set()
+    meeting, sizes = threading.Barrier(4, timeout=60), set()
 
     def look(X, y):
         meeting.wait()
         sizes.update(pool["num_threads"] for pool in threadpool_info())
 
+    learners = {"a": Probe(look), "b": Probe(look)}
     with threadpool_limits(2):
         before = threadpool_info()
-        small_study(**ONE_CELL, learners={"p": Probe(look)}, folds=2, repeats=1).run(n_jobs=2)
+        small_study(**ONE_CELL, learners=learners, folds=2, repeats=1).run(n_jobs=4)
         assert threadpool_info() == before
     assert sizes == {1}
 
