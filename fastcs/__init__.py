@@ -8,6 +8,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from fastcs.cleaning.audit import audit_labels as audit_labels
+    from fastcs.cleaning.classifier import NoiseAwareClassifier as NoiseAwareClassifier
+    from fastcs.cleaning.filters import filter_labels as filter_labels
     from fastcs.core.errors import SaturationWarning as SaturationWarning
     from fastcs.core.metrics import average_cost as average_cost
     from fastcs.core.metrics import cost_scorer as cost_scorer
@@ -36,6 +39,9 @@ _HOMES = {
     "CostForestClassifier": "learners.forest",
     "CostTreeClassifier": "learners.tree",
     "LMClassifier": "learners.lm",
+    "NoiseAwareClassifier": "cleaning.classifier",
+    "audit_labels": "cleaning.audit",
+    "filter_labels": "cleaning.filters",
     "SaturationWarning": "core.errors",
     "save": "export.model_file",
     "load": "export.model_file",

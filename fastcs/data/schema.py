@@ -74,12 +74,7 @@ def encode(X: Features, schema: Schema, owner: str = "the model") -> Floats:
     """The values of a later table, read as ``schema`` says. Extra named columns are ignored."""
     table = _as_table(X, numbers_only=all(column.kind == "number" for column in schema.columns))
     if schema.named and isinstance(X, pd.DataFrame):
-        names = _names(table)
-        _check_distinct(names, set(schema.names))
-        position = {name: i for i, name in enumerate(names)}
-        if absent := [name for name in schema.names if name not in position]:
-            raise InputError(f"X lacks the column {listing(absent)}, which {owner} was fitted on.")
-        table = table.iloc[:, [position[name] for name in schema.names]]
+        table = named_columns(table, schema, owner)
     elif table.shape[1] != len(schema.columns):
         raise InputError(
             f"X has {table.shape[1]} features, but {owner} is expecting "
@@ -91,6 +86,16 @@ def encode(X: Features, schema: Schema, owner: str = "the model") -> Floats:
     for i, (_, cells) in enumerate(table.items()):
         values[:, i] = _encode_column(schema.columns[i], cells)
     return _finite(values, schema.names)
+
+
+def named_columns(table: pd.DataFrame, schema: Schema, owner: str) -> pd.DataFrame:
+    """The columns that ``schema`` names, in its order."""
+    names = _names(table)
+    _check_distinct(names, set(schema.names))
+    position = {name: i for i, name in enumerate(names)}
+    if absent := [name for name in schema.names if name not in position]:
+        raise InputError(f"X lacks the column {listing(absent)}, which {owner} was fitted on.")
+    return table.iloc[:, [position[name] for name in schema.names]]
 
 
 def _as_table(X: Features, numbers_only: bool) -> Any:

@@ -111,6 +111,11 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
         """False where costs act in the decision alone, so that one fit serves every matrix."""
         return False
 
+    @property
+    def _needs_user_rows(self) -> bool:
+        """True where it hands the table on to an estimator that reads columns its own way."""
+        return False
+
     def _warn_about_fit(self, table: EncodedTable, labels: Ints) -> None:
         """Warn a caller of ``fit``. Studies skip this: they would warn thousands of times."""
 
@@ -121,3 +126,16 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
         tags: Any = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+
+def takes_encoded_tables(estimator: Any) -> bool:
+    """Not if it reads columns its own way, or is a user's subclass with its own public methods."""
+    return (
+        isinstance(estimator, CostClassifier)
+        and getattr(estimator, "categorical_features", None) is None
+        and not estimator._needs_user_rows
+        and all(
+            getattr(type(estimator), method).__module__.startswith("fastcs.")
+            for method in ("fit", "predict")
+        )
+    )

@@ -3,9 +3,14 @@
 Where a class is nearly certain, whatever probability the fit gives to other labels is noise.
 """
 
+import warnings
+
 import numpy as np
 from scipy.special import xlogy
 
+from fastcs.core.errors import InputError, SaturationWarning, plain
+from fastcs.core.labels import Labels
+from fastcs.core.saturation import break_even_rates
 from fastcs.kernels.arrays import Floats, Ints
 
 _LEAST_ROWS = 10
@@ -30,3 +35,32 @@ def estimate_flips(observed: Floats, weights: Floats) -> Floats:
             row *= (1 - _LEAST_KEPT) / (1 - row[k])
             row[k] = _LEAST_KEPT
     return flips
+
+
+def check_noise_rates(noise_rates: object) -> None:
+    """A matrix is checked later, against the classes."""
+    if isinstance(noise_rates, str) and noise_rates != "auto":
+        raise InputError(f"noise_rates must be 'auto', None or a matrix, not {noise_rates!r}.")
+
+
+def warn_past_break_even(learner: str, flips: Floats, costs: Floats, classes: Labels) -> None:
+    """Warn if the observed labels of some class make another answer cheaper for all of its rows."""
+    # Flips to third classes count for neither of a pair.
+    rates = flips / (flips + flips.diagonal()[:, None])
+    limits = break_even_rates(costs)
+    excess = np.where(limits > 0, rates - limits, 0)  # at 0 the costs alone settle the answer
+    true, observed = np.unravel_index(excess.argmax(), excess.shape)
+    if excess[true, observed] <= 0:
+        return
+    right, wrong = repr(plain(classes[true])), repr(plain(classes[observed]))
+    limit = limits[true, observed] * (flips[true, true] + flips[true, observed])
+    warnings.warn(
+        f"An estimated {flips[true, observed]:.1%} of the rows that are truly {right} are labelled "
+        f"{wrong}, which is past the break-even rate of these costs, {limit:.1%}. A learner that "
+        f"trusts these labels would answer {wrong} even for clear cases of {right}. {learner} "
+        "corrects for that, but its decisions now rest on the estimate, which is too high where "
+        "classes overlap. Check labels with audit_labels (fastcs audit), give noise_rates if you "
+        "know them, and score with average_cost(noise_rates=...).",
+        SaturationWarning,
+        stacklevel=4,
+    )

@@ -20,7 +20,7 @@ from fastcs.kernels.arrays import Floats, Ints
 from fastcs.kernels.lm.network import class_outputs, count_weights, nguyen_widrow
 from fastcs.kernels.lm.training import Objective, Training
 from fastcs.learners.base import CostClassifier
-from fastcs.learners.flip_rates import beats_class_shares, estimate_flips
+from fastcs.learners.flip_rates import beats_class_shares, check_noise_rates, estimate_flips, warn_past_break_even
 
 _PRESETS: dict[str, dict[str, Any]] = {
     "LM": {},
@@ -125,10 +125,7 @@ class LMClassifier(CostClassifier):
         check_choice("loss", self.loss, ["log", "squared"])
         check_choice("robust", self.robust, [False, True])
         check_choice("cost_weighting", self.cost_weighting, [None, "outcome", "class"])
-        if isinstance(self.noise_rates, str) and self.noise_rates != "auto":
-            raise InputError(
-                f"noise_rates must be 'auto', None or a matrix, not {self.noise_rates!r}."
-            )
+        check_noise_rates(self.noise_rates)
         if not (isinstance(self.alpha, str) and self.alpha == "auto"):
             check_number("alpha, unless it is 'auto',", self.alpha, 0)
         if self.loss == "log" and (self.robust or self.cost_weighting):
@@ -243,6 +240,8 @@ class LMClassifier(CostClassifier):
                 f"that have at least {LEAST_ROWS} rows. Group the values, or drop the column.",
                 stacklevel=3,
             )
+        if isinstance(self.noise_rates, str):
+            warn_past_break_even(type(self).__name__, self.flips_, self.cost_matrix_, self.classes_)
         if self.loss == "log" and not self.converged_:
             warnings.warn(
                 f"LMClassifier stopped at max_iter={self.max_iter} steps without converging. "

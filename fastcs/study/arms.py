@@ -4,11 +4,14 @@ To add an arm, write a function that gives the mask of the rows to keep, and lis
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fastcs.cleaning.filters import rows_to_keep
+from fastcs.cleaning.suspicion import Suspicion, judge_labels
 from fastcs.core.noise import flip_labels, model_matrix
 from fastcs.kernels.arrays import Floats
 from fastcs.study.splits import Split
@@ -45,9 +48,20 @@ def _oracle(rows: NoisyRows, costs: Floats) -> Mask:
     return ~rows.flipped
 
 
+def _judge(rows: NoisyRows) -> Suspicion:
+    return judge_labels(rows.table, rows.labels, len(rows.classes), rows.seed)
+
+
+def _filter(method: str, rows: NoisyRows, costs: Floats) -> Mask:
+    return rows_to_keep(rows.shared(_judge), method, costs)[0]
+
+
 ARMS = {
     "none": Arm(None),
     "oracle": Arm(_oracle),
+    "consensus": Arm(partial(_filter, "consensus")),
+    "majority": Arm(partial(_filter, "majority")),
+    "cost_guided": Arm(partial(_filter, "cost_guided"), uses_costs=True),
 }
 
 

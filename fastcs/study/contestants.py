@@ -22,7 +22,7 @@ from fastcs.data.encoded import EncodedTable
 from fastcs.data.one_hot import learn_scaling, one_hot
 from fastcs.data.schema import Features
 from fastcs.kernels.arrays import Floats, Ints
-from fastcs.learners.base import CostClassifier
+from fastcs.learners.base import CostClassifier, takes_encoded_tables
 from fastcs.study.splits import Split
 
 Decide = Callable[[Floats], Ints]  # from a cost matrix to the class codes of the test rows
@@ -142,7 +142,7 @@ def _contestant(name: str, learner: Any) -> Contestant:
         raise InputError(f"{type(learner).__name__} is a regressor, not a classifier.")
     estimator = clone(learner)
     _check_parameters(estimator)
-    if _takes_encoded_tables(estimator):
+    if takes_encoded_tables(estimator):
         return _Native(name, estimator)
     return _CostAware(name, estimator) if cost_keys(estimator) else _CostBlind(name, estimator)
 
@@ -156,18 +156,6 @@ def _check_parameters(estimator: Any) -> None:
             estimator._validate_params()
         except ValueError as error:
             raise InputError(str(error)) from None
-
-
-def _takes_encoded_tables(estimator: Any) -> bool:
-    """Not if it reads columns its own way, or is a user's subclass with its own public methods."""
-    return (
-        isinstance(estimator, CostClassifier)
-        and getattr(estimator, "categorical_features", None) is None
-        and all(
-            getattr(type(estimator), method).__module__.startswith("fastcs.")
-            for method in ("fit", "predict")
-        )
-    )
 
 
 def _keys_named(name: str, parameters: Mapping[str, Any]) -> list[str]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastcs.core.labels import Labels
+from fastcs.core.labels import Labels, stratified_folds
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.schema import Features
 from fastcs.data.simulation import make_simulation
@@ -57,15 +57,6 @@ def make_split(dataset: Dataset, sampling: Sampling, repeat: int, fold: int) -> 
     seed = int(random.integers(2**31))
     draws = random.random((2, len(train)))
     return Split(X, dataset.classes, train, labels[~is_test], test, labels[is_test], draws, seed)
-
-
-def stratified_folds(labels: Ints, n_folds: int, random: np.random.Generator) -> Ints:
-    """Each row's fold. The shuffled rows of one class after another are dealt out like cards."""
-    shuffled = random.permutation(len(labels))
-    dealt = shuffled[labels[shuffled].astype(np.int16).argsort(kind="stable")]
-    folds = np.empty(len(labels), np.int32)
-    folds[dealt] = np.arange(len(labels)) % n_folds
-    return folds
 
 
 def _generator(*keys: int | str) -> np.random.Generator:

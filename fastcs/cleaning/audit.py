@@ -1,0 +1,60 @@
+"""The label audit: rows ranked by how likely their label is wrong."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from fastcs.cleaning.suspicion import encode_rows, judge_labels
+from fastcs.core.costs import Costs, cost_matrix
+from fastcs.core.noise import NoiseRates, noise_matrix
+from fastcs.data.schema import CategoricalFeatures, Features
+from fastcs.data.simulation import Seed
+
+
+def audit_labels(
+    X: Features,
+    y: ArrayLike,
+    *,
+    costs: Costs = None,
+    noise_rates: "NoiseRates | None" = None,
+    random_state: Seed = 0,
+    categorical_features: CategoricalFeatures = None,
+) -> pd.DataFrame:
+    """Every row, the one whose label is most likely wrong first, for a person to check.
+
+    Parameters
+    ----------
+    X, y
+        A table and its labels, as a learner takes them.
+    costs : dict, DataFrame or array, optional
+        The price of each error, read as (true, predicted). They change ``cost_at_stake`` alone.
+    noise_rates : DataFrame or square array, optional
+        Known rates of true × observed class. By default they are estimated.
+    random_state : int, Generator, RandomState or None
+    categorical_features : list of names, positions or booleans, optional
+        Columns to read as categories although they hold numbers, or are part of an array.
+
+    Returns
+    -------
+    DataFrame
+        ``row`` is the position in ``X``, and ``label`` the row's label. ``suggested`` is the
+        likeliest class if that label is wrong, and ``p_wrong`` the probability that it is.
+        ``cost_at_stake`` is the expected cost of acting on the label, beyond that of acting on the
+        true class.
+    """
+    table, labels, classes = encode_rows(X, y, categorical_features)
+    matrix = cost_matrix(costs, classes)
+    flips = None if noise_rates is None else noise_matrix(noise_rates, classes, invertible=True)
+    suspicion = judge_labels(table, labels, len(classes), random_state, flips=flips)
+    rows, extra = np.arange(len(labels)), matrix - matrix.diagonal()[:, None]
+    p_wrong = (1 - suspicion.truth[rows, labels]).clip(0, 1)
+    # Where the rates are zero no label is doubted, and the least expected ones come first.
+    order = np.lexsort((suspicion.clean[rows, labels], -p_wrong))
+    audit = {
+        "row": rows,
+        "label": classes[labels],
+        "suggested": classes[suspicion.likeliest_other()],
+        "p_wrong": p_wrong,
+        "cost_at_stake": (suspicion.truth * extra.T[labels]).sum(axis=1),
+    }
+    return pd.DataFrame({name: column[order] for name, column in audit.items()})

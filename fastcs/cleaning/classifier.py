@@ -1,0 +1,172 @@
+"""The noise-aware classifier: cost-blind models, a blend that undoes the noise, then the costs."""
+
+import warnings
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
+
+from fastcs.cleaning.blend import Blend, fit_blend
+from fastcs.cleaning.panel import Panel, fit_panel
+from fastcs.cleaning.wrapped import (
+    UserRows,
+    Wrapped,
+    check_estimator,
+    fit_wrapped,
+    has_costs,
+    reads_user_rows,
+)
+from fastcs.core.costs import Costs, cost_matrix
+from fastcs.core.errors import InputError
+from fastcs.core.labels import encode_labels, relative_weights
+from fastcs.core.noise import NoiseRates, labelled_rates, noise_matrix
+from fastcs.data.encoded import EncodedTable
+from fastcs.data.schema import CategoricalFeatures, Features
+from fastcs.data.simulation import Seed, generator
+from fastcs.kernels.arrays import Floats, Ints
+from fastcs.learners.base import CostClassifier
+from fastcs.learners.flip_rates import check_noise_rates, warn_past_break_even
+from fastcs.learners.forest import CostForestClassifier
+
+_PREDICTION_CELLS = 1_000_000  # rows × classes at a time, since each model has its own
+
+
+class NoiseAwareClassifier(CostClassifier):
+    """The cheapest decision on clean probabilities, learned from labels that are partly wrong.
+
+    It fits cost-blind models to the labels as they are, and scores each training row without its
+    own label. From those scores it estimates how often each class is mislabelled as each other,
+    and what the probabilities would be without that noise. It needs no tuning.
+
+    Parameters
+    ----------
+    estimator : classifier with predict_proba, optional
+        By default a blend of forests and a linear model. A Pipeline gets ``X`` as it is; a bare
+        classifier from outside fastcs gets one-hot, imputed and scaled columns. It is fitted six
+        times, and without any ``costs`` of its own.
+    costs : dict, DataFrame or array, optional
+        The price of each error, read as (true, predicted). Costs act in the decision alone.
+    noise_rates : "auto", None, DataFrame or square array
+        The probability that each true class (row) is labelled as each class (column). "auto"
+        estimates them, too high where classes overlap everywhere. None trusts the labels.
+    n_jobs : int, optional
+        Threads; -1 for all cores. It changes no result.
+    random_state : int, Generator, RandomState or None
+    categorical_features : list of names, positions or booleans, optional
+        Columns to read as categories although they hold numbers, or are part of an array.
+
+    Attributes
+    ----------
+    classes_ : array
+    noise_rates_ : DataFrame
+        True × observed class, as estimated or given.
+    """
+
+    learner_: Panel | Wrapped | None  # None where there is a single class to learn
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        costs: Costs = None,
+        noise_rates: "NoiseRates | Literal['auto'] | None" = "auto",
+        n_jobs: int | None = None,
+        random_state: Seed = None,
+        categorical_features: CategoricalFeatures = None,
+    ) -> None:
+        self.estimator = estimator
+        self.costs = costs
+        self.noise_rates = noise_rates
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.categorical_features = categorical_features
+
+    def fit(self, X: Features, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Learn from the table ``X`` and its labels ``y``, of which some may be wrong.
+
+        ``sample_weight`` is relative: its unit changes nothing, and a row of weight 0 is dropped.
+        """
+        self._check_parameters()
+        if not self._needs_user_rows:
+            return super().fit(X, y, sample_weight)
+        classes, labels = encode_labels(y)
+        table: Any = UserRows(X)
+        if len(table) != len(labels):
+            raise InputError(f"X has {len(table):,} rows, but y has {len(labels):,} labels.")
+        weights = None
+        if sample_weight is not None:
+            weights = relative_weights(sample_weight, len(labels))
+            kept = np.flatnonzero(weights)
+            table, labels, weights = table.take(kept), labels[kept], weights[kept]
+        self._fit_encoded(table, labels, classes, cost_matrix(self.costs, classes), weights)
+        self._warn_about_fit(table, labels)
+        return self
+
+    @property
+    def noise_rates_(self) -> pd.DataFrame:
+        check_is_fitted(self)
+        return labelled_rates(self.flips_, self.classes_)
+
+    @property
+    def _needs_user_rows(self) -> bool:
+        return reads_user_rows(self.estimator)
+
+    def _check_parameters(self) -> None:
+        check_noise_rates(self.noise_rates)
+        CostForestClassifier(n_jobs=self.n_jobs)._check_parameters()
+        if self.estimator is not None:
+            check_estimator(self.estimator)
+
+    def _encode(self, X: Features) -> Any:
+        if not self._needs_user_rows:
+            return super()._encode(X)
+        check_is_fitted(self)
+        return UserRows(X).matching(self.schema_, type(self).__name__)
+
+    def _learn(self, table: EncodedTable, labels: Ints, weights: Floats | None) -> None:
+        n_classes, random = len(self.classes_), generator(self.random_state)
+        self.flips_ = np.eye(n_classes)
+        self.learned_classes_ = learned = np.unique(labels).astype(np.int32)
+        known = None if isinstance(self.noise_rates, str) else np.eye(len(learned))
+        if not isinstance(self.noise_rates, str | None):
+            self.flips_ = noise_matrix(self.noise_rates, self.classes_, invertible=True)
+            known = self.flips_[np.ix_(learned, learned)]
+        if len(learned) == 1:
+            self.learner_, self.blend_ = None, Blend(np.zeros(0), np.zeros(1), np.eye(1))
+            return
+        labels = np.searchsorted(learned, labels).astype(np.int32)
+        if self.estimator is None:
+            self.learner_, scores = fit_panel(
+                table, labels, len(learned), weights, random, self.n_jobs
+            )
+        else:
+            self.learner_, scores = fit_wrapped(
+                self.estimator, table, labels, self.classes_[learned], weights, random, self.n_jobs
+            )
+        weights = np.ones(len(labels)) if weights is None else weights
+        self.blend_ = fit_blend(scores, labels, weights, known)
+        self.flips_[np.ix_(learned, learned)] = self.blend_.flips
+
+    def _probabilities(self, table: EncodedTable) -> Floats:
+        probabilities = np.zeros((len(table), len(self.classes_)))
+        step = _PREDICTION_CELLS // len(self.classes_)
+        for start in range(0, len(table), step):
+            rows = np.arange(start, min(start + step, len(table)))
+            probabilities[start : start + step, self.learned_classes_] = (
+                1.0
+                if self.learner_ is None
+                else self.blend_.clean(self.learner_.scores(table.take(rows)))
+            )
+        return probabilities
+
+    def _warn_about_fit(self, table: EncodedTable, labels: Ints) -> None:
+        if self.costs is None and self.estimator is not None and has_costs(self.estimator):
+            warnings.warn(
+                "The costs of the wrapped estimator are not used. Give them to "
+                "NoiseAwareClassifier itself, which applies them once the noise is undone.",
+                stacklevel=3,
+            )
+        if isinstance(self.noise_rates, str):
+            warn_past_break_even(type(self).__name__, self.flips_, self.cost_matrix_, self.classes_)

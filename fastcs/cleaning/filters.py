@@ -1,0 +1,105 @@
+"""Filters: which training rows to keep, judged by cost-blind models that did not see them."""
+
+import warnings
+from collections.abc import Callable
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fastcs.cleaning.suspicion import Suspicion, encode_rows, judge_labels
+from fastcs.core.costs import TIE, Costs, cost_matrix, regrets
+from fastcs.core.errors import check_choice, listing
+from fastcs.data.schema import CategoricalFeatures, Features
+from fastcs.data.simulation import Seed
+from fastcs.kernels.arrays import Floats, Ints
+
+Mask = NDArray[np.bool_]
+
+LEAST_ROWS = 5  # that a class keeps, if it has as many
+
+
+def _majority(suspicion: Suspicion, costs: Floats) -> Mask:
+    return (suspicion.votes != suspicion.labels).mean(axis=0) > 0.5
+
+
+def _consensus(suspicion: Suspicion, costs: Floats) -> Mask:
+    return np.all(suspicion.votes != suspicion.labels, axis=0)
+
+
+def _cost_guided(suspicion: Suspicion, costs: Floats) -> Mask:
+    """Rows whose label is expected to teach a dearer mistake than their removal would.
+
+    Kept, a row teaches its label, which costs C[k, label] if it is truly of class k. Removed, it
+    leaves its place to the likeliest other class, which costs C[label, other] if it was right.
+    """
+    labels, truth, extra = suspicion.labels, suspicion.truth, regrets(costs)
+    rows = np.arange(len(labels))
+    harm = (truth * extra.T[labels]).sum(axis=1)
+    loss = truth[rows, labels] * extra[labels, suspicion.likeliest_other()]
+    return harm > loss + TIE
+
+
+# Each gives the rows that it would remove.
+FILTERS: dict[str, Callable[[Suspicion, Floats], Mask]] = {
+    "majority": _majority,
+    "consensus": _consensus,
+    "cost_guided": _cost_guided,
+}
+
+
+def filter_labels(
+    X: Features,
+    y: ArrayLike,
+    method: Literal["consensus", "majority", "cost_guided"] = "consensus",
+    *,
+    costs: Costs = None,
+    random_state: Seed = 0,
+    categorical_features: CategoricalFeatures = None,
+) -> Mask:
+    """A boolean mask of the rows to keep: False where the label seems wrong.
+
+    Filter training rows only. No class is left with fewer than five rows, or than it had: its
+    most credible rows stay, and a warning names it.
+
+    Parameters
+    ----------
+    X, y
+        A table and its labels, as a learner takes them.
+    method : {"consensus", "majority", "cost_guided"}
+        Cost-blind models vote on each row without seeing its label. "consensus" removes it if all
+        of them disagree with the label, and "majority" if most do (Brodley and Friedl).
+        "cost_guided" removes it if the expected cost of learning from a wrong label is above
+        that of losing a right one.
+    costs : dict, DataFrame or array, optional
+        The price of each error, read as (true, predicted). Only "cost_guided" uses them.
+    random_state : int, Generator, RandomState or None
+    categorical_features : list of names, positions or booleans, optional
+        Columns to read as categories although they hold numbers, or are part of an array.
+    """
+    check_choice("method", method, FILTERS)
+    table, labels, classes = encode_rows(X, y, categorical_features)
+    matrix = cost_matrix(costs, classes)
+    suspicion = judge_labels(table, labels, len(classes), random_state)
+    keep, spared = rows_to_keep(suspicion, method, matrix)
+    if len(spared):
+        warnings.warn(
+            f"The {method} filter would leave few or no rows of the class "
+            f"{listing(classes[spared])}, so the most credible ones are kept. The features may "
+            "not tell that class from the others; then a filter removes right labels.",
+            stacklevel=2,
+        )
+    return keep
+
+
+def rows_to_keep(suspicion: Suspicion, method: str, costs: Floats) -> tuple[Mask, Ints]:
+    """The mask, and the classes that were spared from losing nearly all of their rows."""
+    labels, keep = suspicion.labels, ~FILTERS[method](suspicion, costs)
+    least = np.bincount(labels, minlength=len(costs)).clip(max=LEAST_ROWS)
+    lacking = least - np.bincount(labels[keep], minlength=len(costs))
+    spared = np.flatnonzero(lacking > 0).astype(np.int32)
+    for code in spared:
+        removed = np.flatnonzero((labels == code) & ~keep)
+        credible_first = np.argsort(-suspicion.clean[removed, code], kind="stable")
+        keep[removed[credible_first[: lacking[code]]]] = True
+    return keep, spared

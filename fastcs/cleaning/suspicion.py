@@ -1,0 +1,62 @@
+"""What the panel makes of each training label: the common ground of the filters and the audit."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastcs.cleaning.blend import fit_blend, true_class_probabilities
+from fastcs.cleaning.panel import fit_panel
+from fastcs.core.errors import InputError
+from fastcs.core.labels import Labels, encode_labels
+from fastcs.data.encoded import EncodedTable
+from fastcs.data.schema import CategoricalFeatures, Features, learn_schema
+from fastcs.data.simulation import Seed, generator
+from fastcs.kernels.arrays import Floats, Ints
+
+
+class Suspicion(NamedTuple):
+    labels: Ints
+    votes: Ints  # members × rows: the class that each gives a row without knowing its label
+    clean: Floats  # rows × classes: the true class by the features alone
+    truth: Floats  # rows × classes: the true class by the features and the label
+
+    def likeliest_other(self) -> Ints:
+        """Each row's likeliest true class, given that its label is wrong."""
+        others = self.truth + 1e-100 * self.clean  # which decides where no label is doubted
+        others[np.arange(len(others)), self.labels] = -1
+        return others.argmax(axis=1).astype(np.int32)
+
+
+def encode_rows(
+    X: Features, y: ArrayLike, categorical_features: CategoricalFeatures
+) -> tuple[EncodedTable, Ints, Labels]:
+    classes, labels = encode_labels(y)
+    table = EncodedTable(*learn_schema(X, categorical_features))
+    if len(table) != len(labels):
+        raise InputError(f"X has {len(table):,} rows, but y has {len(labels):,} labels.")
+    return table, labels, classes
+
+
+def judge_labels(
+    table: EncodedTable,
+    labels: Ints,
+    n_classes: int,
+    random_state: Seed,
+    *,
+    flips: Floats | None = None,
+    n_jobs: int | None = None,
+) -> Suspicion:
+    """No costs come in here: a cost-sensitive judge would take cheap errors for wrong labels."""
+    random = generator(random_state)
+    present, codes = np.unique(labels, return_inverse=True)
+    clean, truth = np.zeros((2, len(labels), n_classes))
+    if len(present) == 1:
+        clean[:, present] = 1
+        return Suspicion(labels, labels[None], clean, clean)
+    codes = codes.astype(np.int32)
+    _, scores = fit_panel(table, codes, len(present), None, random, n_jobs)
+    blend = fit_blend(scores, codes, np.ones(len(codes)), flips)
+    clean[:, present] = blend.clean(scores)
+    truth[:, present] = true_class_probabilities(clean[:, present], codes, blend.flips)
+    return Suspicion(labels, present[scores.argmax(axis=2)], clean, truth)
