@@ -107,7 +107,10 @@ class _Likelihood:
         if self.known_flips is None:
             rates, logits = self._rates_and_logits(parameters)
             by_flip = -np.add.reduceat(pull, self.n_rows.cumsum() - self.n_rows, axis=1)
-            targets, by_target = softmax(logits, axis=1), by_flip[self.is_flip].reshape(logits.shape)
+            targets, by_target = (
+                softmax(logits, axis=1),
+                by_flip[self.is_flip].reshape(logits.shape),
+            )
             mean = (targets * by_target).sum(axis=1)
             by_logit = rates[:, None] * targets * (by_target - mean[:, None])
             gradient += [mean - by_flip.diagonal(), (by_logit + logits / _TARGET_SD**2).ravel()]

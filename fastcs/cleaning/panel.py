@@ -45,7 +45,9 @@ def fit_panel(
         forest._fit_encoded(table, labels, np.arange(n_classes), 1 - np.eye(n_classes), weights)
         forests.append(forest)
         held_out.append(vars(forest).pop("oob_proba_"))
-    fitted = fit_ridge(table, labels, n_classes, np.ones(len(table)) if weights is None else weights)
+    fitted = fit_ridge(
+        table, labels, n_classes, np.ones(len(table)) if weights is None else weights
+    )
     if fitted is None:
         return Panel(forests, None), np.array(held_out)
     return Panel(forests, fitted[0]), np.array([*held_out, fitted[1]])

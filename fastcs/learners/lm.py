@@ -20,7 +20,12 @@ from fastcs.kernels.arrays import Floats, Ints
 from fastcs.kernels.lm.network import class_outputs, count_weights, nguyen_widrow
 from fastcs.kernels.lm.training import Objective, Training
 from fastcs.learners.base import CostClassifier
-from fastcs.learners.flip_rates import beats_class_shares, check_noise_rates, estimate_flips, warn_past_break_even
+from fastcs.learners.flip_rates import (
+    beats_class_shares,
+    check_noise_rates,
+    estimate_flips,
+    warn_past_break_even,
+)
 
 _PRESETS: dict[str, dict[str, Any]] = {
     "LM": {},
