@@ -82,12 +82,12 @@ def plant(work: Workspace, members: Ints, labels: Ints, weights: Floats, prune: 
 def descend(work: Workspace) -> bool:
     """Work through the stack. False if it stopped early: ``enlarge`` and call again."""
     state, frames = work.state[0], work.stack.frames
-    rows_left = _ROWS_PER_CALL
+    pause_at = state.rows_visited + _ROWS_PER_CALL
     while state.n_frames:
         index = state.n_frames - 1
         frame, class_weights = frames[index], work.stack.class_weights[index]
         if (
-            rows_left < 0
+            state.rows_visited > pause_at
             or state.n_frames + state.most_branches > len(frames)
             or state.n_nodes + state.most_branches > len(work.draft.nodes)
             or state.n_routes + state.most_branches > len(work.draft.routes)
@@ -97,7 +97,7 @@ def descend(work: Workspace) -> bool:
         if not frame.is_entered:
             enter(frames, frame, work.rows, class_weights)
             add_own_rows(work.draft, frame, class_weights)
-            rows_left -= frame.count
+            state.rows_visited += frame.count
             if frame.weight < EMPTY and frame.parent != NONE:
                 frame.task = DONE
 

@@ -33,6 +33,7 @@ STATE = record_type(
     n_nodes=np.int64,
     n_routes=np.int64,
     n_frames=np.int64,
+    rows_visited=np.int64,  # summed over all visits to nodes
 )
 
 NODE = record_type(
