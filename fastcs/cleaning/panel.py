@@ -23,6 +23,10 @@ class Panel(NamedTuple):
     forests: list[CostForestClassifier]
     ridge: Ridge | None
 
+    @property
+    def n_scores(self) -> int:
+        return len(self.forests) + (self.ridge is not None)
+
     def scores(self, table: EncodedTable) -> Floats:
         """Members × rows × classes."""
         scores = [forest._probabilities(table) for forest in self.forests]

@@ -11,8 +11,12 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 import fastcs
+from fastcs.cleaning.blend import Blend
+from fastcs.cleaning.panel import Panel
+from fastcs.cleaning.wrapped import N_SCORES, Wrapped, reads_user_rows
 from fastcs.core.costs import cost_matrix
 from fastcs.core.errors import InputError
+from fastcs.data.schema import Schema
 from fastcs.export.container import require
 from fastcs.export.fields import Fields, Record
 from fastcs.export.stored_parts import (
@@ -21,12 +25,20 @@ from fastcs.export.stored_parts import (
     network_record,
     read_classes,
     read_network,
+    read_ridge,
     read_schema,
     read_tree,
+    read_weights,
+    ridge_record,
     schema_record,
     tree_record,
 )
+from fastcs.kernels.arrays import Ints
+from fastcs.kernels.tree.model import Tree
+from fastcs.learners.forest import MAX_TREES, CostForestClassifier
 from fastcs.learners.tree import COST_METHODS
+
+_MOST_FORESTS = 100  # in a panel
 
 
 class _Kind(NamedTuple):
@@ -117,8 +129,7 @@ def _store_lm(lm: Any) -> Record:
 
 def _restore_lm(lm: Any, fields: Fields) -> None:
     n_classes = len(lm.classes_)
-    lm.learned_classes_ = learned = fields.ints("learned_classes", (None,), 0, n_classes)
-    require(len(learned) and (np.diff(learned) > 0).all(), "'learned_classes' is out of order")
+    lm.learned_classes_ = learned = _read_learned_classes(fields, n_classes)
     lm.selection_, lm.scaling_, lm.network_ = read_network(
         fields.record("network"), lm.schema_, len(learned)
     )
@@ -128,7 +139,97 @@ def _restore_lm(lm: Any, fields: Fields) -> None:
     lm.converged_ = fields.value("converged", bool)
 
 
+def _read_learned_classes(fields: Fields, n_classes: int) -> Ints:
+    learned = fields.ints("learned_classes", (None,), 0, n_classes)
+    require(len(learned) and (np.diff(learned) > 0).all(), "'learned_classes' is out of order")
+    return learned
+
+
+def _store_forest(forest: Any) -> Record:
+    return Record(trees=list(map(tree_record, forest.trees_)), oob_proba=forest.oob_proba_)
+
+
+def _restore_forest(forest: Any, fields: Fields) -> None:
+    forest.trees_ = _read_trees(fields, forest.schema_, len(forest.classes_))
+    forest.oob_proba_ = fields.floats("oob_proba", (None, len(forest.classes_)), 0, 1)
+
+
+def _read_trees(fields: Fields, schema: Schema, n_classes: int) -> list[Tree]:
+    n_categories = count_categories(schema)
+    return [read_tree(tree, n_categories, n_classes) for tree in fields.records("trees", MAX_TREES)]
+
+
+def _store_noise_aware(model: Any) -> Record:
+    record = Record(
+        learned_classes=model.learned_classes_,
+        noise_rates=model.flips_,
+        slopes=model.blend_.slopes,
+        intercepts=model.blend_.intercepts,
+    )
+    if isinstance(model.learner_, Wrapped):
+        record["wrapped"] = learner_record(model.learner_.model)
+    elif model.learner_ is not None:
+        record["panel"] = _panel_record(model.learner_)
+    return record
+
+
+def _restore_noise_aware(model: Any, fields: Fields) -> None:
+    n_classes = len(model.classes_)
+    model.learned_classes_ = learned = _read_learned_classes(fields, n_classes)
+    model.flips_ = fields.floats("noise_rates", (n_classes, n_classes), 0, 1)
+    if len(learned) == 1:
+        model.learner_, n_scores = None, 0
+    elif model.estimator is None:
+        model.learner_ = _read_panel(fields.record("panel"), model)
+        n_scores = model.learner_.n_scores
+    else:
+        model.learner_, n_scores = _read_wrapped(fields.record("wrapped"), model), N_SCORES
+    model.blend_ = Blend(
+        slopes=read_weights(fields, "slopes", n_scores),
+        intercepts=read_weights(fields, "intercepts", len(learned)),
+        flips=model.flips_[np.ix_(learned, learned)],
+    )
+
+
+def _panel_record(panel: Panel) -> Record:
+    record = Record(
+        forests=[Record(trees=list(map(tree_record, forest.trees_))) for forest in panel.forests]
+    )
+    if panel.ridge is not None:
+        record["ridge"] = ridge_record(panel.ridge)
+    return record
+
+
+def _read_panel(fields: Fields, owner: Any) -> Panel:
+    schema, n_classes = owner.schema_, len(owner.learned_classes_)
+    forests = []
+    for stored in fields.records("forests", _MOST_FORESTS):
+        forest = CostForestClassifier(n_jobs=owner.n_jobs)
+        forest.classes_, forest.trees_ = (
+            np.arange(n_classes),
+            _read_trees(stored, schema, n_classes),
+        )
+        forests.append(forest)
+    if "ridge" not in fields.names():
+        return Panel(forests, None)
+    return Panel(forests, read_ridge(fields.record("ridge"), schema, n_classes))
+
+
+def _read_wrapped(fields: Fields, owner: Any) -> Wrapped:
+    inner, classes = read_learner(fields), owner.classes_[owner.learned_classes_]
+    require(inner.__sklearn_is_fitted__(), "the wrapped learner is not fitted")
+    require(inner.classes_.tolist() == classes.tolist(), "the wrapped learner has other classes")
+    # Unless it encodes the user's rows itself, its kernels are given the owner's table.
+    require(
+        owner._needs_user_rows or (inner.schema_ == owner.schema_ and not reads_user_rows(inner)),
+        "the wrapped learner has other columns",
+    )
+    return Wrapped(inner, classes)
+
+
 _KINDS = {
     "tree": _Kind("CostTreeClassifier", _store_tree, _restore_tree),
     "lm": _Kind("LMClassifier", _store_lm, _restore_lm),
+    "forest": _Kind("CostForestClassifier", _store_forest, _restore_forest),
+    "noise_aware": _Kind("NoiseAwareClassifier", _store_noise_aware, _restore_noise_aware),
 }

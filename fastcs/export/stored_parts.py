@@ -1,4 +1,4 @@
-"""The parts that learners are made of, as fields of a model file: schemas, trees and networks.
+"""The parts that learners are made of, as fields of a model file: schemas, trees, networks, lines.
 
 Kernels check no index, so each reader lets through only what a fit could have left in range.
 """
@@ -7,6 +7,7 @@ from typing import get_args
 
 import numpy as np
 
+from fastcs.cleaning.ridge import Ridge
 from fastcs.core.labels import Labels
 from fastcs.core.limits import MAX_CATEGORIES, MAX_CLASSES, MAX_COLUMNS, MAX_LM_WEIGHTS
 from fastcs.data.encoded import EncodedTable
@@ -15,7 +16,7 @@ from fastcs.data.schema import Column, Kind, Schema
 from fastcs.data.selection import Selection, select
 from fastcs.export.container import require
 from fastcs.export.fields import Fields, Record, ascends_within
-from fastcs.kernels.arrays import Ints
+from fastcs.kernels.arrays import Floats, Ints
 from fastcs.kernels.lm.network import Network, count_outputs, count_weights
 from fastcs.kernels.tree.model import LEAF, Tree
 
@@ -115,6 +116,36 @@ def count_categories(schema: Schema) -> Ints:
 
 
 def network_record(selection: Selection, scaling: Scaling, network: Network) -> Record:
+    return Record(_inputs_record(selection, scaling), hidden=network.hidden, output=network.output)
+
+
+def read_network(
+    fields: Fields, schema: Schema, n_classes: int
+) -> tuple[Selection, Scaling, Network]:
+    selection, scaling, n_inputs = _read_inputs(fields, schema)
+    hidden = read_weights(fields, "hidden", None, n_inputs + 1)
+    output = read_weights(fields, "output", count_outputs(n_classes), len(hidden) + 1)
+    n_weights = count_weights(n_inputs, len(hidden), n_classes)
+    require(len(hidden) > 0 and n_weights <= MAX_LM_WEIGHTS, "the network has a wrong size")
+    return selection, scaling, Network(hidden, output)
+
+
+def ridge_record(ridge: Ridge) -> Record:
+    inputs = _inputs_record(ridge.selection, ridge.scaling)
+    return Record(inputs, coefficients=ridge.coefficients, intercepts=ridge.intercepts)
+
+
+def read_ridge(fields: Fields, schema: Schema, n_classes: int) -> Ridge:
+    selection, scaling, n_inputs = _read_inputs(fields, schema)
+    coefficients = read_weights(fields, "coefficients", n_inputs, n_classes)
+    return Ridge(selection, scaling, coefficients, read_weights(fields, "intercepts", n_classes))
+
+
+def read_weights(fields: Fields, name: str, *shape: int | None) -> Floats:
+    return fields.floats(name, shape, -LARGEST_WEIGHT, LARGEST_WEIGHT)
+
+
+def _inputs_record(selection: Selection, scaling: Scaling) -> Record:
     return Record(
         columns=selection.columns,
         code_start=selection.code_start,
@@ -122,14 +153,11 @@ def network_record(selection: Selection, scaling: Scaling, network: Network) -> 
         gappy_columns=selection.gappy_columns,
         centre=scaling.centre,
         spread=scaling.spread,
-        hidden=network.hidden,
-        output=network.output,
     )
 
 
-def read_network(
-    fields: Fields, schema: Schema, n_classes: int
-) -> tuple[Selection, Scaling, Network]:
+def _read_inputs(fields: Fields, schema: Schema) -> tuple[Selection, Scaling, int]:
+    """How a table becomes one-hot inputs, and how many those are."""
     selection = _read_selection(fields, schema)
     no_rows = EncodedTable(schema, np.empty((0, len(schema.columns))))
     widths = input_widths(select(no_rows, selection).schema)
@@ -137,12 +165,7 @@ def read_network(
         centre=fields.floats("centre", (len(widths),)),
         spread=fields.floats("spread", (len(widths),), low=np.nextafter(0, 1)),
     )
-    bounds = -LARGEST_WEIGHT, LARGEST_WEIGHT
-    hidden = fields.floats("hidden", (None, sum(widths) + 1), *bounds)
-    output = fields.floats("output", (count_outputs(n_classes), len(hidden) + 1), *bounds)
-    n_weights = count_weights(sum(widths), len(hidden), n_classes)
-    require(len(hidden) > 0 and n_weights <= MAX_LM_WEIGHTS, "the network has a wrong size")
-    return selection, scaling, Network(hidden, output)
+    return selection, scaling, sum(widths)
 
 
 def _read_selection(fields: Fields, schema: Schema) -> Selection:
@@ -154,7 +177,7 @@ def _read_selection(fields: Fields, schema: Schema) -> Selection:
         (np.diff(columns) > 0).all()
         and (np.diff(gappy_columns) > 0).all()
         and ascends_within(codes, code_start),
-        "the network's inputs are out of order",
+        "the inputs are out of order",
     )
     column_of_code = np.repeat(columns, np.diff(code_start))
     require((codes < count_categories(schema)[column_of_code]).all(), "an input has no category")

@@ -17,6 +17,7 @@ SMALL = {
     "tree": {"subsets": True, "cost_method": "instance_weight"},
     "lm": {"hidden": 2, "random_state": 0},
     "forest": {"n_estimators": 3, "min_cases": 8, "random_state": 0},
+    "noise_aware": {"random_state": 0},
 }
 
 
@@ -27,6 +28,9 @@ def keep(kind):
     if not (folder / "rows.csv").exists():
         rows.to_csv(folder / "rows.csv", index=False, na_rep="?")
     model = make_learner(kind, {"costs": {"a": 3}, **SMALL[kind]}).fit(*mixed_table(150, 0, 3))
+    if kind == "noise_aware":  # it has no parameter that keeps the file small
+        for forest in model.learner_.forests:
+            del forest.trees_[2:]
     answers = pd.DataFrame(model.predict_proba(rows), columns=model.classes_)
     answers.assign(prediction=model.predict(rows)).to_csv(
         folder / f"{kind}.csv", index=False, mode="x"

@@ -12,22 +12,27 @@ from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 
 import fastcs
-from fastcs import CostTreeClassifier, LMClassifier
+from fastcs import CostForestClassifier, CostTreeClassifier, LMClassifier, NoiseAwareClassifier
 from fastcs.core.errors import InputError
 from fastcs.export import container
 from fastcs.export.container import MAGIC, PREAMBLE, read_contents, write_contents
+from fastcs.study.learner_kinds import FASTCS_KINDS
 from tests.export.samples import awkward_table, chain_tree, mixed_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::fastcs.SaturationWarning")
 
 KEPT = Path(__file__).parent / "version_1"
-KINDS = sorted(path.stem for path in KEPT.glob("*.fastcs"))
+KINDS = list(FASTCS_KINDS)
 LEARNERS = [
     CostTreeClassifier({"a": 3}),
     CostTreeClassifier({"a": 3}, cost_method="instance_weight", subsets=True),
     CostTreeClassifier({"a": 3}, cost_method="threshold", prune=False),
     LMClassifier(3, costs={"a": 3}, random_state=0),
     LMClassifier.paper("LMRC", {"a": 3}, hidden=2, max_iter=5, random_state=0),
+    CostForestClassifier({"a": 3}, n_estimators=5, random_state=0),
+    NoiseAwareClassifier(costs={"a": 3}, random_state=0),
+    NoiseAwareClassifier(CostTreeClassifier(), costs={"a": 3}, random_state=0),
+    NoiseAwareClassifier(CostForestClassifier(n_estimators=5), noise_rates=None, random_state=0),
 ]
 
 
@@ -75,7 +80,6 @@ def test_a_loaded_learner_is_the_saved_one(learner, n_classes, path, rows):
 @pytest.mark.parametrize("kind", KINDS)
 def test_files_of_version_1_still_give_their_predictions(kind):
     table = pd.read_csv(KEPT / "rows.csv", keep_default_na=False, na_values="?")
-
     wanted = pd.read_csv(KEPT / f"{kind}.csv")
     model = fastcs.load(KEPT / f"{kind}.fastcs")
     assert model.predict(table).tolist() == wanted.pop("prediction").tolist()
@@ -129,6 +133,22 @@ def test_punctuation_and_binned_categories_survive(path):
     assert loaded.predict(X).tolist() == y.tolist()
 
 
+def test_a_wrapped_learner_that_reads_columns_its_own_way(path):
+    X = np.arange(60.0)[:, None] % 3
+    model = NoiseAwareClassifier(CostTreeClassifier(categorical_features=[0])).fit(X, X[:, 0] == 1)
+    loaded = saved_and_loaded(model, path)
+    np.testing.assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))
+
+
+@pytest.mark.parametrize(("n_columns", "n_classes"), [(9, 2), (1, 3)])
+def test_a_wrapped_learner_of_another_table_is_refused(n_columns, n_classes, path):
+    X = pd.DataFrame({"x0": np.arange(20.0)})
+    model = NoiseAwareClassifier(CostTreeClassifier()).fit(X, np.arange(20) // 10)
+    model.learner_ = model.learner_._replace(model=chain_tree(9, n_columns, n_classes))
+    with pytest.raises(InputError, match="wrapped learner has other"):
+        fastcs.save(model, path)
+
+
 def test_ten_thousand_levels(path):
     model, X = chain_tree(10_000), pd.DataFrame({"x0": [np.nan, 0, 9_998, 9_999, 10_000]})
     assert saved_and_loaded(model, path).predict(X).tolist() == model.predict(X).tolist()
@@ -141,6 +161,7 @@ def test_only_fitted_fastcs_learners_are_saved(path):
     X, y = [[0], [1]], [0, 1]
     for model, cause in [
         (LogisticRegression().fit(X, y), "LogisticRegression cannot be saved"),
+        (NoiseAwareClassifier(LogisticRegression()).fit(X, y), "LogisticRegression cannot be"),
         (Mine().fit(X, y), "Mine cannot be saved"),
         (CostTreeClassifier(), "not fitted"),
         (CostTreeClassifier().fit(X, y).set_params(confidence=7), "confidence"),
