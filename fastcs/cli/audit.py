@@ -21,7 +21,7 @@ def audit(
     seed: Seed = 0,
     spelling: Spelling,
 ) -> None:
-    """List the labels that are most likely wrong as CSV, the most suspect first."""
+    """List the rows whose labels are most likely wrong."""
     from fastcs import audit_labels
     from fastcs.cli.job import print_notes, read_job, reading_options
     from fastcs.cli.output import checked_csv, write_frames

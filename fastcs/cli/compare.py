@@ -38,7 +38,7 @@ def compare(
     jobs: Jobs = -1,
     spelling: Spelling,
 ) -> None:
-    """Cross-validate the learners on a file, and rank them by cost per row."""
+    """Rank the learners on a file by cross-validated cost per row."""
     from fastcs.cli.contest import hold_contest
     from fastcs.cli.job import learner_kind, read_job
     from fastcs.cli.output import checked_folder

@@ -9,7 +9,7 @@ _N_APPLICATIONS = 200
 
 
 def example() -> None:
-    """Write loans.csv and applications.csv, made-up files on which to try the other commands."""
+    """Write loans.csv and applications.csv, made-up files to try."""
     from fastcs.cli.output import write_frames
     from fastcs.data.loans import make_loans
 

@@ -18,7 +18,7 @@ def predict(
     *,
     spelling: Spelling,
 ) -> None:
-    """Write each row's cheapest decision, class probabilities and expected cost as CSV."""
+    """Write each row's decision, probabilities and expected cost."""
     from fastcs import load
     from fastcs.cli.job import print_notes, reading_options
     from fastcs.cli.output import checked_csv, write_frames

@@ -99,7 +99,8 @@ def _verdict(job: Job, ranked: pd.DataFrame) -> str:
     else:
         verdict = f"{winner} costs less than always answering {answer!r}, but that may be chance."
     if close := ranked.index[1:][~ranked["trails"].iloc[1:]].tolist():
-        verdict += f" Its lead over {' and '.join(close)} is within chance."
+        others = " and ".join(filter(None, [", ".join(close[:-1]), close[-1]]))
+        verdict += f" Its lead over {others} is within chance."
     return verdict
 
 

@@ -16,7 +16,7 @@ def show(
         Option("--as", metavar="text|rules|sql", help="A tree's rules as CSV, or it as SQL."),
     ] = "text",
 ) -> None:
-    """Print a model: what it takes and gives, and a tree as text, rules or SQL."""
+    """Describe a model, or print a tree as text, rules or SQL."""
     form = form.lower()
     check_choice("--as", form, ("text", "rules", "sql"))
 

@@ -1,15 +1,12 @@
 """The bytes of a model file: a preamble, a JSON header, raw arrays and a checksum.
 
-docs/model-files.md describes the layout. Nothing here knows what a learner is.
+docs/models.md describes the layout. Nothing here knows what a learner is.
 """
 
 import hashlib
 import json
 import math
-import os
 import re
-import secrets
-import shutil
 import struct
 from collections.abc import Iterable
 from pathlib import Path
@@ -18,6 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fastcs.core.atomic import replacing
 from fastcs.core.errors import InputError
 from fastcs.core.limits import MAX_MODEL_BYTES, MAX_MODEL_HEADER_BYTES, check_limit
 
@@ -95,25 +93,14 @@ def _check_sizes(header_bytes: int, data_bytes: int) -> None:
 
 
 def _replace_with_checksummed(path: Path, pieces: Iterable[bytes]) -> None:
-    """Write beside ``path`` and rename, so that it holds the old file or all of the new one."""
     if path.exists() and not path.is_file():
         raise InputError(f"{path} is not a file, so a model cannot take its place.")
-    path = path.resolve()  # a link stays a link
-    draft = path.with_name(f".{secrets.token_hex(8)}.partial")
-    try:
-        with draft.open("xb") as stream:
-            if path.exists():
-                shutil.copymode(path, draft)
-            checksum = hashlib.sha256()
-            for piece in pieces:
-                checksum.update(piece)
-                stream.write(piece)
-            stream.write(checksum.digest())
-            stream.flush()
-            os.fsync(stream.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    checksum = hashlib.sha256()
+    with replacing(path) as stream:
+        for piece in pieces:
+            checksum.update(piece)
+            stream.write(piece)
+        stream.write(checksum.digest())
 
 
 def _read_sizes(preamble: bytes, file_bytes: int, path: Path) -> tuple[int, int]:

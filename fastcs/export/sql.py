@@ -129,7 +129,7 @@ def _comparisons(terms: _Terms, choice: _Choice) -> Iterator[str]:
     def is_no_dearer(own: int, other: int) -> str:
         extra = _sum(terms.values, expected[:, own] - expected[:, other])
         if rule.smoothed:  # (support * extra + prior's extra) / (support + 1) <= TIE
-            room = TIE - choice.prior @ (rule.costs[:, own] - rule.costs[:, other])
+            room = TIE - float(choice.prior @ (rule.costs[:, own] - rule.costs[:, other]))
             support = _sum(terms.values, terms.support)
             return f"({support}) * ({extra} - {literals.rough(TIE)}) <= {literals.rough(room)}"
         test = f"{extra} <= {literals.rough(TIE)}"

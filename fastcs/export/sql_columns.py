@@ -36,15 +36,19 @@ class DateColumn(NumberColumn):
     def compare(self, sign: str, bound: float) -> str:
         """DuckDB compares its own types. SQLite has only ISO 8601 text, which sorts as time does
         once it is in UTC and spelt alike; its strftime stops at milliseconds, so the fraction is
-        taken from the text. Each engine must also accept the other's branch.
+        taken from the text. In older versions it also rounds .9995 up to the next second. Each
+        engine must also accept the other's branch.
         """
         name, instant = self.name, literals.last_instant(bound)
         text = f"CAST({name} AS TEXT)"
         has_offset = f"{text} LIKE '%:%+%' OR {text} LIKE '%:%-%'"
         shifted = f"strftime('%Y-%m-%d %H:%M:%S', {name}) || substr({text}, 20)"
+        is_rounded = f"{text} LIKE '%.999%' AND strftime('%S', {name}) <> substr({text}, 18, 2)"
+        later = literals.last_instant(bound, later_by=1)
         return (
             f"CASE WHEN typeof({name}) <> 'text' THEN {name} {sign} {instant}"
-            f" WHEN {has_offset} THEN {shifted} {sign} {instant}"
+            f" WHEN {has_offset} THEN {shifted}"
+            f" {sign} CASE WHEN {is_rounded} THEN {later} ELSE {instant} END"
             f" ELSE replace(replace({text}, 'T', ' '), 'Z', '') {sign} {instant} END"
         )
 

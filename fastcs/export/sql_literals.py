@@ -62,8 +62,8 @@ def exact(number: float) -> str:
     return f"(CAST({int(ldexp(fraction, 53))} AS DOUBLE){operator}{operator.join(powers)})"
 
 
-def last_instant(seconds: float) -> str:
-    """The latest UTC time that a model reads as at most ``seconds`` since 1970."""
+def last_instant(seconds: float, *, later_by: int = 0) -> str:
+    """The latest UTC time that a model reads as at most ``seconds`` since 1970, plus some more."""
 
     def last_tick(per_second: int) -> int:
         near = round(Fraction(seconds) * per_second)
@@ -73,7 +73,7 @@ def last_instant(seconds: float) -> str:
     # pandas counts in either unit, and the two can round differently.
     whole, nanoseconds = divmod(max(last_tick(10**9), 1000 * last_tick(10**6)), 10**9)
     try:
-        moment = datetime(1970, 1, 1) + timedelta(seconds=whole)
+        moment = datetime(1970, 1, 1) + timedelta(seconds=whole + later_by)
     except OverflowError:
         raise InputError("SQL can compare dates only in the years 1 to 9999.") from None
     return f"'{moment.isoformat(' ')}.{nanoseconds:09}Z'"

@@ -117,7 +117,7 @@ def _stack(boxes: list[_Box]) -> None:
 def _axes_for(boxes: list[_Box], model: CostTreeClassifier) -> Axes:
     """Axes that fill a figure of the tree's size, with the classes' colours beneath."""
     width = max(boxes[-1].left + _BOX_WIDTH + 0.8 + 2 * _MARGIN, _LEAST_WIDTH)
-    names = model.classes_ if len(model.classes_) <= len(COLOURS) else []  # else colours repeat
+    names = list(model.classes_) if len(model.classes_) <= len(COLOURS) else []  # colours repeat
     per_line = int(width // _LEGEND_ENTRY_WIDTH)
     bottom = boxes[0].n_lines * _LINE_STEP + -(-len(names) // per_line) * _LEGEND_LINE_STEP + 0.2
     axes = new_figure(width, _HEADING + _MARGIN + bottom).add_axes((0, 0, 1, 1))

@@ -56,7 +56,7 @@ def test_where_no_model_pays_it_says_so(command):
 
 
 def test_the_corrected_cost_is_that_on_the_true_labels(command):
-    x = np.random.default_rng(0).random(4000).round(2)
+    x = np.random.default_rng(1).random(4000).round(2)
     y = fastcs.add_label_noise(np.where(x > 0.7, "bad", "good"), 0.2, random_state=0)
     pd.DataFrame({"x": x, "y": y}).to_csv("a.csv", index=False)
     ranking = ranking_in(command(f"compare a.csv --target y --learner tree {QUICK}"))

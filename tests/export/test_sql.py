@@ -53,7 +53,7 @@ def uneven_costs(n_classes, seed):
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_sql_agrees_on_columns_of_every_kind(method, n_classes):
-    X, y = mixed_table(200, 1, n_classes)
+    X, y = mixed_table(400, 1, n_classes)
     model = CostTreeClassifier(uneven_costs(n_classes, 2), cost_method=method, min_cases=4)
     assert model.fit(X, y).n_leaves_ > 5
     assert "SELECT" not in model.to_sql()
@@ -173,7 +173,10 @@ def test_both_engines_read_every_double_exactly():
     decimals = random.integers(-(10**12), 10**12, 6_000) / 10.0 ** random.integers(0, 13, 6_000)
     numbers = [5e-324, 0.0, 1.7976931348623157e308, *decimals, *any_bits[np.isfinite(any_bits)]]
     numbers = [float(number) for number in numbers]
-    for database, some in ((sqlite3.connect(":memory:"), numbers), (duckdb.connect(), numbers[::30])):
+    for database, some in (
+        (sqlite3.connect(":memory:"), numbers),
+        (duckdb.connect(), numbers[::30]),
+    ):
         rows = ", ".join(f"({sql_literals.exact(number)})" for number in some)
         with closing(database):
             assert [number for (number,) in database.execute(f"VALUES {rows}").fetchall()] == some

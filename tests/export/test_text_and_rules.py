@@ -23,6 +23,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::fastcs.SaturationWarning")
 def meets(conditions, X):
     """The rows that meet a rule, as pandas reads its text."""
     query = re.sub(r"\{(.*?)\}", r"[\1]", conditions).replace(" = ", " == ")
+    query = re.sub(r"\d{4}-\d\d-\d\d", r"'\g<0>'", query)
     return X.eval(query, engine="python").to_numpy(bool)
 
 

@@ -1,6 +1,7 @@
 """Costs that a user gives for a file's labels: as ``label=cost``, or as a file of their own."""
 
 from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -78,7 +79,7 @@ def read_cost_file(path: Path, classes: Labels, options: Options, notes: list[st
 def _table_entries(path: Path, classes: Labels, given: Options) -> tuple[Entries, bool]:
     """The costs in a table, and whether it is a matrix, which must have them all."""
     options = Options(encoding=given.encoding, decimal=given.decimal, numbers_may_be_names=True)
-    source = open_source(path, options.expecting([*map(str, classes), "cost"]))
+    source = open_source(path, options.expecting([*map(str, classes), *chain(*_LIST_HEADERS)]))
     reading, block = Reading(source, options), all_rows(source)
     columns = [
         Cells(name, values, block.lines, reading)

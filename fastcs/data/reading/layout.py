@@ -113,7 +113,9 @@ def _header_position(head: list[Row], options: Options) -> int:
     counts = Counter(i for row in head for i in row.filled)
     used = {i for i, count in counts.items() if 2 * count > len(head)} or set(counts)
     wide = [i for i, row in enumerate(head) if 2 * len(row.filled & used) >= len(used)] or [0]
-    found = {i: names_found(head[i].cells, options) for i in wide[:20]}
+    near = sorted({*wide[:20], *range(len(head[:20]))})
+    found = {i: names_found(head[i].cells, options) for i in near}
+    found = {i: count for i, count in found.items() if i in wide or count > 1}
     if any(found.values()):
         return max(found, key=lambda i: (found[i], len(head[i].filled)))
     # The first column may lack a name: pandas and R write their row names there.
