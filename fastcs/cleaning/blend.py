@@ -13,10 +13,15 @@ from scipy.special import softmax, xlogy
 
 from fastcs.kernels.arrays import Floats, Ints
 
-_SLOPE_SD = 4.0  # of the priors, for scores of unit spread
+PROBABILITY_SCORES = 2
+_LEAST_PROBABILITY = 0.02  # added before the logarithm, since many classifiers give zeros
+_SLOPE_SD = 3.0  # of the priors, for scores of unit spread
 _INTERCEPT_SD = 10.0
 _TARGET_SD = 1.5  # of the logits of where a class's flipped labels go
-_FIRST_RATE = 0.05
+# A gentle slope with no flips explains few labels about as well as a steep one with flips, and is
+# the dearer mistake. So each class counts as having this many more flipped rows, and kept ones.
+_PRIOR_FLIPS = 2.0
+_FIRST_RATE = 0.1
 _LEAST_RATE = 1e-6
 _LEAST_EVIDENCE = 3.0  # in nats over the class shares; chance alone seldom gains as much
 _MAX_STEPS = 200
@@ -30,6 +35,11 @@ class Blend(NamedTuple):
     def clean(self, scores: Floats) -> Floats:
         """Rows × classes of clean probabilities, from scores × rows × classes."""
         return softmax(np.tensordot(self.slopes, scores, 1) + self.intercepts, axis=1)
+
+
+def probability_scores(probabilities: Floats) -> Floats:
+    """The logarithm suits clean labels. Flips squeeze probabilities, and then they do better."""
+    return np.array([probabilities, np.log(probabilities + _LEAST_PROBABILITY)])
 
 
 def true_class_probabilities(clean: Floats, labels: Ints, flips: Floats) -> Floats:
@@ -52,8 +62,18 @@ def fit_blend(scores: Floats, labels: Ints, weights: Floats, flips: Floats | Non
     if flips is None and loss + _LEAST_EVIDENCE > -xlogy(counts, shares).sum():
         # Where the features predict nothing, any rates explain the labels equally well.
         blend, _ = _Likelihood(scores, labels, weights, np.eye(len(counts))).maximise()
+    elif flips is None:
+        blend = blend._replace(flips=_counted_flips(blend, scores, labels, weights))
     slopes = blend.slopes / spread
     return Blend(slopes, blend.intercepts - slopes @ centre, blend.flips)
+
+
+def _counted_flips(blend: Blend, scores: Floats, labels: Ints, weights: Floats) -> Floats:
+    """The rates among the rows themselves, without the prior's flips: clean labels give about 0."""
+    truth = true_class_probabilities(blend.clean(scores), labels, blend.flips)
+    counts = np.array([np.bincount(labels, weights * column) for column in truth.T])
+    counts += np.eye(len(counts))  # so that a class which no row seems to have keeps its label
+    return counts / counts.sum(axis=1, keepdims=True)
 
 
 class _Likelihood:
@@ -107,15 +127,15 @@ class _Likelihood:
         if self.known_flips is None:
             rates, logits = self._rates_and_logits(parameters)
             by_flip = -np.add.reduceat(pull, self.n_rows.cumsum() - self.n_rows, axis=1)
-            targets, by_target = (
-                softmax(logits, axis=1),
-                by_flip[self.is_flip].reshape(logits.shape),
-            )
+            targets = softmax(logits, axis=1)
+            by_target = by_flip[self.is_flip].reshape(logits.shape)
             mean = (targets * by_target).sum(axis=1)
+            by_rate = mean - by_flip.diagonal() - _PRIOR_FLIPS * (1 / rates - 1 / (1 - rates))
             by_logit = rates[:, None] * targets * (by_target - mean[:, None])
-            gradient += [mean - by_flip.diagonal(), (by_logit + logits / _TARGET_SD**2).ravel()]
+            gradient += [by_rate, (by_logit + logits / _TARGET_SD**2).ravel()]
             penalty += (logits**2).sum() / _TARGET_SD**2
-        return self.label_loss + penalty / 2, np.concatenate(gradient)
+            penalty -= 2 * _PRIOR_FLIPS * np.log(rates * (1 - rates)).sum()
+        return self.label_loss + float(penalty) / 2, np.concatenate(gradient)
 
     def _rates_and_logits(self, parameters: Floats) -> tuple[Floats, Floats]:
         rates, logits = np.split(parameters[self.n_scores + self.n_classes :], [self.n_classes])

@@ -43,9 +43,9 @@ class NoiseAwareClassifier(CostClassifier):
     Parameters
     ----------
     estimator : classifier with predict_proba, optional
-        By default a blend of forests and a linear model. A Pipeline gets ``X`` as it is; a bare
-        classifier from outside fastcs gets one-hot, imputed and scaled columns. It is fitted six
-        times, and without any ``costs`` of its own.
+        By default a blend of a forest, pruned trees and three ridge regressions. A Pipeline gets
+        ``X`` as it is; a bare classifier from outside fastcs gets one-hot, imputed and scaled
+        columns. It is fitted six times, and without any ``costs`` of its own.
     costs : dict, DataFrame or array, optional
         The price of each error, read as (true, predicted). Costs act in the decision alone.
     noise_rates : "auto", None, DataFrame or square array
@@ -89,8 +89,14 @@ class NoiseAwareClassifier(CostClassifier):
         ``sample_weight`` is relative: its unit changes nothing, and a row of weight 0 is dropped.
         """
         self._check_parameters()
-        if not self._needs_user_rows:
-            return super().fit(X, y, sample_weight)
+        if self._needs_user_rows:
+            self._fit_user_rows(X, y, sample_weight)
+        else:
+            super().fit(X, y, sample_weight)
+        self._warn_about_costs()
+        return self
+
+    def _fit_user_rows(self, X: Features, y: ArrayLike, sample_weight: ArrayLike | None) -> None:
         classes, labels = encode_labels(y)
         table: Any = UserRows(X)
         if len(table) != len(labels):
@@ -101,8 +107,6 @@ class NoiseAwareClassifier(CostClassifier):
             kept = np.flatnonzero(weights)
             table, labels, weights = table.take(kept), labels[kept], weights[kept]
         self._fit_encoded(table, labels, classes, cost_matrix(self.costs, classes), weights)
-        self._warn_about_fit(table, labels)
-        return self
 
     @property
     def noise_rates_(self) -> pd.DataFrame:
@@ -138,9 +142,10 @@ class NoiseAwareClassifier(CostClassifier):
             return
         labels = np.searchsorted(learned, labels).astype(np.int32)
         if self.estimator is None:
-            self.learner_, scores = fit_panel(
+            self.learner_, opinions = fit_panel(
                 table, labels, len(learned), weights, random, self.n_jobs
             )
+            scores = opinions.scores()
         else:
             self.learner_, scores = fit_wrapped(
                 self.estimator, table, labels, self.classes_[learned], weights, random, self.n_jobs
@@ -161,7 +166,7 @@ class NoiseAwareClassifier(CostClassifier):
             )
         return probabilities
 
-    def _warn_about_fit(self, table: EncodedTable, labels: Ints) -> None:
+    def _warn_about_costs(self) -> None:
         if self.costs is None and self.estimator is not None and has_costs(self.estimator):
             warnings.warn(
                 "The costs of the wrapped estimator are not used. Give them to "

@@ -82,11 +82,12 @@ def filter_labels(
     matrix = cost_matrix(costs, classes)
     suspicion = judge_labels(table, labels, len(classes), random_state)
     keep, spared = rows_to_keep(suspicion, method, matrix)
-    if len(spared):
+    _, outvoted = rows_to_keep(suspicion, "majority", matrix)
+    if len(frail := np.union1d(spared, outvoted)):
         warnings.warn(
-            f"The {method} filter would leave few or no rows of the class "
-            f"{listing(classes[spared])}, so the most credible ones are kept. The features may "
-            "not tell that class from the others; then a filter removes right labels.",
+            f"The {method} filter recognises few or no rows of the class {listing(classes[frail])}"
+            ", and keeps at least the most credible ones. The features may not tell that class "
+            "from the others; then a filter removes right labels.",
             stacklevel=2,
         )
     return keep

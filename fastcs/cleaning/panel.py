@@ -1,36 +1,58 @@
 """The default learner behind the noise-aware classifier, the filters and the audit.
 
-It is a panel of cost-blind models, each of which scores a training row without its label.
+It is a panel of cost-blind models, each of which scores a training row without its label: a deep
+forest for fine structure, pruned trees for a few sharp rules, and ridge regressions, which average
+wrong labels away best where rows are few.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from fastcs.cleaning.ridge import Ridge, fit_ridge
+from fastcs.cleaning.blend import PROBABILITY_SCORES, probability_scores
+from fastcs.cleaning.pruned_trees import fit_pruned_trees, mean_probabilities
+from fastcs.cleaning.ridge import Ridges, fit_ridges
 from fastcs.data.encoded import EncodedTable
 from fastcs.kernels.arrays import Floats, Ints
+from fastcs.kernels.tree.model import Tree
 from fastcs.learners.forest import CostForestClassifier
 
-# Small leaves follow fine structure. Large ones average wrong labels away.
-_FORESTS = (
-    {"min_cases": 3, "max_features": 0.33},
-    {"min_cases": 12, "max_features": 0.6},
-)
+_MOST_LEAVES = 5_000  # leaves grow with a large table, so that the forest stays small
+
+
+class Opinions(NamedTuple):
+    """What the members make of some rows, each as rows × classes."""
+
+    forest: Floats
+    pruned: Floats
+    ridges: Floats | None  # one such array for each
+
+    def scores(self) -> Floats:
+        """Scores × rows × classes, for the blend."""
+        ridges = () if self.ridges is None else self.ridges
+        return np.array([*probability_scores(self.forest), self.pruned, *ridges])
+
+    def votes(self) -> Ints:
+        """Voters × rows. The regressions share a vote, or they would outvote all the trees."""
+        ridges = [] if self.ridges is None else [self.ridges.mean(axis=0)]
+        return np.argmax([self.forest, self.pruned, *ridges], axis=2)
 
 
 class Panel(NamedTuple):
-    forests: list[CostForestClassifier]
-    ridge: Ridge | None
+    forest: CostForestClassifier
+    pruned: list[Tree]
+    ridges: Ridges | None
 
     @property
     def n_scores(self) -> int:
-        return len(self.forests) + (self.ridge is not None)
+        return PROBABILITY_SCORES + 1 + (0 if self.ridges is None else len(self.ridges.members))
 
     def scores(self, table: EncodedTable) -> Floats:
-        """Members × rows × classes."""
-        scores = [forest._probabilities(table) for forest in self.forests]
-        return np.array(scores if self.ridge is None else [*scores, self.ridge.scores(table)])
+        return Opinions(
+            self.forest._probabilities(table),
+            mean_probabilities(self.pruned, table),
+            None if self.ridges is None else self.ridges.scores(table),
+        ).scores()
 
 
 def fit_panel(
@@ -40,18 +62,18 @@ def fit_panel(
     weights: Floats | None,
     random: np.random.Generator,
     n_jobs: int | None,
-) -> tuple[Panel, Floats]:
-    """The panel, and its held-out scores as members × rows × classes."""
-    forests, held_out = [], []
-    for settings in _FORESTS:
-        seed = int(random.integers(2**31))
-        forest = CostForestClassifier(**settings, n_jobs=n_jobs, random_state=seed)
-        forest._fit_encoded(table, labels, np.arange(n_classes), 1 - np.eye(n_classes), weights)
-        forests.append(forest)
-        held_out.append(vars(forest).pop("oob_proba_"))
-    fitted = fit_ridge(
-        table, labels, n_classes, np.ones(len(table)) if weights is None else weights
+) -> tuple[Panel, Opinions]:
+    """The panel, and its held-out opinions of the training rows."""
+    forest = CostForestClassifier(
+        max_features=0.3,
+        min_cases=max(1, len(table) // _MOST_LEAVES),
+        n_jobs=n_jobs,
+        random_state=int(random.integers(2**31)),
     )
-    if fitted is None:
-        return Panel(forests, None), np.array(held_out)
-    return Panel(forests, fitted[0]), np.array([*held_out, fitted[1]])
+    forest._fit_encoded(table, labels, np.arange(n_classes), 1 - np.eye(n_classes), weights)
+    of_forest = forest.oob_proba_
+    del forest.oob_proba_
+    pruned, of_pruned = fit_pruned_trees(table, labels, n_classes, weights, random, n_jobs)
+    weights = np.ones(len(table)) if weights is None else weights
+    ridges, of_ridges = fit_ridges(table, labels, n_classes, weights, random) or (None, None)
+    return Panel(forest, pruned, ridges), Opinions(of_forest, of_pruned, of_ridges)

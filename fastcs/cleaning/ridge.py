@@ -1,79 +1,117 @@
-"""A ridge regression on the class indicators, whose leave-one-out scores cost no further fit."""
+"""Ridge regressions on the class indicators, whose leave-one-out scores cost no further fit."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from fastcs.cleaning.bases import Basis, Prior, choose_bases
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.one_hot import Scaling, input_widths, learn_scaling, one_hot
 from fastcs.data.selection import Selection, learn_selection, select
 from fastcs.kernels.arrays import Floats, Ints
 
 MAX_INPUTS = 1_000  # solving takes cubic time in them
-_BLOCK_ROWS = 8_192  # at a time, so that their one-hot form stays small
-_FARTHEST_INPUT = 3.0  # in standard deviations: an outlier would make the line far too sure
-_PENALTIES = np.logspace(-1, 4, 16)
+FARTHEST_INPUT = 3.0  # in standard deviations: an outlier would make a regression far too sure
+_BLOCK_ROWS = 4_096  # at a time, so that their expanded form stays small
+_PENALTY_UPDATES = 3  # more would let a column's penalty follow its luck
 
 
 class Ridge(NamedTuple):
-    selection: Selection
-    scaling: Scaling
-    coefficients: Floats  # inputs × classes
+    basis: Basis
+    coefficients: Floats  # features × classes
     intercepts: Floats
 
+
+class Ridges(NamedTuple):
+    selection: Selection
+    scaling: Scaling
+    members: list[Ridge]
+
     def scores(self, table: EncodedTable) -> Floats:
-        scores = np.empty((len(table), len(self.intercepts)))
-        for rows, inputs in _blocks(table, self.selection, self.scaling):
-            scores[rows] = inputs @ self.coefficients + self.intercepts
+        """Members × rows × classes."""
+        scores = np.empty((len(self.members), len(table), len(self.members[0].intercepts)))
+        for rows, inputs in self.blocks(table):
+            for own, (basis, coefficients, intercepts) in zip(scores, self.members, strict=True):
+                own[rows] = basis.expand(inputs) @ coefficients + intercepts
         return scores
 
+    def blocks(self, table: EncodedTable) -> Iterator[tuple[Ints, Floats]]:
+        """Positions of rows, and their inputs."""
+        for start in range(0, len(table), _BLOCK_ROWS):
+            rows = np.arange(start, min(start + _BLOCK_ROWS, len(table)), dtype=np.int32)
+            with np.errstate(over="ignore"):
+                inputs = one_hot(select(table.take(rows), self.selection), self.scaling)
+            yield rows, inputs.clip(-FARTHEST_INPUT, FARTHEST_INPUT, out=inputs)
 
-def fit_ridge(
-    table: EncodedTable, labels: Ints, n_classes: int, weights: Floats
-) -> tuple[Ridge, Floats] | None:
-    """The model and its leave-one-out scores, or None for a table with no or too many inputs."""
+
+def fit_ridges(
+    table: EncodedTable, labels: Ints, n_classes: int, weights: Floats, random: np.random.Generator
+) -> tuple[Ridges, Floats] | None:
+    """The models and their leave-one-out scores, or None for a table with no or too many inputs."""
     selection = learn_selection(table)
     selected = select(table, selection)
-    width = sum(input_widths(selected.schema))
-    if not 0 < width <= MAX_INPUTS:
+    widths = input_widths(selected.schema)
+    if not 0 < sum(widths) <= MAX_INPUTS:
         return None
-    scaling, total = learn_scaling(selected, weights), weights.sum()
-    shares = np.bincount(labels, weights, n_classes) / total
+    ridges = Ridges(selection, learn_scaling(selected, weights), [])
+    _, sample = next(ridges.blocks(table.take(random.permutation(len(table)))))
+    shares = np.bincount(labels, weights, n_classes) / weights.sum()
     targets = np.eye(n_classes) - shares  # by label
-    gram, cross, mean = np.zeros((width, width)), np.zeros((width, n_classes)), np.zeros(width)
-    for rows, inputs in _blocks(table, selection, scaling):
-        weighted = inputs.T * weights[rows]
-        gram += weighted @ inputs
-        cross += weighted @ targets[labels[rows]]
-        mean += weighted.sum(axis=1) / total
-    variances, axes = np.linalg.eigh(gram - total * np.outer(mean, mean))
-    cross = axes.T @ cross
-    inverse = 1 / (variances + _penalty(variances, cross, shares, total))
-    coefficients = axes @ (inverse[:, None] * cross)
-    held_out = np.empty((len(table), n_classes))
-    for rows, inputs in _blocks(table, selection, scaling):
-        inputs -= mean
-        # Without the intercept's part, which would set each score against the row's own label.
-        leverage = (weights[rows] * ((inputs @ axes) ** 2 @ inverse)).clip(max=1 - 1e-9)[:, None]
-        held_out[rows] = (inputs @ coefficients - leverage * targets[labels[rows]]) / (1 - leverage)
-    return Ridge(selection, scaling, coefficients, shares - mean @ coefficients), held_out + shares
+    fits = [_Regression(*choice, weights.sum()) for choice in choose_bases(sample, widths)]
+    for rows, inputs in ridges.blocks(table):
+        for fit in fits:
+            fit.add(inputs, targets[labels[rows]], weights[rows])
+    ridges.members.extend(fit.solve(shares) for fit in fits)
+    held_out = np.empty((len(fits), len(table), n_classes))
+    for rows, inputs in ridges.blocks(table):
+        for own, fit in zip(held_out, fits, strict=True):
+            own[rows] = shares + fit.left_out(inputs, targets[labels[rows]], weights[rows])
+    return ridges, held_out
 
 
-def _penalty(variances: Floats, cross: Floats, shares: Floats, total: float) -> float:
-    """The one that generalised cross-validation likes best."""
-    inverse = 1 / (variances + _PENALTIES[:, None])
-    explained = (inverse * (2 - variances * inverse)) @ (cross**2).sum(axis=1)
-    unexplained = total * (1 - shares @ shares) - explained
-    freedom = np.maximum(total - 1 - inverse @ variances, 1e-9)
-    return float(_PENALTIES[np.argmin(unexplained / freedom**2)])
+class _Regression:
+    """One fit over blocks of rows: ``add`` them all, ``solve``, then ask for ``left_out``."""
 
+    def __init__(self, basis: Basis, prior: Prior, total: float) -> None:
+        self.basis, self.prior, self.total = basis, prior, total
+        self.gram = self.cross = self.mean = np.zeros(())
 
-def _blocks(
-    table: EncodedTable, selection: Selection, scaling: Scaling
-) -> Iterator[tuple[Ints, Floats]]:
-    for start in range(0, len(table), _BLOCK_ROWS):
-        rows = np.arange(start, min(start + _BLOCK_ROWS, len(table)), dtype=np.int32)
-        with np.errstate(over="ignore"):
-            inputs = one_hot(select(table.take(rows), selection), scaling)
-        yield rows, inputs.clip(-_FARTHEST_INPUT, _FARTHEST_INPUT, out=inputs)
+    def add(self, inputs: Floats, targets: Floats, weights: Floats) -> None:
+        roots = np.sqrt(weights)
+        features = self.basis.expand(inputs) * roots[:, None]
+        self.gram = self.gram + features.T @ features
+        self.cross = self.cross + features.T @ (targets * roots[:, None])
+        self.mean = self.mean + roots @ features / self.total
+
+    def solve(self, shares: Floats) -> Ridge:
+        gram = self.gram - self.total * np.outer(self.mean, self.mean)
+        variation, axes = self.total * float(1 - shares @ shares), self.prior.directions
+        if axes is None:
+            self.inverse = self._penalised_inverse(gram, self.cross, variation)
+        else:
+            inner = self._penalised_inverse(axes.T @ gram @ axes, axes.T @ self.cross, variation)
+            self.inverse = axes @ inner @ axes.T
+        self.coefficients = self.inverse @ self.cross
+        return Ridge(self.basis, self.coefficients, shares - self.mean @ self.coefficients)
+
+    def left_out(self, inputs: Floats, targets: Floats, weights: Floats) -> Floats:
+        """The intercept is not refitted, which would set each score against the row's own label."""
+        features = self.basis.expand(inputs) - self.mean
+        leverage = weights * np.einsum("ij,ij->i", features @ self.inverse, features)
+        leverage = leverage.clip(max=1 - 1e-9)[:, None]
+        return (features @ self.coefficients - leverage * targets) / (1 - leverage)
+
+    def _penalised_inverse(self, gram: Floats, cross: Floats, variation: float) -> Floats:
+        """MacKay's evidence updates give each group its penalty, so idle columns fade out."""
+        groups, guess = self.prior.groups, self.prior.penalty
+        penalties = np.full(len(gram), guess)
+        for _ in range(_PENALTY_UPDATES):
+            inverse = np.linalg.inv(gram + np.diag(penalties))
+            solution = inverse @ cross
+            freedom = np.bincount(groups, 1 - penalties * inverse.diagonal())
+            unexplained = variation - np.vdot(solution, 2 * cross - gram @ solution)
+            noise = max(unexplained, 1e-3 * variation, 1e-100) / max(self.total - freedom.sum(), 1)
+            size = np.bincount(groups, (solution**2).sum(axis=1))
+            penalties = ((freedom + 1) / (size / noise + 1 / guess))[groups]
+        return np.linalg.inv(gram + np.diag(penalties))

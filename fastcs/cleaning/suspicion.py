@@ -17,7 +17,7 @@ from fastcs.kernels.arrays import Floats, Ints
 
 class Suspicion(NamedTuple):
     labels: Ints
-    votes: Ints  # members × rows: the class that each gives a row without knowing its label
+    votes: Ints  # voters × rows: the class that each gives a row without knowing its label
     clean: Floats  # rows × classes: the true class by the features alone
     truth: Floats  # rows × classes: the true class by the features and the label
 
@@ -49,14 +49,15 @@ def judge_labels(
 ) -> Suspicion:
     """No costs come in here: a cost-sensitive judge would take cheap errors for wrong labels."""
     random = generator(random_state)
-    present, codes = np.unique(labels, return_inverse=True)
+    present = np.unique(labels)
     clean, truth = np.zeros((2, len(labels), n_classes))
     if len(present) == 1:
         clean[:, present] = 1
         return Suspicion(labels, labels[None], clean, clean)
-    codes = codes.astype(np.int32)
-    _, scores = fit_panel(table, codes, len(present), None, random, n_jobs)
+    codes = np.searchsorted(present, labels).astype(np.int32)
+    _, opinions = fit_panel(table, codes, len(present), None, random, n_jobs)
+    scores = opinions.scores()
     blend = fit_blend(scores, codes, np.ones(len(codes)), flips)
     clean[:, present] = blend.clean(scores)
     truth[:, present] = true_class_probabilities(clean[:, present], codes, blend.flips)
-    return Suspicion(labels, present[scores.argmax(axis=2)], clean, truth)
+    return Suspicion(labels, present[opinions.votes()], clean, truth)

@@ -16,6 +16,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, get_tags
 from sklearn.utils.validation import has_fit_parameter
 
+from fastcs.cleaning.blend import probability_scores
 from fastcs.core.errors import InputError
 from fastcs.core.labels import Labels, stratified_folds
 from fastcs.data.one_hot import Scaling, learn_scaling, one_hot
@@ -26,8 +27,6 @@ from fastcs.learners.base import CostClassifier, takes_encoded_tables
 from fastcs.learners.forest import CostForestClassifier
 
 N_FOLDS = 5
-N_SCORES = 2  # per model
-_LEAST_PROBABILITY = 0.01  # added before the logarithm, since many classifiers give zeros
 
 
 class UserRows:
@@ -63,7 +62,7 @@ class Wrapped(NamedTuple):
     encoding: tuple[Selection, Scaling] | None = None
 
     def scores(self, table: Any) -> Floats:
-        return _as_scores(self.probabilities(table))
+        return probability_scores(self.probabilities(table))
 
     def probabilities(self, table: Any) -> Floats:
         if self.encoding is None and not isinstance(table, UserRows):
@@ -132,17 +131,12 @@ def fit_wrapped(
 
     whole = fit(np.arange(len(labels)))
     if isinstance(whole.model, CostForestClassifier):
-        return whole, _as_scores(whole.model.oob_proba_)
+        return whole, probability_scores(whole.model.oob_proba_)
     folds = stratified_folds(labels, N_FOLDS, random)
     parts = Parallel(n_jobs, prefer="threads")(map(delayed(score_fold), np.unique(folds)))
     held_out = np.empty((len(labels), len(classes)))
     held_out[np.argsort(folds, kind="stable")] = np.concatenate(parts)
-    return whole, _as_scores(held_out)
-
-
-def _as_scores(probabilities: Floats) -> Floats:
-    """The logarithm suits clean labels. Flips squeeze probabilities, and then they do better."""
-    return np.array([probabilities, np.log(probabilities + _LEAST_PROBABILITY)])
+    return whole, probability_scores(held_out)
 
 
 def _fit(model: Any, table: Any, labels: Ints, classes: Labels, weights: Floats | None) -> Wrapped:

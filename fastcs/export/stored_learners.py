@@ -11,9 +11,9 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 import fastcs
-from fastcs.cleaning.blend import Blend
+from fastcs.cleaning.blend import PROBABILITY_SCORES, Blend
 from fastcs.cleaning.panel import Panel
-from fastcs.cleaning.wrapped import N_SCORES, Wrapped, reads_user_rows
+from fastcs.cleaning.wrapped import Wrapped, reads_user_rows
 from fastcs.core.costs import cost_matrix
 from fastcs.core.errors import InputError
 from fastcs.data.schema import Schema
@@ -25,11 +25,11 @@ from fastcs.export.stored_parts import (
     network_record,
     read_classes,
     read_network,
-    read_ridge,
+    read_ridges,
     read_schema,
     read_tree,
     read_weights,
-    ridge_record,
+    ridges_record,
     schema_record,
     tree_record,
 )
@@ -37,8 +37,6 @@ from fastcs.kernels.arrays import Ints
 from fastcs.kernels.tree.model import Tree
 from fastcs.learners.forest import MAX_TREES, CostForestClassifier
 from fastcs.learners.tree import COST_METHODS
-
-_MOST_FORESTS = 100  # in a panel
 
 
 class _Kind(NamedTuple):
@@ -150,13 +148,13 @@ def _store_forest(forest: Any) -> Record:
 
 
 def _restore_forest(forest: Any, fields: Fields) -> None:
-    forest.trees_ = _read_trees(fields, forest.schema_, len(forest.classes_))
+    forest.trees_ = _read_trees(fields, "trees", forest.schema_, len(forest.classes_))
     forest.oob_proba_ = fields.floats("oob_proba", (None, len(forest.classes_)), 0, 1)
 
 
-def _read_trees(fields: Fields, schema: Schema, n_classes: int) -> list[Tree]:
+def _read_trees(fields: Fields, name: str, schema: Schema, n_classes: int) -> list[Tree]:
     n_categories = count_categories(schema)
-    return [read_tree(tree, n_categories, n_classes) for tree in fields.records("trees", MAX_TREES)]
+    return [read_tree(tree, n_categories, n_classes) for tree in fields.records(name, MAX_TREES)]
 
 
 def _store_noise_aware(model: Any) -> Record:
@@ -183,7 +181,10 @@ def _restore_noise_aware(model: Any, fields: Fields) -> None:
         model.learner_ = _read_panel(fields.record("panel"), model)
         n_scores = model.learner_.n_scores
     else:
-        model.learner_, n_scores = _read_wrapped(fields.record("wrapped"), model), N_SCORES
+        model.learner_, n_scores = (
+            _read_wrapped(fields.record("wrapped"), model),
+            PROBABILITY_SCORES,
+        )
     model.blend_ = Blend(
         slopes=read_weights(fields, "slopes", n_scores),
         intercepts=read_weights(fields, "intercepts", len(learned)),
@@ -193,26 +194,23 @@ def _restore_noise_aware(model: Any, fields: Fields) -> None:
 
 def _panel_record(panel: Panel) -> Record:
     record = Record(
-        forests=[Record(trees=list(map(tree_record, forest.trees_))) for forest in panel.forests]
+        trees=list(map(tree_record, panel.forest.trees_)),
+        pruned=list(map(tree_record, panel.pruned)),
     )
-    if panel.ridge is not None:
-        record["ridge"] = ridge_record(panel.ridge)
+    if panel.ridges is not None:
+        record["ridges"] = ridges_record(panel.ridges)
     return record
 
 
 def _read_panel(fields: Fields, owner: Any) -> Panel:
     schema, n_classes = owner.schema_, len(owner.learned_classes_)
-    forests = []
-    for stored in fields.records("forests", _MOST_FORESTS):
-        forest = CostForestClassifier(n_jobs=owner.n_jobs)
-        forest.classes_, forest.trees_ = (
-            np.arange(n_classes),
-            _read_trees(stored, schema, n_classes),
-        )
-        forests.append(forest)
-    if "ridge" not in fields.names():
-        return Panel(forests, None)
-    return Panel(forests, read_ridge(fields.record("ridge"), schema, n_classes))
+    forest = CostForestClassifier(n_jobs=owner.n_jobs)
+    forest.classes_ = np.arange(n_classes)
+    forest.trees_ = _read_trees(fields, "trees", schema, n_classes)
+    pruned = _read_trees(fields, "pruned", schema, n_classes)
+    if "ridges" not in fields.names():
+        return Panel(forest, pruned, None)
+    return Panel(forest, pruned, read_ridges(fields.record("ridges"), schema, n_classes))
 
 
 def _read_wrapped(fields: Fields, owner: Any) -> Wrapped:

@@ -1,4 +1,4 @@
-"""The parts that learners are made of, as fields of a model file: schemas, trees, networks, lines.
+"""The parts that learners are made of, as fields of a model file: schemas, trees and weights.
 
 Kernels check no index, so each reader lets through only what a fit could have left in range.
 """
@@ -7,7 +7,8 @@ from typing import get_args
 
 import numpy as np
 
-from fastcs.cleaning.ridge import Ridge
+from fastcs.cleaning.bases import MAX_LANDMARKS, Basis, Bumps, Plane, Steps
+from fastcs.cleaning.ridge import FARTHEST_INPUT, MAX_INPUTS, Ridge, Ridges
 from fastcs.core.labels import Labels
 from fastcs.core.limits import MAX_CATEGORIES, MAX_CLASSES, MAX_COLUMNS, MAX_LM_WEIGHTS
 from fastcs.data.encoded import EncodedTable
@@ -130,15 +131,38 @@ def read_network(
     return selection, scaling, Network(hidden, output)
 
 
-def ridge_record(ridge: Ridge) -> Record:
-    inputs = _inputs_record(ridge.selection, ridge.scaling)
-    return Record(inputs, coefficients=ridge.coefficients, intercepts=ridge.intercepts)
+def ridges_record(ridges: Ridges) -> Record:
+    record = _inputs_record(ridges.selection, ridges.scaling)
+    for basis, coefficients, intercepts in ridges.members:
+        record[type(basis).__name__.lower()] = Record(
+            basis._asdict(), coefficients=coefficients, intercepts=intercepts
+        )
+    return record
 
 
-def read_ridge(fields: Fields, schema: Schema, n_classes: int) -> Ridge:
+def read_ridges(fields: Fields, schema: Schema, n_classes: int) -> Ridges:
     selection, scaling, n_inputs = _read_inputs(fields, schema)
-    coefficients = read_weights(fields, "coefficients", n_inputs, n_classes)
-    return Ridge(selection, scaling, coefficients, read_weights(fields, "intercepts", n_classes))
+    plane, steps, bumps = map(fields.record, ("plane", "steps", "bumps"))
+    inputs = steps.ints("inputs", (None,), 0, n_inputs)
+    thresholds = steps.floats("thresholds", inputs.shape)
+    landmarks = bumps.floats("landmarks", (None, n_inputs), -FARTHEST_INPUT, FARTHEST_INPUT)
+    sharpness = bumps.value("sharpness", float)
+    require(0 < sharpness <= LARGEST_WEIGHT, "'sharpness' is out of range")
+    require(
+        max(n_inputs, len(inputs)) <= MAX_INPUTS and len(landmarks) <= MAX_LANDMARKS,
+        "a regression has a wrong size",
+    )
+
+    def ridge(basis: Basis, stored: Fields, n_features: int) -> Ridge:
+        coefficients = read_weights(stored, "coefficients", n_features, n_classes)
+        return Ridge(basis, coefficients, read_weights(stored, "intercepts", n_classes))
+
+    members = [
+        ridge(Plane(), plane, n_inputs),
+        ridge(Steps(inputs, thresholds), steps, len(inputs)),
+        ridge(Bumps(landmarks, sharpness), bumps, len(landmarks)),
+    ]
+    return Ridges(selection, scaling, members)
 
 
 def read_weights(fields: Fields, name: str, *shape: int | None) -> Floats:

@@ -29,8 +29,7 @@ def keep(kind):
         rows.to_csv(folder / "rows.csv", index=False, na_rep="?")
     model = make_learner(kind, {"costs": {"a": 3}, **SMALL[kind]}).fit(*mixed_table(150, 0, 3))
     if kind == "noise_aware":  # it has no parameter that keeps the file small
-        for forest in model.learner_.forests:
-            del forest.trees_[2:]
+        del model.learner_.forest.trees_[2:], model.learner_.pruned[2:]
     answers = pd.DataFrame(model.predict_proba(rows), columns=model.classes_)
     answers.assign(prediction=model.predict(rows)).to_csv(
         folder / f"{kind}.csv", index=False, mode="x"

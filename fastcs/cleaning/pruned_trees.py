@@ -1,0 +1,47 @@
+"""Bagged, heavily pruned trees. Pruning cuts off the leaves that only wrong labels support."""
+
+import numpy as np
+from joblib import Parallel, delayed
+
+from fastcs.data.encoded import EncodedTable
+from fastcs.kernels.arrays import Floats, Ints
+from fastcs.kernels.tree.model import Tree
+from fastcs.kernels.tree.prediction import add_shares
+from fastcs.learners.forest import BAG_SHARE
+from fastcs.learners.presorted import source_matrix
+from fastcs.learners.tree import CostTreeClassifier
+
+N_TREES = 60
+
+
+def fit_pruned_trees(
+    table: EncodedTable,
+    labels: Ints,
+    n_classes: int,
+    weights: Floats | None,
+    random: np.random.Generator,
+    n_jobs: int | None,
+) -> tuple[list[Tree], Floats]:
+    """The trees, and each row's probabilities from those that did not see it."""
+    bags = [random.permutation(len(table)) < BAG_SHARE * len(table) for _ in range(N_TREES)]
+
+    def grow(bag: np.ndarray) -> Tree:
+        model = CostTreeClassifier(cost_method="none", min_cases=6, confidence=0.05)
+        own = None if weights is None else weights[bag] / weights[bag].mean()
+        classes, costs = np.arange(n_classes), 1 - np.eye(n_classes)
+        return model._fit_encoded(table.take(bag), labels[bag], classes, costs, own).tree_
+
+    trees = Parallel(n_jobs or 1, backend="threading")(map(delayed(grow), bags))
+    matrix, sums = source_matrix(table), np.zeros((len(table), n_classes))
+    for tree, bag in zip(trees, bags, strict=True):
+        add_shares(tree, matrix, table.rows, np.flatnonzero(~bag), True, sums)
+    sums[~sums.any(axis=1)] = np.bincount(labels, weights, n_classes)
+    return trees, sums / sums.sum(axis=1, keepdims=True)
+
+
+def mean_probabilities(trees: list[Tree], table: EncodedTable) -> Floats:
+    matrix, every_row = source_matrix(table), np.arange(len(table))
+    sums = np.zeros((len(table), trees[0].class_weights.shape[1]))
+    for tree in trees:
+        add_shares(tree, matrix, table.rows, every_row, True, sums)
+    return sums / len(trees)
