@@ -14,8 +14,8 @@ from scipy.special import softmax, xlogy
 from fastcs.kernels.arrays import Floats, Ints
 
 PROBABILITY_SCORES = 2
-_LEAST_PROBABILITY = 0.02  # added before the logarithm, since many classifiers give zeros
-_SLOPE_SD = 3.0  # of the priors, for scores of unit spread
+_LEAST_PROBABILITY = 0.005  # added before the logarithm, since many classifiers give zeros
+_SLOPE_SD = 2.5  # of the priors, for scores of unit spread
 _INTERCEPT_SD = 10.0
 _TARGET_SD = 1.5  # of the logits of where a class's flipped labels go
 # A gentle slope with no flips explains few labels about as well as a steep one with flips, and is
@@ -72,7 +72,7 @@ def _counted_flips(blend: Blend, scores: Floats, labels: Ints, weights: Floats) 
     """The rates among the rows themselves, without the prior's flips: clean labels give about 0."""
     truth = true_class_probabilities(blend.clean(scores), labels, blend.flips)
     counts = np.array([np.bincount(labels, weights * column) for column in truth.T])
-    counts += np.eye(len(counts))  # so that a class which no row seems to have keeps its label
+    counts = counts + np.eye(len(counts))  # a class that no row seems to have keeps its label
     return counts / counts.sum(axis=1, keepdims=True)
 
 

@@ -114,4 +114,4 @@ class _Regression:
             noise = max(unexplained, 1e-3 * variation, 1e-100) / max(self.total - freedom.sum(), 1)
             size = np.bincount(groups, (solution**2).sum(axis=1))
             penalties = ((freedom + 1) / (size / noise + 1 / guess))[groups]
-        return np.linalg.inv(gram + np.diag(penalties))
+        return np.asarray(np.linalg.inv(gram + np.diag(penalties)), np.float64)
