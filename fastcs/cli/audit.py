@@ -7,6 +7,8 @@ from typer import Option
 
 from fastcs.cli.flags import CsvOut, File, Keep, Problem, Seed, Spelling, with_shared_flags
 
+_COLUMNS = ("line", "label", "suggested", "p_wrong", "cost_at_stake")
+
 
 @with_shared_flags
 def audit(
@@ -31,14 +33,15 @@ def audit(
     job = read_job(file, problem, spelling)
     if job.table.sample_weight is not None:
         print_notes(["The rows' weights play no part in an audit."])
+    copies = None
+    if keep:  # first, so that a mistyped name is told before the work
+        options = reading_options(spelling).expecting([problem.target])
+        copies = copied_rows(file, options, keep, _COLUMNS)
     suspects = audit_labels(job.table.X, job.y, costs=job.costs, random_state=seed)
     n_likely = int((suspects["p_wrong"] > 0.5).sum())
     suspects = suspects.iloc[:top].reset_index(drop=True)
     suspects.insert(0, "line", job.table.lines[suspects.pop("row")])
-    if keep:
-        options = reading_options(spelling).expecting([problem.target])
-        suspects = suspects.join(copied_rows(file, options, keep, suspects.columns), on="line")
-    write_frames([suspects], out)
+    write_frames([suspects if copies is None else suspects.join(copies, on="line")], out)
     print(
         f"{n_likely:,} of {len(job.y):,} labels are more likely wrong than right. "
         f"{len(suspects):,} rows are listed{f' in {out}' if out else ''}, the most suspect first.",

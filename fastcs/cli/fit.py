@@ -1,12 +1,22 @@
 """``fastcs fit``: from a file to a saved model."""
 
+import shlex
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
-from fastcs.cli.flags import File, Jobs, Problem, Repeated, Seed, Spelling, with_shared_flags
+from fastcs.cli.flags import (
+    File,
+    Jobs,
+    Problem,
+    Repeated,
+    Seed,
+    Spelling,
+    as_arguments,
+    with_shared_flags,
+)
 from fastcs.core.errors import InputError
 
 
@@ -31,16 +41,19 @@ def fit(
     from fastcs import save
     from fastcs.cli.descriptions import headline
     from fastcs.cli.job import learner_kind, new_learner, read_job
-    from fastcs.cli.output import checked_file
+    from fastcs.cli.output import checked_model
     from fastcs.report.text import counted, number
 
-    out = checked_file(out, [file, problem.cost_file])
+    out = checked_model(out, [file, problem.cost_file])
     parameters = dict(map(_setting, settings or ()))
     model = new_learner(learner_kind(learner), parameters, random_state=seed, n_jobs=jobs)
     model._check_parameters()
     job = read_job(file, problem, spelling)
     save(job.fit(model), out)
     print(f"Saved {out}: {headline(model)}, from {counted(len(job.y), 'row')}.")
+    if spelling.missing or spelling.decimal:  # without them, a later file could read another way
+        flags = as_arguments(Spelling(decimal=spelling.decimal, missing=spelling.missing))
+        print(f"For a file that is written like this one, give predict {shlex.join(flags)} too.")
     if job.table.test is not None:
         print(
             f"Cost per row on the {len(job.table.test.X):,} test rows: "
@@ -52,10 +65,10 @@ def fit(
 def _setting(assignment: str) -> tuple[str, Any]:
     """A value as a study file has it, though a word needs no quotes."""
     name, equals, text = (part.strip() for part in assignment.partition("="))
-    if not equals or name in ("costs", "categorical_features"):
+    if not equals or name in ("costs", "categorical_features", "random_state"):
         raise InputError(
-            f"--set {assignment!r} must be NAME=VALUE, such as min_cases=20. Costs and categories "
-            "have flags of their own: --cost, --cost-file and --categorical."
+            f"--set {assignment!r} must be NAME=VALUE, such as min_cases=20. Costs, categories "
+            "and the seed have flags of their own: --cost, --cost-file, --categorical and --seed."
         )
     text = {"True": "true", "False": "false", "None": "false"}.get(text, text)
     try:

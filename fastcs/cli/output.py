@@ -15,7 +15,7 @@ from fastcs.core.spreadsheet import csv_text
 
 _C5_SUFFIXES = (".names", ".data", ".test", ".costs", ".cases")
 _STUDY_TABLES = ("folds.csv", "summary.csv", "comparisons.csv")
-_NOT_CSV = (".xlsx", ".xls", ".ods", ".parquet", ".arff", ".fastcs")
+_OTHER_TABLES = (".xlsx", ".xls", ".ods", ".parquet", ".arff")
 
 
 def check_not_input(out: Path, inputs: Iterable[Path | None]) -> None:
@@ -58,9 +58,16 @@ def checked_folder(out: Path, inputs: Sequence[Path | None]) -> Path:
 def checked_csv(out: Path | None, inputs: Iterable[Path | None]) -> Path | None:
     if out is None or str(out) == "-":
         return None
-    if out.suffix.lower() in _NOT_CSV:
+    if out.suffix.lower() in (*_OTHER_TABLES, ".fastcs"):
         raise InputError(f"--out gets CSV, so {out.name} would not open. End its name in .csv.")
     return checked_file(out, inputs)
+
+
+def checked_model(out: Path, inputs: Sequence[Path | None]) -> Path:
+    out = checked_file(out, inputs)
+    if out.suffix.lower() in (*_OTHER_TABLES, *_C5_SUFFIXES, ".csv", ".tsv"):
+        raise InputError(f"--out gets a model, and {out.name} names a table. End it in .fastcs.")
+    return out
 
 
 def write_frames(frames: Iterable[pd.DataFrame], out: Path | None) -> int:

@@ -151,6 +151,7 @@ def test_labels_match_and_come_out_as_text(command, labels, flag, written):
         ("c.csv", "Prices\n\n;Bad;Good\nBad;;5,5\nGood;2;\n"),
         ("c.csv", ",bad,good,ugly\nbad,0,5.5,1\ngood,2,0,1\nugly,1,1,0\n"),
         ("c.csv", "predicted,true,cost\ngood,bad,5.5\nbad,good,2\n"),
+        ("c.csv", "true,predicted,cost,why\nbad,good,5.5,default\ngood,bad,2,lost trade\n"),
         ("c.costs", "good, bad: 5.5\nbad, good: 2\n"),
     ],
 )
@@ -175,6 +176,8 @@ def test_a_cost_file_with_numbers_for_labels(command, loans):
         (",bad,fine\nbad,0,5\nfine,1,0\n", "names 'fine'"),
         (",bad,good\nbad,0,\ngood,1,0\n", "no cost for 'bad' taken for 'good'"),
         (",bad,good\nbad,0,lots\ngood,1,0\n", "line 2: 'lots'"),
+        ("true,predicted,cost\nbad,good,#REF!\n", "line 2: '#REF!' in column 'cost' is no cost"),
+        ("good,bad,true\n0,1,good\n5,0,bad\n", "costs in its first column"),
         (",bad,good\nbad,9,5\ngood,1,0\n", "below that of the right answer"),
     ],
 )
@@ -201,6 +204,9 @@ def test_a_wrong_cost_file_is_refused(command, loans, content, message):
         ("predict m.fastcs loans.csv --out loans.csv", "would overwrite the input"),
         ("predict m.fastcs loans.csv --out p.xlsx", "gets CSV"),
         ("fit loans.csv --target risk --out no/m.fastcs", "no folder"),
+        ("fit loans.csv --target risk --out other.csv", "names a table"),
+        (f"{FIT} --learner forest --set random_state=x", "--seed"),
+        ("audit loans.csv --target risk --keep nope", "--keep 'nope' is no column"),
         ("predict loans.csv loans.csv", "not a fastcs model"),
         ("show m.fastcs --as pdf", "'text', 'rules', 'sql'"),
         ("example", "loans.csv exists already"),
@@ -211,6 +217,18 @@ def test_a_mistake_is_one_line_and_loses_nothing(command, loans, line, message):
     assert message in command(line, 2).stderr.splitlines()[-1]
     assert list(Path().iterdir()) == [Path("loans.csv")]
     assert Path("loans.csv").read_bytes() == before
+
+
+def test_an_empty_costs_file_is_no_list_of_costs(command):
+    Path("a.names").write_text("good, bad.\nx: continuous.\n")
+    Path("a.data").write_text("1,good\n2,bad\n")
+    Path("a.costs").write_text("")
+    assert "a.costs has no costs" in command("fit a.data --out m.fastcs").stderr
+    assert "has no costs" in command("fit a.data --out m.fastcs --cost-file a.costs", 2).stderr
+
+
+def test_fit_names_the_flags_that_predict_needs_again(command, loans):
+    assert "give predict --missing -999 too" in command(f"{FIT} --missing -999").stdout
 
 
 def test_show(command, loans):

@@ -1,5 +1,6 @@
 import sqlite3
 from contextlib import closing
+from itertools import pairwise
 
 import duckdb
 import numpy as np
@@ -92,6 +93,20 @@ def test_fifty_levels(depth, n_columns):
     values = random.integers(0, depth + 2, (300, 1)) + np.zeros(n_columns)
     values[random.random(values.shape) < 0.05] = np.nan
     assert_agrees(model, pd.DataFrame(values, columns=model.schema_.names))
+
+
+def test_a_fitted_tree_of_over_fifty_levels():
+    x = np.arange(70).repeat(32)
+    X = pd.DataFrame({"x": x.astype(float), "kind": np.where(np.arange(len(x)) % 8, "it's", "=a")})
+    model = CostTreeClassifier({1: 2}, prune=False).fit(X, (x % 2) * (X["kind"] == "it's"))
+    depths = np.zeros(len(model.tree_.column), int)
+    for node, (first, end) in enumerate(pairwise(model.tree_.child_start)):
+        depths[first:end] = depths[node] + 1
+    assert depths.max() > 50
+    rows = [
+        (value, kind) for value in [np.nan, *range(70)] for kind in ("it's", "=a", "new", None)
+    ]
+    assert_agrees(model, pd.DataFrame(rows, columns=X.columns))
 
 
 def test_a_chain_of_two_thousand_levels_stays_within_sqlites_limits():

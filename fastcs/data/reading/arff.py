@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from fastcs.data.schema import Column
 WEIGHT = "{weight}"  # the column for rows that end in a weight, such as {2.5}
 _QUOTED = r"""'(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+\""""
 _VALUE = re.compile(rf"""\s*+({_QUOTED}|(?:[^,'"][^,]*+)?+)\s*+(,|$)""")
+_WORD = re.compile(rf"{_QUOTED}|[^\s,]++")
 _SPARSE_VALUE = re.compile(rf"""\s*+(\d{{1,9}})\s++({_QUOTED}|[^,'"][^,]*+)\s*+(?:,|$)""")
 _BEFORE_COMMENT = re.compile(rf"(?:{_QUOTED}|[^%]|(?<=[^\s,'\"}}])%(?=\s*(?:[,}}]|$)))*+")
 _ATTRIBUTE = re.compile(rf"({_QUOTED}|[^\s{{]++)\s*+(.+)")
@@ -33,12 +35,12 @@ def is_arff(path: Path, options: Options) -> bool:
 
 def open_arff(path: Path, options: Options) -> Source:
     text = passages(path, options.encoding)
-    source = Source(path, "ARFF", [], iter([]), weight=WEIGHT)
+    source = Source(path, "ARFF", [], iter([]), weight=WEIGHT, n_unseen=1)
     for passage in text:
         for number, line in passage.numbered():
             if line.strip().lower().startswith("@data"):
-                rest = passage.text.split("\n", number - passage.first_line + 1)[-1]
-                return _with_rows(source, chain([Passage(rest or "\n", number + 1)], text))
+                rest = passage.text.split("\n", number - passage.first_line)[-1].lstrip()
+                return _with_rows(source, chain([Passage(rest[len("@data") :], number)], text))
             try:
                 _declare(source, _uncommented(line))
             except InputError as error:
@@ -85,8 +87,7 @@ def _declare_attribute(source: Source, text: str) -> None:
         column = Column(name, "category")
     elif re.match(r"date\b", kind, re.I):
         column = Column(name, "date")
-        if first := re.match(r"""\s*['"]?([dM])""", kind[4:]):
-            source.dates = "day-first" if first[1] == "d" else "month-first"
+        source.dates = _date_order(name, kind[4:].strip(" \t'\"")) or source.dates
     else:
         raise InputError(
             f"the attribute {name!r} has the type {excerpt(kind)}. fastcs reads numeric, "
@@ -97,9 +98,22 @@ def _declare_attribute(source: Source, text: str) -> None:
     check_limit("attributes", len(source.names), MAX_COLUMNS, "Select attributes first.")
 
 
+def _date_order(name: str, pattern: str) -> str | None:
+    """What a Java date pattern says of day and month. None where the year comes first."""
+    if not pattern or re.match(r"yyyy\W*M+\W*d", pattern):
+        return None
+    if found := re.match(r"(?:E+\W+)?(d+\W+M+|M+\W+d+)\W+y", pattern):
+        return "day-first" if found[1][0] == "d" else "month-first"
+    raise InputError(
+        f"the attribute {name!r} has the date pattern {excerpt(pattern)}. fastcs reads yyyy-MM-dd, "
+        "dd/MM/yyyy, MM/dd/yyyy and the like. Declare it as string to read it as categories."
+    )
+
+
 def _unquoted(value: str) -> str:
+    """Empty for a missing value: only in quotes is ? a value of its own."""
     if not value.startswith(("'", '"')):
-        return value.strip()
+        return "" if value.strip() == "?" else value.strip()
     return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), value[1:-1])
 
 
@@ -119,16 +133,17 @@ def _with_rows(source: Source, text: Iterator[Passage]) -> Source:
     source.target = source.target or source.names[-1]
     # What a sparse row leaves unsaid: zero, or the first value declared.
     zeros = [str((*column.categories, 0)[0]) for column in source.declared.values()]
+    is_simple = not any("?" in column.categories for column in source.declared.values())
     source.names.append(WEIGHT)
     source.blocks = (
         _block(source.path, rows, len(zeros))
         for passage in text
-        for rows in _split(source.path, passage, zeros)
+        for rows in _split(source.path, passage, zeros, is_simple)
     )
     return source
 
 
-def _split(path: Path, passage: Passage, zeros: list[str]) -> Iterator[Rows]:
+def _split(path: Path, passage: Passage, zeros: list[str], is_simple: bool) -> Iterator[Rows]:
     """Rows, each with one more cell for its weight."""
     lines, numbers = passage.lines()
     lines = pc.utf8_trim_whitespace(lines)
@@ -136,10 +151,12 @@ def _split(path: Path, passage: Passage, zeros: list[str]) -> Iterator[Rows]:
     lines, numbers = lines.filter(is_row), numbers[is_row]
     # Quotes around plain words can simply go, which leaves most files to Arrow alone.
     plain = r"""(?:'[^'"\\,%{}]*'|[^'"\\,%{}]*)"""
-    if mask_of(pc.match_substring_regex(lines, rf"^{plain}(?:, *{plain})*$")).all():
+    if is_simple and mask_of(pc.match_substring_regex(lines, rf"^{plain}(?:, *{plain})*$")).all():
         bare = pc.binary_join_element_wise(pc.replace_substring(lines, "'", ""), "", ",")
-        yield Rows(pc.split_pattern(bare, ","), numbers)
-        return
+        whole = Rows(pc.split_pattern(bare, ","), numbers)
+        if (whole.lengths == len(zeros) + 1).all():
+            yield whole
+            return
     step = max(_BLOCK_CELLS // len(zeros), 1)
     for start in range(0, len(lines), step):
         rows, part = [], numbers[start : start + step].tolist()
@@ -156,7 +173,7 @@ def _row(line: str, zeros: list[str]) -> list[str]:
     if line.endswith("}") and (found := _ROW_WEIGHT.search(line)):
         line, weight = line[: found.start()], found[1]
     if not (line.startswith("{") and line.endswith("}")):
-        return [*_values(line), weight]
+        return [*_dense_values(line, len(zeros)), weight]
     row, text, at = [*zeros, weight], line[1:-1].strip(), 0
     while at < len(text):
         found = _SPARSE_VALUE.match(text, at)
@@ -164,6 +181,16 @@ def _row(line: str, zeros: list[str]) -> list[str]:
             raise InputError(f"{excerpt(text[at:])} is no attribute's index with a value.")
         row[int(found[1])], at = _unquoted(found[2]), found.end()
     return row
+
+
+def _dense_values(line: str, width: int) -> list[str]:
+    """Between commas, or else as Weka splits a line: at tabs and spaces too."""
+    with suppress(InputError):
+        if len(values := _values(line)) == width:
+            return values
+    words = _WORD.findall(line)
+    is_closed = all(word[0] not in "'\"" or re.fullmatch(_QUOTED, word) for word in words)
+    return list(map(_unquoted, words)) if len(words) == width and is_closed else _values(line)
 
 
 def _block(path: Path, rows: Rows, width: int) -> Block:

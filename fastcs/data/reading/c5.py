@@ -41,6 +41,8 @@ def open_c5(path: Path, options: Options) -> Source:
     source.test = sibling(path, ".test") if path.suffix.lower() == ".data" else None
     if costs_path := sibling(path, ".costs"):
         source.costs = parse_file(costs_path, options, c5_grammar.parse_costs)
+        if not source.costs:
+            source.notes.append(f"{costs_path.name} has no costs.")
         classes = names.columns[names.target].categories
         named = dict.fromkeys(label for pair in source.costs for label in pair)
         if classes and (unknown := [label for label in named if label not in classes]):

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -46,7 +47,9 @@ def read_labels(cells: Cells, *, verbatim: bool) -> pd.Categorical:
         return read_categories(cells, verbatim=False)
     declared = cells.reading.source.declared.get(cells.name)
     found, codes = distinct(cells.text)
-    _check_are_classes(cells, found, codes)
+    check_limit(f"classes in {cells.name!r}", len(found), MAX_CLASSES, "Is --target right?")
+    if not (verbatim or (declared and declared.categories)):
+        _check_are_classes(cells, found, codes)
     if declared and declared.categories:
         return _declared(cells, declared)
     _note_padding(cells)
@@ -72,11 +75,16 @@ def _categorical(values: list[Any], codes: Ints) -> pd.Categorical:
 
 def _declared(cells: Cells, column: Column) -> pd.Categorical:
     texts = [str(category) for category in column.categories]
-    codes = np.asarray(pc.index_in(cells.text, value_set=pa.array(texts)).fill_null(-1))
-    strays = (codes < 0) & np.asarray(cells.text.is_valid())
-    strays &= ~matches(cells.text, "^N/A$") if strays.any() else False  # C5.0's "does not apply"
-    if strays.any():
+    # Two files of one data set may write an accent as one character and as two.
+    places = {normalize("NFC", text): i for i, text in enumerate(texts)}
+    places |= {text: i for i, text in enumerate(texts)}
+    places.setdefault("N/A", -1)  # C5.0's "does not apply"
+    found, codes = distinct(cells.text)
+    found_at = [places.get(text, places.get(normalize("NFC", text))) for text in found.to_pylist()]
+    if None in found_at:
+        strays = spread([place is None for place in found_at], codes, False)
         raise cells.fault(strays, f"is not among the declared values: {listing(texts, 20)}.")
+    codes = spread(np.array(found_at, np.int32), codes, -1)
     values = whole_numbers(texts)
     values = values if len(set(values)) == len(values) else texts
     return pd.Categorical.from_codes(codes, values, ordered=column.kind == "ordered")
@@ -144,11 +152,13 @@ def _note_padding(cells: Cells) -> None:
 
 def _check_are_classes(cells: Cells, found: Any, codes: Ints) -> None:
     n_known = (codes >= 0).sum()
-    are_amounts = len(found) > 20 and matches(found, r"^[-+]?\d*[.,]\d*[1-9]").mean() > 0.5
-    if are_amounts or (len(found) > 20 and 2 * len(found) > n_known):
+    if len(found) <= 20:
+        return
+    have_fractions = matches(found, r"^[-+]?\d*[.,]\d*[1-9]").mean() > 0.5
+    are_many_figures = len(found) > 100 and matches(found, r"^[-+\d.,:/ ]+$").all()
+    if have_fractions or are_many_figures or 2 * len(found) > n_known:
         raise InputError(
             f"The target {cells.name!r} has {len(found):,} different values in {n_known:,} rows "
             f"({listing(found[:3].to_pylist())}, ...): amounts or identifiers, not classes. "
-            "Is --target the right column? Positions count from 1."
+            "Check --target, whose positions count from 1, or name it with --categorical too."
         )
-    check_limit(f"classes in {cells.name!r}", len(found), MAX_CLASSES, "Is it the right column?")

@@ -141,12 +141,12 @@ class Cells:
         are_rare = n_strays <= max(n_known // 20, 1) and n_known > 3 * n_strays
         are_marks = (~fits).sum() <= 3 and fits.sum() > 10
         if required or are_rare or are_marks:
-            remedy = "" if required else ", or read the column as categories with --categorical"
+            remedy = "or name it with --missing"
+            if not required:
+                remedy = "name it with --missing, or read the column with --categorical"
             if not self.reading.source.has_names and strays[0]:
                 remedy += ". If this line is a header, leave out --no-header"
-            raise self.fault(
-                strays, f"is not a {noun}. Correct it, name it with --missing{remedy}."
-            )
+            raise self.fault(strays, f"is not a {noun}. Correct it, {remedy}.")
         if 2 * n_strays < n_known:
             self.reading.note(f"{self.name!r} mixes {noun}s and text, so it is read as text.")
         return False

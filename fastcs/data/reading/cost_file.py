@@ -40,7 +40,10 @@ def costs_by_label(assignments: Iterable[str], classes: Labels) -> Floats:
             ) from None
         place = vocabulary.find(label.strip())
         if place is None:
-            raise InputError(f"--cost names {label!r}, but the labels are {listing(classes, 30)}.")
+            raise InputError(
+                f"--cost names {label!r}, but the labels are {listing(classes, 30)}. "
+                "Give --cost once for each label."
+            )
         if vocabulary.values[place] in costs:
             raise InputError(f"--cost names {label!r} twice.")
         costs[vocabulary.values[place]] = cost
@@ -51,6 +54,8 @@ def read_cost_file(path: Path, classes: Labels, options: Options, notes: list[st
     """The matrix in a file: a table of true × predicted, a list of cells, or C5.0's ``.costs``."""
     if path.suffix.lower() == ".costs":
         listed = parse_file(path, options, parse_costs)
+        if not listed:
+            raise InputError(f"{path.name} has no costs.")
         entries, is_complete = [(*pair, cost) for pair, cost in listed.items()], False
     else:
         entries, is_complete = _table_entries(path, classes, options)
@@ -91,15 +96,19 @@ def _table_entries(path: Path, classes: Labels, given: Options) -> tuple[Entries
         if cells.name != default_name(i) or cells.text.null_count < len(block.lines)
     ]
     by_name = {fold_name(cells.name): cells for cells in columns}
-    if set(by_name) in _LIST_HEADERS:
+    if any(header <= by_name.keys() for header in _LIST_HEADERS):
         true = _labels(by_name.get("true") or by_name["actual"])
         costs = reading.each(_costs, [by_name["cost"]])[by_name["cost"]]
+        if np.isnan(costs).any():
+            raise by_name["cost"].fault(np.isnan(costs), "is no cost.")
         return list(zip(true, _labels(by_name["predicted"]), costs.tolist(), strict=True)), False
     if len(columns) <= len(classes):
         raise InputError(
             f"{path.name} has too few columns for the classes {listing(classes)}. {_LAYOUT}."
         )
     corner, *cost_columns = columns
+    if Vocabulary(classes.tolist()).find(corner.name) is not None:
+        raise InputError(f"{path.name} has costs in its first column, {corner.name!r}. {_LAYOUT}.")
     if fold_name(corner.name).startswith("pred"):
         raise InputError(
             f"{path.name} calls its first column {corner.name!r}. {_LAYOUT}: transpose it if need "

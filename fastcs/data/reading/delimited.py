@@ -43,6 +43,7 @@ def open_delimited(path: Path, options: Options) -> Source:
     source = Source(path, form, layout.names, blocks, notes, layout.has_names)
     source.form += "" if layout.has_names else ", no header"
     source.usual_decimal = None if separator == ";" else "."
+    source.may_group_with_points = separator in "\t|"
     return source
 
 

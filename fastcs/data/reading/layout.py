@@ -37,6 +37,10 @@ class Row(NamedTuple):
     def filled(self) -> set[int]:
         return {i for i, cell in enumerate(self.cells) if cell}
 
+    @property
+    def n_words(self) -> int:
+        return sum(not _NUMBER.fullmatch(cell) for cell in self.cells if cell)
+
 
 class Layout(NamedTuple):
     names: list[str]
@@ -117,7 +121,7 @@ def _header_position(head: list[Row], options: Options) -> int:
     found = {i: names_found(head[i].cells, options) for i in near}
     found = {i: count for i, count in found.items() if i in wide or count > 1}
     if any(found.values()):
-        return max(found, key=lambda i: (found[i], len(head[i].filled)))
+        return max(found, key=lambda i: (found[i], head[i].n_words, len(head[i].filled)))
     # The first column may lack a name: pandas and R write their row names there.
     needed = used - {min(used)} or used
     spanning = next((i for i in wide if head[i].filled >= needed), wide[0])

@@ -136,6 +136,11 @@ def _decimal_mark(cells: Cells, fits: dict[str, Mask], has_mark: Mask, codes: In
     else:
         has_commas = matches(cells.quantities, ",").any()
         mark = decimal.settle(None if has_commas else cells.reading.source.usual_decimal)
+        if mark and not decimal.seen and cells.reading.source.may_group_with_points:
+            cells.reading.note(
+                "Numbers such as 1.234 are read with a decimal point. If it groups thousands, "
+                "pass --decimal ,"
+            )
     if mark is None:
         raise cells.fault(
             spread(has_mark, codes, False),

@@ -86,9 +86,11 @@ class Source:
     unused: list[str] = field(default_factory=list)
     may_hold_identifiers: bool = True
     usual_decimal: str | None = "."  # what 1.234 has where nothing else tells
+    may_group_with_points: bool = False  # so that to assume the usual is a guess
     dates: str | None = None
     costs: dict[tuple[str, str], float] | None = None  # by (true, predicted)
     test: Path | None = None
+    n_unseen: int = 0  # last columns that a user does not see, and so does not count
 
     @property
     def unit(self) -> str:
@@ -104,13 +106,13 @@ class Source:
                 f"{flag} {key!r} fits columns {listing(i + 1 for i in found)} of {self.path.name}. "
                 "Give its position."
             )
-        width = len(self.names)
+        width = len(self.names) - self.n_unseen
         number = {"first": "1", "last": "-1"}.get(str(key), str(key))
         if re.fullmatch(r"-?[0-9]{1,9}", number) and 0 < abs(int(number)) <= width:
             return int(number) - 1 if int(number) > 0 else width + int(number)
         raise InputError(
             f"{flag} {key!r} is no column of {self.path.name} ({self.form}). Give a position from "
-            f"1 to {width} or one of {listing(self.names, 30)}."
+            f"1 to {width} or one of {listing(self.names[:width], 30)}."
         )
 
     def positions(self, keys: Iterable[ColumnKey], flag: str) -> set[int]:

@@ -188,6 +188,9 @@ def load_table(
     if needs_target and target is None and source.target is None:
         raise InputError(f"Name the column of labels with --target: {listing(source.names, 30)}.")
     reading, block = Reading(source, options), all_rows(source)
+    last = len(source.names) - 1
+    while last > 0 and _is_spare(reading, block, last):
+        source.n_unseen, last = source.n_unseen + 1, last - 1
     if target is None and schema is None and source.target is not None:
         target = source.target
     y, target_at = None, None
@@ -272,7 +275,7 @@ def _features(reading: Reading, block: Block, target_at: int | None) -> pd.DataF
         for i, name in enumerate(source.names)
         if i not in skipped
         and (name not in unused or i in categorical | numeric)
-        and not (name == default_name(i) and _is_empty(_cells(reading, block, i)))
+        and not _is_spare(reading, block, i)
     ]
     _check_names_differ(source, [*positions, *([] if target_at is None else [target_at])])
 
@@ -307,7 +310,11 @@ def _check_declared_values(reading: Reading, block: Block) -> None:
             read_categories(_cells(reading, block, i), verbatim=True)
 
 
-def _is_empty(cells: Cells) -> bool:
+def _is_spare(reading: Reading, block: Block, position: int) -> bool:
+    """No name and no values: a margin, or what follows a separator at the end of each line."""
+    cells = _cells(reading, block, position)
+    if cells.name != default_name(position):
+        return False
     return bool(cells.text[:1].null_count and cells.text.null_count == len(cells.lines))
 
 
@@ -347,7 +354,7 @@ def _weights(reading: Reading, block: Block) -> Floats | None:
 
 def _costs(source: Source, y: pd.Series | None, test: Table | None) -> pd.DataFrame | None:
     """The file's costs, for the classes that have rows."""
-    if source.costs is None or y is None or y.name != source.target:
+    if not source.costs or y is None or y.name != source.target:
         return None
     labels = {*y.unique().tolist(), *(() if test is None or test.y is None else test.y.tolist())}
     classes = pd.Index(sorted(labels)).to_numpy()

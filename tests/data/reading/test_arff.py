@@ -37,6 +37,39 @@ def test_a_sparse_row_leaves_out_zeros_and_first_values(read):
     assert table.sample_weight.tolist() == [1, 1, 3]
 
 
+@pytest.mark.parametrize(
+    "row",
+    ["1\t'new car'\tgood\n", "1 'new car' good\n", "1,'new car',good,\n", " 1,\t'new car' good\n"],
+)
+def test_rows_are_split_as_weka_splits_them(read, row):
+    for header, line in ((HEADER, 8), (f"{HEADER.rstrip()} ", 7)):
+        table = read_arff(read, header + row + "2,plain,bad\n")
+        assert table.X.to_numpy().tolist() == [[1, "new car"], [2, "plain"]]
+        assert table.lines.tolist() == [line, line + 1]
+
+
+def test_only_in_quotes_is_a_question_mark_a_value(read):
+    table = read_arff(read, HEADER.replace("plain", "'?'") + "1,'?',good\n2,?,bad\n")
+    assert table.X["purpose"].cat.codes.tolist() == [4, -1]
+
+
+def test_a_declared_value_may_write_its_accent_the_other_way(read):
+    table = read_arff(read, HEADER.replace("plain", "caf\u00e9") + "1,cafe\u0301,good\n")
+    assert table.X["purpose"].tolist() == ["caf\u00e9"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "header"),
+    [
+        ("a.arff", HEADER + "1,plain,good,{2}\n2,plain,bad\n", True),
+        ("a.csv", "x,risk,\n1,good,\n2,bad,\n", True),
+        ("a.csv", "1,good,,\n2,bad,,\n", False),
+    ],
+)
+def test_the_last_column_is_the_last_that_a_user_sees(read, name, content, header):
+    assert read(content, -1, name=name, header=header).y.tolist() == ["good", "bad"]
+
+
 def test_dates_and_strings(read):
     header = '@relation r\n@attribute d date "dd/MM/yyyy"\n@attribute s string\n'
     table = read_arff(read, header + "@attribute c {0,1}\n@data\n01/02/2024,'007',1\n")
@@ -70,6 +103,8 @@ def test_other_dat_files_are_delimited(read):
         (HEADER + "1,plain,good,{-1}\n", "negative weight"),
         (HEADER.replace("NUMERIC", "relational"), "line 3: .* has the type 'relational'"),
         (HEADER.replace("purpose", "risk"), "line 5: the attribute 'risk' is declared twice"),
+        (HEADER.replace("NUMERIC", "date yyyy-dd-MM"), "line 3: .* date pattern 'yyyy-dd-MM'"),
+        (HEADER.replace("NUMERIC", "date yy-MM-dd"), "line 3: .* date pattern 'yy-MM-dd'"),
         (HEADER.replace("@data", ""), "no @data line"),
         (HEADER, "no rows of data"),
     ],

@@ -55,6 +55,13 @@ def test_between_commas_a_point_is_a_decimal_point(column):
     assert column(["1.234", "5.678"], ",").tolist() == [1.234, 5.678]
 
 
+def test_between_tabs_that_is_a_guess_unless_another_number_shows_it(read):
+    table = read("x\trisk\n1.234\ta\n12.500\ta\n")
+    assert table.X["x"].tolist() == [1.234, 12.5]
+    assert "--decimal ," in table.notes[0]
+    assert not read("x\tz\trisk\n1.234\t0.5\ta\n12.500\t1\ta\n").notes
+
+
 @pytest.mark.parametrize(
     ("cells", "message"),
     [
@@ -170,6 +177,13 @@ def test_labels_that_differ_by_case_or_spaces_are_reported(read):
 def test_a_target_of_amounts_or_identifiers_is_refused(read, labels):
     with pytest.raises(InputError, match="not classes"):
         read(labelled(labels))
+
+
+def test_a_target_of_many_whole_numbers_needs_to_be_called_categorical(read):
+    content = labelled([str(100 * (i % 150)) for i in range(900)])
+    with pytest.raises(InputError, match=r"not classes.*--categorical"):
+        read(content)
+    assert read(content, categorical=["risk"]).y.nunique() == 150
 
 
 def test_identifiers_are_left_out_and_can_be_kept(read):
