@@ -96,7 +96,7 @@ def test_fifty_levels(depth, n_columns):
 
 
 def test_a_fitted_tree_of_over_fifty_levels():
-    x = np.arange(70).repeat(32)
+    x = np.arange(100).repeat(64)
     X = pd.DataFrame({"x": x.astype(float), "kind": np.where(np.arange(len(x)) % 8, "it's", "=a")})
     model = CostTreeClassifier({1: 2}, prune=False).fit(X, (x % 2) * (X["kind"] == "it's"))
     depths = np.zeros(len(model.tree_.column), int)
@@ -104,7 +104,7 @@ def test_a_fitted_tree_of_over_fifty_levels():
         depths[first:end] = depths[node] + 1
     assert depths.max() > 50
     rows = [
-        (value, kind) for value in [np.nan, *range(70)] for kind in ("it's", "=a", "new", None)
+        (value, kind) for value in [np.nan, *range(100)] for kind in ("it's", "=a", "new", None)
     ]
     assert_agrees(model, pd.DataFrame(rows, columns=X.columns))
 
