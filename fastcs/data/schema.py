@@ -154,8 +154,8 @@ def _marked_positions(marks: CategoricalFeatures, names: list[str]) -> set[int]:
 def _learn_column(name: str, cells: pd.Series, marked: bool, named: bool) -> tuple[Column, Floats]:
     content = types.infer_dtype(cells)
     if content == "categorical":
-        kind: Kind = "ordered" if cells.cat.ordered else "category"
-        codes, found = cells.cat.codes.to_numpy(), cells.cat.categories.tolist()
+        kind: Kind = "ordered" if cells.array.ordered else "category"
+        codes, found = cells.array.codes, cells.array.categories.tolist()
         order = list(range(len(found)))
     elif not marked and (not named or content in _NUMBERS | _DURATIONS | _DATES):
         column = Column(name, "date" if content in _DATES else "number")

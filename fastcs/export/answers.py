@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.schema import Column, Schema
 from fastcs.kernels.arrays import Floats, Ints
-from fastcs.kernels.tree.model import LEAF, Tree
+from fastcs.kernels.tree.model import ALL_CHILDREN, LEAF, Tree
 from fastcs.learners.tree import CostTreeClassifier
 
 
@@ -48,6 +48,7 @@ def _one_leaf_per_node(tree: Tree) -> Tree:
         route_start=root_then(0, n_nodes, n_nodes + 1),
         route_code=codes,
         route_child=codes + 1,
+        missing_child=root_then(ALL_CHILDREN, ALL_CHILDREN, n_nodes),
         size=np.concatenate([tree.size[:1], tree.size]),
         class_weights=np.concatenate([tree.class_weights[:1], tree.class_weights]),
     )

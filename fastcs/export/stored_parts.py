@@ -19,7 +19,7 @@ from fastcs.export.container import require
 from fastcs.export.fields import Fields, Record, ascends_within
 from fastcs.kernels.arrays import Floats, Ints
 from fastcs.kernels.lm.network import Network, count_outputs, count_weights
-from fastcs.kernels.tree.model import LEAF, Tree
+from fastcs.kernels.tree.model import ALL_CHILDREN, LEAF, Tree
 
 LARGEST_WEIGHT = 1e100  # far above any fit's, and low enough that no sum overflows
 
@@ -62,6 +62,7 @@ def tree_record(tree: Tree) -> Record:
         route_start=tree.route_start,
         route_code=tree.route_code,
         route_child=tree.route_child,
+        missing_child=tree.missing_child,
         size=tree.size,
         class_weights=tree.class_weights,
     )
@@ -79,6 +80,7 @@ def read_tree(fields: Fields, n_categories: Ints, n_classes: int) -> Tree:
         route_start=fields.starts("route_start", n_nodes, 0, n_routes),
         route_code=route_code,
         route_child=fields.ints("route_child", (n_routes,), 1, n_nodes),
+        missing_child=fields.ints("missing_child", (n_nodes,), 0, n_nodes),
         size=fields.floats("size", (n_nodes,), 0, LARGEST_WEIGHT),
         class_weights=fields.floats("class_weights", (n_nodes, n_classes), 0, LARGEST_WEIGHT),
     )
@@ -95,6 +97,9 @@ def _check_children(tree: Tree) -> None:
     require((tree.child_start[:-1] > nodes).all(), "a tree leads back to an earlier node")
     require(((n_children > 0) == is_test).all(), "a leaf has children, or a test has none")
     require((n_children[is_cut] == 2).all(), "a cut has other than two children")
+    missing = tree.missing_child
+    is_child = (tree.child_start[:-1] <= missing) & (missing < tree.child_start[1:])
+    require((is_child | (missing == ALL_CHILDREN)).all(), "missing values go to no child")
     below = np.bincount(np.repeat(nodes, n_children), tree.size[1:], len(nodes))
     least = 1 / LARGEST_WEIGHT  # predictions divide by these sums
     require((below[is_test] > least).all(), "a test has only empty branches")

@@ -13,7 +13,7 @@ from fastcs.core.errors import InputError, check_choice, check_number
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.schema import CategoricalFeatures
 from fastcs.kernels.arrays import Floats, Ints
-from fastcs.kernels.tree.fitting import NO_WEIGHTS, RandomTrees, Sample
+from fastcs.kernels.forest.fitting import RandomTrees
 from fastcs.kernels.tree.model import Tree
 from fastcs.kernels.tree.prediction import add_shares
 from fastcs.learners.base import CostClassifier
@@ -21,9 +21,6 @@ from fastcs.learners.presorted import column_importances, sorted_columns, source
 
 Result = TypeVar("Result")
 
-# As many distinct rows as a bootstrap sample holds. Drawn without repeats they all weigh 1,
-# which the kernels' fastest path needs.
-BAG_SHARE = 1 - np.exp(-1)
 MAX_TREES = 100_000
 _ROWS_PER_THREAD = 500  # fewer are not worth a thread
 
@@ -38,7 +35,7 @@ class CostForestClassifier(CostClassifier):
     n_estimators : int
         The number of trees.
     max_features : "sqrt", "log2", int, float or None
-        How many columns a node chooses among: a count, a share, or with None all.
+        How many varying columns a node chooses among: a count, a share, or with None all.
     min_cases : float
         The least weight of a leaf.
     n_jobs : int, optional
@@ -99,49 +96,34 @@ class CostForestClassifier(CostClassifier):
         seeds = check_random_state(self.random_state).randint(
             2**63 - 1, size=self.n_estimators, dtype=np.int64
         )
-        bag_size = max(1, round(BAG_SHARE * len(table)))
         if weights is not None:  # float32 rounds away what the weights' unit left in them
             weights = np.maximum(weights, 1e-30).astype(np.float32).astype(np.float64)
 
-        def grow(part: slice) -> list[tuple[Tree, np.ndarray]]:
-            grower = RandomTrees(columns, n_classes, float(self.min_cases), max_features)
-            grown = []
-            for seed in seeds[part].tolist():
-                in_bag = np.zeros(len(table), np.bool_)
-                in_bag[
-                    np.random.default_rng(seed).choice(len(table), bag_size, False, shuffle=False)
-                ] = True
-                bag = np.flatnonzero(in_bag)
-                bag_weights = NO_WEIGHTS if weights is None else weights[bag]
-                sample = Sample(table.rows[bag], labels[bag], bag_weights, np.ones(n_classes))
-                grown.append((grower.fit(sample, seed), np.packbits(in_bag)))
-            return grown
+        def grow(part: slice) -> tuple[list[Tree], Floats]:
+            grower = RandomTrees(
+                columns,
+                table.rows,
+                labels,
+                weights,
+                n_classes=n_classes,
+                min_cases=float(self.min_cases),
+                max_features=max_features,
+            )
+            return [grower.fit(seed) for seed in seeds[part].tolist()], grower.votes
 
-        grown = [pair for part in self._in_threads(grow, self.n_estimators, 1) for pair in part]
-        self.trees_ = [tree for tree, _ in grown]
-        shares = np.bincount(labels, weights, n_classes)
-        self.oob_proba_ = self._out_of_bag(table, [bag for _, bag in grown], shares / shares.sum())
-
-    def _out_of_bag(self, table: EncodedTable, bags: list[np.ndarray], prior: Floats) -> Floats:
-        matrix, sums = source_matrix(table), np.zeros((len(table), len(prior)))
-
-        def add_trees(part: slice) -> None:
-            for tree, bag in zip(self.trees_, bags, strict=True):
-                unseen = np.flatnonzero(np.unpackbits(~bag, count=len(table))[part].view(np.bool_))
-                add_shares(tree, matrix, table.rows[part], unseen, False, sums[part])
-
-        self._in_threads(add_trees, len(table), _ROWS_PER_THREAD)
-        sums[~sums.any(axis=1)] = prior
-        return sums / sums.sum(axis=1, keepdims=True)
+        parts = self._in_threads(grow, self.n_estimators, 1)
+        self.trees_ = [tree for trees, _ in parts for tree in trees]
+        votes = np.sum([votes for _, votes in parts], axis=0)
+        votes[~votes.any(axis=1)] = np.bincount(labels, weights, n_classes)
+        self.oob_proba_ = votes / votes.sum(axis=1, keepdims=True)
 
     def _probabilities(self, table: EncodedTable) -> Floats:
         matrix, sums = source_matrix(table), np.zeros((len(table), len(self.classes_)))
 
         # Threads share out rows, not trees, so that each row's sum has one order.
         def add_trees(part: slice) -> None:
-            every_row = np.arange(part.stop - part.start)
             for tree in self.trees_:
-                add_shares(tree, matrix, table.rows[part], every_row, False, sums[part])
+                add_shares(tree, matrix, table.rows[part], False, sums[part])
 
         self._in_threads(add_trees, len(table), _ROWS_PER_THREAD)
         return sums / len(self.trees_)

@@ -152,8 +152,7 @@ class CostTreeClassifier(CostClassifier):
 
     def _probabilities(self, table: EncodedTable) -> Floats:
         weighted = np.zeros((len(table), len(self.classes_)))
-        every_row = np.arange(len(table))
-        add_shares(self.tree_, source_matrix(table), table.rows, every_row, True, weighted)
+        add_shares(self.tree_, source_matrix(table), table.rows, True, weighted)
         weighted /= self.distortion_
         weighted /= weighted.sum(axis=1, keepdims=True)
         return weighted

@@ -1,16 +1,15 @@
-"""Tests on unsorted columns at one node: counting their categories, and the simpler offers.
+"""Tests on unsorted columns at one node: counting their categories, and the multiway offer.
 
 A listed category is a word with its code in the place of the row, so that it sorts like one.
 """
 
-import numpy as np
 from numba import uint32, uint64
 
-from fastcs.kernels.arrays import Floats, Ints, Record, Records, Words
+from fastcs.kernels.arrays import Floats, Record, Records, Words
 from fastcs.kernels.compiler import subroutine
 from fastcs.kernels.tree.columns import Columns
 from fastcs.kernels.tree.entropy import information, total, x_log_x
-from fastcs.kernels.tree.words import MISSING, ROW_SHIFT, label_of, row_of, sort_by_rank, with_rank
+from fastcs.kernels.tree.words import ROW_SHIFT, label_of, row_of, sort_by_rank, with_rank
 from fastcs.kernels.tree.workspace import SHORTFALL, Counts
 
 _RESIDUE = 1e-11  # of a class's weight: what rounding can leave in a category without rows
@@ -94,45 +93,6 @@ def offer_multiway(
             class_terms += x_log_x(category[k])
     offer.gain = (information(known) - (branch_terms - class_terms)) / weight
     offer.split_info = (x_log_x(weight) - branch_terms - x_log_x(weight - total(known))) / weight
-
-
-@subroutine(forceinline=True)
-def offer_two_groups(
-    weights: Floats,
-    present: Words,
-    group: Ints,
-    classes: Floats,
-    label: int,
-    frame: Record,
-    min_cases: float,
-    spare: Words,
-    tally: Words,
-    offer: Record,
-) -> None:
-    """The best cut of the categories in order of their share of ``label``.
-
-    With two classes no other two groups gain more. ``classes[0]`` holds the known class weights.
-    """
-    known, left, right = classes[0], classes[1], classes[2]
-    for i in range(len(present)):
-        category = weights[row_of(present[i])]
-        present[i] = with_rank(present[i], int(category[label] / total(category) * (MISSING - 1)))
-    sort_by_rank(present, spare, tally)
-    for k in range(len(known)):
-        left[k] = 0.0
-    n_left, least = 0, np.inf
-    for i in range(len(present) - 1):
-        for k in range(len(known)):
-            left[k] += weights[row_of(present[i]), k]
-            right[k] = known[k] - left[k]
-        if min(total(left), total(right)) >= min_cases - SHORTFALL:
-            remaining = information(left) + information(right)
-            if remaining < least:
-                n_left, least = i + 1, remaining
-    if n_left:
-        offer.gain, offer.n_grouped = (information(known) - least) / frame.weight, len(present)
-        for i in range(len(present)):
-            group[row_of(present[i])] = i >= n_left
 
 
 @subroutine

@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from numba import float32, int64, uint64
+from numba import float32, int64
 
 from fastcs.kernels.arrays import Floats, Record, Records
 from fastcs.kernels.compiler import subroutine
@@ -12,20 +12,13 @@ from fastcs.kernels.tree.categories import (
     complete_counts,
     count_categories,
     offer_multiway,
-    offer_two_groups,
     sort_by_code,
 )
 from fastcs.kernels.tree.columns import UNSORTED, Columns, value_at
 from fastcs.kernels.tree.cuts import cuts_that_fit, offer_cut
 from fastcs.kernels.tree.subsets import offer_subsets
-from fastcs.kernels.tree.words import label_of, rank_of, row_of
-from fastcs.kernels.tree.workspace import (
-    GAIN_RATIO,
-    GAIN_RATIO_WITH_SUBSETS,
-    NONE,
-    RANDOM_COLUMNS,
-    Workspace,
-)
+from fastcs.kernels.tree.words import rank_of, row_of
+from fastcs.kernels.tree.workspace import NONE, Workspace
 
 LEAST_GAIN = 1e-4
 
@@ -34,11 +27,8 @@ LEAST_GAIN = 1e-4
 def choose_test(work: Workspace, frame: Record, class_weights: Floats, node: Record) -> bool:
     """Give the node its best test. False if there is none."""
     state, offers, about = work.state[0], work.offers, work.columns.about
-    is_random = state.method == RANDOM_COLUMNS
     is_counted = False
-    best, n_offers = NONE, 0
-    for turn in range(len(offers)):
-        column = _draw_column(offers, turn, state) if is_random else turn
+    for column in range(len(offers)):
         offer = offers[column]
         offer.gain, offer.width, offer.n_grouped = -1.0, 3, 0
         if about[column].slot != UNSORTED:
@@ -50,39 +40,16 @@ def choose_test(work: Workspace, frame: Record, class_weights: Floats, node: Rec
                 is_counted = True
             if offer.n_present:
                 _offer_unsorted(work, frame, class_weights, column)
-        if is_random and offer.gain > 1e-12:
-            best = column if best == NONE or offer.gain > offers[best].gain else best
-            n_offers += 1
-            if n_offers == state.max_features:
-                break
-    if not is_random:
-        best = _best_ratio(offers, frame.weight, state.n_rows // len(class_weights))
+    best = _best_ratio(offers, frame.weight, state.n_rows // len(class_weights))
     if best != NONE:
         node.column, node.first_route, node.n_routes = best, state.n_routes, offers[best].n_grouped
         if about[best].slot != UNSORTED:
-            _place_threshold(work.columns, work.rows.weight, offers[best], is_random, node)
+            _place_threshold(work.columns, work.rows.weight, offers[best], node)
         elif node.n_routes:
             _store_routes(work, best)
     if is_counted:
         clear_counts(about, work.counts, offers)
     return best != NONE
-
-
-@subroutine
-def random_below(limit: int, state: Record) -> int:
-    """A draw of the generator SplitMix64."""
-    state.random += uint64(0x9E3779B97F4A7C15)
-    bits = (state.random ^ (state.random >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> uint64(27))) * uint64(0x94D049BB133111EB)
-    return int64(((bits >> uint64(32)) * uint64(limit)) >> uint64(32))
-
-
-@subroutine
-def _draw_column(offers: Records, turn: int, state: Record) -> int:
-    """One step of a shuffle."""
-    here, there = offers[turn], offers[turn + random_below(len(offers) - turn, state)]
-    here.column, there.column = there.column, here.column
-    return here.column
 
 
 @subroutine(forceinline=True)
@@ -92,7 +59,7 @@ def _offer_sorted(work: Workspace, frame: Record, class_weights: Floats, column:
         return
     words = work.rows.words[about.slot][frame.words_start : frame.words_start + frame.count]
     n_cuts = offer_cut(words, class_weights, frame, about, state, work.rows, work.scan, offer)
-    if state.method != RANDOM_COLUMNS and n_cuts and offer.gain > 0:
+    if n_cuts and offer.gain > 0:
         fit = cuts_that_fit(work.columns.matrix, column, words[0], offer)
         choices = n_cuts if about.n_categories else min(n_cuts, fit)
         offer.gain -= math.log2(choices) / frame.weight
@@ -110,27 +77,13 @@ def _offer_unsorted(work: Workspace, frame: Record, class_weights: Floats, colum
     present = present[: complete_counts(weights, present, usual, class_weights, known, offer)]
     if len(present) < 2:
         return
-    if about.n_categories <= 2 or state.method == GAIN_RATIO:
+    if about.n_categories <= 2 or not state.subsets:
         offer.width = max(3, about.n_categories + 1)
         offer_multiway(weights, present, known, frame.weight, state.min_cases, offer)
-    elif state.method == GAIN_RATIO_WITH_SUBSETS:
+    else:
         sort_by_code(present, rows.spare, rows.tally)
         offer_subsets(
             weights, present, group, known, frame.weight, state.min_cases, work.merging, offer
-        )
-    else:
-        label = label_of(rows.list[frame.start + random_below(frame.count, state)])
-        offer_two_groups(
-            weights,
-            present,
-            group,
-            work.scan.classes,
-            label,
-            frame,
-            state.min_cases,
-            rows.spare,
-            rows.tally,
-            offer,
         )
 
 
@@ -178,9 +131,7 @@ def _is_simpler(offer: Record, leader: Record) -> bool:
 
 
 @subroutine
-def _place_threshold(
-    columns: Columns, weight: Floats, offer: Record, at_midpoint: bool, node: Record
-) -> None:
+def _place_threshold(columns: Columns, weight: Floats, offer: Record, node: Record) -> None:
     """Whatever is rounded on the way, below <= threshold < above holds in float64."""
     column = int64(node.column)
     below = value_at(columns.matrix, row_of(offer.below), column)
@@ -188,24 +139,25 @@ def _place_threshold(
     if columns.about[column].n_categories:
         node.cut, node.threshold = rank_of(offer.above) - 1, above - 1
         return
-    if at_midpoint:
-        midpoint = 0.5 * below + 0.5 * above
-        node.cut = rank_of(offer.below)
-        node.threshold = midpoint if below <= midpoint < above else below
-        return
     # The largest training value that, in float32, does not pass the midpoint.
-    order = columns.order[columns.about[column].slot]
+    about, ranks = columns.about[column], columns.codes[column]
+    order = columns.order[about.slot]
     limit = float32(0.5 * float32(below) + 0.5 * float32(above))
-    low, high = rank_of(offer.below), rank_of(offer.above)
+    # A value's place in the order is its rank, plus at most all the ties.
+    low, high = rank_of(offer.below), rank_of(offer.above) + len(order) - about.n_values
     while high - low > 1:
         middle = (low + high) // 2
-        if float32(value_at(columns.matrix, order[middle], column)) <= limit:
+        row = order[middle]
+        if ranks[row] <= rank_of(offer.below) or (
+            ranks[row] < rank_of(offer.above)
+            and float32(value_at(columns.matrix, row, column)) <= limit
+        ):
             low = middle
         else:
             high = middle
-    while low > rank_of(offer.below) and weight[order[low]] == 0:  # a row outside the fit
+    while ranks[order[low]] > rank_of(offer.below) and weight[order[low]] == 0:  # not in the fit
         low -= 1
-    node.cut = columns.codes[column, order[low]]
+    node.cut = ranks[order[low]]
     node.threshold = value_at(columns.matrix, order[low], column)
 
 

@@ -24,6 +24,7 @@ _LARGEST = np.iinfo(np.int64).max
 
 COLUMN = record_type(
     n_categories=np.int64,  # 0 for numbers
+    n_values=np.int64,  # its codes lie below this, but for MISSING
     slot=np.int64,  # its row of ``order`` if it holds numbers or ordered categories, else UNSORTED
     first_cell=np.int64,  # unsorted columns have a cell per category, then one for missing values
     usual_cell=np.int64,  # the commonest of them
@@ -36,7 +37,7 @@ class Columns(NamedTuple):
     """Most rows hold a column's usual category, so a row lists only its other cells."""
 
     about: Records  # (columns,) of COLUMN
-    codes: Ints  # (columns, rows) a category's code, or a value's first place in ``order``
+    codes: Ints  # (columns, rows) a category's code, or a value's rank among the distinct ones
     order: Ints  # (sorted columns, rows) rows by value, missing values last
     entry_start: Words  # (rows + 1,) into ``entry_cell``
     entry_cell: Ints
@@ -49,7 +50,7 @@ def index_columns(values: Floats, n_categories: Sequence[int], ordered: Sequence
     n_rows, n_columns = values.shape
     matrix = as_matrix(values)
     about = np.zeros(n_columns, COLUMN)
-    counts = about["n_categories"] = np.array(n_categories)
+    counts = about["n_categories"] = about["n_values"] = np.array(n_categories)
     is_sorted = (counts == 0) | (np.array(ordered) & (counts >= 3))
     about["slot"] = np.where(is_sorted, np.cumsum(is_sorted) - 1, UNSORTED)
     n_cells = np.where(is_sorted, 0, counts + 1)
@@ -108,12 +109,14 @@ def _rank(
         moves_left -= i - place
         if moves_left < 0:
             return False
-    rank, n_ties = 0, 0
+    n_values, n_known, previous = 0, 0, _LARGEST
     for i in range(len(keys)):
-        rank = rank if packed[i] == packed[uint64(rank)] else i
-        ranks[uint32(order[i])] = MISSING if packed[i] == _LARGEST else rank
-        n_ties += (rank != i) & (packed[i] != _LARGEST)
-    about[column].has_ties = n_ties > 0
+        is_known = packed[i] != _LARGEST
+        n_known += is_known
+        n_values += is_known & (packed[i] != previous)
+        ranks[uint32(order[i])] = n_values - 1 if is_known else MISSING
+        previous = packed[i]
+    about[column].n_values, about[column].has_ties = n_values, n_values < n_known
     about[column].has_missing = packed[-1] == _LARGEST
     return True
 

@@ -24,7 +24,7 @@ from fastcs.kernels.tree.entropy import (
     x_log_x,
 )
 from fastcs.kernels.tree.words import MISSING, RANK_SHIFT, label_of, rank_of, row_of
-from fastcs.kernels.tree.workspace import BATCH, BLOCK, RANDOM_COLUMNS, SHORTFALL, Rows, Scan
+from fastcs.kernels.tree.workspace import BATCH, BLOCK, SHORTFALL, Rows, Scan
 
 TIE = 1e-12  # in gain
 _WORDS_FOR_BOUNDS = 192  # in a shorter stretch too few blocks are ruled out to pay for the bounds
@@ -54,7 +54,7 @@ def offer_cut(
         return 0
 
     known_weight, least_side = total(known), state.min_cases
-    if column.n_categories == 0 and state.method != RANDOM_COLUMNS:
+    if column.n_categories == 0:
         least_side = max(least_side, min(25.0, 0.1 * known_weight / len(known)))
     first, last = _admissible_places(words[:end], least_side, frame.is_uniform, rows, left)
     if first > last:
@@ -73,8 +73,6 @@ def offer_cut(
         return 0
     offer.gain = (information(known) - remaining) / frame.weight
     offer.below, offer.above = words[place - 1], words[place]
-    if state.method == RANDOM_COLUMNS:
-        return 1
     sides = x_log_x(left_weight) + x_log_x(known_weight - left_weight)
     missing = x_log_x(frame.weight - known_weight)
     offer.split_info = (x_log_x(frame.weight) - sides - missing) / frame.weight

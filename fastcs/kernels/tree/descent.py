@@ -56,7 +56,7 @@ def plant(work: Workspace, members: Ints, labels: Ints, weights: Floats, prune: 
         rows.list[i] = word_of[row] = (row << ROW_SHIFT) | labels[i]
         rows.weight[row] = weights[i] if len(weights) else rows.class_weight[labels[i]]
     for column in range(len(columns.about)):
-        work.offers[column].column, slot = column, columns.about[column].slot
+        slot = columns.about[column].slot
         if slot != UNSORTED:
             order, ranks, words = columns.order[slot], columns.codes[column], rows.words[slot]
             count = 0

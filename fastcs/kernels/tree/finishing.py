@@ -87,6 +87,7 @@ def finish(
         route_start[: n_nodes + 1],
         route_code[:n_routes],
         route_child[:n_routes],
+        np.zeros(n_nodes, np.int32),  # ALL_CHILDREN
         size[:n_nodes],
         class_weights[:n_nodes],
     )

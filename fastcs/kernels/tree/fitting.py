@@ -13,14 +13,7 @@ from fastcs.kernels.tree.model import LEAF, Tree
 from fastcs.kernels.tree.prediction import DecisionRule, decide
 from fastcs.kernels.tree.pruning import normal_deviate
 from fastcs.kernels.tree.words import MISSING
-from fastcs.kernels.tree.workspace import (
-    GAIN_RATIO,
-    GAIN_RATIO_WITH_SUBSETS,
-    RANDOM_COLUMNS,
-    Workspace,
-    allocate,
-    enlarge,
-)
+from fastcs.kernels.tree.workspace import Workspace, allocate, enlarge
 
 NO_WEIGHTS = np.empty(0)
 NO_COSTS = np.empty((0, 0))
@@ -46,8 +39,7 @@ def fit_tree(
     columns: Columns, sample: Sample, settings: Settings, cost_factor: Floats, costs: Floats
 ) -> Tree:
     """A C5.0 tree. ``cost_factor`` is the part of each class's weight that came from ``costs``."""
-    method = GAIN_RATIO_WITH_SUBSETS if settings.subsets else GAIN_RATIO
-    work = allocate(columns, len(cost_factor), method)
+    work = allocate(columns, len(cost_factor), settings.subsets)
     state = work.state[0]
     state.min_cases, state.confidence = settings.min_cases, settings.confidence
     state.z = normal_deviate(settings.confidence)
@@ -69,21 +61,6 @@ def fit_tree(
         prune_globally(draft, n_nodes, len(sample.rows), errors)
     fusing = FUSE_EMPTY_TOO if settings.subsets else FUSE
     return finish(draft, n_nodes, columns.about, cost_factor, costs, fusing)
-
-
-class RandomTrees:
-    """Unpruned trees that each choose, by gain, among a few random columns. For one thread."""
-
-    def __init__(self, columns: Columns, n_classes: int, min_cases: float, max_features: int):
-        self._work = allocate(columns, n_classes, RANDOM_COLUMNS)
-        self._work.state[0].min_cases, self._work.state[0].max_features = min_cases, max_features
-        self._work.rows.cost_factor[:] = 1
-
-    def fit(self, sample: Sample, seed: int) -> Tree:
-        self._work.state[0].random = seed
-        work = self._work = _grow(self._work, sample, prune=False)
-        n_nodes, about = int(work.state[0].n_nodes), work.columns.about
-        return finish(work.draft, n_nodes, about, work.rows.cost_factor, NO_COSTS, KEEP_LEAVES)
 
 
 def _grow(work: Workspace, sample: Sample, prune: bool) -> Workspace:

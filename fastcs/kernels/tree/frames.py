@@ -72,18 +72,23 @@ def enter(frames: Records, frame: Record, rows: Rows, class_weights: Floats) -> 
         frame.count += n_missing
     words = rows.list[frame.start : frame.start + frame.count]
     if frame.is_uniform and len(class_weights) == 2:
-        ones = 0
-        for i in range(len(words)):
-            ones += words[i] & 1
-        class_weights[0] = rows.class_weight[0] * (len(words) - ones)
-        class_weights[1] = rows.class_weight[1] * ones
+        weigh_classes(words, rows.weight[:0], class_weights)
+        class_weights[0] *= rows.class_weight[0]
+        class_weights[1] *= rows.class_weight[1]
     else:
-        _weigh_classes(words, rows.weight, class_weights)
+        weigh_classes(words, rows.weight, class_weights)
     frame.weight = total(class_weights)
 
 
 @subroutine
-def _weigh_classes(words: Words, weight: Floats, class_weights: Floats) -> None:
+def weigh_classes(words: Words, weight: Floats, class_weights: Floats) -> None:
+    """``weight`` is by row, or empty where all rows weigh 1."""
+    if len(class_weights) == 2 and len(weight) == 0:
+        ones = 0
+        for i in range(len(words)):
+            ones += words[i] & 1
+        class_weights[0], class_weights[1] = len(words) - ones, ones
+        return
     if len(class_weights) == 2:  # sums in registers
         first = second = 0.0
         for i in range(len(words)):
@@ -95,7 +100,7 @@ def _weigh_classes(words: Words, weight: Floats, class_weights: Floats) -> None:
     for k in range(len(class_weights)):
         class_weights[k] = 0.0
     for i in range(len(words)):
-        class_weights[label_of(words[i])] += weight[row_of(words[i])]
+        class_weights[label_of(words[i])] += weight[row_of(words[i])] if len(weight) else 1.0
 
 
 @subroutine(forceinline=True)

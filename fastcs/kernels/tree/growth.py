@@ -13,7 +13,7 @@ from fastcs.kernels.tree.words import (
     sort_rows,
     swap_ends,
 )
-from fastcs.kernels.tree.workspace import NONE, RANDOM_COLUMNS, SHORTFALL, Draft, Workspace
+from fastcs.kernels.tree.workspace import NONE, SHORTFALL, Draft, Workspace
 
 # Where a frame's sorted words come from.
 IN_PLACE, FILTER, SORT = range(3)
@@ -33,8 +33,7 @@ def refresh(draft: Draft, frame: Record, class_weights: Floats) -> Record:
 def find_test(work: Workspace, frame: Record, class_weights: Floats, node: Record) -> bool:
     """Give the node a test, unless it is to stay a leaf."""
     state = work.state[0]
-    purity = 1.0 - 1e-12 if state.method == RANDOM_COLUMNS else 0.999
-    if class_weights[node.label] >= purity * frame.weight:
+    if class_weights[node.label] >= 0.999 * frame.weight:
         return False
     if frame.weight < 2 * state.min_cases - SHORTFALL:
         return False
@@ -102,7 +101,7 @@ def review_growth(
     frames: Records, frame: Record, node: Record, error: float, state: Record
 ) -> None:
     """Take back a test that has not lowered the error, and tell the parent what error is left."""
-    if node.column != LEAF and state.method != RANDOM_COLUMNS:
+    if node.column != LEAF:
         if frame.estimate < 0.999 * error:
             error = frame.estimate
         else:

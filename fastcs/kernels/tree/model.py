@@ -5,6 +5,7 @@ from typing import NamedTuple
 from fastcs.kernels.arrays import Floats, Ints
 
 LEAF = -1
+ALL_CHILDREN = 0  # the root is no node's child, so its number is free
 
 
 class Tree(NamedTuple):
@@ -15,8 +16,8 @@ class Tree(NamedTuple):
     A test with no routes is a cut: ``value <= threshold`` goes to the first child, a larger value
     to the second. (An ordered column is cut on its category codes.) Any other test is on
     categories: its routes are ``route_start[node] : route_start[node + 1]``, sorted by code, and a
-    code that they don't list goes to the last child. A missing value goes to all children, in
-    proportion to their sizes.
+    code that they don't list goes to the last child. A missing value goes to ``missing_child``: in
+    a forest that is one child, and in C5.0's tree all, in proportion to their sizes.
 
     An empty leaf, which no training row reached, has size 0 and its parent's class weights.
     """
@@ -27,5 +28,6 @@ class Tree(NamedTuple):
     route_start: Ints  # (nodes + 1,)
     route_code: Ints  # (routes,) a category code ...
     route_child: Ints  # (routes,) ... and the node that it leads to
+    missing_child: Ints  # (nodes,) a node, or ALL_CHILDREN
     size: Floats  # (nodes,) the weight of the training rows
     class_weights: Floats  # (nodes, classes), with a positive sum

@@ -3,16 +3,16 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import int64, uint32, uint64
+from numba import uint32
 
-from fastcs.kernels.arrays import Floats, Ints, Matrix, Words
+from fastcs.kernels.arrays import Floats, Ints, Matrix
 from fastcs.kernels.compiler import kernel, subroutine
 from fastcs.kernels.tree.columns import value_at
 from fastcs.kernels.tree.entropy import total
-from fastcs.kernels.tree.model import LEAF, Tree
+from fastcs.kernels.tree.model import ALL_CHILDREN, LEAF, Tree
+from fastcs.kernels.tree.walking import GROUP, child_for, prepare_walk, walk_down
 
 TIE = 1e-6  # expected costs this close are equal
-_GROUP = 128  # the rows that walk down together
 
 
 class DecisionRule(NamedTuple):
@@ -28,85 +28,42 @@ class DecisionRule(NamedTuple):
 
 
 @kernel
-def add_shares(
-    tree: Tree, matrix: Matrix, rows: Ints, chosen: Words, smoothed: bool, sums: Floats
-) -> None:
-    """For each chosen ``i``, add the class shares of ``rows[i]`` to ``sums[i]``.
-
-    If ``smoothed``, add its probabilities instead.
-    """
-    nodes, walking = np.empty(_GROUP, np.int32), np.empty(_GROUP, np.int32)
+def add_shares(tree: Tree, matrix: Matrix, rows: Ints, smoothed: bool, sums: Floats) -> None:
+    """Add each row's class shares to its row of ``sums``; if ``smoothed``, its probabilities."""
+    walk = prepare_walk(tree)
     pending, fractions = np.empty(len(tree.size), np.int32), np.empty(len(tree.size))
-    group, shares = np.empty(_GROUP, np.int32), np.empty(sums.shape[1])
-    for start in range(0, len(chosen), _GROUP):
-        count = min(_GROUP, len(chosen) - start)
-        for i in range(count):
-            group[i] = rows[chosen[start + i]]
-        _walk(tree, matrix, group[:count], nodes, walking)
-        for i in range(count):
-            _blend(tree, matrix, group[i], nodes[i], smoothed, pending, fractions, shares)
+    shares = np.empty(sums.shape[1])
+    for start in range(0, len(rows), GROUP):
+        group = rows[start : start + GROUP]
+        walk_down(tree, matrix, group, walk)
+        for i in range(len(group)):
+            _blend(tree, matrix, group[i], walk.nodes[i], smoothed, pending, fractions, shares)
             for k in range(len(shares)):
-                sums[chosen[start + i], k] += shares[k]
+                sums[start + i, k] += shares[k]
 
 
 @kernel
 def decide(tree: Tree, matrix: Matrix, rows: Ints, rule: DecisionRule) -> Ints:
     decisions, at_leaf = np.empty(len(rows), np.int32), np.empty(len(tree.size), np.int32)
-    nodes, walking = np.empty(_GROUP, np.int32), np.empty(_GROUP, np.int32)
+    walk = prepare_walk(tree)
     pending, fractions = np.empty(len(tree.size), np.int32), np.empty(len(tree.size))
     shares, expected = np.empty(len(rule.costs)), np.empty(len(rule.costs))
     for node in range(len(at_leaf)):
         at_leaf[node] = -1  # until a row gets there
-    for start in range(0, len(rows), _GROUP):
-        group = rows[start : start + _GROUP]
-        _walk(tree, matrix, group, nodes, walking)
+    for start in range(0, len(rows), GROUP):
+        group = rows[start : start + GROUP]
+        walk_down(tree, matrix, group, walk)
         for i in range(len(group)):
-            decision = at_leaf[nodes[i]]
+            decision = at_leaf[walk.nodes[i]]
             if decision < 0:
-                _blend(tree, matrix, group[i], nodes[i], rule.smoothed, pending, fractions, shares)
+                _blend(
+                    tree, matrix, group[i], walk.nodes[i], rule.smoothed, pending, fractions, shares
+                )
                 decision = _cheapest(shares, rule, expected)
-                if tree.column[nodes[i]] == LEAF:
-                    at_leaf[nodes[i]] = decision
+                if tree.column[walk.nodes[i]] == LEAF:
+                    at_leaf[walk.nodes[i]] = decision
             decisions[start + i] = decision
     return decisions
-
-
-@subroutine
-def _walk(tree: Tree, matrix: Matrix, rows: Ints, nodes: Ints, walking: Ints) -> None:
-    """Take each row to its leaf, or to the first test whose value it misses.
-
-    The rows advance a level at a time, so that their loads from memory overlap.
-    """
-    for i in range(len(rows)):
-        nodes[i], walking[i] = 0, i
-    n_walking = len(rows) if tree.column[0] != LEAF else 0
-    while n_walking:
-        n_next = 0
-        for turn in range(n_walking):
-            i = uint32(walking[turn])
-            node = uint32(nodes[i])
-            value = value_at(matrix, rows[i], tree.column[node])
-            if not np.isnan(value):
-                child = _child(tree, node, value)
-                nodes[i] = child
-                walking[uint64(n_next)] = i
-                n_next += tree.column[uint32(child)] != LEAF
-        n_walking = n_next
-
-
-@subroutine(forceinline=True)
-def _child(tree: Tree, node: uint32, value: float) -> int:
-    route, end = int64(tree.route_start[node]), int64(tree.route_start[uint32(node + 1)])
-    if route == end:
-        return tree.child_start[node] + (value > tree.threshold[node])
-    length = end - route
-    while length > 1:
-        half = length >> 1
-        route += half if tree.route_code[uint64(route + half)] <= value else 0
-        length -= half
-    if tree.route_code[uint64(route)] == value:
-        return tree.route_child[uint64(route)]
-    return tree.child_start[uint32(node + 1)] - 1
 
 
 @subroutine(forceinline=True)
@@ -134,9 +91,8 @@ def _blend(
             for k in range(len(shares)):
                 shares[k] += fraction * tree.class_weights[node, k] / weight
             continue
-        value = value_at(matrix, row, tree.column[node])
-        if not np.isnan(value):
-            pending[n_pending] = _child(tree, node, value)
+        pending[n_pending] = child_for(tree, node, value_at(matrix, row, tree.column[node]))
+        if pending[n_pending] != ALL_CHILDREN:
             n_pending += 1
             continue
         first, end = tree.child_start[node], tree.child_start[node + 1]

@@ -16,15 +16,10 @@ BATCH = 256  # the cuts that are estimated together
 BLOCK = 16  # the rows that one bound can rule out
 SPARE_AT_FIRST = 256  # nodes and frames
 
-# How a node chooses its test.
-GAIN_RATIO, GAIN_RATIO_WITH_SUBSETS, RANDOM_COLUMNS = range(3)
-
 STATE = record_type(
-    method=np.int64,
+    subsets=np.bool_,
     min_cases=np.float64,
     n_rows=np.int64,
-    max_features=np.int64,  # for RANDOM_COLUMNS ...
-    random=np.uint64,  # ... with the state of its generator
     confidence=np.float64,
     z=np.float64,  # the normal deviate for that confidence
     is_unit=np.bool_,  # every class weighs 1
@@ -95,7 +90,6 @@ OFFER = record_type(
     highest=np.int64,  # the last word with a known value
     n_present=np.int64,  # the length of the column's list in Counts.present ...
     n_grouped=np.int64,  # ... and how many at its start the offer puts into groups
-    column=np.int64,  # not about this column: the order in which columns are drawn
 )
 
 
@@ -165,15 +159,15 @@ class Workspace(NamedTuple):
     merging: Merging
 
 
-def allocate(columns: Columns, n_classes: int, method: int) -> Workspace:
-    """A workspace for any number of fits, one after another, on rows of ``columns``."""
+def allocate(columns: Columns, n_classes: int, subsets: bool) -> Workspace:
+    """A workspace for a fit on rows of ``columns``."""
     n_columns, n_rows = columns.codes.shape
     n_cells = len(columns.cell_column)
     is_unsorted = columns.about["slot"] < 0
     most_categories = int(columns.about["n_categories"][is_unsorted].max(initial=0))
-    n_groups = most_categories if method == GAIN_RATIO_WITH_SUBSETS else 0
+    n_groups = most_categories if subsets else 0
     state = np.zeros(1, STATE)
-    state["method"], state["too_many_categories"] = method, MISSING
+    state["subsets"], state["too_many_categories"] = subsets, MISSING
     state["most_branches"] = most_branches = min(most_categories, n_rows) + 2
     n_nodes = n_rows // 16 + 2 * most_branches + SPARE_AT_FIRST
     n_frames = 2 * most_branches + SPARE_AT_FIRST

@@ -1,0 +1,101 @@
+"""Whole randomised trees: the kernels in their order, and a grown tree's finished form."""
+
+import numpy as np
+
+from fastcs.kernels.arrays import Floats, Ints, Records, Words
+from fastcs.kernels.compiler import kernel
+from fastcs.kernels.forest.grove import allocate
+from fastcs.kernels.forest.growth import grow, plant
+from fastcs.kernels.tree.columns import Columns
+from fastcs.kernels.tree.entropy import total
+from fastcs.kernels.tree.frames import weigh_classes
+from fastcs.kernels.tree.model import ALL_CHILDREN, LEAF, Tree
+
+# As many distinct rows as a bootstrap sample holds. Drawn without repeats, all weigh the same.
+BAG_SHARE = 1 - np.exp(-1)
+
+
+class RandomTrees:
+    """Unpruned trees on random bags of ``rows``, which are distinct rows of ``columns``.
+
+    ``weights`` has a positive weight for each, or is None. An instance serves one thread.
+    """
+
+    def __init__(
+        self,
+        columns: Columns,
+        rows: Ints,
+        labels: Ints,
+        weights: Floats | None,
+        *,
+        n_classes: int,
+        min_cases: float,
+        max_features: int,
+    ) -> None:
+        self._rows, self._labels, self._n_classes = rows, labels, n_classes
+        self._bag_size = max(1, round(BAG_SHARE * len(rows)))
+        weight = np.empty(0 if weights is None else columns.codes.shape[1])
+        if weights is not None:
+            weight[rows] = weights
+        self._grove = allocate(columns, weight, len(rows), n_classes)
+        self._state = self._grove.state[0]
+        self._state.min_cases, self._state.max_features = min_cases, max_features
+
+    @property
+    def votes(self) -> Floats:
+        """Rows × classes: the summed class shares from the trees so far that did not see a row."""
+        return self._grove.votes[self._rows]
+
+    def fit(self, seed: int) -> Tree:
+        self._state.random = seed
+        plant(self._grove, self._rows, self._labels, self._bag_size)
+        while not grow(self._grove):
+            routes = self._grove.routes
+            self._grove = self._grove._replace(routes=np.concatenate([routes, routes]))
+        grove = self._grove
+        nodes, routes = grove.nodes[: self._state.n_nodes], grove.routes[: self._state.n_routes]
+        return _finish(nodes, routes, grove.rows, grove.search.weight, self._n_classes)
+
+
+@kernel
+def _finish(nodes: Records, routes: Ints, rows: Words, weight: Floats, n_classes: int) -> Tree:
+    """The same nodes in breadth-first order, with their weights."""
+    n_nodes = len(nodes)
+    tree = Tree(
+        np.empty(n_nodes, np.int32),
+        np.empty(n_nodes),
+        np.empty(n_nodes + 1, np.int32),
+        np.empty(n_nodes + 1, np.int32),
+        np.empty(len(routes), np.int32),
+        np.empty(len(routes), np.int32),
+        np.empty(n_nodes, np.int32),
+        np.empty(n_nodes),
+        np.empty((n_nodes, n_classes)),
+    )
+    source = np.empty(n_nodes, np.int32)
+    source[0], child, n_routes = 0, 1, 0
+    for here in range(n_nodes):
+        node = nodes[source[here]]
+        tree.column[here], tree.threshold[here] = node.column, node.threshold
+        tree.child_start[here], tree.route_start[here] = child, n_routes
+        if node.column == LEAF:
+            continue
+        for route in range(node.first_route, node.first_route + node.n_routes):
+            tree.route_code[n_routes], tree.route_child[n_routes] = routes[route], child
+            n_routes += 1
+        source[child], source[child + 1] = node.first_child, node.first_child + 1
+        child += 2
+    tree.child_start[n_nodes], tree.route_start[n_nodes] = n_nodes, n_routes
+
+    weights = tree.class_weights
+    for here in range(n_nodes - 1, -1, -1):
+        node, child = nodes[source[here]], tree.child_start[here]
+        if node.column == LEAF:
+            weigh_classes(rows[node.start : node.end], weight, weights[here])
+            tree.missing_child[here] = ALL_CHILDREN
+        else:
+            for k in range(n_classes):
+                weights[here, k] = weights[child, k] + weights[child + 1, k]
+            tree.missing_child[here] = child + node.missing_side
+        tree.size[here] = total(weights[here])
+    return tree

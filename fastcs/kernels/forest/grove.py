@@ -1,0 +1,79 @@
+"""The memory in which one thread grows one randomised tree after another."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastcs.kernels.arrays import Bytes, Floats, Ints, Records, Words, record_type
+from fastcs.kernels.forest.splits import MOST_NUMBER_BINS, SPLIT, Search
+from fastcs.kernels.tree.columns import Columns
+from fastcs.kernels.tree.words import RADIX
+
+NARROW = 255  # the most values whose ranks, with that of a missing value, fit a byte
+
+STATE = record_type(
+    min_cases=np.float64,
+    max_features=np.int64,
+    random=np.uint64,
+    n_nodes=np.int64,
+    n_routes=np.int64,
+    n_waiting=np.int64,
+)
+
+NODE = record_type(
+    start=np.int32,  # its stretch of Grove.rows in the bag ...
+    end=np.int32,
+    unseen_start=np.int32,  # ... and out of it
+    unseen_end=np.int32,
+    n_constant=np.int32,  # so many columns at the start of Grove.drawn are constant in it
+    column=np.int32,  # or LEAF
+    threshold=np.float64,
+    first_child=np.int32,  # the second comes next
+    missing_side=np.int32,  # 0 or 1
+    first_route=np.int32,  # the categories that go to the first child
+    n_routes=np.int32,
+)
+
+
+class Grove(NamedTuple):
+    state: Records  # one STATE
+    columns: Columns
+    narrow_ranks: Bytes  # Columns.codes in a quarter of the cache, for columns of few values
+    rows: Words
+    nodes: Records
+    routes: Ints  # category codes
+    waiting: Ints  # a stack of nodes
+    drawn: Ints  # the columns, shuffled as they are drawn
+    side_of_code: Bytes  # all 1 between nodes
+    votes: Floats  # (rows of the table, classes) summed over the trees that did not see the row
+    search: Search
+
+
+def allocate(columns: Columns, weight: Floats, n_rows: int, n_classes: int) -> Grove:
+    """For trees on ``n_rows`` of the table's rows."""
+    narrow_ranks = np.empty(columns.codes.shape, np.uint8)
+    np.minimum(columns.codes, NARROW, out=narrow_ranks, casting="unsafe")
+    n_bins = max(MOST_NUMBER_BINS, int(columns.about["n_categories"].max())) + 1
+    return Grove(
+        state=np.zeros(1, STATE),
+        columns=columns,
+        narrow_ranks=narrow_ranks,
+        rows=np.empty(n_rows, np.int64),
+        nodes=np.empty(2 * n_rows, NODE),
+        routes=np.empty(2 * n_bins, np.int32),
+        waiting=np.empty(n_rows + 1, np.int32),
+        drawn=np.empty(len(columns.about), np.int32),
+        side_of_code=np.ones(n_bins, np.uint8),
+        votes=np.zeros((columns.codes.shape[1], n_classes)),
+        search=Search(
+            best=np.zeros(1, SPLIT),
+            grouped=np.empty(n_bins, np.int64),
+            words=np.empty(n_rows + 1, np.int64),
+            bins=np.zeros((n_bins, n_classes)),
+            class_weights=np.empty(n_classes),
+            first_side=np.empty(n_classes),
+            weight=weight,
+            spare=np.empty(n_rows + 1, np.int64),
+            tally=np.empty(RADIX, np.int64),
+        ),
+    )
