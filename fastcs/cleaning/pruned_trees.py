@@ -5,9 +5,9 @@ from joblib import Parallel, delayed
 
 from fastcs.data.encoded import EncodedTable
 from fastcs.kernels.arrays import Floats, Ints
+from fastcs.kernels.forest.fitting import BAG_SHARE
 from fastcs.kernels.tree.model import Tree
 from fastcs.kernels.tree.prediction import add_shares
-from fastcs.learners.forest import BAG_SHARE
 from fastcs.learners.presorted import source_matrix
 from fastcs.learners.tree import CostTreeClassifier
 
@@ -34,14 +34,16 @@ def fit_pruned_trees(
     trees = Parallel(n_jobs or 1, backend="threading")(map(delayed(grow), bags))
     matrix, sums = source_matrix(table), np.zeros((len(table), n_classes))
     for tree, bag in zip(trees, bags, strict=True):
-        add_shares(tree, matrix, table.rows, np.flatnonzero(~bag), True, sums)
+        unseen = sums[~bag]
+        add_shares(tree, matrix, table.rows[~bag], True, unseen)
+        sums[~bag] = unseen
     sums[~sums.any(axis=1)] = np.bincount(labels, weights, n_classes)
     return trees, sums / sums.sum(axis=1, keepdims=True)
 
 
 def mean_probabilities(trees: list[Tree], table: EncodedTable) -> Floats:
-    matrix, every_row = source_matrix(table), np.arange(len(table))
+    matrix = source_matrix(table)
     sums = np.zeros((len(table), trees[0].class_weights.shape[1]))
     for tree in trees:
-        add_shares(tree, matrix, table.rows, every_row, True, sums)
+        add_shares(tree, matrix, table.rows, True, sums)
     return sums / len(trees)
