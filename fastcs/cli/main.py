@@ -6,6 +6,7 @@ Each subcommand has a file of its own, and imports the rest of fastcs inside its
 
 import sys
 import warnings
+from io import TextIOWrapper
 from typing import Annotated, Any
 
 import typer
@@ -82,4 +83,6 @@ app.command()(example.example)
 
 
 def main() -> None:
+    if isinstance(sys.stdout, TextIOWrapper):  # a label may be outside the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     app(prog_name="fastcs")

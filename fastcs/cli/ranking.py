@@ -137,6 +137,6 @@ def _noise_advice(rates: pd.DataFrame, ranked: pd.DataFrame, corrected: pd.Serie
     if corrected is not None:
         advice += "The noise-corrected cost is that on the true labels, if this estimate is right"
         cheapest = corrected.drop(_CONSTANT).idxmin()
-        other = f": then --learner {cheapest} is the better choice"
+        other = f": by that, {cheapest} is the cheapest"
         advice += f"{other if cheapest != ranked.index[0] else ''}. "
     return f"{advice}Classes that overlap can pass for noise; fastcs audit lists the rows to check."

@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import fastcs
+from fastcs.cli.main import main
 from fastcs.data.loans import make_loans
 from fastcs.data.reading import formats, text
 
@@ -152,6 +153,7 @@ def test_labels_match_and_come_out_as_text(command, labels, flag, written):
         ("c.csv", ",bad,good,ugly\nbad,0,5.5,1\ngood,2,0,1\nugly,1,1,0\n"),
         ("c.csv", "predicted,true,cost\ngood,bad,5.5\nbad,good,2\n"),
         ("c.csv", "true,predicted,cost,why\nbad,good,5.5,default\ngood,bad,2,lost trade\n"),
+        ("c.csv", "true,good,bad,why\ngood,0,2,lost trade\nbad,5.5,0,default\n"),
         ("c.costs", "good, bad: 5.5\nbad, good: 2\n"),
     ],
 )
@@ -229,6 +231,25 @@ def test_an_empty_costs_file_is_no_list_of_costs(command):
 
 def test_fit_names_the_flags_that_predict_needs_again(command, loans):
     assert "give predict --missing -999 too" in command(f"{FIT} --missing -999").stdout
+
+
+def test_a_wide_matrix_is_shown_by_its_largest_cells(command):
+    pd.DataFrame({"x": range(10), "risk": list("abcdefghij")}).to_csv("loans.csv", index=False)
+    Path("c.csv").write_text("true,predicted,cost\nj,b,7\n")
+    costs = command(f"{FIT} --cost-file c.csv").stderr.partition("Costs")[2].splitlines()
+    assert costs[0] == ", the 6 largest of 90 errors"
+    assert costs[1].split() == ["true", "j", "predicted", "b", "7"]
+
+
+def test_a_label_outside_the_terminal_s_encoding_is_escaped(command, monkeypatch):
+    Path("loans.csv").write_text("x,risk\n" + "1,好\n2,坏\n" * 9, encoding="utf-8")
+    command(FIT)
+    terminal = io.TextIOWrapper(io.BytesIO(), encoding="cp1252")
+    monkeypatch.setattr("sys.stdout", terminal)
+    monkeypatch.setattr("sys.argv", ["fastcs", "show", "m.fastcs"])
+    with pytest.raises(SystemExit, match="0"):
+        main()
+    assert rb"x <= 1: \u597d" in terminal.buffer.getvalue()
 
 
 def test_show(command, loans):

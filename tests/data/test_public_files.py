@@ -18,6 +18,7 @@ FILES = [
     ("adult.data", None, 32561, 14, 2, ">50K", 7841),
     ("adult.test", None, 16281, 14, 2, ">50K", 3846),
     ("allhypo.names", None, 2800, 29, 4, "secondary hypothyroid", 2),
+    ("allhypo.test", None, 972, 29, 3, "primary hypothyroid", 31),
     ("hypothyroid.arff", None, 3772, 29, 4, "secondary_hypothyroid", 2),
     ("german.data", 21, 1000, 20, 2, 2, 300),
     ("credit-g.arff", None, 1000, 20, 2, "bad", 300),

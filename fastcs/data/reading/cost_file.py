@@ -117,6 +117,9 @@ def _table_entries(path: Path, classes: Labels, given: Options) -> tuple[Entries
     true = _labels(corner)
     if twice := repeated(true):
         raise InputError(f"{path.name} has two rows for {listing(twice)}. {_LAYOUT}.")
+    labels = Vocabulary(dict.fromkeys(true))
+    named = [cells for cells in cost_columns if labels.find(cells.name) is not None]
+    cost_columns = named if len(named) == len(true) else cost_columns  # the rest are remarks
     entries = [
         (label, cells.name, cost)
         for cells, costs in reading.each(_costs, cost_columns).items()
