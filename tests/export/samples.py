@@ -51,5 +51,13 @@ def chain_tree(depth, n_columns=1, n_classes=2, **parameters):
         weights[2 * level] = weights[2 * level + 1] + weights[2 * level + 2]
     child_start = (1 + 2 * np.append(0, np.cumsum(column != LEAF))).astype(np.int32)
     no_routes = np.zeros(n_nodes + 1, np.int32), np.zeros(0, np.int32), np.zeros(0, np.int32)
-    model.tree_ = Tree(column, threshold, child_start, *no_routes, np.zeros_like(column), weights.sum(axis=1), weights)
+    model.tree_ = Tree(
+        column,
+        threshold,
+        child_start,
+        *no_routes,
+        np.zeros_like(column),
+        weights.sum(axis=1),
+        weights,
+    )
     return model
