@@ -4,13 +4,14 @@ python -m bench.study_dask [--seconds 60]
 """
 
 import argparse
+import time
 
 import joblib
 import pandas as pd
 from distributed import Client, LocalCluster
 
-from bench.study_speed import timed
 from bench.study_workload import paper_study
+from bench.timing import in_turn, timed
 from fastcs.study.cluster import BATCH_SECONDS
 
 
@@ -19,9 +20,9 @@ def main():
     parser.add_argument("--seconds", type=float, default=60, help="how long the threads take")
     seconds = parser.parse_args().seconds
     n_cores = joblib.cpu_count()
-    per_repeat, _, _ = timed(lambda: paper_study(4).run(progress=False), rounds=2)
+    per_repeat = in_turn([lambda: paper_study(4).run(progress=False)], rounds=2)[0].seconds
     study = paper_study(max(1, round(4 * seconds / per_repeat)))
-    threads, _, expected = timed(lambda: study.run(n_cores))
+    threads, expected = timed(lambda: study.run(n_cores))
     n_fits = len(expected.folds)
     print(f"{n_fits:,} fits on {n_cores} threads: {threads:.1f} s")
 
@@ -35,7 +36,9 @@ def main():
         paper_study(1).run(scheduler=client, progress=False)  # the workers import and load kernels
         before = cluster.scheduler.n_tasks
         # The client and the scheduler both live in this process, so its CPU time is theirs.
-        dask, central, found = timed(lambda: study.run(scheduler=client))
+        central = -time.process_time()
+        dask, found = timed(lambda: study.run(scheduler=client))
+        central += time.process_time()
         n_batches = cluster.scheduler.n_tasks - before
     pd.testing.assert_series_equal(found.folds["cost"], expected.folds["cost"], check_exact=True)
     print(f"on {n_cores} workers: {dask:.1f} s, efficiency {threads / dask:.0%} (must 70%)")

@@ -1,0 +1,111 @@
+"""The workloads whose speed is tracked, and what each must return to count as having worked.
+
+Run as a program, this times the cases that are named on standard input, for bench/check.py.
+"""
+
+import sys
+import time
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from bench import lm_workloads as lm
+from bench import rivals, tree_workloads
+from bench.problems import COSTS, synthetic
+from fastcs import CostTreeClassifier, NoiseAwareClassifier, Study
+
+_LEAST_SECONDS = 0.05  # a quicker case is repeated, for the clock's sake
+
+
+class Case(NamedTuple):
+    prepare: Callable[[], Callable[[], Any]]
+    is_sound: Callable[[Any], bool]
+
+
+def calibration():
+    """Work that no commit changes. Times divided by its time compare across runs."""
+    numbers = np.random.default_rng(0).random(100_000)
+    return lambda: np.log2(numbers[np.argsort(numbers, kind="stable")]).cumsum()
+
+
+def prediction():
+    problem = synthetic(tree_workloads.N_ROWS, 200_000)
+    model = rivals.tree(problem).run()
+    return lambda: model.predict(problem.X_test)
+
+
+def awkward_tree_fit():
+    """Categories, missing values and three classes: the paths that plain numbers skip."""
+    X, _, y, _ = synthetic(10_000)
+    X, y = X.copy(), y + (X[:, 0] > 1)
+    X[:, :6] = X[:, :6].round()
+    X[np.random.default_rng(0).random(X.shape) < 0.05] = np.nan
+    return lambda: CostTreeClassifier(COSTS, categorical_features=range(6)).fit(X, y)
+
+
+def noise_aware_fit():
+    problem = synthetic(1_000)
+    return lambda: NoiseAwareClassifier(costs=COSTS, random_state=0).fit(problem.X, problem.y)
+
+
+def study():
+    grid = Study(["wdbc"], noise_levels=[0, 0.2, 0.4], cleaning=["none", "oracle"], repeats=3)
+    return lambda: grid.run(1, progress=False)
+
+
+def _learned(n_rows):
+    """Half of the rows are of each class, so no constant answer costs less than about 0.5."""
+    return lambda model: synthetic(n_rows).cost(model.predict(synthetic(n_rows).X_test)) < 0.45
+
+
+def _tracked_lm(size):
+    X, y = lm.problem(size)[1:]
+    return {
+        f"lm-jacobian-{size}": Case(lambda: lm.normal_equations(size), np.any),
+        f"lm-solve-{size}": Case(lambda: lm.damped_solve(size), bool),
+        f"lm-iterations-{size}": Case(lambda: lm.iterations(size), lambda steps: steps == lm.STEPS),
+        f"lm-fit-{size}": Case(lambda: lm.whole_fit(size), lambda model: model.score(X, y) > 0.55),
+    }
+
+
+CASES = {
+    "calibration": Case(calibration, lambda sums: sums[-1] < 0),
+    "tree-sort": Case(tree_workloads.sorting, lambda columns: columns.about["n_values"].all()),
+    "tree-split-search": Case(tree_workloads.split_search, lambda gains: gains.max() > 0.01),
+    "tree-growth": Case(tree_workloads.growth, lambda n_nodes: n_nodes > 100),
+    "tree-pruning": Case(tree_workloads.pruning, lambda n_pruned: n_pruned > 10),
+    "tree-prediction": Case(prediction, lambda decisions: 0.3 < decisions.mean() < 0.8),
+    "tree-fit": Case(lambda: rivals.tree(synthetic(30_000)).run, _learned(30_000)),
+    "tree-fit-awkward": Case(awkward_tree_fit, lambda model: model.n_leaves_ > 10),
+    "forest-fit": Case(lambda: rivals.forest(synthetic(10_000), 20).run, _learned(10_000)),
+    "noise-aware-fit": Case(noise_aware_fit, _learned(1_000)),
+    **_tracked_lm(lm.SMALL),
+    **_tracked_lm(lm.LARGE),
+    "study": Case(study, lambda results: results.folds["cost"].notna().all()),
+}
+
+
+@cache
+def warmed(name):
+    run = CASES[name].prepare()
+    run()
+    return run
+
+
+def cpu_seconds(run):
+    """CPU time, which leaves out the moments when other programs hold the core."""
+    start, count = time.process_time(), 0
+    while (seconds := time.process_time() - start) < _LEAST_SECONDS:
+        run()
+        count += 1
+    return seconds / count
+
+
+if __name__ == "__main__":
+    print(*CASES, flush=True)
+    with threadpool_limits(1):
+        for line in sys.stdin:
+            print(cpu_seconds(warmed(line.strip())), flush=True)

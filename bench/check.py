@@ -1,0 +1,92 @@
+"""Fail if the working tree is slower than a commit: python -m bench.check [COMMIT]
+
+Two processes, one on each version, take turns at every case, so that both meet the same load.
+The default commit is HEAD if fastcs/ has uncommitted changes, and else the one before it.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+from statistics import median
+
+ROOT = Path(__file__).parent.parent
+TOLERANCE = 1.2  # about halfway, as a ratio, between no change and a slowdown of 1.5
+ROUNDS = 5
+SECOND_OPINION_ROUNDS = 15
+
+
+def git(*arguments):
+    return subprocess.run(["git", *arguments], cwd=ROOT, check=True, capture_output=True).stdout
+
+
+@contextmanager
+def checkout(commit):
+    with tempfile.TemporaryDirectory() as folder:
+        archive = git("archive", commit, "fastcs", "bench")
+        subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+        yield Path(folder)
+
+
+@contextmanager
+def stopwatch(root):
+    """The names of the cases in ``root``, and a function that times one."""
+    with subprocess.Popen(
+        [sys.executable, "-W", "ignore", "-m", "bench.cases"],
+        cwd=root,
+        env=os.environ | {"PYTHONPATH": str(root)},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+    ) as process:
+
+        def answer():
+            return process.stdout.readline() or sys.exit(f"The cases in {root} failed: see above.")
+
+        def seconds(case):
+            print(case, file=process.stdin, flush=True)
+            return float(answer())
+
+        yield answer().split(), seconds
+
+
+def slowdown(case, ours, theirs, rounds):
+    return median(ours(case) / theirs(case) for _ in range(rounds))
+
+
+def slower_cases(base):
+    """Prints each case's time over its time in the folder ``base``."""
+    with stopwatch(ROOT) as (names, ours), stopwatch(base) as (old_names, theirs):
+        ratios = {}
+        for case in names:
+            if case in old_names:
+                ratios[case] = slowdown(case, ours, theirs, ROUNDS)
+                if ratios[case] > TOLERANCE:
+                    ratios[case] = slowdown(case, ours, theirs, SECOND_OPINION_ROUNDS)
+            print(f"{case:26}", f"{ratios[case]:.2f}" if case in ratios else "new", flush=True)
+    return [case for case, ratio in ratios.items() if ratio > TOLERANCE]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("commit", nargs="?")
+    parser.add_argument("--report-only", action="store_true", help="let no timing fail")
+    options = parser.parse_args()
+    try:
+        commit = options.commit or ("HEAD" if git("status", "--porcelain", "fastcs") else "HEAD~")
+        git("cat-file", "-e", f"{commit}:bench/cases.py")
+    except subprocess.CalledProcessError as error:
+        print(f"There is no commit with cases to compare with: {error.stderr.decode().strip()}")
+        sys.exit(0 if options.report_only else 2)
+    print(f"Time now ÷ time at {git('log', '-1', '--format=%h (%s)', commit).decode().strip()}")
+    with checkout(commit) as base:
+        slower = slower_cases(base)
+    print(f"Slower by more than {TOLERANCE}×: {', '.join(slower) or 'none'}")
+    sys.exit(bool(slower) and not options.report_only)
+
+
+if __name__ == "__main__":
+    main()

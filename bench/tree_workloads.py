@@ -1,0 +1,86 @@
+"""The tree's stages, each prepared and returned as a call without arguments."""
+
+import numpy as np
+
+from bench.problems import RATIO, synthetic
+from fastcs.kernels.compiler import kernel
+from fastcs.kernels.tree.columns import index_columns
+from fastcs.kernels.tree.cuts import offer_cut
+from fastcs.kernels.tree.descent import descend, plant
+from fastcs.kernels.tree.fitting import NO_WEIGHTS
+from fastcs.kernels.tree.frames import PRUNE, enter, push
+from fastcs.kernels.tree.model import LEAF
+from fastcs.kernels.tree.pruning import normal_deviate
+from fastcs.kernels.tree.workspace import allocate, enlarge
+
+N_ROWS = 30_000
+
+
+def sorting():
+    X = synthetic(N_ROWS).X
+    return lambda: index_columns(X, [0] * X.shape[1], [False] * X.shape[1])
+
+
+def split_search():
+    """The best cut of each column at the root. Returns their gains."""
+    work = _planted(_workspace())
+
+    def run():
+        _search_root(work)
+        return work.offers["gain"]
+
+    return run
+
+
+def growth():
+    """From sorted columns to an unpruned tree. Returns its number of nodes."""
+    work = _finished(_planted(_workspace()))
+    return lambda: _finished(_planted(work)).state[0].n_nodes
+
+
+def pruning():
+    """Of that tree, raising and regrowing subtrees too. Returns how many tests became leaves."""
+    work = _finished(_planted(_workspace()))
+    n_nodes = work.state[0].n_nodes
+    grown = work.draft.nodes[:n_nodes].copy()
+
+    def run():
+        nonlocal work
+        work.draft.nodes[:n_nodes], work.state[0].n_nodes = grown, n_nodes
+        frame = push(work.stack.frames, work.state[0], PRUNE, 0, 0, N_ROWS)
+        frame.is_uniform = frame.may_regrow = True
+        work = _finished(work)
+        return np.sum((work.draft.nodes["column"][:n_nodes] == LEAF) & (grown["column"] != LEAF))
+
+    return run
+
+
+def _workspace():
+    work = allocate(sorting()(), n_classes=2, subsets=False)
+    state = work.state[0]
+    state.min_cases, state.confidence, state.z = 2, 0.25, normal_deviate(0.25)
+    work.rows.class_weight[:] = work.rows.cost_factor[:] = np.array([2, 2 * RATIO]) / (1 + RATIO)
+    return work
+
+
+def _planted(work):
+    rows = np.arange(N_ROWS, dtype=np.int32)
+    plant(work, rows, synthetic(N_ROWS).y.astype(np.int32), NO_WEIGHTS, False)
+    return work
+
+
+def _finished(work):
+    while not descend(work):
+        work = enlarge(work)
+    return work
+
+
+@kernel(_nrt=False)
+def _search_root(work):
+    state, root, class_weights = work.state[0], work.stack.frames[0], work.stack.class_weights[0]
+    enter(work.stack.frames, root, work.rows, class_weights)
+    for column in range(len(work.offers)):
+        words, about = work.rows.words[column][: root.count], work.columns.about[column]
+        offer_cut(
+            words, class_weights, root, about, state, work.rows, work.scan, work.offers[column]
+        )
