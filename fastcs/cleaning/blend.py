@@ -18,9 +18,12 @@ _LEAST_PROBABILITY = 0.005  # added before the logarithm, since many classifiers
 _SLOPE_SD = 2.5  # of the priors, for scores of unit spread
 _INTERCEPT_SD = 10.0
 _TARGET_SD = 1.5  # of the logits of where a class's flipped labels go
-# A gentle slope with no flips explains few labels about as well as a steep one with flips, and is
-# the dearer mistake. So each class counts as having this many more flipped rows, and kept ones.
+# A gentle slope with low rates explains few labels about as well as a steep one with high rates,
+# and is by far the dearer mistake. So the log prior of a rate ρ leans upwards: with v = ρ(1 - ρ),
+# it is flips · log(v) + lean · v. The first term keeps it off 0, and the second acts on high rates.
 _PRIOR_FLIPS = 2.0
+_PRIOR_LEAN = 50.0
+_ROWS_FOR_PRIOR = 150  # a smaller class gets less of both, which would swamp it
 _FIRST_RATE = 0.1
 _LEAST_RATE = 1e-6
 _LEAST_EVIDENCE = 3.0  # in nats over the class shares; chance alone seldom gains as much
@@ -88,6 +91,7 @@ class _Likelihood:
         self.weights, self.known_flips = weights[order], flips
         self.n_rows = np.bincount(labels, minlength=self.n_classes)
         self.counts = np.bincount(labels, weights, self.n_classes)
+        self.prior_weights = np.minimum(self.counts / _ROWS_FOR_PRIOR, 1)
         self.is_flip = ~np.eye(self.n_classes, dtype=bool)
         self.label_loss = np.inf
 
@@ -130,11 +134,14 @@ class _Likelihood:
             targets = softmax(logits, axis=1)
             by_target = by_flip[self.is_flip].reshape(logits.shape)
             mean = (targets * by_target).sum(axis=1)
-            by_rate = mean - by_flip.diagonal() - _PRIOR_FLIPS * (1 / rates - 1 / (1 - rates))
+            variances = rates * (1 - rates)
+            upwards = (_PRIOR_FLIPS / variances + _PRIOR_LEAN) * (1 - 2 * rates)
+            by_rate = mean - by_flip.diagonal() - self.prior_weights * upwards
             by_logit = rates[:, None] * targets * (by_target - mean[:, None])
             gradient += [by_rate, (by_logit + logits / _TARGET_SD**2).ravel()]
             penalty += (logits**2).sum() / _TARGET_SD**2
-            penalty -= 2 * _PRIOR_FLIPS * np.log(rates * (1 - rates)).sum()
+            log_priors = _PRIOR_FLIPS * np.log(variances) + _PRIOR_LEAN * variances
+            penalty -= 2 * self.prior_weights @ log_priors
         return self.label_loss + float(penalty) / 2, np.concatenate(gradient)
 
     def _rates_and_logits(self, parameters: Floats) -> tuple[Floats, Floats]:
