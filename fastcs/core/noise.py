@@ -18,6 +18,7 @@ NoiseRates: TypeAlias = "pd.DataFrame | ArrayLike"
 
 _ROW_SUM_TOLERANCE = 0.002  # lets rates pass that were rounded to three decimals
 _MAX_CONDITION = 1e8
+_FLIPS = int.from_bytes(b"flip")
 
 
 def _total_random(level: float, counts: NDArray[Any]) -> Floats:
@@ -145,7 +146,10 @@ def _draws(random_state: Any, n_rows: int) -> Floats:
     if not isinstance(random_state, np.random.Generator | np.random.RandomState):
         if random_state is not None:
             check_number("random_state", random_state, 0, whole=True)
-        random_state = np.random.default_rng(random_state)
+        # A stream of its own: data drawn from the same seed must not decide which rows flip.
+        random_state = np.random.default_rng(
+            np.random.SeedSequence(random_state, spawn_key=[_FLIPS])
+        )
     return random_state.random((2, n_rows))
 
 

@@ -79,3 +79,10 @@ def test_labels_come_back_in_the_callers_own_type(pair, dtype):
 def test_bad_noise_is_named(arguments, message):
     with pytest.raises(InputError, match=message):
         add_label_noise(["a", "b"], **arguments)
+
+
+def test_flips_are_independent_of_data_drawn_from_the_same_seed():
+    feature = np.random.default_rng(0).random(2000)
+    y = np.arange(2000) % 2
+    flipped = add_label_noise(y, 0.3, random_state=0) != y
+    assert feature[flipped].mean() == pytest.approx(0.5, abs=0.05)
