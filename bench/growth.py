@@ -1,11 +1,15 @@
 """How time and memory grow with the rows: python -m bench.growth [--plot FILE]"""
 
 import argparse
-import tracemalloc
+import re
+import sys
 import warnings
+from multiprocessing import get_context
+from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 from threadpoolctl import threadpool_limits
 
@@ -35,6 +39,12 @@ def many_categories(n_rows):
     return X, y, [0]
 
 
+def many_categories_in_a_frame(n_rows):
+    """Columns of several types are copied into one array, which an array of codes is spared."""
+    X, y, _ = many_categories(n_rows)
+    return pd.DataFrame(X).astype({0: "category"}), y, None
+
+
 def missing_values(n_rows):
     X, y = synthetic_rows(n_rows)
     X[np.random.default_rng(0).random(X.shape) < 0.2] = np.nan
@@ -45,6 +55,7 @@ TABLES = {
     "2 classes": two_classes,
     "26 classes": many_classes,
     "10,000 categories": many_categories,
+    "the same from a DataFrame": many_categories_in_a_frame,
     "20% missing": missing_values,
 }
 
@@ -53,27 +64,40 @@ def fit(X, y, categorical):
     return CostTreeClassifier(COSTS, categorical_features=categorical).fit(X, y)
 
 
-def memory_and_visits(X, y, categorical):
-    """The peak of allocated bytes over the input's, and the rows visited at all nodes."""
+def rows_visited(table):
     descend, states = fitting.descend, []
     with patch.object(fitting, "descend", lambda work: states.append(work.state) or descend(work)):
-        tracemalloc.start()
-        fit(X, y, categorical)
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-    return peak / X.nbytes, states[-1][0].rows_visited
+        fit(*table)
+    return states[-1][0].rows_visited
+
+
+def resident_bytes(field):
+    return 1024 * int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+
+
+def memory(name):
+    """How far a fit raises a new process's resident memory, over the input's size. Linux only."""
+    fit(*TABLES[name](SIZES[0]))
+    X, y, categorical = TABLES[name](SIZES[-1])
+    Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
+    before = resident_bytes("VmRSS")
+    fit(X, y, categorical)
+    return (resident_bytes("VmHWM") - before) / (8 * X.size)
 
 
 def tree_seconds(name):
     tables = [TABLES[name](n_rows) for n_rows in SIZES]
-    seconds = [lap.seconds for lap in in_turn([lambda t=t: fit(*t) for t in tables], rounds=3)]
-    (_, few_visits), (memory, visits) = (memory_and_visits(*table) for table in tables[-2:])
+    visits = [rows_visited(table) for table in tables]
+    seconds = [lap.seconds for lap in in_turn([lambda t=t: fit(*t) for t in tables], rounds=2)]
     growth = seconds[-1] / seconds[-2]
-    print(
-        f"tree, {name:18} {duration(seconds[-2]):>8} → {duration(seconds[-1]):>8}: {growth:4.1f}×; "
-        f"per row visited {growth * few_visits / visits:.2f}×; memory {memory:.2f}× the input",
-        flush=True,
+    line = (
+        f"tree, {name:28} {duration(seconds[-2]):>7} → {duration(seconds[-1]):>7}: {growth:4.1f}×; "
+        f"per row visited {growth * visits[-2] / visits[-1]:.2f}×"
     )
+    if sys.platform == "linux":
+        with get_context("spawn").Pool(1) as pool:
+            line += f"; memory {pool.apply(memory, [name]):.2f}× the input"
+    print(line, flush=True)
     return seconds
 
 
@@ -88,7 +112,7 @@ def lm_seconds():
 def draw(curves, path):
     figure = Figure(figsize=(7, 4), layout="constrained")
     axes = figure.subplots()
-    for (name, seconds), marker in zip(curves.items(), "os^Dv", strict=True):
+    for (name, seconds), marker in zip(curves.items(), "os^<Dv", strict=True):
         axes.loglog(SIZES, seconds, marker=marker, label=name)
     linear = np.array(SIZES) * min(seconds[0] for seconds in curves.values()) / SIZES[0] / 2
     axes.loglog(SIZES, linear, ":", color="grey", label="linear, for comparison")

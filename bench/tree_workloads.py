@@ -6,10 +6,11 @@ from bench.problems import RATIO, synthetic
 from fastcs.kernels.compiler import kernel
 from fastcs.kernels.tree.columns import index_columns
 from fastcs.kernels.tree.cuts import offer_cut
-from fastcs.kernels.tree.descent import descend, plant
+from fastcs.kernels.tree.descent import descend
 from fastcs.kernels.tree.fitting import NO_WEIGHTS
 from fastcs.kernels.tree.frames import PRUNE, enter, push
 from fastcs.kernels.tree.model import LEAF
+from fastcs.kernels.tree.planting import Sample, Settings, plant
 from fastcs.kernels.tree.pruning import normal_deviate
 from fastcs.kernels.tree.workspace import allocate, enlarge
 
@@ -56,16 +57,14 @@ def pruning():
 
 
 def _workspace():
-    work = allocate(sorting()(), n_classes=2, subsets=False)
-    state = work.state[0]
-    state.min_cases, state.confidence, state.z = 2, 0.25, normal_deviate(0.25)
-    work.rows.class_weight[:] = work.rows.cost_factor[:] = np.array([2, 2 * RATIO]) / (1 + RATIO)
-    return work
+    return allocate(sorting()(), n_classes=2, subsets=False)
 
 
 def _planted(work):
-    rows = np.arange(N_ROWS, dtype=np.int32)
-    plant(work, rows, synthetic(N_ROWS).y.astype(np.int32), NO_WEIGHTS, False)
+    rows, labels = np.arange(N_ROWS, dtype=np.int32), synthetic(N_ROWS).y.astype(np.int32)
+    weights = np.array([2, 2 * RATIO]) / (1 + RATIO)
+    settings = Settings(2.0, 0.25, normal_deviate(0.25), prune=False)
+    plant(work, Sample(rows, labels, NO_WEIGHTS, weights, weights), settings)
     return work
 
 

@@ -41,9 +41,9 @@ class EncodedTable:
         vars(part).update(vars(self), rows=self.rows[selection], _is_whole=False)
         return part
 
-    def shared(self, build: Callable[[Schema, Floats], Product]) -> Product:
-        """``build(schema, source)``, computed once for all subsets and threads."""
+    def shared(self, build: Callable[["EncodedTable"], Product]) -> Product:
+        """``build(table)``, computed once for all subsets and threads: it may not read ``rows``."""
         with self._lock:
             if build not in self._shared:
-                self._shared[build] = build(self.schema, self.source)
+                self._shared[build] = build(self)
             return self._shared[build]

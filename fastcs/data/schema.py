@@ -62,12 +62,12 @@ def learn_schema(
         return Schema(tuple(map(Column, names)), named), _finite(table, names)
     _check_distinct(names, set(names))
     marked = _marked_positions(categorical_features, names)
-    values = np.empty(table.shape, order="F")
-    columns = []
-    for i, (_, cells) in enumerate(table.items()):
-        column, values[:, i] = _learn_column(names[i], cells, i in marked, named)
-        columns.append(column)
-    return Schema(tuple(columns), named), _finite(values, names)
+    learned = [
+        _learn_column(names[i], cells, i in marked, named)
+        for i, (_, cells) in enumerate(table.items())
+    ]
+    schema = Schema(tuple(column for column, _ in learned), named)
+    return schema, _finite(_joined(table, schema, [values for _, values in learned]), names)
 
 
 def encode(X: Features, schema: Schema, owner: str = "the model") -> Floats:
@@ -82,10 +82,11 @@ def encode(X: Features, schema: Schema, owner: str = "the model") -> Floats:
         )
     if not isinstance(table, pd.DataFrame):
         return _finite(table, schema.names)
-    values = np.empty(table.shape, order="F")
-    for i, (_, cells) in enumerate(table.items()):
-        values[:, i] = _encode_column(schema.columns[i], cells)
-    return _finite(values, schema.names)
+    encoded = [
+        _encode_column(column, cells)
+        for column, (_, cells) in zip(schema.columns, table.items(), strict=True)
+    ]
+    return _finite(_joined(table, schema, encoded), schema.names)
 
 
 def named_columns(table: pd.DataFrame, schema: Schema, owner: str) -> pd.DataFrame:
@@ -103,7 +104,7 @@ def _as_table(X: Features, numbers_only: bool) -> Any:
     if not isinstance(X, pd.DataFrame):
         if not numbers_only:
             cells = np.array(X, dtype=object) if isinstance(X, list) else X
-            X = pd.DataFrame(check_array(cells, dtype=None, ensure_all_finite=False))
+            X = pd.DataFrame(check_array(cells, dtype=None, ensure_all_finite=False), copy=False)
         else:
             try:
                 X = check_array(X, dtype=np.float64, ensure_all_finite=False)
@@ -112,6 +113,16 @@ def _as_table(X: Features, numbers_only: bool) -> Any:
                 raise InputError(f"{error}{hint if 'to float' in str(error) else ''}") from None
     check_limit("rows", X.shape[0], MAX_ROWS, "Use a sample, or work in parts.")
     return X
+
+
+def _joined(table: pd.DataFrame, schema: Schema, encoded: list[Floats]) -> Floats:
+    """Rows × columns. A table that encoding leaves as it is needs no copy."""
+    is_unchanged = (table.dtypes == np.float64).all() and all(
+        np.array_equal(encoded[i], table.iloc[:, i], equal_nan=True)
+        for i, column in enumerate(schema.columns)
+        if column.has_categories
+    )
+    return table.to_numpy() if is_unchanged else np.array(encoded).T
 
 
 def _names(frame: pd.DataFrame) -> list[str]:

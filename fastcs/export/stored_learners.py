@@ -36,7 +36,7 @@ from fastcs.export.stored_parts import (
 from fastcs.kernels.arrays import Ints
 from fastcs.kernels.tree.model import Tree
 from fastcs.learners.forest import MAX_TREES, CostForestClassifier
-from fastcs.learners.tree import COST_METHODS
+from fastcs.learners.tree_costs import COST_METHODS
 
 
 class _Kind(NamedTuple):

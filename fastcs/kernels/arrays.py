@@ -9,6 +9,7 @@ Floats = NDArray[np.float64]
 Singles = NDArray[np.float32]
 Ints = NDArray[np.int32]  # rows, class codes and nodes: half the memory traffic of int64
 Words = NDArray[np.int64]
+Shorts = NDArray[np.int16]
 Bytes = NDArray[np.uint8]
 Records = NDArray[Any]
 Record = Any  # one element of Records: a reference, whose fields a kernel can set

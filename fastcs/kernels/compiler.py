@@ -4,6 +4,7 @@ Numba checks a cached function against its own file alone, so a caller would kee
 callee from another file. The cache folder is therefore named after a digest of all kernel sources.
 """
 
+import gc
 import hashlib
 import os
 import sys
@@ -90,8 +91,7 @@ class _CompileNotice(event.Listener):
     said = False
 
     def on_start(self, compilation: event.Event) -> None:
-        module = compilation.data["dispatcher"].py_func.__module__ or ""
-        if not self.said and module.startswith(__package__) and sys.stderr and sys.stderr.isatty():
+        if not self.said and _is_ours(compilation) and sys.stderr and sys.stderr.isatty():
             self.said = True
             kept = "this happens once" if CACHE_FOLDER else "set NUMBA_CACHE_DIR to keep them"
             print(f"fastcs: compiling kernels, up to a minute ({kept})", file=sys.stderr)
@@ -100,4 +100,25 @@ class _CompileNotice(event.Listener):
         pass
 
 
+class _CollectorPause(event.Listener):
+    """Compiling makes millions of objects, and searching them for cycles took an eighth of it."""
+
+    paused_for: Any = None
+
+    def on_start(self, compilation: event.Event) -> None:
+        if _is_ours(compilation) and gc.isenabled():
+            self.paused_for = compilation.data["dispatcher"]
+            gc.disable()
+
+    def on_end(self, compilation: event.Event) -> None:
+        if compilation.data["dispatcher"] is self.paused_for:
+            self.paused_for = None
+            gc.enable()
+
+
+def _is_ours(compilation: event.Event) -> bool:
+    return (compilation.data["dispatcher"].py_func.__module__ or "").startswith(__package__)
+
+
 event.register("numba:compile", _CompileNotice())
+event.register("numba:compile", _CollectorPause())

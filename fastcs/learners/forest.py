@@ -18,6 +18,7 @@ from fastcs.kernels.tree.model import Tree
 from fastcs.kernels.tree.prediction import add_shares
 from fastcs.learners.base import CostClassifier
 from fastcs.learners.presorted import column_importances, sorted_columns, source_matrix
+from fastcs.learners.tree_costs import single
 
 Result = TypeVar("Result")
 
@@ -97,7 +98,7 @@ class CostForestClassifier(CostClassifier):
             2**63 - 1, size=self.n_estimators, dtype=np.int64
         )
         if weights is not None:  # float32 rounds away what the weights' unit left in them
-            weights = np.maximum(weights, 1e-30).astype(np.float32).astype(np.float64)
+            weights = single(weights)
 
         def grow(part: slice) -> tuple[list[Tree], Floats]:
             grower = RandomTrees(

@@ -4,15 +4,19 @@ import numpy as np
 from scipy.special import xlogy
 
 from fastcs.data.encoded import EncodedTable
-from fastcs.data.schema import Schema
 from fastcs.kernels.arrays import Floats, Matrix, as_matrix
 from fastcs.kernels.tree.columns import Columns, index_columns
+from fastcs.kernels.tree.fitting import PrunedTrees
 from fastcs.kernels.tree.model import LEAF, Tree
 
 
 def sorted_columns(table: EncodedTable) -> Columns:
     """Of the whole source: ``table.rows`` says which rows count."""
     return table.shared(_index)
+
+
+def pruned_trees(table: EncodedTable) -> PrunedTrees:
+    return table.shared(_pruned_trees)
 
 
 def source_matrix(table: EncodedTable) -> Matrix:
@@ -33,11 +37,16 @@ def column_importances(trees: list[Tree], n_columns: int) -> Floats:
     return gains / (gains.sum() or 1)
 
 
-def _index(schema: Schema, source: Floats) -> Columns:
+def _index(table: EncodedTable) -> Columns:
+    schema = table.schema
     # A column of categories that declares none has only missing values, like an empty numeric one.
     n_categories = [len(column.categories) for column in schema.columns]
-    return index_columns(source, n_categories, [c.kind == "ordered" for c in schema.columns])
+    return index_columns(table.source, n_categories, [c.kind == "ordered" for c in schema.columns])
 
 
-def _matrix(schema: Schema, source: Floats) -> Matrix:
-    return as_matrix(source)
+def _pruned_trees(table: EncodedTable) -> PrunedTrees:
+    return PrunedTrees(sorted_columns(table))
+
+
+def _matrix(table: EncodedTable) -> Matrix:
+    return as_matrix(table.source)

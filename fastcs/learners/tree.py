@@ -1,30 +1,29 @@
 """The cost-sensitive decision tree."""
 
 import warnings
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from fastcs.core.costs import Costs, regrets
+from fastcs.core.costs import Costs
 from fastcs.core.errors import SaturationWarning, check_choice, check_number, plain
 from fastcs.core.limits import MAX_SUBSET_CATEGORIES, check_limit
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.schema import CategoricalFeatures
 from fastcs.kernels.arrays import Floats, Ints
-from fastcs.kernels.tree.fitting import NO_COSTS, NO_WEIGHTS, Sample, Settings, fit_tree
+from fastcs.kernels.tree.fitting import NO_COSTS, NO_WEIGHTS
 from fastcs.kernels.tree.model import LEAF
+from fastcs.kernels.tree.planting import Sample, Settings
 from fastcs.kernels.tree.prediction import DecisionRule, add_shares, decide
+from fastcs.kernels.tree.pruning import normal_deviate
 from fastcs.learners.base import CostClassifier
-from fastcs.learners.presorted import column_importances, sorted_columns, source_matrix
+from fastcs.learners.presorted import column_importances, pruned_trees, source_matrix
+from fastcs.learners.tree_costs import COST_METHODS, single, tree_costs
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-COST_METHODS = ("c5", "instance_weight", "threshold", "none")
-_LIGHTEST = 1e-30  # keeps a tiny weight positive in float32
 
 
 class CostTreeClassifier(CostClassifier):
@@ -129,23 +128,22 @@ class CostTreeClassifier(CostClassifier):
     def _learn(self, table: EncodedTable, labels: Ints, weights: Floats | None) -> None:
         if self.subsets:
             _check_subset_sizes(table)
-        costs = regrets(self.cost_matrix_)
-        n_classes = len(costs)
-        self.cost_method_ = _method_in_effect(self.cost_method, costs)
-        class_weight = cost_factor = np.ones(n_classes)
+        costs = tree_costs(self.cost_matrix_)
+        method = self.cost_method_ = costs.method_in_effect(self.cost_method)
+        class_weight = cost_factor = np.ones(len(self.classes_))
         min_cases = float(self.min_cases)
-        if self.cost_method_ == "instance_weight" or (self.cost_method_ == "c5" and n_classes == 2):
-            class_weight = _cost_factors(costs, np.bincount(labels, weights, n_classes))
-            if self.cost_method_ == "c5":
+        if costs.weighs_classes(method):
+            class_weight = costs.class_weights(np.bincount(labels, weights, len(self.classes_)))
+            if method == "c5":
                 cost_factor = class_weight
-                min_cases *= float(class_weight.min())
-        weights = NO_WEIGHTS if weights is None else _single(weights * class_weight[labels])
-        self.tree_ = fit_tree(
-            sorted_columns(table),
-            Sample(table.rows, labels, weights, class_weight),
-            Settings(bool(self.subsets), min_cases, float(self.confidence), bool(self.prune)),
-            cost_factor,
-            costs if self.cost_method_ == "c5" else NO_COSTS,
+                min_cases *= min(class_weight.tolist())
+        weights = NO_WEIGHTS if weights is None else single(weights * class_weight[labels])
+        confidence = float(self.confidence)
+        self.tree_ = pruned_trees(table).fit(
+            Sample(table.rows, labels, weights, class_weight, cost_factor),
+            Settings(min_cases, confidence, normal_deviate(confidence), bool(self.prune)),
+            bool(self.subsets),
+            costs.regrets if method == "c5" else NO_COSTS,
         )
         # What the costs have left in the tree's class weights, for predict_proba to divide out.
         self.distortion_ = class_weight / cost_factor
@@ -161,16 +159,10 @@ class CostTreeClassifier(CostClassifier):
         return decide(self.tree_, source_matrix(table), table.rows, self._decision_rule(costs))
 
     def _decision_rule(self, costs: Floats) -> DecisionRule:
-        if self.cost_method_ == "threshold":
-            return DecisionRule(regrets(costs), smoothed=True, needs_share=False, preferred=0)
-        if self.cost_method_ == "c5":
-            return DecisionRule(regrets(costs), smoothed=False, needs_share=True, preferred=0)
-        root_label = int(self.tree_.class_weights[0].argmax())
-        largest_share = 1 - np.eye(len(costs))
-        return DecisionRule(largest_share, smoothed=False, needs_share=False, preferred=root_label)
+        return tree_costs(costs).decision_rule(self.cost_method_, self.tree_)
 
     def _warn_about_fit(self, table: EncodedTable, labels: Ints) -> None:
-        if _is_even(regrets(self.cost_matrix_)) or self.cost_method_ == "none":
+        if tree_costs(self.cost_matrix_).is_even or self.cost_method_ == "none":
             return
         decisions = self._decisions(
             table.take(np.arange(0, len(table), 1 + len(table) // 1000)), self.cost_matrix_
@@ -187,32 +179,6 @@ class CostTreeClassifier(CostClassifier):
                 SaturationWarning,
                 stacklevel=3,
             )
-
-
-def _is_even(costs: Floats) -> bool:
-    """Whether all errors cost the same, which is to have no costs."""
-    return bool(abs(costs.sum() - len(costs) * (len(costs) - 1)) < 1e-9 and costs.max() < 1 + 1e-9)
-
-
-def _method_in_effect(method: str, costs: Floats) -> str:
-    if method in ("threshold", "none"):
-        return method
-    if _is_even(costs):
-        return "none"
-    weighs_classes = method == "instance_weight" or len(costs) == 2
-    # A class whose errors are free would weigh nothing and vanish from the probabilities.
-    return "threshold" if weighs_classes and not costs.any(axis=1).all() else method
-
-
-def _cost_factors(costs: Floats, class_totals: NDArray[Any]) -> Floats:
-    """Class weights in proportion to the cost of errors, which keep the total weight."""
-    class_costs = costs.sum(axis=1)
-    return _single(class_costs / np.float32(class_costs @ class_totals / class_totals.sum()))
-
-
-def _single(weights: Floats) -> Floats:
-    """Rounded to float32 as in C5.0. Sums of these are exact, so ties between classes stay ties."""
-    return np.maximum(weights, _LIGHTEST).astype(np.float32).astype(np.float64)
 
 
 def _check_subset_sizes(table: EncodedTable) -> None:

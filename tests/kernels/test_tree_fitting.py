@@ -95,6 +95,7 @@ def test_stopping_for_memory_changes_nothing(seed, monkeypatch):
     X, labels, weights, settings = random_problem(seed, n_rows=400)
     roomy = CostTreeClassifier(**settings).fit(X, labels, weights)
     monkeypatch.setattr(workspace, "SPARE_AT_FIRST", 0)
+    monkeypatch.setattr(workspace, "_CELLS_AT_FIRST", 0)
     cramped = CostTreeClassifier(**settings).fit(X, labels, weights)
     for ours, theirs in zip(cramped.tree_, roomy.tree_, strict=True):
         np.testing.assert_array_equal(ours, theirs)

@@ -41,7 +41,7 @@ def as_words(ranks):
 def assert_ranked(cells):
     columns = index_columns(cells[:, None], [0], [False])
     known = ~np.isnan(cells)
-    np.testing.assert_array_equal(columns.order[0], np.argsort(cells, kind="stable"))
+    np.testing.assert_array_equal(columns.order[0] & MISSING, np.argsort(cells, kind="stable"))
     np.testing.assert_array_equal(columns.codes[0, known], rankdata(cells[known], "dense") - 1)
     assert (columns.codes[0, ~known] == MISSING).all()
     assert columns.about[0].n_values == len(np.unique(cells[known]))

@@ -14,10 +14,10 @@ from fastcs.kernels.tree.categories import (
     offer_multiway,
     sort_by_code,
 )
-from fastcs.kernels.tree.columns import UNSORTED, Columns, value_at
+from fastcs.kernels.tree.columns import UNSORTED, Columns, has_words, value_at
 from fastcs.kernels.tree.cuts import cuts_that_fit, offer_cut
 from fastcs.kernels.tree.subsets import offer_subsets
-from fastcs.kernels.tree.words import rank_of, row_of
+from fastcs.kernels.tree.words import MISSING, rank_of, row_of
 from fastcs.kernels.tree.workspace import NONE, Workspace
 
 LEAST_GAIN = 1e-4
@@ -55,7 +55,7 @@ def choose_test(work: Workspace, frame: Record, class_weights: Floats, node: Rec
 @subroutine(forceinline=True)
 def _offer_sorted(work: Workspace, frame: Record, class_weights: Floats, column: int) -> None:
     state, about, offer = work.state[0], work.columns.about[column], work.offers[column]
-    if _has_too_many_categories(about, state):
+    if not has_words(about) or _has_too_many_categories(about, state):
         return
     words = work.rows.words[about.slot][frame.words_start : frame.words_start + frame.count]
     n_cuts = offer_cut(words, class_weights, frame, about, state, work.rows, work.scan, offer)
@@ -147,7 +147,7 @@ def _place_threshold(columns: Columns, weight: Floats, offer: Record, node: Reco
     low, high = rank_of(offer.below), rank_of(offer.above) + len(order) - about.n_values
     while high - low > 1:
         middle = (low + high) // 2
-        row = order[middle]
+        row = order[middle] & MISSING
         if ranks[row] <= rank_of(offer.below) or (
             ranks[row] < rank_of(offer.above)
             and float32(value_at(columns.matrix, row, column)) <= limit
@@ -155,10 +155,11 @@ def _place_threshold(columns: Columns, weight: Floats, offer: Record, node: Reco
             low = middle
         else:
             high = middle
-    while ranks[order[low]] > rank_of(offer.below) and weight[order[low]] == 0:  # not in the fit
+    row = order[low] & MISSING
+    while ranks[row] > rank_of(offer.below) and weight[row] == 0:  # a row outside the fit
         low -= 1
-    node.cut = ranks[order[low]]
-    node.threshold = value_at(columns.matrix, order[low], column)
+        row = order[low] & MISSING
+    node.cut, node.threshold = ranks[row], value_at(columns.matrix, row, column)
 
 
 @subroutine(forceinline=True)

@@ -17,14 +17,17 @@ from fastcs.kernels.arrays import (
     record_type,
 )
 from fastcs.kernels.compiler import kernel, subroutine
+from fastcs.kernels.prefetch import AHEAD, prefetch
 from fastcs.kernels.tree.words import MISSING
 
 UNSORTED = -1
+NEW_VALUE = MISSING + 1  # the bit above a row's number, in Columns.order
 _LARGEST = np.iinfo(np.int64).max
 
 COLUMN = record_type(
     n_categories=np.int64,  # 0 for numbers
     n_values=np.int64,  # its codes lie below this, but for MISSING
+    n_known=np.int64,  # the rows that have a value, if it is sorted
     slot=np.int64,  # its row of ``order`` if it holds numbers or ordered categories, else UNSORTED
     first_cell=np.int64,  # unsorted columns have a cell per category, then one for missing values
     usual_cell=np.int64,  # the commonest of them
@@ -38,7 +41,7 @@ class Columns(NamedTuple):
 
     about: Records  # (columns,) of COLUMN
     codes: Ints  # (columns, rows) a category's code, or a value's rank among the distinct ones
-    order: Ints  # (sorted columns, rows) rows by value, missing values last
+    order: Ints  # (sorted columns, rows) rows by value, missing last; NEW_VALUE marks a rise
     entry_start: Words  # (rows + 1,) into ``entry_cell``
     entry_cell: Ints
     cell_column: Ints  # (cells,)
@@ -79,6 +82,12 @@ def index_columns(values: Floats, n_categories: Sequence[int], ordered: Sequence
 
 
 @subroutine
+def has_words(column: Record) -> bool:
+    """Whether growth keeps the column's rows in order: not if no test can tell them apart."""
+    return column.slot != UNSORTED and column.n_values > 1
+
+
+@subroutine
 def value_at(matrix: Matrix, row: int, column: int) -> float:
     return matrix.cells[uint64(row * matrix.row_step + column * matrix.column_step)]
 
@@ -101,6 +110,7 @@ def _rank(
     moves_left = 8 * len(keys)
     for i in range(len(keys)):
         row, place = packed[i] & row_mask, i
+        prefetch(keys, packed[uint64(min(i + AHEAD, len(keys) - 1))] & row_mask)
         key = keys[uint64(row)]
         while place > 0 and packed[place - 1] > key:
             packed[place], order[place] = packed[place - 1], order[place - 1]
@@ -113,10 +123,14 @@ def _rank(
     for i in range(len(keys)):
         is_known = packed[i] != _LARGEST
         n_known += is_known
-        n_values += is_known & (packed[i] != previous)
+        is_new = is_known & (packed[i] != previous)
+        n_values += is_new
+        prefetch(ranks, order[uint64(min(i + AHEAD, len(keys) - 1))])
         ranks[uint32(order[i])] = n_values - 1 if is_known else MISSING
+        order[i] |= is_new * NEW_VALUE
         previous = packed[i]
-    about[column].n_values, about[column].has_ties = n_values, n_values < n_known
+    about[column].n_values, about[column].n_known = n_values, n_known
+    about[column].has_ties = n_values < n_known
     about[column].has_missing = packed[-1] == _LARGEST
     return True
 

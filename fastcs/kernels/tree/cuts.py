@@ -46,11 +46,13 @@ def offer_cut(
     known, left = scan.classes[_KNOWN], scan.classes[_LEFT]
     for k in range(len(known)):
         known[k], left[k] = class_weights[k], 0.0
+    if rank_of(words[0]) == rank_of(words[-1]):
+        return 0
     end = len(words)
-    while end > 0 and rank_of(words[end - 1]) == MISSING:
+    while rank_of(words[uint64(end - 1)]) == MISSING:
         end -= 1
-        known[label_of(words[end])] -= rows.weight[row_of(words[end])]
-    if end == 0 or rank_of(words[0]) == rank_of(words[end - 1]):
+        known[label_of(words[uint64(end)])] -= rows.weight[row_of(words[uint64(end)])]
+    if rank_of(words[0]) == rank_of(words[end - 1]):
         return 0
 
     known_weight, least_side = total(known), state.min_cases

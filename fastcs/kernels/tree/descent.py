@@ -5,11 +5,9 @@ that stack is all the state there is, the loop can stop for more memory, or for 
 """
 
 import numpy as np
-from numba import int64, uint32, uint64
 
-from fastcs.kernels.arrays import Floats, Ints, Record
+from fastcs.kernels.arrays import Floats, Record
 from fastcs.kernels.compiler import kernel, subroutine
-from fastcs.kernels.tree.columns import UNSORTED
 from fastcs.kernels.tree.frames import (
     DONE,
     GROW,
@@ -19,13 +17,11 @@ from fastcs.kernels.tree.frames import (
     REVIEW_GROWTH,
     SUM_TRIAL,
     TRY,
-    add_node,
     enter,
     leave,
     open_branches,
-    push,
 )
-from fastcs.kernels.tree.growth import IN_PLACE, find_test, hand_on_words, refresh, review_growth
+from fastcs.kernels.tree.growth import find_test, hand_on_words, refresh, review_growth
 from fastcs.kernels.tree.model import LEAF
 from fastcs.kernels.tree.pruning import (
     MARGIN,
@@ -38,44 +34,9 @@ from fastcs.kernels.tree.pruning import (
     raise_branch,
     report,
 )
-from fastcs.kernels.tree.words import ROW_SHIFT, with_rank
 from fastcs.kernels.tree.workspace import EMPTY, NONE, Workspace
 
 _ROWS_PER_CALL = 5_000_000  # visited before the loop lets Python answer Ctrl-C
-
-
-@kernel(_nrt=False)
-def plant(work: Workspace, members: Ints, labels: Ints, weights: Floats, prune: bool) -> None:
-    """Start a fit on some rows of the table. ``weights`` is empty where they have none."""
-    state, rows, columns = work.state[0], work.rows, work.columns
-    word_of = rows.spare  # by row; negative outside the fit
-    for row in range(len(rows.weight)):
-        rows.weight[row], word_of[row] = 0.0, -1
-    for i in range(len(members)):
-        row = int64(members[i])
-        rows.list[i] = word_of[row] = (row << ROW_SHIFT) | labels[i]
-        rows.weight[row] = weights[i] if len(weights) else rows.class_weight[labels[i]]
-    for column in range(len(columns.about)):
-        slot = columns.about[column].slot
-        if slot != UNSORTED:
-            order, ranks, words = columns.order[slot], columns.codes[column], rows.words[slot]
-            count = 0
-            for i in range(len(order)):
-                word = word_of[uint32(order[i])]
-                words[uint64(count)] = with_rank(word, int64(ranks[uint32(order[i])]))
-                count += word >= 0
-
-    state.is_unit = True
-    for weight in rows.class_weight:
-        state.is_unit = state.is_unit and weight == 1
-    state.n_rows, state.n_nodes, state.n_routes, state.n_frames = len(members), 0, 0, 0
-    root = add_node(work.draft.nodes, state, 0, NONE)
-    if prune:
-        frame = push(work.stack.frames, state, PRUNE, root, 0, len(members))
-        frame.is_uniform, frame.may_regrow = len(weights) == 0, True
-    frame = push(work.stack.frames, state, GROW, root, 0, len(members))
-    frame.is_uniform = len(weights) == 0
-    frame.words_from, frame.words_start, frame.words_top = IN_PLACE, 0, len(members)
 
 
 @kernel(_nrt=False)

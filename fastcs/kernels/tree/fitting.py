@@ -1,74 +1,59 @@
 """Whole fits: the kernels in their order, on rows that the caller has checked."""
 
-from typing import NamedTuple
+from collections import defaultdict
 
 import numpy as np
 
-from fastcs.kernels.arrays import Floats, Ints
+from fastcs.kernels.arrays import Floats
 from fastcs.kernels.tree.columns import Columns
-from fastcs.kernels.tree.descent import descend, plant
+from fastcs.kernels.tree.descent import descend
 from fastcs.kernels.tree.finishing import FUSE, FUSE_EMPTY_TOO, KEEP_LEAVES, finish
 from fastcs.kernels.tree.global_pruning import prune_globally
 from fastcs.kernels.tree.model import LEAF, Tree
+from fastcs.kernels.tree.planting import Sample, Settings, plant
 from fastcs.kernels.tree.prediction import DecisionRule, decide
-from fastcs.kernels.tree.pruning import normal_deviate
 from fastcs.kernels.tree.words import MISSING
 from fastcs.kernels.tree.workspace import Workspace, allocate, enlarge
 
 NO_WEIGHTS = np.empty(0)
 NO_COSTS = np.empty((0, 0))
+_SMALL_TABLE = 1_000_000  # cells: up to here, allocating is a notable part of a fit
 
 
-class Sample(NamedTuple):
-    """The training rows of one tree."""
+class PrunedTrees:
+    """Fits C5.0's trees on rows of one table, for any number of threads."""
 
-    rows: Ints  # distinct rows of the table
-    labels: Ints
-    weights: Floats  # positive, one per row; or NO_WEIGHTS, and then each row weighs ...
-    class_weight: Floats  # ... what its class does
+    def __init__(self, columns: Columns) -> None:
+        self._columns = columns
+        self._has_missing = bool(columns.about["has_missing"].any())
+        self._idle: defaultdict[tuple[int, bool], list[Workspace]] = defaultdict(list)
 
+    def fit(self, sample: Sample, settings: Settings, subsets: bool, costs: Floats) -> Tree:
+        """``costs`` label the leaves; with NO_COSTS they take their heaviest class."""
+        columns, n_classes = self._columns, len(sample.class_weight)
+        idle = self._idle[n_classes, subsets]
+        try:
+            work = idle.pop()
+        except IndexError:
+            work = allocate(columns, n_classes, subsets)
+        plant(work, sample, settings)
+        while not descend(work):
+            work = enlarge(work)
+        draft, n_nodes = work.draft, int(work.state["n_nodes"][0])
+        # The sorted words are most of the memory, and the finished tree may need their room.
+        reusable = [work] if columns.codes.size <= _SMALL_TABLE else []
+        del work
 
-class Settings(NamedTuple):
-    subsets: bool
-    min_cases: float
-    confidence: float
-    prune: bool
-
-
-def fit_tree(
-    columns: Columns, sample: Sample, settings: Settings, cost_factor: Floats, costs: Floats
-) -> Tree:
-    """A C5.0 tree. ``cost_factor`` is the part of each class's weight that came from ``costs``."""
-    work = allocate(columns, len(cost_factor), settings.subsets)
-    state = work.state[0]
-    state.min_cases, state.confidence = settings.min_cases, settings.confidence
-    state.z = normal_deviate(settings.confidence)
-    if not settings.subsets:
-        # Such a column would name single rows. It is barred, unless all columns are like it.
-        too_many = max(1, int(np.ceil(0.3 * len(sample.rows) - 1)))
-        if columns.about["n_categories"].min() < too_many:
-            state.too_many_categories = too_many
-    work.rows.cost_factor[:] = cost_factor
-    work = _grow(work, sample, settings.prune)
-    draft, n_nodes = work.draft, int(work.state[0].n_nodes)
-    del work  # the sorted words are most of the memory
-
-    if settings.prune and not len(costs):
-        errors = np.nan
-        if columns.about["has_missing"].any():
-            tree = finish(draft, n_nodes, columns.about, cost_factor, costs, KEEP_LEAVES)
-            errors = _errors_with_missing_values(tree, columns, sample)
-        prune_globally(draft, n_nodes, len(sample.rows), errors)
-    fusing = FUSE_EMPTY_TOO if settings.subsets else FUSE
-    return finish(draft, n_nodes, columns.about, cost_factor, costs, fusing)
-
-
-def _grow(work: Workspace, sample: Sample, prune: bool) -> Workspace:
-    work.rows.class_weight[:] = sample.class_weight
-    plant(work, sample.rows, sample.labels, sample.weights, prune)
-    while not descend(work):
-        work = enlarge(work)
-    return work
+        if settings.prune and not len(costs):
+            errors = np.nan
+            if self._has_missing:
+                tree = finish(draft, n_nodes, columns.about, sample.cost_factor, costs, KEEP_LEAVES)
+                errors = _errors_with_missing_values(tree, columns, sample)
+            prune_globally(draft, n_nodes, len(sample.rows), errors)
+        fusing = FUSE_EMPTY_TOO if subsets else FUSE
+        tree = finish(draft, n_nodes, columns.about, sample.cost_factor, costs, fusing)
+        idle.extend(reusable)
+        return tree
 
 
 def _errors_with_missing_values(tree: Tree, columns: Columns, sample: Sample) -> float:

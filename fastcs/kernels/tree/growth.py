@@ -3,7 +3,7 @@
 from fastcs.kernels.arrays import Floats, Record, Records
 from fastcs.kernels.compiler import subroutine
 from fastcs.kernels.tree.choice import choose_test
-from fastcs.kernels.tree.columns import UNSORTED
+from fastcs.kernels.tree.columns import has_words
 from fastcs.kernels.tree.frames import heaviest
 from fastcs.kernels.tree.model import LEAF
 from fastcs.kernels.tree.words import (
@@ -52,7 +52,7 @@ def _fetch_words(work: Workspace, frame: Record) -> None:
         mark_rows(rows.list[parent.start : parent.start + parent.count], rows.marks, 0)
         mark_rows(own_rows, rows.marks, 1)
     for column in range(len(about)):
-        if about[column].slot == UNSORTED:
+        if not has_words(about[column]):
             continue
         words = rows.words[about[column].slot]
         own_words = words[frame.words_start : frame.words_start + frame.count]
@@ -65,7 +65,7 @@ def _fetch_words(work: Workspace, frame: Record) -> None:
 @subroutine(forceinline=True)
 def hand_on_words(work: Workspace, index: int) -> None:
     """Settle where the branches that were just pushed get their sorted words."""
-    rows, frame = work.rows, work.stack.frames[index]
+    rows, about, frame = work.rows, work.columns.about, work.stack.frames[index]
     branches = work.stack.frames[index + 1 : work.state[0].n_frames]
     for b in range(len(branches)):
         branch = branches[b]
@@ -91,9 +91,10 @@ def hand_on_words(work: Workspace, index: int) -> None:
     second.words_start += first.count
     mark_rows(rows.list[first.start : second.start], rows.marks, 0)
     mark_rows(rows.list[second.start : second.start + second.count], rows.marks, 1)
-    for slot in range(len(rows.words)):
-        words = rows.words[slot][frame.words_start : frame.words_start + frame.count]
-        partition_by_mark(words, rows.marks, rows.spare)
+    for column in range(len(about)):
+        if has_words(about[column]):
+            words = rows.words[about[column].slot][frame.words_start :]
+            partition_by_mark(words[: frame.count], rows.marks, rows.spare)
 
 
 @subroutine

@@ -1,6 +1,7 @@
 """Pessimistic pruning of one node: keep it, make it a leaf, or raise its heaviest branch."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 from numba import int64
@@ -20,6 +21,7 @@ _CONFIDENCES = (0, 0.001, 0.005, 0.01, 0.05, 0.10, 0.20, 0.40, 1)
 _DEVIATES = (4, 3.09, 2.58, 2.33, 1.65, 1.28, 0.84, 0.25, 0)
 
 
+@lru_cache
 def normal_deviate(confidence: float) -> float:
     return float(np.interp(confidence, _CONFIDENCES, _DEVIATES))
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastcs.kernels.arrays import Bytes, Floats, Ints, Records, Singles, Words, record_type
+from fastcs.kernels.arrays import Bytes, Floats, Ints, Records, Shorts, Singles, Words, record_type
 from fastcs.kernels.tree.columns import Columns
-from fastcs.kernels.tree.words import MISSING, RADIX
+from fastcs.kernels.tree.words import RADIX
 
 NONE = -1  # no node, or no frame
 SHORTFALL = 1e-5  # a weight reaches a minimum if it falls short by no more than this
@@ -15,6 +15,7 @@ EMPTY = 0.05  # a branch that receives less weight is empty
 BATCH = 256  # the cuts that are estimated together
 BLOCK = 16  # the rows that one bound can rule out
 SPARE_AT_FIRST = 256  # nodes and frames
+_CELLS_AT_FIRST = 50_000_000  # the most class weights of nodes
 
 STATE = record_type(
     subsets=np.bool_,
@@ -99,6 +100,7 @@ class Rows(NamedTuple):
     weight: Floats  # by row: its weight at the current node, 0 if it is no part of the fit
     class_weight: Floats  # of a whole row, where rows have no weights of their own
     cost_factor: Floats  # by class: what divides a weight to make it cost-free
+    label: Shorts  # by row; NONE if it is no part of the fit
     marks: Bytes  # by row
     spare: Words
     tally: Words
@@ -160,16 +162,21 @@ class Workspace(NamedTuple):
 
 
 def allocate(columns: Columns, n_classes: int, subsets: bool) -> Workspace:
-    """A workspace for a fit on rows of ``columns``."""
+    """A workspace for any number of fits, one after another, on rows of ``columns``.
+
+    It is generous where growth is likely: a page costs nothing until it is touched, whereas an
+    array that is enlarged is held twice.
+    """
     n_columns, n_rows = columns.codes.shape
     n_cells = len(columns.cell_column)
     is_unsorted = columns.about["slot"] < 0
     most_categories = int(columns.about["n_categories"][is_unsorted].max(initial=0))
     n_groups = most_categories if subsets else 0
     state = np.zeros(1, STATE)
-    state["subsets"], state["too_many_categories"] = subsets, MISSING
+    state["subsets"] = subsets
     state["most_branches"] = most_branches = min(most_categories, n_rows) + 2
-    n_nodes = n_rows // 16 + 2 * most_branches + SPARE_AT_FIRST
+    n_words = (n_rows + 1) * (2 if columns.about["has_missing"].any() else 1)
+    n_nodes = min(n_rows // 2, _CELLS_AT_FIRST // n_classes) + 2 * most_branches + SPARE_AT_FIRST
     n_frames = 2 * most_branches + SPARE_AT_FIRST
     n_blocks = n_rows // BLOCK + 18  # with room to round up to whole vectors
     return Workspace(
@@ -177,10 +184,11 @@ def allocate(columns: Columns, n_classes: int, subsets: bool) -> Workspace:
         columns,
         Rows(
             list=np.empty(n_rows, np.int64),
-            words=np.empty((len(columns.order), n_rows + 1), np.int64),
+            words=np.empty((len(columns.order), n_words), np.int64),
             weight=np.empty(n_rows),
             class_weight=np.empty(n_classes),
             cost_factor=np.empty(n_classes),
+            label=np.empty(n_rows, np.int16),
             marks=np.empty(n_rows, np.uint8),
             spare=np.empty(n_rows + 1, np.int64),
             tally=np.empty(RADIX, np.int64),
@@ -198,7 +206,7 @@ def allocate(columns: Columns, n_classes: int, subsets: bool) -> Workspace:
             bounds=np.empty((3, n_blocks), np.float32),
             cuts=np.zeros((3, BATCH + 2 * BLOCK)),
             estimates=np.empty(BATCH + 2 * BLOCK, np.float32),
-            x_log_x=_x_log_x_table(n_rows if n_classes != 2 else 0),
+            x_log_x=_x_log_x_table(n_rows) if n_classes != 2 else np.empty(0),
         ),
         Counts(
             np.zeros((n_cells, n_classes)),
@@ -242,7 +250,8 @@ def _with_room(array: Records, length: int) -> Records:
 
 def _x_log_x_table(largest: int) -> Floats:
     x = np.arange(largest + 1.0)
-    return x * np.log2(np.maximum(x, 1))
+    x[1:] *= np.log2(x[1:])
+    return x
 
 
 @cache

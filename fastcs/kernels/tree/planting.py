@@ -1,0 +1,80 @@
+"""The start of a fit: its settings, its rows in each column's order, and the first frames."""
+
+import math
+from typing import NamedTuple
+
+from numba import int64, uint64
+
+from fastcs.kernels.arrays import Floats, Ints, Shorts, Words
+from fastcs.kernels.compiler import kernel, subroutine
+from fastcs.kernels.tree.columns import NEW_VALUE, has_words
+from fastcs.kernels.tree.frames import GROW, PRUNE, add_node, push
+from fastcs.kernels.tree.growth import IN_PLACE
+from fastcs.kernels.tree.words import MISSING, RANK_SHIFT, ROW_SHIFT
+from fastcs.kernels.tree.workspace import NONE, Workspace
+
+
+class Sample(NamedTuple):
+    """The training rows of one tree."""
+
+    rows: Ints  # distinct rows of the table
+    labels: Ints
+    weights: Floats  # positive, one per row; or empty, and then each row weighs ...
+    class_weight: Floats  # ... what its class does
+    cost_factor: Floats  # the part of each class's weight that came from costs
+
+
+class Settings(NamedTuple):
+    min_cases: float
+    confidence: float
+    z: float  # the normal deviate for that confidence
+    prune: bool
+
+
+@kernel(_nrt=False)
+def plant(work: Workspace, sample: Sample, settings: Settings) -> None:
+    state, rows, about = work.state[0], work.rows, work.columns.about
+    n_rows, is_uniform = len(sample.rows), len(sample.weights) == 0
+    state.min_cases, state.confidence, state.z, prune = settings
+    state.n_rows, state.is_unit = n_rows, True
+    for k in range(len(rows.class_weight)):
+        rows.class_weight[k], rows.cost_factor[k] = sample.class_weight[k], sample.cost_factor[k]
+        state.is_unit = state.is_unit and rows.class_weight[k] == 1
+
+    for row in range(len(rows.weight)):
+        rows.weight[row], rows.label[row] = 0.0, NONE
+    for i in range(n_rows):
+        row, label = int64(sample.rows[i]), sample.labels[i]
+        rows.list[i], rows.label[row] = (row << ROW_SHIFT) | label, label
+        rows.weight[row] = rows.class_weight[label] if is_uniform else sample.weights[i]
+    fewest_categories = MISSING
+    for column in range(len(about)):
+        fewest_categories = min(fewest_categories, about[column].n_categories)
+        if has_words(about[column]):
+            order, words = work.columns.order[about[column].slot], rows.words[about[column].slot]
+            _filter_order(order, about[column].n_known, rows.label, words)
+    # A column with so many categories would name single rows. It is barred, unless all are alike.
+    too_many = max(1, math.ceil(0.3 * n_rows - 1))
+    is_barred = not state.subsets and fewest_categories < too_many
+    state.too_many_categories = too_many if is_barred else MISSING
+
+    state.n_nodes = state.n_routes = state.n_frames = state.rows_visited = 0
+    root = add_node(work.draft.nodes, state, 0, NONE)
+    if prune:
+        frame = push(work.stack.frames, state, PRUNE, root, 0, n_rows)
+        frame.is_uniform, frame.may_regrow = is_uniform, True
+    frame = push(work.stack.frames, state, GROW, root, 0, n_rows)
+    frame.is_uniform = is_uniform
+    frame.words_from, frame.words_start, frame.words_top = IN_PLACE, 0, n_rows
+
+
+@subroutine
+def _filter_order(order: Ints, n_known: int, label: Shorts, words: Words) -> None:
+    """Write the words of the rows that have a label."""
+    count, rank = 0, -1
+    for i in range(len(order)):
+        row = int64(order[i] & MISSING)
+        rank = rank + (order[i] >= NEW_VALUE) if i < n_known else MISSING
+        own_label = int64(label[row])
+        words[uint64(count)] = (rank << RANK_SHIFT) | (row << ROW_SHIFT) | own_label
+        count += own_label != NONE

@@ -1,0 +1,46 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from fastcs.core.errors import InputError
+from fastcs.data.schema import encode, learn_schema
+
+MIXED = pd.DataFrame(
+    {
+        "amount": [1, 2, None],
+        "town": ["b", None, "a"],
+        "grade": pd.Categorical(["low", "high", "low"], ["low", "high"], ordered=True),
+        "day": pd.to_datetime(["1970-01-02", None, "1970-01-01"]),
+        "flag": [True, False, True],
+    }
+)
+
+
+def test_each_kind_of_column_becomes_numbers():
+    schema, values = learn_schema(MIXED)
+    assert [column.kind for column in schema.columns] == [
+        "number",
+        "category",
+        "ordered",
+        "date",
+        "category",
+    ]
+    expected = [[1, 1, 0, 86400, 1], [2, np.nan, 1, np.nan, 0], [np.nan, 0, 0, 0, 1]]
+    np.testing.assert_array_equal(values, expected)
+    np.testing.assert_array_equal(
+        encode(MIXED.astype(object).iloc[::-1, ::-1], schema), values[::-1]
+    )
+
+
+def test_a_later_table_is_read_with_the_learned_types():
+    with pytest.raises(InputError, match="'amount' must hold numbers"):
+        encode(MIXED.assign(amount="many"), learn_schema(MIXED)[0])
+
+
+@pytest.mark.parametrize(("cells", "is_shared"), [([1, 0, np.nan], True), ([7, 3, np.nan], False)])
+def test_an_array_is_copied_only_if_its_categories_need_new_codes(cells, is_shared):
+    X = np.column_stack([cells, [0.5, 0.25, 4]])
+    schema, values = learn_schema(X, categorical_features=[0])
+    for encoded in (values, encode(X, schema)):
+        np.testing.assert_array_equal(encoded, [[1, 0.5], [0, 0.25], [np.nan, 4]])
+        assert np.shares_memory(encoded, X) == is_shared
