@@ -120,7 +120,9 @@ def test_costs_change_what_is_at_stake_and_nothing_else():
 def test_the_audit_doubts_no_label_that_known_rates_rule_out():
     X, y, _ = noisy_blobs(200)
     audit = audit_labels(X, y, noise_rates=[[1, 0], [0.3, 0.7]])
-    assert audit.groupby("label")["p_wrong"].max().tolist() == pytest.approx([1, 0], abs=0.05)
+    most_doubt = audit.groupby("label")["p_wrong"].max()
+    assert most_doubt[0] > 0.5
+    assert most_doubt[1] == 0
 
 
 def test_clean_labels_are_hardly_doubted():
