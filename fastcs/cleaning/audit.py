@@ -14,10 +14,10 @@ from fastcs.data.simulation import Seed
 def audit_labels(
     X: Features,
     y: ArrayLike,
-    *,
     costs: Costs = None,
-    noise_rates: "NoiseRates | None" = None,
     random_state: Seed = 0,
+    *,
+    noise_rates: "NoiseRates | None" = None,
     categorical_features: CategoricalFeatures = None,
 ) -> pd.DataFrame:
     """Every row, the one whose label is most likely wrong first, for a person to check.

@@ -52,9 +52,9 @@ def filter_labels(
     X: Features,
     y: ArrayLike,
     method: Literal["consensus", "majority", "cost_guided"] = "consensus",
-    *,
     costs: Costs = None,
     random_state: Seed = 0,
+    *,
     categorical_features: CategoricalFeatures = None,
 ) -> Mask:
     """A boolean mask of the rows to keep: False where the label seems wrong.

@@ -58,7 +58,8 @@ class Study:
     costs : dict of name and costs, in place of ``cost_ratios``
         Each in any form that a learner's ``costs`` takes.
     cleaning : list of names
-        What is removed from the noisy training rows: "none", or the flipped rows ("oracle").
+        What is removed from the noisy training rows: "none", the flipped rows ("oracle"), or
+        what a filter finds: "consensus", "majority" or "cost_guided".
     protocol : {"cv", "fresh"}
         Stratified cross-validation, or new samples of the simulation for each repeat.
     folds : int, default 3
