@@ -46,10 +46,10 @@ class LMClassifier(CostClassifier):
 
     Parameters
     ----------
-    hidden : int
-        Hidden units. Raise it for many classes or an intricate boundary.
     costs : dict, DataFrame, square array or None
         What each mistake costs, as (true class, predicted class).
+    hidden : int
+        Hidden units. Raise it for many classes or an intricate boundary.
     loss : {"log", "squared"}
         Under "log", costs act in the decision alone. Under "squared" they act through
         ``cost_weighting`` alone, and ``predict`` gives the class of the largest output.
@@ -86,9 +86,9 @@ class LMClassifier(CostClassifier):
 
     def __init__(
         self,
-        hidden: int = 10,
-        *,
         costs: Costs = None,
+        *,
+        hidden: int = 10,
         loss: Literal["log", "squared"] = "log",
         robust: bool = False,
         cost_weighting: Literal["outcome", "class"] | None = None,
@@ -98,8 +98,8 @@ class LMClassifier(CostClassifier):
         categorical_features: CategoricalFeatures = None,
         random_state: Seed = None,
     ) -> None:
-        self.hidden = hidden
         self.costs = costs
+        self.hidden = hidden
         self.loss = loss
         self.robust = robust
         self.cost_weighting = cost_weighting

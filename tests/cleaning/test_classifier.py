@@ -67,7 +67,7 @@ def test_many_classes_get_their_rates_and_their_clean_probabilities():
         None,
         CostForestClassifier(n_estimators=30, min_cases=20),
         CostTreeClassifier(min_cases=30),
-        LMClassifier(2, noise_rates=None),
+        LMClassifier(hidden=2, noise_rates=None),
         LogisticRegression(),
         GaussianNB(),
         KNeighborsClassifier(40),

@@ -27,7 +27,7 @@ LEARNERS = [
     CostTreeClassifier({"a": 3}),
     CostTreeClassifier({"a": 3}, cost_method="instance_weight", subsets=True),
     CostTreeClassifier({"a": 3}, cost_method="threshold", prune=False),
-    LMClassifier(3, costs={"a": 3}, random_state=0),
+    LMClassifier({"a": 3}, hidden=3, random_state=0),
     LMClassifier.paper("LMRC", {"a": 3}, hidden=2, max_iter=5, random_state=0),
     CostForestClassifier({"a": 3}, n_estimators=5, random_state=0),
     NoiseAwareClassifier(costs={"a": 3}, random_state=0),

@@ -12,7 +12,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from threadpoolctl import threadpool_limits
 
 from fastcs import LMClassifier, Study, add_label_noise, make_simulation, simulation_posterior
-from fastcs.core.errors import InputError
+from fastcs.core.errors import InputError, SaturationWarning
 from fastcs.data.simulation import expectation
 from fastcs.learners import lm
 
@@ -35,6 +35,7 @@ def test_estimator_checks(model):
     assert sum(outcome["status"] == "passed" for outcome in outcomes) > 50
 
 
+@pytest.mark.filterwarnings("ignore::fastcs.SaturationWarning")  # 30% is past the break-even rate
 @pytest.mark.parametrize(("level", "most"), [(0, 0.330), (0.2, 0.350), (0.3, 0.400)])
 def test_cost_on_the_simulation(level, most):
     costs, rates = [], []
@@ -45,6 +46,15 @@ def test_cost_on_the_simulation(level, most):
         rates.append(1 - np.diag(model.noise_rates_))
     assert 0.306 < np.mean(costs) <= most
     assert np.mean(rates, axis=0) == pytest.approx([level, level], abs=0.06)
+
+
+def test_only_an_estimate_past_the_break_even_rate_warns():
+    X, y = make_simulation(2000, random_state=0)
+    noisy = add_label_noise(y, 0.2, random_state=0)
+    fitted(X, noisy, costs={1: 2})
+    fitted(X, noisy, costs={1: 9}, noise_rates=[[0.8, 0.2], [0.2, 0.8]])
+    with pytest.warns(SaturationWarning, match="truly 0 are labelled 1.*costs, 10.0%"):
+        fitted(X, noisy, costs={1: 9})
 
 
 def test_probabilities_are_those_of_the_true_classes():
@@ -109,6 +119,12 @@ def test_costs_act_once(preset):
     assert (priced.predict(X) == priced.predict_proba(X).argmax(axis=1)).all()
     assert priced._fit_uses_costs == ("C" in preset)
     assert (blind.predict_proba(X) != priced.predict_proba(X)).any() == ("C" in preset)
+
+
+def test_costs_are_the_only_positional_parameter():
+    assert (LMClassifier(COSTS, random_state=0).fit(X, y).cost_matrix_ == COSTS).all()
+    with pytest.raises(TypeError, match="positional"):
+        LMClassifier(COSTS, 5)
 
 
 def test_the_papers_diagonal_of_ones_gives_the_same_learner():
@@ -242,7 +258,7 @@ def test_the_seed_alone_decides_the_model(loss):
     X, y = datasets.load_breast_cancer(return_X_y=True)
 
     def probabilities(seed):
-        model = LMClassifier(4, loss=loss, random_state=seed).fit(X, y)
+        model = LMClassifier(hidden=4, loss=loss, random_state=seed).fit(X, y)
         return pickle.loads(pickle.dumps(model)).predict_proba(X).tobytes()
 
     with threadpool_limits(1):
