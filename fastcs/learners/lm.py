@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted
 
 from fastcs.core.costs import Costs
 from fastcs.core.errors import InputError, check_choice, check_number, listing
@@ -122,6 +123,7 @@ class LMClassifier(CostClassifier):
 
     @property
     def noise_rates_(self) -> pd.DataFrame:
+        check_is_fitted(self)
         return labelled_rates(self.flips_, self.classes_)
 
     def _check_parameters(self) -> None:

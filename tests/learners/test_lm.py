@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn import datasets
-from sklearn.exceptions import ConvergenceWarning
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.model_selection import cross_val_score
 from sklearn.utils.estimator_checks import check_estimator
 from threadpoolctl import threadpool_limits
@@ -35,9 +35,10 @@ def test_estimator_checks(model):
     assert sum(outcome["status"] == "passed" for outcome in outcomes) > 50
 
 
-@pytest.mark.filterwarnings("ignore::fastcs.SaturationWarning")  # 30% is past the break-even rate
 @pytest.mark.parametrize(("level", "most"), [(0, 0.330), (0.2, 0.350), (0.3, 0.400)])
 def test_cost_on_the_simulation(level, most):
+    if level > 2 / 7:  # the break-even rate of these costs
+        warnings.simplefilter("ignore", SaturationWarning)
     costs, rates = [], []
     for seed in range(25):
         X, y = make_simulation(1000, random_state=seed)
@@ -312,6 +313,11 @@ def test_a_large_network_warns_and_a_huge_one_is_refused(monkeypatch):
 def test_a_bad_parameter_is_named(parameters, cause):
     with pytest.raises(InputError, match=cause):
         fitted(**parameters)
+
+
+def test_noise_rates_need_a_fit():
+    with pytest.raises(NotFittedError):
+        _ = LMClassifier().noise_rates_
 
 
 def test_an_unknown_preset_lists_the_known_ones():
