@@ -196,4 +196,5 @@ def _saturation(view: View) -> Iterator[str]:
     # Folds hold the classes in slightly other shares than the whole data set does.
     n_worse = (cells["cost"] > bound + 0.02 * np.abs(bound)).sum()
     if n_worse:
-        yield f"In {text.counted(n_worse, 'cell')} the best constant answer would be cheaper."
+        where = text.counted(n_worse, "cell")
+        yield f"In {where} the best constant answer would be cheaper by more than 2%."

@@ -3,6 +3,7 @@
 - fastcs's own learners get the encoded table, with no checks or copies per fit.
 - Others with a ``costs`` parameter, at any depth, get the user's own rows and the cell's costs.
 - The rest get one-hot, imputed and scaled rows, and the study takes the cheapest decision for them.
+  One with a ColumnTransformer gets the user's own rows, since it picks among the user's columns.
 """
 
 from collections.abc import Callable, Mapping
@@ -14,6 +15,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 from sklearn.base import clone, is_regressor
+from sklearn.compose import ColumnTransformer
 
 from fastcs.core.costs import cheapest_decision, labelled_costs
 from fastcs.core.errors import InputError, about, listing
@@ -80,32 +82,45 @@ class _CostAware(Contestant):
 
     def __init__(self, name: str, estimator: Any) -> None:
         super().__init__(name, estimator)
-        self._cost_keys = cost_keys(estimator)
+        self._sees_codes = {key: _sees_codes(estimator, key) for key in cost_keys(estimator)}
 
     def fit(self, split: Split, train: EncodedTable, labels: Ints, costs: Floats) -> Decide:
         model = self._seeded_copy(split.seed)
-        model.set_params(**dict.fromkeys(self._cost_keys, labelled_costs(costs, split.classes)))
+        seen = np.unique(labels)
+        by_label = labelled_costs(costs, split.classes)
+        by_code = labelled_costs(costs[np.ix_(seen, seen)], np.arange(len(seen)))
+        for key, sees_codes in self._sees_codes.items():
+            model.set_params(**{key: by_code if sees_codes else by_label})
         model.fit(_user_rows(split.X, train), split.classes[labels])
         return lambda _: _decisions(model, _user_rows(split.X, split.test), split)
 
 
 class _CostBlind(Contestant):
     def fit(self, split: Split, train: EncodedTable, labels: Ints, costs: Floats) -> Decide:
-        if train not in _INPUTS:
-            scaling = learn_scaling(train)
-            _INPUTS[train] = one_hot(train, scaling), one_hot(split.test, scaling)
-        train_inputs, inputs = map(np.copy, _INPUTS[train])  # a learner may write to its input
+        train_inputs, inputs = self._inputs(split, train)
         model = self._seeded_copy(split.seed)
         model.fit(train_inputs, split.classes[labels])
         if not hasattr(model, "predict_proba"):
             decisions = _decisions(model, inputs, split)
             return lambda _: decisions
         seen = getattr(model, "classes_", split.classes[np.unique(labels)])
-        probabilities = np.zeros((len(inputs), len(split.classes)))
+        probabilities = np.zeros((len(split.test), len(split.classes)))
         probabilities[:, _codes(seen, split.classes)] = model.predict_proba(inputs)
         if not np.isfinite(probabilities).all():
             raise ValueError("predict_proba gave NaN or infinity.")
         return partial(cheapest_decision, probabilities)
+
+    def _inputs(self, split: Split, train: EncodedTable) -> tuple[Features, Features]:
+        if train not in _INPUTS:
+            scaling = learn_scaling(train)
+            _INPUTS[train] = one_hot(train, scaling), one_hot(split.test, scaling)
+        train_inputs, inputs = _INPUTS[train]
+        return train_inputs.copy("K"), inputs.copy("K")  # a learner may write to its input
+
+
+class _ColumnPicker(_CostBlind):
+    def _inputs(self, split: Split, train: EncodedTable) -> tuple[Features, Features]:
+        return _user_rows(split.X, train), _user_rows(split.X, split.test)
 
 
 def make_contestants(learners: Any) -> list[Contestant]:
@@ -138,13 +153,27 @@ def _contestant(name: str, learner: Any) -> Contestant:
         raise InputError(f"give an instance, {learner.__name__}(), not the class.")
     if not all(hasattr(learner, method) for method in ("get_params", "fit", "predict")):
         raise InputError(f"{learner!r} is no scikit-learn classifier.")
-    if hasattr(learner, "__sklearn_tags__") and is_regressor(learner):
-        raise InputError(f"{type(learner).__name__} is a regressor, not a classifier.")
     estimator = clone(learner)
-    _check_parameters(estimator)
+    _check_parameters(estimator)  # first: a wrapper's tags come from the estimator that it wraps
+    if hasattr(estimator, "__sklearn_tags__") and is_regressor(estimator):
+        raise InputError(f"{type(estimator).__name__} is a regressor, not a classifier.")
     if takes_encoded_tables(estimator):
         return _Native(name, estimator)
-    return _CostAware(name, estimator) if cost_keys(estimator) else _CostBlind(name, estimator)
+    if cost_keys(estimator):
+        return _CostAware(name, estimator)
+    if any(isinstance(part, ColumnTransformer) for part in estimator.get_params().values()):
+        return _ColumnPicker(name, estimator)
+    return _CostBlind(name, estimator)
+
+
+def _sees_codes(estimator: Any, key: str) -> bool:
+    """Whether a parameter lies in an ensemble that renames the classes 0, 1, … for its members."""
+    from sklearn.ensemble import BaggingClassifier, StackingClassifier, VotingClassifier  # slow
+
+    parts = estimator.get_params()
+    wrappers = [estimator, *(parts[outer] for outer in parts if key.startswith(f"{outer}__"))]
+    renaming = BaggingClassifier, StackingClassifier, VotingClassifier
+    return any(isinstance(wrapper, renaming) for wrapper in wrappers)
 
 
 def _check_parameters(estimator: Any) -> None:

@@ -106,6 +106,8 @@ def _load(name: str, source: Any) -> Dataset:
     minority = None
     definition: str | dict[str, Any] = {"name": name, "python": "X and y"}
     if isinstance(source, str):
+        if Path(source).suffix:
+            raise InputError("a file is given as a table with the keys 'path' and 'target'.")
         X, y = load_dataset(source)
         minority = MINORITY if source == "simulation" else None
         definition = name if name == source else {"name": name, "python": source}
@@ -117,7 +119,7 @@ def _load(name: str, source: Any) -> Dataset:
         minority, n_rows = _simulation_options(name, source)
         X, y = _simulate(minority, n_rows)
         definition = {"name": name, "minority": minority, "rows": n_rows}
-    elif isinstance(source, tuple | list) and len(source) == 2:
+    elif isinstance(source, tuple | list) and len(source) == 2 and not np.isscalar(source[1]):
         X, y = source
     elif hasattr(source, "X") and hasattr(source, "y") and not isinstance(source, pd.DataFrame):
         X, y = source.X, source.y
@@ -137,7 +139,11 @@ def _read_file(source: Mapping[str, Any]) -> tuple[Features, Any]:
     known = ["name", "path", *list(signature(fastcs.read_table).parameters)[1:]]
     if unknown := [key for key in options if key not in known]:
         raise InputError(f"unknown key {listing(unknown)}; a file takes {listing(known, 20)}.")
+    if not isinstance(source["path"], str | Path):
+        raise InputError(f"path must be a file's name, not {source['path']!r}.")
     table = fastcs.read_table(source["path"], **options)
+    if table.y is None:
+        raise InputError("the key 'target' is missing: it names the column of the labels.")
     parts = {"costs": table.costs, "row weights": table.sample_weight, "test rows": table.test}
     if unused := [part for part, content in parts.items() if content is not None]:
         message = f"A study does not use the {' or '.join(unused)} that come with {source['path']}."

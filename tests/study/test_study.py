@@ -6,8 +6,9 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.compose import make_column_transformer
 from sklearn.dummy import DummyClassifier
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import RandomForestClassifier, VotingClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import GridSearchCV, KFold
@@ -145,12 +146,24 @@ class OwnFit(Stump):
         OwnFit(),
         make_pipeline(FunctionTransformer(), Stump(costs={"good": 99})),
         GridSearchCV(make_pipeline(Stump()), {"stump__smoothing": [1.0]}, cv=2),
+        VotingClassifier([("stump", Stump())]),
+        make_pipeline(VotingClassifier([("inner", make_pipeline(Stump()))])),
     ],
 )
 def test_a_nested_learner_gets_the_costs_and_the_users_own_rows(learner):
     changes = ONE_CELL | {"cost_ratios": [1, 10], "noise_levels": 0.1, "repeats": 1}
     found = small_study(**changes, learners={"stump": learner}).run()
     assert_same_figures(found, small_study(**changes).run())
+
+
+@pytest.mark.parametrize("columns", [["a"], [1]])
+def test_a_column_transformer_picks_among_the_users_own_columns(columns):
+    X, y = blobs()
+    wider = X.assign(colour=["red", "blue", "teal"] * 40)[["colour", "a", "b"]]
+    picker = make_pipeline(make_column_transformer(("passthrough", columns)), GaussianNB())
+    found = small_study(datasets={"d": (wider, y)}, learners={"l": picker}).run()
+    expected = small_study(datasets={"d": (X[["a"]], y)}, learners={"l": GaussianNB()}).run()
+    assert_same_figures(found, expected)
 
 
 def test_other_classifiers_get_numbers_and_the_cheapest_decision():

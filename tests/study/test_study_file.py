@@ -97,6 +97,13 @@ def test_what_toml_cannot_hold_is_marked_as_python(learner):
         ("datasets = [{ minority = 0.1, size = 5 }]", "'size' is out of place"),
         ('datasets = [{ name = "mine", python = "X and y" }]', "'mine' came from Python"),
         (WDBC + "noise_level = [0.1]", "unknown key 'noise_level'. Did you mean 'noise_levels'"),
+        ('datasets = ["loans.csv"]', "'path' and 'target'"),
+        ('datasets = [{ path = 3, target = "y" }]', "path must be a file's name, not 3"),
+        ('datasets = { both = ["wdbc", "sick"] }', "'both'.*not a list"),
+        (
+            WDBC + '[learners.t]\nkind = "sklearn"\nclass = "BaggingClassifier"\nestimator = "SVC"',
+            "'estimator' parameter.*'SVC'",
+        ),
         (WDBC + "colour = 1", "unknown key 'colour'. The keys are"),
         (WDBC + "noise_levels = [10]", "from 0 to 1, not 10"),
         (WDBC + 'learners = ["tree"]', r"\[learners.NAME\]"),
@@ -119,6 +126,12 @@ def test_what_toml_cannot_hold_is_marked_as_python(learner):
 def test_a_fault_is_named_with_its_file(tmp_path, text, message):
     with pytest.raises(InputError, match=rf"study\.toml: .*{message}"):
         from_text(tmp_path, text)
+
+
+def test_a_file_without_its_target_is_refused(tmp_path):
+    (tmp_path / "a.csv").write_text("x,y\n1,bad\n5,good\n")
+    with pytest.raises(InputError, match="'a': the key 'target' is missing"):
+        from_text(tmp_path, 'datasets = [{ path = "a.csv" }]')
 
 
 @pytest.mark.parametrize("path", EXPERIMENTS, ids=lambda path: path.name)
