@@ -146,7 +146,8 @@ def ranks_figure(view: View) -> Figure:
         panel.plot(ends, [0.11 + 0.09 * i] * 2, color=INK, linewidth=3, clip_on=False)
     ruler = [1, min(1 + best.critical_difference, n_ranked)]
     panel.plot(ruler, [-0.42] * 2, color=INK, linewidth=1, marker="|", clip_on=False)
-    panel.text(1, -0.52, f"critical difference: {best.critical_difference:.2f}")
+    cut_short = ", longer than the scale" if 1 + best.critical_difference > n_ranked else ""
+    panel.text(1, -0.52, f"critical difference: {best.critical_difference:.2f}{cut_short}")
     footer = f"Mean rank on {best.n_datasets} data sets. Friedman: {text.p_equals(best.p_value)}."
     if n_ranked > len(ranks):
         footer += f" The best {len(ranks)} of {n_ranked}."

@@ -6,7 +6,7 @@
   One with a ColumnTransformer gets the user's own rows, since it picks among the user's columns.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from numbers import Integral
 from typing import Any
@@ -41,21 +41,17 @@ class Contestant:
     def __init__(self, name: str, estimator: Any) -> None:
         self.name = name
         self.estimator = estimator
-        parameters = estimator.get_params()
-        self._unseeded = [
-            key
-            for key in _keys_named("random_state", parameters)
-            if not isinstance(parameters[key], Integral)
-        ]
-        self._splitters = [key for key, value in parameters.items() if _is_unseeded_splitter(value)]
 
     def fit(self, split: Split, train: EncodedTable, labels: Ints, costs: Floats) -> Decide:
         raise NotImplementedError
 
     def _seeded_copy(self, seed: int) -> Any:
-        model = clone(self.estimator).set_params(**dict.fromkeys(self._unseeded, seed))
-        for key in self._splitters:
-            model.get_params()[key].random_state = seed
+        model = clone(self.estimator)
+        for part in _with_candidates(model):
+            parameters = part.get_params()
+            part.set_params(**dict.fromkeys(_unseeded_keys(parameters), seed))
+            for splitter in filter(_is_unseeded_splitter, parameters.values()):
+                splitter.random_state = seed
         return model
 
 
@@ -63,6 +59,7 @@ class _Native(Contestant):
     def __init__(self, name: str, estimator: CostClassifier) -> None:
         super().__init__(name, estimator)
         self.uses_costs = estimator._fit_uses_costs
+        self._unseeded = _unseeded_keys(estimator.get_params())
         self._is_nested = any("__" in key for key in estimator.get_params())
 
     def fit(self, split: Split, train: EncodedTable, labels: Ints, costs: Floats) -> Decide:
@@ -80,17 +77,14 @@ class _Native(Contestant):
 class _CostAware(Contestant):
     uses_costs = True
 
-    def __init__(self, name: str, estimator: Any) -> None:
-        super().__init__(name, estimator)
-        self._sees_codes = {key: _sees_codes(estimator, key) for key in cost_keys(estimator)}
-
     def fit(self, split: Split, train: EncodedTable, labels: Ints, costs: Floats) -> Decide:
         model = self._seeded_copy(split.seed)
         seen = np.unique(labels)
         by_label = labelled_costs(costs, split.classes)
         by_code = labelled_costs(costs[np.ix_(seen, seen)], np.arange(len(seen)))
-        for key, sees_codes in self._sees_codes.items():
-            model.set_params(**{key: by_code if sees_codes else by_label})
+        for part in _with_candidates(model, for_costs=True):
+            for key in cost_keys(part):
+                part.set_params(**{key: by_code if _sees_codes(part, key) else by_label})
         model.fit(_user_rows(split.X, train), split.classes[labels])
         return lambda _: _decisions(model, _user_rows(split.X, split.test), split)
 
@@ -159,11 +153,31 @@ def _contestant(name: str, learner: Any) -> Contestant:
         raise InputError(f"{type(estimator).__name__} is a regressor, not a classifier.")
     if takes_encoded_tables(estimator):
         return _Native(name, estimator)
-    if cost_keys(estimator):
+    if any(map(cost_keys, _with_candidates(estimator))):
         return _CostAware(name, estimator)
     if any(isinstance(part, ColumnTransformer) for part in estimator.get_params().values()):
         return _ColumnPicker(name, estimator)
     return _CostBlind(name, estimator)
+
+
+def _with_candidates(estimator: Any, *, for_costs: bool = False) -> Iterator[Any]:
+    """It, and the estimators that its searches swap in, which ``get_params`` does not open.
+
+    ``for_costs`` leaves out the searches inside a learner that takes costs itself.
+    """
+    yield estimator
+    closed = tuple(key.removesuffix("costs") for key in cost_keys(estimator)) if for_costs else ()
+    for key, grids in estimator.get_params().items():
+        if key.endswith(("param_grid", "param_distributions")) and not key.startswith(closed):
+            for grid in [grids] if isinstance(grids, Mapping) else grids:
+                for choices in grid.values():
+                    for choice in choices if isinstance(choices, list | tuple) else ():
+                        if is_estimator(choice):
+                            yield from _with_candidates(choice, for_costs=for_costs)
+
+
+def is_estimator(value: Any) -> bool:
+    return hasattr(value, "get_params") and not isinstance(value, type)
 
 
 def _sees_codes(estimator: Any, key: str) -> bool:
@@ -189,6 +203,11 @@ def _check_parameters(estimator: Any) -> None:
 
 def _keys_named(name: str, parameters: Mapping[str, Any]) -> list[str]:
     return [key for key in parameters if key.rpartition("__")[2] == name]
+
+
+def _unseeded_keys(parameters: Mapping[str, Any]) -> list[str]:
+    keys = _keys_named("random_state", parameters)
+    return [key for key in keys if not isinstance(parameters[key], Integral)]
 
 
 def _is_unseeded_splitter(value: Any) -> bool:

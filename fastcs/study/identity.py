@@ -13,7 +13,7 @@ import pandas as pd
 
 from fastcs import __version__
 from fastcs.core.errors import plain
-from fastcs.study.contestants import cost_keys
+from fastcs.study.contestants import cost_keys, is_estimator
 from fastcs.study.datasets import digest
 
 _NO_EFFECT = ("n_jobs", "verbose", "pre_dispatch", "memory")
@@ -53,19 +53,15 @@ def learner_identity(estimator: Any) -> dict[str, str]:
     for key, value in estimator.get_params().items():
         if key not in replaced and key.rpartition("__")[2] not in _NO_EFFECT:
             # The parameters of a nested estimator have keys of their own.
-            is_nested = _is_estimator(value) or key.rpartition("__")[2] == "steps"
+            is_nested = is_estimator(value) or key.rpartition("__")[2] == "steps"
             identity[key] = _outline(value) if is_nested else _text(value)
     return identity
-
-
-def _is_estimator(value: Any) -> bool:
-    return hasattr(value, "get_params") and not isinstance(value, type)
 
 
 def _outline(value: Any) -> str:
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(_outline, value))}]"
-    return type(value).__name__ if _is_estimator(value) else _text(value)
+    return type(value).__name__ if is_estimator(value) else _text(value)
 
 
 def _text(value: Any, depth: int = 0) -> str:
@@ -91,7 +87,7 @@ def _text(value: Any, depth: int = 0) -> str:
         return inner([value.func, value.args, value.keywords])
     if isinstance(value, type) or isroutine(value):
         return _routine_text(value)
-    if _is_estimator(value):
+    if is_estimator(value):
         return type(value).__name__ + inner(value.get_params(deep=False))
     state = {key: item for key, item in getattr(value, "__dict__", {}).items() if key[:2] != "__"}
     return type(value).__name__ + inner(state) if state else re.sub(r" at 0x\w+", "", repr(value))

@@ -170,3 +170,9 @@ def test_no_fit_gives_a_message():
 
 def test_the_docstring_lists_every_figure():
     assert [name for name in FIGURES if f'"{name}"' not in Results.plot.__doc__] == []
+
+
+@pytest.mark.parametrize(("n_datasets", "is_cut"), [(2, True), (6, False)])
+def test_a_critical_difference_that_the_scale_cuts_short_says_so(n_datasets, is_cut):
+    figure = made_up(datasets=list("abcdef"[:n_datasets]), levels=(0,), costs=(2,)).plot("ranks")
+    assert any("longer than the scale" in label for label in texts(figure)) == is_cut

@@ -116,3 +116,10 @@ def test_the_simulation_gets_thomass_table_with_the_bayes_limit():
     assert f"{100 * cell.miss_rate:.1f} ±{100 * cell.miss_rate_se:.1f}" in text
     misses = results.plot("rates").axes[2]
     assert misses.lines[-1].get_xdata() == pytest.approx([0.1987] * 2, abs=1e-3)
+
+
+def test_the_count_of_cells_above_the_bound_names_its_margin():
+    results = made_up(levels=(0,), costs=(2,))
+    bound = results.summary()["saturation_cost"][0]
+    results.folds["cost"] = bound * results.folds["learner"].map({"tree": 1.01, "forest": 1.03})
+    assert "In 1 cell the best constant answer would be cheaper by more than 2%" in words(results)

@@ -11,14 +11,14 @@ from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import RandomForestClassifier, VotingClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LinearRegression, LogisticRegression
-from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.model_selection import GridSearchCV, KFold, RandomizedSearchCV
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import LinearSVC
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from fastcs import LMClassifier, SaturationWarning, Study, average_cost
+from fastcs import LMClassifier, NoiseAwareClassifier, SaturationWarning, Study, average_cost
 from fastcs.core.errors import InputError
 from fastcs.study.splits import stratified_folds
 from tests.study.helpers import FITS, Probe, Stump, assert_same_figures, blobs, small_study
@@ -146,6 +146,8 @@ class OwnFit(Stump):
         OwnFit(),
         make_pipeline(FunctionTransformer(), Stump(costs={"good": 99})),
         GridSearchCV(make_pipeline(Stump()), {"stump__smoothing": [1.0]}, cv=2),
+        GridSearchCV(make_pipeline(Stump(smoothing=9)), {"stump": [Stump()]}, cv=2),
+        RandomizedSearchCV(make_pipeline(GaussianNB()), [{"gaussiannb": [Stump()]}], n_iter=1),
         VotingClassifier([("stump", Stump())]),
         make_pipeline(VotingClassifier([("inner", make_pipeline(Stump()))])),
     ],
@@ -154,6 +156,19 @@ def test_a_nested_learner_gets_the_costs_and_the_users_own_rows(learner):
     changes = ONE_CELL | {"cost_ratios": [1, 10], "noise_levels": 0.1, "repeats": 1}
     found = small_study(**changes, learners={"stump": learner}).run()
     assert_same_figures(found, small_study(**changes).run())
+
+
+def test_a_search_inside_a_learner_with_costs_stays_free_of_them():
+    seen = []
+
+    class Spy(Stump):
+        def fit(self, X, y):
+            seen.append(self.costs)
+            return super().fit(X, y)
+
+    search = GridSearchCV(make_pipeline(GaussianNB()), {"gaussiannb": [Spy()]}, cv=2)
+    small_study(**ONE_CELL, learners={"l": NoiseAwareClassifier(search)}, repeats=1).run()
+    assert {type(costs) for costs in seen} == {type(None)}
 
 
 @pytest.mark.parametrize("columns", [["a"], [1]])

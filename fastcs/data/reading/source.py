@@ -43,6 +43,8 @@ class Options:
         check_choice("header", self.header, (True, False))
         check_choice("--decimal", self.decimal, (".", ",", None))
         check_choice("--dates", self.dates, ("day-first", "month-first", None))
+        if not isinstance(self.encoding, str):
+            raise InputError(f"--encoding {self.encoding!r} is no known text encoding.")
         if self.header_line is not None:
             check_number("--header-line", self.header_line, 1, whole=True)
             if not self.header:

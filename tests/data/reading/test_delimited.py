@@ -147,6 +147,7 @@ def test_another_encoding_is_named(read, encoding):
         (CLEAN, {"target": 5, "header": False}, "line 1: 'amount' .* leave out --no-header"),
         (CLEAN, {"ignore": "amt"}, "--ignore 'amt' is no column"),
         (CLEAN, {"encoding": "klingon"}, "no known text encoding"),
+        (CLEAN, {"encoding": 1252}, "1252 is no known text encoding"),
         (CLEAN, {"separator": "::"}, "one character"),
         (CLEAN, {"header_line": 40}, "--header-line"),
         ("risk\na\nb\n", {}, "no column to learn from"),
