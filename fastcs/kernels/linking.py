@@ -9,7 +9,6 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-import llvmlite.binding as llvm
 import numba
 from numba import types
 from numba.core import compiler
@@ -19,14 +18,6 @@ from numba.core.typing.templates import AbstractTemplate, infer_global
 
 
 class _LinkOnlyLibrary(JITCodeLibrary):
-    def _optimize_functions(self, module: Any) -> None:
-        """Only enough to shrink the code: Numba writes each variable to the stack."""
-        module.data_layout = self.codegen._data_layout
-        builder, passes = self.codegen._pass_builder(), llvm.create_new_module_pass_manager()
-        passes.add_sroa_pass()
-        passes.add_simplify_cfg_pass()
-        passes.run(module, builder)
-
     def _optimize_final_module(self) -> None:
         pass
 

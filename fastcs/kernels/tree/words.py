@@ -11,7 +11,7 @@ from numba import int64, uint64
 
 from fastcs.kernels.arrays import Bytes, Ints, Words
 from fastcs.kernels.compiler import subroutine
-from fastcs.kernels.prefetch import AHEAD, prefetch
+from fastcs.kernels.prefetch import AHEAD, CACHED, prefetch
 
 ROW_SHIFT = 10
 RANK_SHIFT = 36
@@ -60,7 +60,8 @@ def partition_by_code(words: Words, codes: Ints, cut: int, high_first: bool, spa
     n_first = n_second = 0
     for i in range(len(words)):
         word = words[i]
-        prefetch(codes, row_of(words[uint64(min(i + AHEAD, len(words) - 1))]))
+        if len(codes) > CACHED:
+            prefetch(codes, row_of(words[uint64(min(i + AHEAD, len(words) - 1))]))
         is_second = (codes[row_of(word)] > cut) != high_first
         # Both parts get the word and one keeps it: there is no branch to mispredict.
         words[uint64(n_first)] = spare[uint64(n_second)] = word
