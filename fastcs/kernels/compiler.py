@@ -17,6 +17,8 @@ from typing import Any, TypeVar, overload
 import numba
 import platformdirs
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 from fastcs.kernels.linking import link_into_callers
 
@@ -46,6 +48,15 @@ def _writable_cache_folder() -> str | None:
 CACHE_FOLDER = _writable_cache_folder()
 
 
+class _QuickCache(FunctionCache):
+    """Loads a kernel without first importing all of Numba's compiler, which slows every start."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
 @overload
 def kernel(function: Function, /) -> Function: ...
 @overload
@@ -54,19 +65,16 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
     """Compile a function that Python calls: on first use, GIL-free, and cached on disk."""
     if function is None:
         return partial(kernel, **options)
-    setting = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = CACHE_FOLDER or setting
-    try:
-        return numba.njit(
-            function,
-            cache=CACHE_FOLDER is not None,
-            nogil=True,
-            error_model="numpy",
-            no_cfunc_wrapper=True,
-            **options,
-        )
-    finally:
-        numba.config.CACHE_DIR = setting
+    compiled = numba.njit(
+        function, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options
+    )
+    if CACHE_FOLDER:
+        setting, numba.config.CACHE_DIR = numba.config.CACHE_DIR, CACHE_FOLDER
+        try:
+            compiled._cache = _QuickCache(function)
+        finally:
+            numba.config.CACHE_DIR = setting
+    return compiled
 
 
 @overload
