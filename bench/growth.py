@@ -61,7 +61,8 @@ TABLES = {
 
 
 def fit(X, y, categorical):
-    return CostTreeClassifier(COSTS, categorical_features=categorical).fit(X, y)
+    with warnings.catch_warnings(action="ignore", category=SaturationWarning):
+        return CostTreeClassifier(COSTS, categorical_features=categorical).fit(X, y)
 
 
 def rows_visited(table):
@@ -125,7 +126,6 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--plot", help="a PNG file to draw")
     path = parser.parse_args().plot
-    warnings.simplefilter("ignore", SaturationWarning)
     print(machine())
     print("From 100,000 to 1,000,000 rows. Must: 18×, or with missing values 1.5× per row visited;")
     print("memory under 3× the input.")

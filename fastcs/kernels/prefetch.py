@@ -9,7 +9,7 @@ from numba.extending import lower_builtin, type_callable
 from numpy.typing import NDArray
 
 AHEAD = 24  # steps of such a loop that pass while memory answers
-CACHED = 100_000  # an array of up to so many elements is near enough without hints
+CACHED_BYTES = 256_000  # an array up to this size is near enough without hints
 
 
 def prefetch(array: NDArray[Any], index: int) -> None:

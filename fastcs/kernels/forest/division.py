@@ -6,10 +6,9 @@ from numba import int64, uint64
 from fastcs.kernels.arrays import Bytes, Ints, Record, Words
 from fastcs.kernels.compiler import subroutine
 from fastcs.kernels.forest.grove import NARROW, Grove
-from fastcs.kernels.prefetch import AHEAD, prefetch
 from fastcs.kernels.tree.categories import sort_by_code
 from fastcs.kernels.tree.columns import UNSORTED, value_at
-from fastcs.kernels.tree.words import copy_words, rank_of, row_of, with_rank
+from fastcs.kernels.tree.words import copy_words, look_ahead, rank_of, row_of, with_rank
 
 _LARGEST = np.finfo(np.float64).max
 
@@ -27,8 +26,7 @@ def rank_rows(grove: Grove, column: int, rows: Words, words: Words) -> bool:
 def _gather(ranks: Bytes | Ints, n_values: int, rows: Words, words: Words) -> bool:
     in_any, in_all = 0, -1
     for i in range(len(rows)):
-        if ranks.itemsize > 1:
-            prefetch(ranks, row_of(rows[uint64(min(i + AHEAD, len(rows) - 1))]))
+        look_ahead(ranks, rows, i)
         rank = min(int64(ranks[row_of(rows[i])]), n_values)
         words[i] = with_rank(rows[i], rank)
         in_any, in_all = in_any | rank, in_all & rank

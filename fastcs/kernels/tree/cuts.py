@@ -278,6 +278,7 @@ def _search_many_classes(
     for k in range(len(known)):
         terms[k], seen[k] = x_log_x(left[k]) + x_log_x(known[k] - left[k]), left[k]
         term_sum += terms[k]
+    is_listed = is_unit and known_weight < len(table) - 0.5
     best_place, best_left, least = 0, 0.0, np.inf
     updated = first
     for place in range(first, last + 1):
@@ -285,11 +286,11 @@ def _search_many_classes(
             for passed in range(updated, place):
                 k = label_of(words[uint64(passed)])
                 if seen[k] != left[k]:
-                    term = _both_sides(left[k], known[k], is_unit, table)
+                    term = _both_sides(left[k], known[k], is_listed, table)
                     term_sum += term - terms[k]
                     terms[k], seen[k] = term, left[k]
             updated = place
-            remaining = _both_sides(left_weight, known_weight, is_unit, table) - term_sum
+            remaining = _both_sides(left_weight, known_weight, is_listed, table) - term_sum
             if remaining < least - tie:
                 best_place, best_left, least = place, left_weight, remaining
         word = words[uint64(place)]
@@ -300,7 +301,7 @@ def _search_many_classes(
 
 
 @subroutine(forceinline=True)
-def _both_sides(left: float, whole: float, is_unit: bool, table: Floats) -> float:
-    if is_unit:
+def _both_sides(left: float, whole: float, is_listed: bool, table: Floats) -> float:
+    if is_listed:
         return table[uint64(int(left + 0.5))] + table[uint64(int(whole - left + 0.5))]
     return x_log_x(left) + x_log_x(whole - left)

@@ -18,6 +18,7 @@ from fastcs.kernels.tree.model import LEAF
 from fastcs.kernels.tree.words import (
     MISSING,
     label_of,
+    look_ahead,
     partition_by_code,
     rank_of,
     row_of,
@@ -92,6 +93,7 @@ def weigh_classes(words: Words, weight: Floats, class_weights: Floats) -> None:
     if len(class_weights) == 2:  # sums in registers
         first = second = 0.0
         for i in range(len(words)):
+            look_ahead(weight, words, i)
             row_weight, label = weight[row_of(words[i])], words[i] & 1
             first += row_weight * (1 - label)
             second += row_weight * label

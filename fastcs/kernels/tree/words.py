@@ -7,11 +7,14 @@ A word holds one row's place in a column, so a scan reads memory in order and co
 Indices are cast to unsigned in the hot loops, which spares Numba's test for a negative index.
 """
 
-from numba import int64, uint64
+from typing import Any
 
-from fastcs.kernels.arrays import Bytes, Ints, Words
+from numba import int64, uint64
+from numpy.typing import NDArray
+
+from fastcs.kernels.arrays import Ints, Words
 from fastcs.kernels.compiler import subroutine
-from fastcs.kernels.prefetch import AHEAD, CACHED, prefetch
+from fastcs.kernels.prefetch import AHEAD, CACHED_BYTES, prefetch
 
 ROW_SHIFT = 10
 RANK_SHIFT = 36
@@ -40,6 +43,13 @@ def with_rank(word: int, rank: int) -> int:
     return (rank << RANK_SHIFT) | (word & ((1 << RANK_SHIFT) - 1))
 
 
+@subroutine(forceinline=True)
+def look_ahead(by_row: NDArray[Any], words: Words, i: int) -> None:
+    """In a loop that is at ``words[i]``: start to load a later word's entry, if it is far away."""
+    if by_row.itemsize * len(by_row) > CACHED_BYTES:
+        prefetch(by_row, row_of(words[uint64(min(i + AHEAD, len(words) - 1))]))
+
+
 @subroutine
 def copy_words(source: Words, target: Words) -> None:
     for i in range(len(target)):
@@ -60,8 +70,7 @@ def partition_by_code(words: Words, codes: Ints, cut: int, high_first: bool, spa
     n_first = n_second = 0
     for i in range(len(words)):
         word = words[i]
-        if len(codes) > CACHED:
-            prefetch(codes, row_of(words[uint64(min(i + AHEAD, len(words) - 1))]))
+        look_ahead(codes, words, i)
         is_second = (codes[row_of(word)] > cut) != high_first
         # Both parts get the word and one keeps it: there is no branch to mispredict.
         words[uint64(n_first)] = spare[uint64(n_second)] = word
@@ -72,31 +81,38 @@ def partition_by_code(words: Words, codes: Ints, cut: int, high_first: bool, spa
 
 
 @subroutine
-def partition_by_mark(words: Words, marks: Bytes, spare: Words) -> None:
+def partition_by_mark(words: Words, marks: Words, spare: Words) -> None:
     """Put the rows marked 0 before those marked 1, keeping the order of each."""
     n_second = 0
     for i in range(len(words)):
         word = words[i]
         words[uint64(i - n_second)] = spare[uint64(n_second)] = word
-        n_second += marks[row_of(word)]
+        n_second += _mark_of(word, marks)
     copy_words(spare, words[len(words) - n_second :])
 
 
 @subroutine
-def keep_marked(source: Words, marks: Bytes, target: Words) -> None:
+def keep_marked(source: Words, marks: Words, target: Words) -> None:
     """Fill ``target`` with the rows of ``source`` that are marked 1. The two may start together."""
     i = n_kept = 0
     while n_kept < len(target):
         word = source[uint64(i)]
         target[uint64(n_kept)] = word
-        n_kept += marks[row_of(word)]
+        n_kept += _mark_of(word, marks)
         i += 1
 
 
 @subroutine
-def mark_rows(words: Words, marks: Bytes, mark: int) -> None:
+def mark_rows(words: Words, marks: Words, mark: int) -> None:
     for i in range(len(words)):
-        marks[row_of(words[i])] = mark
+        row = row_of(words[i])
+        marks[row >> 6] = (marks[row >> 6] & ~(1 << (row & 63))) | (mark << (row & 63))
+
+
+@subroutine
+def _mark_of(word: int, marks: Words) -> int:
+    row = row_of(word)
+    return (marks[row >> 6] >> (row & 63)) & 1
 
 
 @subroutine

@@ -15,6 +15,7 @@ EMPTY = 0.05  # a branch that receives less weight is empty
 BATCH = 256  # the cuts that are estimated together
 BLOCK = 16  # the rows that one bound can rule out
 SPARE_AT_FIRST = 256  # nodes and frames
+_MOST_TABULATED = 250_000
 _CELLS_AT_FIRST = 50_000_000  # the most class weights of nodes
 
 STATE = record_type(
@@ -101,7 +102,7 @@ class Rows(NamedTuple):
     class_weight: Floats  # of a whole row, where rows have no weights of their own
     cost_factor: Floats  # by class: what divides a weight to make it cost-free
     label: Shorts  # by row; NONE if it is no part of the fit
-    marks: Bytes  # by row
+    marks: Words  # a bit for each row, so that a million of them stay in the cache
     spare: Words
     tally: Words
 
@@ -128,7 +129,7 @@ class Scan(NamedTuple):
     bounds: Singles  # (3, blocks)
     cuts: Floats  # (3, BATCH) the weight of both classes to the left of a cut, and its place
     estimates: Singles  # (BATCH,)
-    x_log_x: Floats  # for whole numbers; only more than two classes use it
+    x_log_x: Floats  # for small whole numbers; only more than two classes use it
 
 
 class Counts(NamedTuple):
@@ -189,7 +190,7 @@ def allocate(columns: Columns, n_classes: int, subsets: bool) -> Workspace:
             class_weight=np.empty(n_classes),
             cost_factor=np.empty(n_classes),
             label=np.empty(n_rows, np.int16),
-            marks=np.empty(n_rows, np.uint8),
+            marks=np.empty(n_rows // 64 + 1, np.int64),
             spare=np.empty(n_rows + 1, np.int64),
             tally=np.empty(RADIX, np.int64),
         ),
@@ -206,7 +207,7 @@ def allocate(columns: Columns, n_classes: int, subsets: bool) -> Workspace:
             bounds=np.empty((3, n_blocks), np.float32),
             cuts=np.zeros((3, BATCH + 2 * BLOCK)),
             estimates=np.empty(BATCH + 2 * BLOCK, np.float32),
-            x_log_x=_x_log_x_table(n_rows) if n_classes != 2 else np.empty(0),
+            x_log_x=_x_log_x_table(min(n_rows, _MOST_TABULATED) if n_classes != 2 else 0),
         ),
         Counts(
             np.zeros((n_cells, n_classes)),
