@@ -3,7 +3,7 @@
 import numpy as np
 from numba import int64, uint64
 
-from fastcs.kernels.arrays import Bytes, Ints, Record, Words
+from fastcs.kernels.arrays import Bytes, Ints, Matrix, Record, Words
 from fastcs.kernels.compiler import subroutine
 from fastcs.kernels.forest.grove import NARROW, Grove
 from fastcs.kernels.tree.categories import sort_by_code
@@ -26,8 +26,10 @@ def rank_rows(grove: Grove, column: int, rows: Words, words: Words) -> bool:
 def _gather(ranks: Bytes | Ints, n_values: int, rows: Words, words: Words) -> bool:
     in_any, in_all = 0, -1
     for i in range(len(rows)):
-        look_ahead(ranks, rows, i)
-        rank = min(int64(ranks[row_of(rows[i])]), n_values)
+        rank = int64(ranks[row_of(rows[i])])
+        if ranks.itemsize > 1:  # narrow ranks are near, and hold n_values for a missing value
+            look_ahead(ranks, rows, i)
+            rank = min(rank, n_values)
         words[i] = with_rank(rows[i], rank)
         in_any, in_all = in_any | rank, in_all & rank
     return in_any != in_all
@@ -55,19 +57,27 @@ def divide(grove: Grove, node: Record) -> tuple[int, int]:
     for i in range(len(routes)):
         side[routes[i]] = 0
     for words in (seen, unseen):
-        for i in range(len(words)):
-            rank = rank_of(words[i])
-            if len(routes):
-                branch = int64(side[uint64(rank)])
-            elif uint64(rank - best.below - 1) < uint64(best.above - best.below - 1):  # between
-                branch = int64(value_at(matrix, row_of(words[i]), best.column) > node.threshold)
-            else:
-                branch = node.missing_side if rank == about.n_values else rank > best.below
-            words[i] = with_rank(words[i], branch)
+        if len(routes):
+            for i in range(len(words)):
+                words[i] = with_rank(words[i], int64(side[uint64(rank_of(words[i]))]))
+        else:
+            _note_sides(words, best, about.n_values, node, matrix)
     for i in range(len(routes)):
         side[routes[i]] = 1
     middle = node.start + _partition(seen, search.spare)
     return middle, node.unseen_start + _partition(unseen, search.spare)
+
+
+@subroutine(forceinline=True)
+def _note_sides(words: Words, best: Record, missing: int, node: Record, matrix: Matrix) -> None:
+    """Put each row's side of a cut in the place of its rank."""
+    below, n_between, missing_side = best.below, best.above - best.below - 1, node.missing_side
+    for i in range(len(words)):
+        rank = rank_of(words[i])
+        side = int64(rank > below) & (missing_side | (rank != missing))
+        if uint64(rank - below - 1) < uint64(n_between):  # only a row outside the bag can be
+            side = int64(value_at(matrix, row_of(words[i]), best.column) > node.threshold)
+        words[i] = with_rank(words[i], side)
 
 
 @subroutine(forceinline=True)

@@ -52,7 +52,8 @@ class Grove(NamedTuple):
 def allocate(columns: Columns, weight: Floats, n_rows: int, n_classes: int) -> Grove:
     """For trees on ``n_rows`` of the table's rows."""
     narrow_ranks = np.empty(columns.codes.shape, np.uint8)
-    np.minimum(columns.codes, NARROW, out=narrow_ranks, casting="unsafe")
+    missing = columns.about["n_values"].astype(np.int32)[:, None]
+    np.minimum(columns.codes, missing, out=narrow_ranks, casting="unsafe")
     n_bins = max(MOST_NUMBER_BINS, int(columns.about["n_categories"].max())) + 1
     return Grove(
         state=np.zeros(1, STATE),

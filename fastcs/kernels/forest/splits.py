@@ -75,7 +75,7 @@ def improve_split(words: Words, column: Record, label: int, least: float, search
     if not has_few_values:
         sort_by_rank(words, search.spare, search.tally)
     if is_binned:
-        _fill_bins(words, search.weight, search.bins)
+        _fill_bins(words, search.weight, column.n_values + 1, search.bins)
         if has_few_values:
             words = search.words[
                 : _list_filled_bins(search.bins[: column.n_values + 1], search.words)
@@ -106,10 +106,18 @@ def improve_split(words: Words, column: Record, label: int, least: float, search
 
 
 @subroutine
-def _fill_bins(words: Words, weight: Floats, bins: Floats) -> None:
+def _fill_bins(words: Words, weight: Floats, n_bins: int, bins: Floats) -> None:
+    """Many rows are dealt to four sets of bins, so that a run of one value is no queue of sums."""
+    is_dealt = 16 * n_bins * bins.shape[1] <= len(words) and 4 * n_bins <= len(bins)
+    stride = n_bins if is_dealt else 0
     for i in range(len(words)):
         word = words[i]
-        bins[uint64(rank_of(word)), label_of(word)] += weight[row_of(word)] if len(weight) else 1.0
+        place = uint64(rank_of(word) + (i & 3) * stride)
+        bins[place, label_of(word)] += weight[row_of(word)] if len(weight) else 1.0
+    for place in range(4 * stride - 1, stride - 1, -1):
+        for k in range(bins.shape[1]):
+            bins[uint64(place - stride), k] += bins[uint64(place), k]
+            bins[uint64(place), k] = 0.0
 
 
 @subroutine

@@ -16,6 +16,7 @@ from fastcs.kernels.tree.categories import (
 )
 from fastcs.kernels.tree.columns import UNSORTED, Columns, has_words, value_at
 from fastcs.kernels.tree.cuts import cuts_that_fit, offer_cut
+from fastcs.kernels.tree.entropy import x_log_x
 from fastcs.kernels.tree.subsets import offer_subsets
 from fastcs.kernels.tree.words import MISSING, rank_of, row_of
 from fastcs.kernels.tree.workspace import NONE, Workspace
@@ -63,6 +64,10 @@ def _offer_sorted(work: Workspace, frame: Record, class_weights: Floats, column:
         fit = cuts_that_fit(work.columns.matrix, column, words[0], offer)
         choices = n_cuts if about.n_categories else min(n_cuts, fit)
         offer.gain -= math.log2(choices) / frame.weight
+    if offer.gain > 0:  # most are not, and are spared the logarithms
+        sides = x_log_x(offer.first_side) + x_log_x(offer.second_side)
+        missing = x_log_x(frame.weight - offer.first_side - offer.second_side)
+        offer.split_info = (x_log_x(frame.weight) - sides - missing) / frame.weight
 
 
 @subroutine(forceinline=True)

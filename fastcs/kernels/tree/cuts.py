@@ -42,7 +42,7 @@ def offer_cut(
     scan: Scan,
     offer: Record,
 ) -> int:
-    """Fill in the offer, but for its penalty. Returns the number of admissible cuts."""
+    """Fill in the offer, but for penalty and split_info. Returns the number of admissible cuts."""
     known, left = scan.classes[_KNOWN], scan.classes[_LEFT]
     for k in range(len(known)):
         known[k], left[k] = class_weights[k], 0.0
@@ -75,9 +75,7 @@ def offer_cut(
         return 0
     offer.gain = (information(known) - remaining) / frame.weight
     offer.below, offer.above = words[place - 1], words[place]
-    sides = x_log_x(left_weight) + x_log_x(known_weight - left_weight)
-    missing = x_log_x(frame.weight - known_weight)
-    offer.split_info = (x_log_x(frame.weight) - sides - missing) / frame.weight
+    offer.first_side, offer.second_side = left_weight, known_weight - left_weight
     offer.highest = words[end - 1]
     return _count_cuts(words[first - 1 : last + 1]) if column.has_ties else last - first + 1
 
