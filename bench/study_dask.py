@@ -12,7 +12,7 @@ from distributed import Client, LocalCluster
 
 from bench.study_workload import paper_study
 from bench.timing import in_turn, timed
-from fastcs.study.cluster import BATCH_SECONDS
+from fastcs.study.cluster import MOST_BATCHES_PER_SECOND
 
 
 def main():
@@ -47,7 +47,7 @@ def main():
         f"{n_batches:,} batches of {n_fits / n_batches:,.0f} fits; client and scheduler together "
         f"spend {1e3 * per_batch:.1f} ms of CPU per batch, idling included"
     )
-    print(f"one core for both feeds at least {BATCH_SECONDS / per_batch:,.0f} worker threads")
+    print(f"on a large cluster, at most {per_batch * MOST_BATCHES_PER_SECOND:.0%} of a core")
 
 
 if __name__ == "__main__":

@@ -92,7 +92,10 @@ def _runner_up(view: View, table: pd.DataFrame) -> Iterator[str]:
         sentence += f", the cheapest in {second.n_won:,.0f}{sure}"
     ratio = second.relative_cost / first.relative_cost
     if second.n_fits == first.n_fits and np.isfinite(ratio):
-        yield f"{sentence}; over all settings it costs {ratio:.2f} times as much."
+        turn = (
+            "yet over all settings it is the cheaper: it" if ratio < 1 else "over all settings it"
+        )
+        yield f"{sentence}; {turn} costs {ratio:.2f} times as much."
     elif second.n_won:
         yield f"{sentence}."
 

@@ -25,6 +25,7 @@ from fastcs.study.grid import Row, Task
 from fastcs.study.threads import TICK_SECONDS, Deliver
 
 BATCH_SECONDS = 0.5  # long beside Dask's cost per batch, short beside a person's patience
+MOST_BATCHES_PER_SECOND = 20  # on a large cluster batches grow, so that this process keeps up
 _BATCHES_PER_THREAD = 3  # under way or queued, so that no thread waits for this process
 _POLLS_PER_TICK = 5
 _CONNECT_SECONDS = 10
@@ -91,7 +92,7 @@ def run_on_cluster(
 
 
 class _Feeder:
-    """Keeps every thread of the cluster supplied with batches of about ``BATCH_SECONDS``."""
+    """Keeps every thread of the cluster supplied with batches of ``BATCH_SECONDS`` or more."""
 
     def __init__(self, client: Client, plugin: str, tasks: Iterator[Task], n_fits: int) -> None:
         self._client = client
@@ -142,7 +143,8 @@ class _Feeder:
     def _next_batch(self, room: int) -> list[Task]:
         """One task until their pace is known; smaller again at the end, to finish together."""
         pace = self._n_returned / self._seconds if self._seconds else 0
-        size = min(pace * BATCH_SECONDS, self._n_returned, self._n_unsent / room)
+        seconds = max(BATCH_SECONDS, room / _BATCHES_PER_THREAD / MOST_BATCHES_PER_SECOND)
+        size = min(pace * seconds, self._n_returned, self._n_unsent / room)
         tasks, n_fits = [], 0
         for task in self._tasks:
             tasks.append(task)
