@@ -6,9 +6,9 @@ The default commit is HEAD if fastcs/ has uncommitted changes, and else the one 
 
 import argparse
 import os
+import shutil
 import subprocess
 import sys
-import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
@@ -23,12 +23,14 @@ def git(*arguments):
     return subprocess.run(["git", *arguments], cwd=ROOT, check=True, capture_output=True).stdout
 
 
-@contextmanager
 def checkout(commit):
-    with tempfile.TemporaryDirectory() as folder:
-        archive = git("archive", commit, "fastcs", "bench")
-        subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
-        yield Path(folder)
+    """Always in one folder, since compiled kernels are cached by their path."""
+    folder = ROOT / ".benchmarks/base"
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    archive = git("archive", commit, "fastcs", "bench")
+    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+    return folder
 
 
 @contextmanager
@@ -82,8 +84,7 @@ def main():
         print(f"There is no commit with cases to compare with: {error.stderr.decode().strip()}")
         sys.exit(0 if options.report_only else 2)
     print(f"Time now ÷ time at {git('log', '-1', '--format=%h (%s)', commit).decode().strip()}")
-    with checkout(commit) as base:
-        slower = slower_cases(base)
+    slower = slower_cases(checkout(commit))
     print(f"Slower by more than {TOLERANCE}×: {', '.join(slower) or 'none'}")
     sys.exit(bool(slower) and not options.report_only)
 
