@@ -4,6 +4,7 @@ import numpy as np
 
 from bench.problems import RATIO, synthetic
 from fastcs.kernels.compiler import kernel
+from fastcs.kernels.matrix import as_matrix
 from fastcs.kernels.tree.columns import index_columns
 from fastcs.kernels.tree.cuts import offer_cut
 from fastcs.kernels.tree.descent import descend
@@ -19,7 +20,7 @@ N_ROWS = 30_000
 
 def sorting():
     X = synthetic(N_ROWS).X
-    return lambda: index_columns(X, [0] * X.shape[1], [False] * X.shape[1])
+    return lambda: index_columns(as_matrix(X.T), [0] * X.shape[1], [False] * X.shape[1])
 
 
 def split_search():

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastcs.data.schema import Schema
+from fastcs.data.separate_columns import Values
 from fastcs.kernels.arrays import Floats, Ints
 
 Product = TypeVar("Product")
@@ -16,7 +17,7 @@ Product = TypeVar("Product")
 class EncodedTable:
     """The distinct ``rows`` of ``source``, an array of rows × columns that ``schema`` describes."""
 
-    def __init__(self, schema: Schema, source: Floats) -> None:
+    def __init__(self, schema: Schema, source: Values) -> None:
         self.schema = schema
         self.source = source
         self.rows: Ints = np.arange(len(source), dtype=np.int32)
@@ -33,7 +34,7 @@ class EncodedTable:
     @property
     def values(self) -> Floats:
         """This table's own rows. Read-only use: it may be the caller's array."""
-        return self.source if self._is_whole else self.source[self.rows]
+        return self.shared(_joined) if self._is_whole else self.source[self.rows]
 
     def take(self, selection: NDArray[Any]) -> "EncodedTable":
         """Some of the rows, by mask or by distinct positions. No value is copied."""
@@ -47,3 +48,7 @@ class EncodedTable:
             if build not in self._shared:
                 self._shared[build] = build(self)
             return self._shared[build]
+
+
+def _joined(table: EncodedTable) -> Floats:
+    return np.asarray(table.source)

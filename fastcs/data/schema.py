@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_array
 
 from fastcs.core.errors import InputError, listing, plain
 from fastcs.core.limits import MAX_CATEGORIES, MAX_COLUMNS, MAX_ROWS, check_limit
+from fastcs.data.separate_columns import SeparateColumns, Values
 from fastcs.kernels.arrays import Floats
 
 Kind = Literal["number", "date", "category", "ordered"]
@@ -50,7 +51,7 @@ class Schema:
 
 def learn_schema(
     X: Features, categorical_features: CategoricalFeatures = None
-) -> tuple[Schema, Floats]:
+) -> tuple[Schema, Values]:
     """The schema of a training table, and its encoded values (rows × columns)."""
     named = isinstance(X, pd.DataFrame)
     table = _as_table(X, numbers_only=categorical_features is None)
@@ -67,10 +68,10 @@ def learn_schema(
         for i, (_, cells) in enumerate(table.items())
     ]
     schema = Schema(tuple(column for column, _ in learned), named)
-    return schema, _finite(_joined(table, schema, [values for _, values in learned]), names)
+    return schema, _finite_columns([values for _, values in learned], names)
 
 
-def encode(X: Features, schema: Schema, owner: str = "the model") -> Floats:
+def encode(X: Features, schema: Schema, owner: str = "the model") -> Values:
     """The values of a later table, read as ``schema`` says. Extra named columns are ignored."""
     table = _as_table(X, numbers_only=all(column.kind == "number" for column in schema.columns))
     if schema.named and isinstance(X, pd.DataFrame):
@@ -86,7 +87,7 @@ def encode(X: Features, schema: Schema, owner: str = "the model") -> Floats:
         _encode_column(column, cells)
         for column, (_, cells) in zip(schema.columns, table.items(), strict=True)
     ]
-    return _finite(_joined(table, schema, encoded), schema.names)
+    return _finite_columns(encoded, schema.names)
 
 
 def named_columns(table: pd.DataFrame, schema: Schema, owner: str) -> pd.DataFrame:
@@ -115,16 +116,6 @@ def _as_table(X: Features, numbers_only: bool) -> Any:
     return X
 
 
-def _joined(table: pd.DataFrame, schema: Schema, encoded: list[Floats]) -> Floats:
-    """Rows × columns. A table that encoding leaves as it is needs no copy."""
-    is_unchanged = (table.dtypes == np.float64).all() and all(
-        np.array_equal(encoded[i], table.iloc[:, i], equal_nan=True)
-        for i, column in enumerate(schema.columns)
-        if column.has_categories
-    )
-    return table.to_numpy() if is_unchanged else np.array(encoded).T
-
-
 def _names(frame: pd.DataFrame) -> list[str]:
     return [str(name) for name in frame.columns]
 
@@ -145,6 +136,12 @@ def _finite(values: Floats, names: list[str]) -> Floats:
                 "Use NaN for a missing value."
             )
     return values
+
+
+def _finite_columns(columns: list[Floats], names: list[str]) -> SeparateColumns:
+    for column, name in zip(columns, names, strict=True):
+        _finite(column[:, None], [name])
+    return SeparateColumns(columns)
 
 
 def _marked_positions(marks: CategoricalFeatures, names: list[str]) -> set[int]:

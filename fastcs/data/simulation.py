@@ -79,7 +79,7 @@ def simulation_posterior(X: ArrayLike, *, minority: float = MINORITY) -> Floats:
         The probabilities of class 0 and of class 1.
     """
     check_number("minority", minority, 0, 1)
-    points = encode(X, _SCHEMA, "the simulation")
+    points = np.asarray(encode(X, _SCHEMA, "the simulation"))
     if np.isnan(points).any():
         raise InputError("X has missing values; the posterior needs both coordinates of a point.")
     with np.errstate(divide="ignore"):

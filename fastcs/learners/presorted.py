@@ -4,7 +4,8 @@ import numpy as np
 from scipy.special import xlogy
 
 from fastcs.data.encoded import EncodedTable
-from fastcs.kernels.arrays import Floats, Matrix, as_matrix
+from fastcs.kernels.arrays import Floats
+from fastcs.kernels.matrix import Matrix, as_matrix
 from fastcs.kernels.tree.columns import Columns, index_columns
 from fastcs.kernels.tree.fitting import PrunedTrees
 from fastcs.kernels.tree.model import LEAF, Tree
@@ -41,7 +42,9 @@ def _index(table: EncodedTable) -> Columns:
     schema = table.schema
     # A column of categories that declares none has only missing values, like an empty numeric one.
     n_categories = [len(column.categories) for column in schema.columns]
-    return index_columns(table.source, n_categories, [c.kind == "ordered" for c in schema.columns])
+    return index_columns(
+        source_matrix(table), n_categories, [c.kind == "ordered" for c in schema.columns]
+    )
 
 
 def _pruned_trees(table: EncodedTable) -> PrunedTrees:
@@ -49,4 +52,4 @@ def _pruned_trees(table: EncodedTable) -> PrunedTrees:
 
 
 def _matrix(table: EncodedTable) -> Matrix:
-    return as_matrix(table.source)
+    return as_matrix(table.source.T)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from fastcs.kernels.forest.fitting import BAG_SHARE, RandomTrees
+from fastcs.kernels.matrix import as_matrix
 from fastcs.kernels.tree.columns import index_columns
 from fastcs.kernels.tree.model import LEAF
 from fastcs.kernels.tree.prediction import add_shares
@@ -26,7 +27,7 @@ class Grown:
         self.values = rng.integers(levels, size=(n_rows, 4)).astype(float)
         self.labels = rng.integers(n_classes, size=n_rows, dtype=np.int32)
         self.values[rng.random((n_rows, 4)) < rng.choice([0, 0.2], 4)] = np.nan
-        self.columns = index_columns(self.values, self.n_categories, [False] * 4)
+        self.columns = index_columns(as_matrix(self.values.T), self.n_categories, [False] * 4)
         self.rows = rng.permutation(n_rows)[: n_rows - 9].astype(np.int32)
         self.grower = RandomTrees(
             self.columns,
@@ -107,7 +108,7 @@ def test_routes_outgrow_their_first_memory():
     rng = np.random.default_rng(0)
     values = rng.integers(4000, size=(40_000, 3)).astype(float)
     rows, labels = np.arange(40_000, dtype=np.int32), rng.integers(2, size=40_000, dtype=np.int32)
-    columns = index_columns(values, [4000] * 3, [False] * 3)
+    columns = index_columns(as_matrix(values.T), [4000] * 3, [False] * 3)
     grower = RandomTrees(columns, rows, labels, None, n_classes=2, min_cases=1, max_features=1)
     room = len(grower._grove.routes)
     tree = grower.fit(0)

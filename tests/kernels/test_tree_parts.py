@@ -8,6 +8,7 @@ from scipy.special import xlogy
 from scipy.stats import rankdata
 
 from fastcs.kernels.compiler import kernel
+from fastcs.kernels.matrix import as_matrix
 from fastcs.kernels.tree import words as packed
 from fastcs.kernels.tree.columns import index_columns
 from fastcs.kernels.tree.entropy import ESTIMATE_ERROR, estimate_cuts
@@ -39,7 +40,7 @@ def as_words(ranks):
 
 
 def assert_ranked(cells):
-    columns = index_columns(cells[:, None], [0], [False])
+    columns = index_columns(as_matrix([cells]), [0], [False])
     known = ~np.isnan(cells)
     np.testing.assert_array_equal(columns.order[0] & MISSING, np.argsort(cells, kind="stable"))
     np.testing.assert_array_equal(columns.codes[0, known], rankdata(cells[known], "dense") - 1)

@@ -1,5 +1,7 @@
 """Whole randomised trees: the kernels in their order, and a grown tree's finished form."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from fastcs.kernels.arrays import Floats, Ints, Records, Words
@@ -51,7 +53,7 @@ class RandomTrees:
         plant(self._grove, self._rows, self._labels, self._bag_size)
         while not grow(self._grove):
             routes = self._grove.routes
-            self._grove = self._grove._replace(routes=np.concatenate([routes, routes]))
+            self._grove = replace(self._grove, routes=np.concatenate([routes, routes]))
         grove = self._grove
         nodes, routes = grove.nodes[: self._state.n_nodes], grove.routes[: self._state.n_routes]
         return _finish(nodes, routes, grove.rows, grove.search.weight, self._n_classes)

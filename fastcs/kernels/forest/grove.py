@@ -1,10 +1,9 @@
 """The memory in which one thread grows one randomised tree after another."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from fastcs.kernels.arrays import Bytes, Floats, Ints, Records, Words, record_type
+from fastcs.kernels.bundles import Bundle
 from fastcs.kernels.forest.splits import MOST_NUMBER_BINS, SPLIT, Search
 from fastcs.kernels.tree.columns import Columns
 from fastcs.kernels.tree.words import RADIX
@@ -35,7 +34,7 @@ NODE = record_type(
 )
 
 
-class Grove(NamedTuple):
+class Grove(Bundle):
     state: Records  # one STATE
     columns: Columns
     narrow_ranks: Bytes  # Columns.codes in a quarter of the cache, for columns of few values

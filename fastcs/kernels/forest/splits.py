@@ -7,12 +7,11 @@ missing value's rank is the column's ``n_values``, and a category's rank is its 
 A split's *purity* is the sum over both sides of (sum of squared class weights) / (side's weight).
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from numba import uint32, uint64
 
 from fastcs.kernels.arrays import Floats, Record, Records, Words, record_type
+from fastcs.kernels.bundles import Bundle
 from fastcs.kernels.compiler import subroutine
 from fastcs.kernels.tree.columns import UNSORTED
 from fastcs.kernels.tree.entropy import total
@@ -47,7 +46,7 @@ SPLIT = record_type(
 )
 
 
-class Search(NamedTuple):
+class Search(Bundle):
     """A listed bin is a word with its rank in the place of the row."""
 
     best: Records  # one SPLIT

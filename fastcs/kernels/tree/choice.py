@@ -7,6 +7,7 @@ from numba import float32, int64
 
 from fastcs.kernels.arrays import Floats, Record, Records
 from fastcs.kernels.compiler import subroutine
+from fastcs.kernels.matrix import value_at
 from fastcs.kernels.tree.categories import (
     clear_counts,
     complete_counts,
@@ -14,7 +15,7 @@ from fastcs.kernels.tree.categories import (
     offer_multiway,
     sort_by_code,
 )
-from fastcs.kernels.tree.columns import UNSORTED, Columns, has_words, value_at
+from fastcs.kernels.tree.columns import UNSORTED, Columns, has_words
 from fastcs.kernels.tree.cuts import cuts_that_fit, offer_cut
 from fastcs.kernels.tree.entropy import x_log_x
 from fastcs.kernels.tree.subsets import offer_subsets

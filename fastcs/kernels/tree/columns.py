@@ -1,22 +1,14 @@
 """A table as growth reads it: each column sorted once, for all the trees on any of its rows."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 from numba import uint32, uint64
 
-from fastcs.kernels.arrays import (
-    Floats,
-    Ints,
-    Matrix,
-    Record,
-    Records,
-    Words,
-    as_matrix,
-    record_type,
-)
+from fastcs.kernels.arrays import Ints, Record, Records, Words, record_type
+from fastcs.kernels.bundles import Bundle
 from fastcs.kernels.compiler import kernel, subroutine
+from fastcs.kernels.matrix import Matrix, value_at
 from fastcs.kernels.prefetch import AHEAD, prefetch
 from fastcs.kernels.tree.words import MISSING
 
@@ -36,7 +28,7 @@ COLUMN = record_type(
 )
 
 
-class Columns(NamedTuple):
+class Columns(Bundle):
     """Most rows hold a column's usual category, so a row lists only its other cells."""
 
     about: Records  # (columns,) of COLUMN
@@ -48,10 +40,9 @@ class Columns(NamedTuple):
     matrix: Matrix
 
 
-def index_columns(values: Floats, n_categories: Sequence[int], ordered: Sequence[bool]) -> Columns:
-    """Sort and code a table of rows × columns, whose categories are codes and NaN is missing."""
-    n_rows, n_columns = values.shape
-    matrix = as_matrix(values)
+def index_columns(matrix: Matrix, n_categories: Sequence[int], ordered: Sequence[bool]) -> Columns:
+    """Sort and code a table, whose categories are codes and NaN is missing."""
+    n_rows, n_columns = matrix.n_rows, len(matrix.places)
     about = np.zeros(n_columns, COLUMN)
     counts = about["n_categories"] = about["n_values"] = np.array(n_categories)
     is_sorted = (counts == 0) | (np.array(ordered) & (counts >= 3))
@@ -85,11 +76,6 @@ def index_columns(values: Floats, n_categories: Sequence[int], ordered: Sequence
 def has_words(column: Record) -> bool:
     """Whether growth keeps the column's rows in order: not if no test can tell them apart."""
     return column.slot != UNSORTED and column.n_values > 1
-
-
-@subroutine
-def value_at(matrix: Matrix, row: int, column: int) -> float:
-    return matrix.cells[uint64(row * matrix.row_step + column * matrix.column_step)]
 
 
 @kernel

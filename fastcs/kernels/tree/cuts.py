@@ -12,9 +12,9 @@ its two sides; the lowest wins a tie. The search is exact, though it evaluates f
 import numpy as np
 from numba import int64, uint64
 
-from fastcs.kernels.arrays import Floats, Matrix, Record, Singles, Words
+from fastcs.kernels.arrays import Floats, Record, Singles, Words
 from fastcs.kernels.compiler import subroutine
-from fastcs.kernels.tree.columns import value_at
+from fastcs.kernels.matrix import Matrix, value_at
 from fastcs.kernels.tree.entropy import (
     ESTIMATE_ERROR,
     estimate_cuts,

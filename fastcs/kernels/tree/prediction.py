@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numba import uint32
 
-from fastcs.kernels.arrays import Floats, Ints, Matrix
+from fastcs.kernels.arrays import Floats, Ints
 from fastcs.kernels.compiler import kernel, subroutine
-from fastcs.kernels.tree.columns import value_at
+from fastcs.kernels.matrix import Matrix, value_at
 from fastcs.kernels.tree.entropy import total
 from fastcs.kernels.tree.model import ALL_CHILDREN, LEAF, Tree
 from fastcs.kernels.tree.walking import GROUP, child_for, prepare_walk, walk_down

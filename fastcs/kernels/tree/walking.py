@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from numba import int64, uint32, uint64
 
-from fastcs.kernels.arrays import Ints, Matrix, Record, Records, record_type
+from fastcs.kernels.arrays import Ints, Record, Records, record_type
 from fastcs.kernels.compiler import subroutine
-from fastcs.kernels.tree.columns import value_at
+from fastcs.kernels.matrix import Matrix, value_at
 from fastcs.kernels.tree.model import ALL_CHILDREN, LEAF, Tree
 
 GROUP = 128  # the rows that walk down together

@@ -1,11 +1,12 @@
 """All the memory of one fit. Kernels allocate none: they stop for more, and then carry on."""
 
+from dataclasses import replace
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 
 from fastcs.kernels.arrays import Bytes, Floats, Ints, Records, Shorts, Singles, Words, record_type
+from fastcs.kernels.bundles import Bundle
 from fastcs.kernels.tree.columns import Columns
 from fastcs.kernels.tree.words import RADIX
 
@@ -97,7 +98,7 @@ OFFER = record_type(
 )
 
 
-class Rows(NamedTuple):
+class Rows(Bundle):
     list: Words  # each node's rows are one stretch
     words: Words  # (sorted columns, capacity) the same rows in each column's order
     weight: Floats  # by row: its weight at the current node, 0 if it is no part of the fit
@@ -109,7 +110,7 @@ class Rows(NamedTuple):
     tally: Words
 
 
-class Draft(NamedTuple):
+class Draft(Bundle):
     """The tree while it changes. Node 0 is the root."""
 
     nodes: Records
@@ -117,13 +118,13 @@ class Draft(NamedTuple):
     routes: Ints  # (routes, 2) a category's code and its key, by rising code
 
 
-class Stack(NamedTuple):
+class Stack(Bundle):
     frames: Records
     class_weights: Floats  # (frames, classes)
     pools: Floats  # (frames, classes) the branches lighter than min_cases, together
 
 
-class Scan(NamedTuple):
+class Scan(Bundle):
     """For the search of a sorted column."""
 
     classes: Floats  # (4, classes)
@@ -134,7 +135,7 @@ class Scan(NamedTuple):
     x_log_x: Floats  # for small whole numbers; only more than two classes use it
 
 
-class Counts(NamedTuple):
+class Counts(Bundle):
     """For the search of unsorted columns. Weights and flags are all 0 between nodes."""
 
     weights: Floats  # (cells, classes)
@@ -143,7 +144,7 @@ class Counts(NamedTuple):
     group: Ints  # (cells,) the key that the column's offer gives a category
 
 
-class Merging(NamedTuple):
+class Merging(Bundle):
     """For the search of subsets."""
 
     groups: Floats  # (categories, classes + 2) class weights, their total and their information
@@ -152,7 +153,7 @@ class Merging(NamedTuple):
     log_stirling: Floats
 
 
-class Workspace(NamedTuple):
+class Workspace(Bundle):
     state: Records  # one STATE
     columns: Columns
     rows: Rows
@@ -229,18 +230,19 @@ def allocate(columns: Columns, n_classes: int, subsets: bool) -> Workspace:
 def enlarge(work: Workspace) -> Workspace:
     """The same fit with room for its next step."""
     state = work.state[0]
-    nodes, class_weights, routes = work.draft
+    nodes, class_weights, routes = work.draft.nodes, work.draft.class_weights, work.draft.routes
     draft = Draft(
         _with_room(nodes, state.n_nodes + state.most_branches),
         _with_room(class_weights, state.n_nodes + state.most_branches),
         _with_room(routes, state.n_routes + state.most_branches),
     )
-    stack = Stack(*(_with_room(part, state.n_frames + state.most_branches) for part in work.stack))
+    parts = work.stack.frames, work.stack.class_weights, work.stack.pools
+    stack = Stack(*(_with_room(part, state.n_frames + state.most_branches) for part in parts))
     frame, words = work.stack.frames[state.n_frames - 1], work.rows.words
     if frame.words_top > words.shape[1]:
         words = np.empty((len(words), frame.words_top * 3 // 2), np.int64)
         words[:, : work.rows.words.shape[1]] = work.rows.words
-    return work._replace(draft=draft, stack=stack, rows=work.rows._replace(words=words))
+    return replace(work, draft=draft, stack=stack, rows=replace(work.rows, words=words))
 
 
 def _with_room(array: Records, length: int) -> Records:
