@@ -40,13 +40,15 @@ class Fitter:
         self._plan = plan
         # The tasks of a fold follow one another, so the last few splits are all that is reused.
         self._split = lru_cache(maxsize=4)(
-            lambda dataset, *keys: make_split(plan.datasets[dataset], plan.sampling, *keys)
+            lambda dataset, *keys: (make_split(plan.datasets[dataset], plan.sampling, *keys), {})
         )
 
     def run(self, task: Task) -> Iterator[Row]:
         """One row for each of the task's cells, as soon as it is known."""
-        split = self._split(task.dataset, task.repeat, task.fold)
-        fold = _NoisyFold(split, NoisyRows(split, task.noise, task.level))
+        split, clean_scores = self._split(task.dataset, task.repeat, task.fold)
+        rows = NoisyRows(split, task.noise, task.level)
+        # With no label flipped, all noise models give the same fits.
+        fold = _NoisyFold(split, rows, {} if rows.n_flipped else clean_scores)
         contestants, prices = self._plan.contestants, self._plan.prices[task.dataset]
         for cell, learner, arm, costs in task.cells:
             yield (
@@ -68,12 +70,12 @@ class _Training(NamedTuple):
 class _NoisyFold:
     """The cells that share one set of flipped labels. What they have in common is done once."""
 
-    def __init__(self, split: Split, rows: NoisyRows) -> None:
+    def __init__(self, split: Split, rows: NoisyRows, scores: dict[Hashable, Any]) -> None:
         self._split = split
         self._rows = rows
         self._actual_noise = rows.n_flipped / len(rows.labels)
         self._trainings: dict[Hashable, _Training] = {}
-        self._scores: dict[Hashable, tuple[Any, ...]] = {}
+        self._scores = scores
         # Cells that share a fit are neighbours, so one model at a time is held.
         self._last_fit: tuple[Hashable, Decide, float] | None = None
 

@@ -10,8 +10,8 @@ from fastcs.kernels.forest.grove import allocate
 from fastcs.kernels.forest.growth import grow, plant
 from fastcs.kernels.tree.columns import Columns
 from fastcs.kernels.tree.entropy import total
-from fastcs.kernels.tree.frames import weigh_classes
 from fastcs.kernels.tree.model import ALL_CHILDREN, LEAF, Tree
+from fastcs.kernels.tree.weighing import weigh_classes
 
 # As many distinct rows as a bootstrap sample holds. Drawn without repeats, all weigh the same.
 BAG_SHARE = 1 - np.exp(-1)

@@ -12,8 +12,8 @@ from fastcs.kernels.forest.division import divide, rank_rows
 from fastcs.kernels.forest.grove import Grove
 from fastcs.kernels.forest.splits import improve_split
 from fastcs.kernels.tree.entropy import total
-from fastcs.kernels.tree.frames import weigh_classes
 from fastcs.kernels.tree.model import LEAF
+from fastcs.kernels.tree.weighing import weigh_classes
 from fastcs.kernels.tree.words import ROW_SHIFT, label_of, row_of
 from fastcs.kernels.tree.workspace import SHORTFALL
 

@@ -19,6 +19,7 @@ from fastcs.kernels.tree.columns import UNSORTED, Columns, has_words
 from fastcs.kernels.tree.cuts import cuts_that_fit, offer_cut
 from fastcs.kernels.tree.entropy import x_log_x
 from fastcs.kernels.tree.subsets import offer_subsets
+from fastcs.kernels.tree.weighing import rows_of
 from fastcs.kernels.tree.words import MISSING, rank_of, row_of
 from fastcs.kernels.tree.workspace import NONE, Workspace
 
@@ -37,7 +38,7 @@ def choose_test(work: Workspace, frame: Record, class_weights: Floats, node: Rec
             _offer_sorted(work, frame, class_weights, column)
         else:
             if not is_counted:
-                rows = work.rows.list[frame.start : frame.start + frame.count]
+                rows = rows_of(frame, work.rows)
                 count_categories(rows, work.rows.weight, work.columns, work.counts, offers)
                 is_counted = True
             if offer.n_present:

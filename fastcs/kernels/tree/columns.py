@@ -37,6 +37,7 @@ class Columns(Bundle):
     entry_start: Words  # (rows + 1,) into ``entry_cell``
     entry_cell: Ints
     cell_column: Ints  # (cells,)
+    is_incomplete: Ints  # by row: 1 if it misses a value that a test could need; empty if none does
     matrix: Matrix
 
 
@@ -69,7 +70,11 @@ def index_columns(matrix: Matrix, n_categories: Sequence[int], ordered: Sequence
         entry_cell = np.empty(entry_start[-1], np.int32)
         _list_entries(about, codes, entry_start[:-1].copy(), entry_cell)
     cell_column = np.repeat(np.arange(n_columns, dtype=np.int32), n_cells)
-    return Columns(about, codes, order, entry_start, entry_cell, cell_column, matrix)
+    gappy = np.flatnonzero(about["has_missing"] & (about["n_values"] > 1))
+    is_incomplete = np.zeros(n_rows if len(gappy) else 0, np.int32)
+    for column in gappy:
+        is_incomplete |= codes[column] == MISSING
+    return Columns(about, codes, order, entry_start, entry_cell, cell_column, is_incomplete, matrix)
 
 
 @subroutine

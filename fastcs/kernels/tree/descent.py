@@ -23,17 +23,16 @@ from fastcs.kernels.tree.frames import (
 )
 from fastcs.kernels.tree.growth import find_test, hand_on_words, refresh, review_growth
 from fastcs.kernels.tree.model import LEAF
-from fastcs.kernels.tree.pruning import (
-    MARGIN,
-    add_own_rows,
-    add_pool,
-    add_untouched_branches,
+from fastcs.kernels.tree.pruning import MARGIN, add_pool, leaf_estimate, report
+from fastcs.kernels.tree.raising import (
+    choose_candidate,
     forget_rows,
-    leaf_estimate,
-    propose_raising,
+    hold_rows_in_branches,
+    hold_rows_in_leaf,
+    push_trial,
     raise_branch,
-    report,
 )
+from fastcs.kernels.tree.weighing import weigh_branches
 from fastcs.kernels.tree.workspace import EMPTY, NONE, Workspace
 
 _ROWS_PER_CALL = 5_000_000  # visited before the loop lets Python answer Ctrl-C
@@ -57,7 +56,6 @@ def descend(work: Workspace) -> bool:
             return False
         if not frame.is_entered:
             enter(frames, frame, work.rows, class_weights)
-            add_own_rows(work.draft, frame, class_weights)
             state.rows_visited += frame.count
             if frame.weight < EMPTY and frame.parent != NONE:
                 frame.task = DONE
@@ -77,8 +75,7 @@ def descend(work: Workspace) -> bool:
             open_branches(work, index, branch_task)
             if branch_task == GROW:
                 hand_on_words(work, index)
-            elif frame.adds_rows:
-                add_untouched_branches(work.draft, work.stack, index, state)
+            weigh_branches(work, index)
     return True
 
 
@@ -104,7 +101,9 @@ def _try(work: Workspace, index: int, class_weights: Floats) -> int:
     state, frame, cost_factor = work.state[0], work.stack.frames[index], work.rows.cost_factor
     if frame.task == SUM_TRIAL:
         add_pool(frame, work.stack.pools[index], cost_factor, state)
-    elif frame.node != NONE and work.draft.nodes[frame.node].column != LEAF:
+    elif frame.count == 0:  # the subtree holds all of them already
+        frame.estimate = work.draft.nodes[frame.node].estimate
+    elif not frame.is_leaf:
         frame.task = SUM_TRIAL
         return TRY
     else:
@@ -124,7 +123,11 @@ def _prune(work: Workspace, index: int, class_weights: Floats) -> int:
         return PRUNE
     if frame.task == PROPOSE_RAISING:
         add_pool(frame, work.stack.pools[index], cost_factor, state)
-        propose_raising(work, frame, node)
+        hold_rows_in_branches(work, frame, node)
+        tests_number = work.columns.about[node.column].n_categories == 0
+        frame.candidate = choose_candidate(nodes, node, tests_number)
+        if frame.candidate != NONE:
+            push_trial(work, frame, class_weights)
         frame.task = JUDGE
         return NONE
 
@@ -135,8 +138,8 @@ def _prune(work: Workspace, index: int, class_weights: Floats) -> int:
         if frame.candidate != NONE:
             raised = work.stack.frames[index + 1].estimate  # the trial, just off the stack
     if as_leaf <= min(as_it_stands, raised) + MARGIN:
-        node.column, node.first_child = LEAF, NONE
-        node.estimate, node.is_additive = as_leaf, True
+        node.column, node.first_child, node.estimate = LEAF, NONE, as_leaf
+        hold_rows_in_leaf(work, frame, node)
     elif raised <= as_it_stands + MARGIN:
         candidate = nodes[frame.candidate]
         regrows = frame.may_regrow and candidate.weight < 0.95 * node.weight

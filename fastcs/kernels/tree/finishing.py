@@ -7,8 +7,8 @@ from fastcs.kernels.arrays import Floats, Ints, Record, Records
 from fastcs.kernels.compiler import kernel, subroutine
 from fastcs.kernels.tree.columns import UNSORTED
 from fastcs.kernels.tree.entropy import total
-from fastcs.kernels.tree.frames import heaviest
 from fastcs.kernels.tree.model import LEAF, Tree
+from fastcs.kernels.tree.weighing import heaviest
 from fastcs.kernels.tree.workspace import NONE, Draft
 
 # What becomes of sibling leaves with one label, under a test of three or more categories.

@@ -15,30 +15,21 @@ from fastcs.kernels.compiler import subroutine
 from fastcs.kernels.tree.columns import UNSORTED
 from fastcs.kernels.tree.entropy import total
 from fastcs.kernels.tree.model import LEAF
+from fastcs.kernels.tree.weighing import clear_weights, rows_of, weigh_rows
 from fastcs.kernels.tree.words import (
     MISSING,
-    label_of,
-    look_ahead,
+    move_to_end,
     partition_by_code,
+    partition_in_three,
     rank_of,
     row_of,
     sort_by_rank,
     with_rank,
 )
-from fastcs.kernels.tree.workspace import NONE, Rows, Workspace
+from fastcs.kernels.tree.workspace import NONE, NONE_HELD, Rows, Workspace
 
 # What happens to a frame when it is next on top of the stack.
 GROW, REVIEW_GROWTH, PRUNE, PROPOSE_RAISING, JUDGE, TRY, SUM_TRIAL, DONE = range(8)
-
-
-@subroutine
-def heaviest(class_weights: Floats) -> int:
-    """The first class of the greatest weight, whatever rounding did to a tie."""
-    best = 0
-    for k in range(1, len(class_weights)):
-        if class_weights[k] > class_weights[best] * (1 + 1e-12):
-            best = k
-    return best
 
 
 @subroutine
@@ -46,7 +37,7 @@ def add_node(nodes: Records, state: Record, key: int, next_sibling: int) -> int:
     """A new empty leaf."""
     node = nodes[state.n_nodes]
     node.column, node.first_child, node.next_sibling, node.key = LEAF, NONE, next_sibling, key
-    node.weight, node.is_additive = 0.0, False
+    node.weight, node.is_current = 0.0, False
     state.n_nodes += 1
     return state.n_nodes - 1
 
@@ -57,118 +48,106 @@ def push(frames: Records, state: Record, task: int, node: int, start: int, count
     frame = frames[state.n_frames]
     frame.task, frame.node, frame.start, frame.count = task, node, start, count
     frame.parent, frame.share, frame.words_top = NONE, 1.0, 0
-    frame.is_entered = frame.adds_rows = frame.may_regrow = False
+    frame.weight, frame.held = 0.0, NONE_HELD
+    frame.is_entered = frame.is_leaf = frame.may_regrow = False
     state.n_frames += 1
     return frame
 
 
-@subroutine(forceinline=True)
+@subroutine
 def enter(frames: Records, frame: Record, rows: Rows, class_weights: Floats) -> None:
-    """Take on a share of the parent's missing rows, and weigh the classes."""
+    """Take on a share of the parent's missing rows. A root weighs its classes."""
     frame.is_entered = True
     if frame.parent != NONE:
-        end, n_missing = frame.start + frame.count, frames[frame.parent].n_missing
-        for i in range(end, end + n_missing):
-            rows.weight[row_of(rows.list[i])] *= frame.share
-        frame.count += n_missing
-    words = rows.list[frame.start : frame.start + frame.count]
-    if frame.is_uniform and len(class_weights) == 2:
-        weigh_classes(words, rows.weight[:0], class_weights)
-        class_weights[0] *= rows.class_weight[0]
-        class_weights[1] *= rows.class_weight[1]
-    else:
-        weigh_classes(words, rows.weight, class_weights)
-    frame.weight = total(class_weights)
+        n_known = frame.count
+        frame.count += frames[frame.parent].n_missing
+        missing = rows_of(frame, rows)[n_known:]
+        for i in range(0 if frame.is_leaf else len(missing)):
+            rows.weight[row_of(missing[i])] *= frame.share
+    elif frame.task != TRY:
+        weigh_rows(rows_of(frame, rows), frame.is_uniform, rows, class_weights)
+        frame.weight = total(class_weights)
 
 
 @subroutine
-def weigh_classes(words: Words, weight: Floats, class_weights: Floats) -> None:
-    """``weight`` is by row, or empty where all rows weigh 1."""
-    if len(class_weights) == 2 and len(weight) == 0:
-        ones = 0
-        for i in range(len(words)):
-            ones += words[i] & 1
-        class_weights[0], class_weights[1] = len(words) - ones, ones
-        return
-    if len(class_weights) == 2:  # sums in registers
-        first = second = 0.0
-        for i in range(len(words)):
-            look_ahead(weight, words, i)
-            row_weight, label = weight[row_of(words[i])], words[i] & 1
-            first += row_weight * (1 - label)
-            second += row_weight * label
-        class_weights[0], class_weights[1] = first, second
-        return
-    for k in range(len(class_weights)):
-        class_weights[k] = 0.0
-    for i in range(len(words)):
-        class_weights[label_of(words[i])] += weight[row_of(words[i])] if len(weight) else 1.0
-
-
-@subroutine(forceinline=True)
 def leave(frames: Records, frame: Record, codes: Ints, rows: Rows) -> None:
     """Hand the parent's missing rows on, at their former weights."""
-    if frame.parent != NONE and frames[frame.parent].n_missing:
-        words = rows.list[frame.start : frame.start + frame.count]
-        tested = codes[frames[frame.parent].column]
-        for i in range(partition_by_code(words, tested, MISSING - 1, True, rows.spare)):
-            rows.weight[row_of(words[i])] /= frame.share
+    if frame.parent == NONE or frames[frame.parent].n_missing == 0:
+        return
+    words, parent = rows_of(frame, rows), frames[frame.parent]
+    if frame.is_leaf:
+        move_to_end(words, frame.count - parent.n_missing)
+        return
+    for i in range(partition_by_code(words, codes[parent.column], MISSING - 1, True, rows.spare)):
+        rows.weight[row_of(words[i])] /= frame.share
 
 
-@subroutine(forceinline=True)
+@subroutine
 def open_branches(work: Workspace, index: int, task: int) -> None:
     """Divide a frame's rows by its node's test, and push a frame for each branch that has some.
 
-    A branch gets a node if it has none, unless this is a trial.
+    Rows that a trial's subtree holds count too. A branch gets a node if it has none, unless this is
+    a trial.
     """
     state, frames, nodes, rows = work.state[0], work.stack.frames, work.draft.nodes, work.rows
     frame = frames[index]
-    node = nodes[frame.node]
+    node, words = nodes[frame.node], rows_of(frame, rows)
     frame.column, frame.estimate, frame.pool_size = node.column, 0.0, 0.0
-    for k in range(work.stack.pools.shape[1]):
-        work.stack.pools[index, k] = 0.0
-    column, codes = work.columns.about[frame.column], work.columns.codes[frame.column]
-    words = rows.list[frame.start : frame.start + frame.count]
-    if column.has_missing:
-        words = words[: partition_by_code(words, codes, MISSING - 1, False, rows.spare)]
-    frame.n_missing = frame.count - len(words)
-
-    has_two_keys = column.slot != UNSORTED or column.n_categories <= 2
-    n_low = 0
-    if has_two_keys:
-        cut = int64(node.cut) if column.slot != UNSORTED else 0
-        n_low = partition_by_code(words, codes, cut, False, rows.spare)
-    else:
-        routes = work.draft.routes[node.first_route : node.first_route + node.n_routes]
-        _write_keys(words, codes, routes, work.counts.group[column.first_cell :])
-        sort_by_rank(words, rows.spare, rows.tally)
+    clear_weights(work.stack.pools[index])
+    n_low, n_known = _order_by_key(work, node, words)
+    frame.n_missing = frame.count - n_known
 
     start, previous, sibling = 0, NONE, int64(node.first_child)
-    while start < len(words):
-        if has_two_keys:
-            key, stop = (0, n_low) if start < n_low else (1, len(words))
+    while start < n_known or (frame.held != NONE_HELD and sibling != NONE):
+        if start == n_known:
+            key, stop = MISSING, start
+        elif n_low != NONE:
+            key, stop = (0, n_low) if start < n_low else (1, n_known)
         else:
             key, stop = rank_of(words[start]), start + 1
-            while stop < len(words) and rank_of(words[stop]) == key:
+            while stop < n_known and rank_of(words[stop]) == key:
                 stop += 1
+        if frame.held != NONE_HELD and sibling != NONE and nodes[sibling].key < key:
+            key, stop = int64(nodes[sibling].key), start
         while sibling != NONE and nodes[sibling].key < key:
             previous, sibling = sibling, nodes[sibling].next_sibling
         child = sibling if sibling != NONE and nodes[sibling].key == key else NONE
         if child == NONE and task != TRY:
-            child = sibling = add_node(nodes, state, key, sibling)
+            child = add_node(nodes, state, key, sibling)
             if previous == NONE:
                 node.first_child = child
             else:
                 nodes[previous].next_sibling = child
+        if child != NONE:
+            previous, sibling = child, nodes[child].next_sibling
         branch = push(frames, state, task, child, frame.start + start, stop - start)
         branch.parent, branch.is_uniform = index, frame.is_uniform and frame.n_missing == 0
-        branch.may_regrow, branch.adds_rows = frame.may_regrow, frame.adds_rows
+        branch.is_leaf = task != GROW and (child == NONE or nodes[child].column == LEAF)
+        branch.may_regrow, branch.held = frame.may_regrow, frame.held
         start = stop
-    frame.missing_excess = 0.0
-    if frame.n_missing:
-        _share_missing(
-            frames[index + 1 : state.n_frames], frame, rows.list, rows.weight, rows.cost_factor
-        )
+
+
+@subroutine
+def _order_by_key(work: Workspace, node: Record, words: Words) -> tuple[int, int]:
+    """Returns the number of rows with key 0, and of those with any key, which come first.
+
+    With more than two keys, the first number is NONE and a row's key takes the place of its rank.
+    """
+    column, codes = work.columns.about[node.column], work.columns.codes[node.column]
+    rows = work.rows
+    has_two_keys = column.slot != UNSORTED or column.n_categories <= 2
+    cut = int64(node.cut) if column.slot != UNSORTED else 0 if has_two_keys else MISSING - 1
+    n_low = n_known = len(words)
+    if column.has_missing:
+        n_low, n_known = partition_in_three(words, codes, cut, rows.spare)
+    elif has_two_keys:
+        n_low = partition_by_code(words, codes, cut, False, rows.spare)
+    if has_two_keys:
+        return n_low, n_known
+    routes = work.draft.routes[node.first_route : node.first_route + node.n_routes]
+    _write_keys(words[:n_known], codes, routes, work.counts.group[column.first_cell :])
+    sort_by_rank(words[:n_known], rows.spare, rows.tally)
+    return NONE, n_known
 
 
 @subroutine
@@ -183,23 +162,3 @@ def _write_keys(words: Words, codes: Ints, routes: Ints, key_of_code: Ints) -> N
             route = min(uint32(key_of_code[uint64(key)]), uint32(len(routes) - 1))
             key = routes[route, 1] if routes[route, 0] == key else len(routes)
         words[i] = with_rank(words[i], key)
-
-
-@subroutine
-def _share_missing(
-    branches: Records, frame: Record, words: Words, weight: Floats, cost_factor: Floats
-) -> None:
-    """Each branch's share is its part of the known rows' cost-free weight."""
-    known = 0.0
-    for b in range(len(branches)):
-        share = 0.0
-        for i in range(branches[b].start, branches[b].start + branches[b].count):
-            word = words[uint64(i)]
-            share += weight[row_of(word)] / cost_factor[label_of(word)]
-        branches[b].share = share
-        known += share
-    for b in range(len(branches)):
-        branches[b].share /= known
-    for i in range(frame.start + frame.count - frame.n_missing, frame.start + frame.count):
-        row_weight = weight[row_of(words[i])]
-        frame.missing_excess += row_weight - row_weight / cost_factor[label_of(words[i])]

@@ -4,14 +4,17 @@ from fastcs.kernels.arrays import Floats, Record, Records
 from fastcs.kernels.compiler import subroutine
 from fastcs.kernels.tree.choice import choose_test
 from fastcs.kernels.tree.columns import has_words
-from fastcs.kernels.tree.frames import heaviest
 from fastcs.kernels.tree.model import LEAF
+from fastcs.kernels.tree.weighing import copy_weights, heaviest, rows_of
 from fastcs.kernels.tree.words import (
+    RADIX,
     keep_marked,
     mark_rows,
+    move_to_end,
+    partition_by_branch,
     partition_by_mark,
+    row_of,
     sort_rows,
-    swap_ends,
 )
 from fastcs.kernels.tree.workspace import NONE, SHORTFALL, Draft, Workspace
 
@@ -24,8 +27,7 @@ def refresh(draft: Draft, frame: Record, class_weights: Floats) -> Record:
     """The frame's node, with the weights and label of the rows that it now holds."""
     node = draft.nodes[frame.node]
     node.weight, node.label = frame.weight, heaviest(class_weights)
-    for k in range(len(class_weights)):
-        draft.class_weights[frame.node, k] = class_weights[k]
+    copy_weights(class_weights, draft.class_weights[frame.node])
     return node
 
 
@@ -47,9 +49,9 @@ def _fetch_words(work: Workspace, frame: Record) -> None:
     if frame.words_from == IN_PLACE:
         return
     rows, about, parent = work.rows, work.columns.about, work.stack.frames[frame.parent]
-    own_rows = rows.list[frame.start : frame.start + frame.count]
+    own_rows = rows_of(frame, rows)
     if frame.words_from == FILTER:
-        mark_rows(rows.list[parent.start : parent.start + parent.count], rows.marks, 0)
+        mark_rows(rows_of(parent, rows), rows.marks, 0)
         mark_rows(own_rows, rows.marks, 1)
     for column in range(len(about)):
         if not has_words(about[column]):
@@ -62,39 +64,56 @@ def _fetch_words(work: Workspace, frame: Record) -> None:
             sort_rows(own_rows, work.columns.codes[column], own_words, rows.spare, rows.tally)
 
 
-@subroutine(forceinline=True)
+@subroutine
 def hand_on_words(work: Workspace, index: int) -> None:
     """Settle where the branches that were just pushed get their sorted words."""
-    rows, about, frame = work.rows, work.columns.about, work.stack.frames[index]
+    frame = work.stack.frames[index]
     branches = work.stack.frames[index + 1 : work.state[0].n_frames]
     for b in range(len(branches)):
         branch = branches[b]
         branch.words_from, branch.words_start = SORT, frame.words_start
         branch.words_top = frame.words_top
-    if len(branches) != 2 or frame.words_from == NONE:
+    if frame.words_from == NONE:
         return
-    first, second = branches[0], branches[1]
-    if frame.n_missing:
+    if frame.n_missing == 0 and len(branches) <= RADIX:
+        _divide_words(work, frame, branches)
+    elif len(branches) == 2:
         # The smaller branch goes first, on a copy; the larger can then overwrite the parent's
         # words. So the copies along a path shrink fast.
+        first, second = branches[0], branches[1]
         if second.count > first.count:
-            swap_ends(rows.list[first.start : second.start + second.count], first.count)
+            move_to_end(work.rows.list[first.start : second.start + second.count], first.count)
             first.node, second.node = second.node, first.node
-            first.share, second.share = second.share, first.share
             first.count, second.count = second.count, first.count
             second.start = first.start + first.count
         first.words_from = second.words_from = FILTER
         second.words_start = frame.words_top
         second.words_top = frame.words_top + second.count + frame.n_missing
-        return
-    first.words_from = second.words_from = IN_PLACE
-    second.words_start += first.count
-    mark_rows(rows.list[first.start : second.start], rows.marks, 0)
-    mark_rows(rows.list[second.start : second.start + second.count], rows.marks, 1)
+
+
+@subroutine
+def _divide_words(work: Workspace, frame: Record, branches: Records) -> None:
+    """Rearrange a frame's words so that each branch has a stretch of them."""
+    rows, about = work.rows, work.columns.about
+    for b in range(len(branches)):
+        branch, own = branches[b], rows_of(branches[b], rows)
+        branch.words_from = IN_PLACE
+        branch.words_start += branch.start - frame.start
+        if len(branches) == 2:
+            mark_rows(own, rows.marks, b)
+        else:
+            for i in range(len(own)):
+                rows.branch[row_of(own[i])] = b
     for column in range(len(about)):
-        if has_words(about[column]):
-            words = rows.words[about[column].slot][frame.words_start :]
-            partition_by_mark(words[: frame.count], rows.marks, rows.spare)
+        if not has_words(about[column]):
+            continue
+        words = rows.words[about[column].slot][frame.words_start : frame.words_start + frame.count]
+        if len(branches) == 2:
+            partition_by_mark(words, rows.marks, rows.spare)
+        else:
+            for b in range(len(branches)):
+                rows.tally[b] = branches[b].start - frame.start
+            partition_by_branch(words, rows.branch, rows.tally, rows.spare)
 
 
 @subroutine

@@ -12,7 +12,7 @@ from typing import Any
 from numba import int64, uint64
 from numpy.typing import NDArray
 
-from fastcs.kernels.arrays import Ints, Words
+from fastcs.kernels.arrays import Bytes, Ints, Words
 from fastcs.kernels.compiler import subroutine
 from fastcs.kernels.prefetch import AHEAD, CACHED_BYTES, prefetch
 
@@ -57,11 +57,12 @@ def copy_words(source: Words, target: Words) -> None:
 
 
 @subroutine
-def swap_ends(words: Words, count: int) -> None:
-    """Exchange the first ``count`` words with the last ``count``."""
-    for i in range(count):
-        j = len(words) - count + i
-        words[i], words[j] = words[j], words[i]
+def move_to_end(words: Words, count: int) -> None:
+    """Put the first ``count`` words behind the others. Neither part keeps its order."""
+    n_swaps = min(count, len(words) - count)
+    behind = words[len(words) - n_swaps :]
+    for i in range(n_swaps):
+        words[i], behind[i] = behind[i], words[i]
 
 
 @subroutine
@@ -78,6 +79,34 @@ def partition_by_code(words: Words, codes: Ints, cut: int, high_first: bool, spa
         n_second += is_second
     copy_words(spare, words[n_first:])
     return n_first
+
+
+@subroutine
+def partition_in_three(words: Words, codes: Ints, cut: int, spare: Words) -> tuple[int, int]:
+    """Put codes up to ``cut`` first and missing ones last. Returns where two parts end."""
+    n_low, n_high, free = 0, 0, len(words)
+    for i in range(len(words)):
+        word = words[i]
+        look_ahead(codes, words, i)
+        code = codes[row_of(word)]
+        words[uint64(n_low)] = spare[uint64(n_high)] = spare[uint64(free)] = word
+        n_low += code <= cut
+        free -= code == MISSING
+        n_high = i + 1 - n_low - (len(words) - free)
+    copy_words(spare, words[n_low:free])
+    for i in range(len(words) - free):
+        words[uint64(free + i)] = spare[uint64(len(words) - i)]
+    return n_low, free
+
+
+@subroutine
+def partition_by_branch(words: Words, branch: Bytes, starts: Words, spare: Words) -> None:
+    """Move each row to the start of its branch, keeping their order. Uses up ``starts``."""
+    for i in range(len(words)):
+        own = branch[row_of(words[i])]
+        spare[uint64(starts[own])] = words[i]
+        starts[own] += 1
+    copy_words(spare, words)
 
 
 @subroutine

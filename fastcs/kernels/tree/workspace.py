@@ -18,6 +18,7 @@ BLOCK = 16  # the rows that one bound can rule out
 SPARE_AT_FIRST = 256  # nodes and frames
 _MOST_TABULATED = 250_000
 _CELLS_AT_FIRST = 50_000_000  # the most class weights of nodes
+NONE_HELD, COMPLETE_HELD, ALL_HELD = range(3)  # see raising.py
 
 STATE = record_type(
     subsets=np.bool_,
@@ -53,7 +54,8 @@ NODE = record_type(
     estimate=np.float64,
     start=np.int32,
     count=np.int32,
-    is_additive=np.bool_,  # more rows would leave the paths of its own rows as they are
+    is_current=np.bool_,  # pruning has just visited the whole subtree
+    shares_rows=np.bool_,  # some row goes down several of its branches, at any depth
 )
 
 # A node being visited, or a branch that waits for its turn.
@@ -66,6 +68,7 @@ FRAME = record_type(
     share=np.float64,  # its part of the rows that miss the parent's tested value
     weight=np.float64,
     is_entered=np.bool_,
+    is_leaf=np.bool_,  # and stays one, so that its rows are not looked at
     is_uniform=np.bool_,  # each row weighs what its class does
     # About its own test.
     column=np.int64,
@@ -79,7 +82,7 @@ FRAME = record_type(
     words_top=np.int64,  # ... and where the free space begins
     # Pruning.
     may_regrow=np.bool_,
-    adds_rows=np.bool_,  # a trial that sends only the rows that the subtree has not counted
+    held=np.int64,  # the rows that a trial does not send, since its subtree has weighed them
     candidate=np.int64,
 )
 
@@ -106,6 +109,7 @@ class Rows(Bundle):
     cost_factor: Floats  # by class: what divides a weight to make it cost-free
     label: Shorts  # by row; NONE if it is no part of the fit
     marks: Words  # a bit for each row, so that a million of them stay in the cache
+    branch: Bytes  # by row: the branch that it takes, among up to RADIX
     spare: Words
     tally: Words
 
@@ -115,6 +119,7 @@ class Draft(Bundle):
 
     nodes: Records
     class_weights: Floats  # (nodes, classes)
+    complete_weights: Floats  # the same for the rows that miss no value; empty if that is all
     routes: Ints  # (routes, 2) a category's code and its key, by rising code
 
 
@@ -194,12 +199,14 @@ def allocate(columns: Columns, n_classes: int, subsets: bool) -> Workspace:
             cost_factor=np.empty(n_classes),
             label=np.empty(n_rows, np.int16),
             marks=np.empty(n_rows // 64 + 1, np.int64),
+            branch=np.empty(n_rows, np.uint8),
             spare=np.empty(n_rows + 1, np.int64),
             tally=np.empty(RADIX, np.int64),
         ),
         Draft(
             np.empty(n_nodes, NODE),
             np.empty((n_nodes, n_classes)),
+            np.zeros((n_nodes if len(columns.is_incomplete) else 0, n_classes)),
             np.empty((4 * most_branches, 2), np.int32),
         ),
         Stack(np.empty(n_frames, FRAME), *np.empty((2, n_frames, n_classes))),
@@ -230,11 +237,12 @@ def allocate(columns: Columns, n_classes: int, subsets: bool) -> Workspace:
 def enlarge(work: Workspace) -> Workspace:
     """The same fit with room for its next step."""
     state = work.state[0]
-    nodes, class_weights, routes = work.draft.nodes, work.draft.class_weights, work.draft.routes
+    n_nodes, complete_weights = state.n_nodes + state.most_branches, work.draft.complete_weights
     draft = Draft(
-        _with_room(nodes, state.n_nodes + state.most_branches),
-        _with_room(class_weights, state.n_nodes + state.most_branches),
-        _with_room(routes, state.n_routes + state.most_branches),
+        _with_room(work.draft.nodes, n_nodes),
+        _with_room(work.draft.class_weights, n_nodes),
+        _with_room(complete_weights, n_nodes if len(complete_weights) else 0),
+        _with_room(work.draft.routes, state.n_routes + state.most_branches),
     )
     parts = work.stack.frames, work.stack.class_weights, work.stack.pools
     stack = Stack(*(_with_room(part, state.n_frames + state.most_branches) for part in parts))
