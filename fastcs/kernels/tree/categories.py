@@ -8,7 +8,7 @@ from numba import uint32, uint64
 from fastcs.kernels.arrays import Floats, Record, Records, Words
 from fastcs.kernels.compiler import subroutine
 from fastcs.kernels.tree.columns import Columns
-from fastcs.kernels.tree.entropy import information, total, x_log_x
+from fastcs.kernels.tree.entropy import known_information, total, x_log_x
 from fastcs.kernels.tree.words import ROW_SHIFT, label_of, row_of, sort_by_rank, with_rank
 from fastcs.kernels.tree.workspace import SHORTFALL, Counts
 
@@ -77,7 +77,7 @@ def complete_counts(
 
 @subroutine
 def offer_multiway(
-    weights: Floats, present: Words, known: Floats, weight: float, min_cases: float, offer: Record
+    weights: Floats, present: Words, known: Floats, frame: Record, min_cases: float, offer: Record
 ) -> None:
     """One branch for each category."""
     n_large = 0
@@ -91,8 +91,9 @@ def offer_multiway(
         branch_terms += x_log_x(total(category))
         for k in range(len(category)):
             class_terms += x_log_x(category[k])
-    offer.gain = (information(known) - (branch_terms - class_terms)) / weight
-    offer.split_info = (x_log_x(weight) - branch_terms - x_log_x(weight - total(known))) / weight
+    offer.gain = (known_information(known, frame) - (branch_terms - class_terms)) / frame.weight
+    missing_term = x_log_x(frame.weight - total(known))
+    offer.split_info = (frame.weight_term - branch_terms - missing_term) / frame.weight
 
 
 @subroutine

@@ -17,7 +17,7 @@ from fastcs.kernels.tree.categories import (
 )
 from fastcs.kernels.tree.columns import UNSORTED, Columns, has_words
 from fastcs.kernels.tree.cuts import cuts_that_fit, offer_cut
-from fastcs.kernels.tree.entropy import x_log_x
+from fastcs.kernels.tree.entropy import information, x_log_x
 from fastcs.kernels.tree.subsets import offer_subsets
 from fastcs.kernels.tree.weighing import rows_of
 from fastcs.kernels.tree.words import MISSING, rank_of, row_of
@@ -30,6 +30,7 @@ LEAST_GAIN = 1e-4
 def choose_test(work: Workspace, frame: Record, class_weights: Floats, node: Record) -> bool:
     """Give the node its best test. False if there is none."""
     state, offers, about = work.state[0], work.offers, work.columns.about
+    frame.information, frame.weight_term = information(class_weights), x_log_x(frame.weight)
     is_counted = False
     for column in range(len(offers)):
         offer = offers[column]
@@ -69,7 +70,7 @@ def _offer_sorted(work: Workspace, frame: Record, class_weights: Floats, column:
     if offer.gain > 0:  # most are not, and are spared the logarithms
         sides = x_log_x(offer.first_side) + x_log_x(offer.second_side)
         missing = x_log_x(frame.weight - offer.first_side - offer.second_side)
-        offer.split_info = (x_log_x(frame.weight) - sides - missing) / frame.weight
+        offer.split_info = (frame.weight_term - sides - missing) / frame.weight
 
 
 @subroutine(forceinline=True)
@@ -86,7 +87,7 @@ def _offer_unsorted(work: Workspace, frame: Record, class_weights: Floats, colum
         return
     if about.n_categories <= 2 or not state.subsets:
         offer.width = max(3, about.n_categories + 1)
-        offer_multiway(weights, present, known, frame.weight, state.min_cases, offer)
+        offer_multiway(weights, present, known, frame, state.min_cases, offer)
     else:
         sort_by_code(present, rows.spare, rows.tally)
         offer_subsets(

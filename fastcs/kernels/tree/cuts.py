@@ -18,11 +18,12 @@ from fastcs.kernels.matrix import Matrix, value_at
 from fastcs.kernels.tree.entropy import (
     ESTIMATE_ERROR,
     estimate_cuts,
-    information,
+    known_information,
     pair_information,
     total,
     x_log_x,
 )
+from fastcs.kernels.tree.weighing import add_weights, clear_weights, copy_weights, weigh_rows
 from fastcs.kernels.tree.words import MISSING, RANK_SHIFT, label_of, rank_of, row_of
 from fastcs.kernels.tree.workspace import BATCH, BLOCK, SHORTFALL, Rows, Scan
 
@@ -44,16 +45,16 @@ def offer_cut(
 ) -> int:
     """Fill in the offer, but for penalty and split_info. Returns the number of admissible cuts."""
     known, left = scan.classes[_KNOWN], scan.classes[_LEFT]
-    for k in range(len(known)):
-        known[k], left[k] = class_weights[k], 0.0
     if rank_of(words[0]) == rank_of(words[-1]):
         return 0
-    end = len(words)
-    while rank_of(words[uint64(end - 1)]) == MISSING:
-        end -= 1
-        known[label_of(words[uint64(end)])] -= rows.weight[row_of(words[uint64(end)])]
+    end = _count_known(words)
     if rank_of(words[0]) == rank_of(words[end - 1]):
         return 0
+    copy_weights(class_weights, known)
+    if end < len(words):
+        weigh_rows(words[end:], frame.is_uniform, rows, left)
+        add_weights(known, left, -1.0)
+    clear_weights(left)
 
     known_weight, least_side = total(known), state.min_cases
     if column.n_categories == 0:
@@ -73,7 +74,7 @@ def offer_cut(
         )
     if place == 0:
         return 0
-    offer.gain = (information(known) - remaining) / frame.weight
+    offer.gain = (known_information(known, frame) - remaining) / frame.weight
     offer.below, offer.above = words[place - 1], words[place]
     offer.first_side, offer.second_side = left_weight, known_weight - left_weight
     offer.highest = words[end - 1]
@@ -89,6 +90,19 @@ def cuts_that_fit(matrix: Matrix, column: int, lowest: int, offer: Record) -> fl
     gap = value_at(matrix, row_of(offer.above), column)
     gap -= value_at(matrix, row_of(offer.below), column)
     return max(1.0, 2 * (span / gap))
+
+
+@subroutine
+def _count_known(words: Words) -> int:
+    """The words before the first missing value. The very first word is one of them."""
+    if rank_of(words[-1]) != MISSING:
+        return len(words)
+    last_known, length = 0, len(words)
+    while length > 1:
+        half = length >> 1
+        last_known += half * (rank_of(words[uint64(last_known + half)]) != MISSING)
+        length -= half
+    return last_known + 1
 
 
 @subroutine

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numba import float32, int32
 
-from fastcs.kernels.arrays import Floats, Singles
+from fastcs.kernels.arrays import Floats, Record, Singles
 from fastcs.kernels.compiler import subroutine
 
 # The estimate lies this close to the exact information per unit of weight. (The polynomial is
@@ -43,6 +43,12 @@ def information(weights: Floats) -> float:
     for k in range(len(weights)):
         result -= x_log_x(weights[k])
     return result
+
+
+@subroutine
+def known_information(known: Floats, frame: Record) -> float:
+    """Of the rows that have a value in some column. Mostly they are all the frame's rows."""
+    return frame.information if total(known) == frame.weight else information(known)
 
 
 @subroutine
