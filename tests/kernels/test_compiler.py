@@ -14,7 +14,7 @@ import pytest
 import fastcs
 from fastcs.kernels import compiler
 from fastcs.kernels.forest import growth
-from fastcs.kernels.tree import columns, descent, finishing, planting, prediction
+from fastcs.kernels.tree import descent, finishing, planting, prediction, sorting
 
 CALLEE = "from fastcs.kernels.compiler import subroutine\n@subroutine\ndef inner(): return {}\n"
 CALLER = """from fastcs.kernels.compiler import kernel
@@ -24,7 +24,7 @@ def outer(): return inner()
 """
 PROGRAM = "from fastcs.kernels.caller import outer; print(outer(), len(outer.stats.cache_hits))"
 KERNELS = (
-    columns._pack_keys,
+    sorting.sort_column,
     planting.plant,
     descent.descend,
     finishing.finish,

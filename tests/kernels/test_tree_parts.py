@@ -25,7 +25,7 @@ def sort(words):
 
 @kernel
 def partition(words, codes, cut):
-    return partition_by_code(words, codes, cut, False, np.empty(len(words) + 1, np.int64))
+    return partition_by_code(words, codes, cut, np.empty(len(words) + 1, np.int64))
 
 
 @kernel
@@ -53,8 +53,18 @@ def test_a_column_is_sorted_and_ranked(cells):
     assert_ranked(np.array(cells))
 
 
-def test_values_that_differ_in_their_last_bits_only_are_sorted():
-    assert_ranked(1 + np.random.default_rng(0).permutation(5000) * np.finfo(float).eps)
+@pytest.mark.parametrize("outliers", [[], [np.nan], [0], [-1e308, 1e308, np.nan]])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_values_that_differ_in_their_last_bits_only_are_sorted(outliers, sign):
+    cells = 1 + np.random.default_rng(0).integers(5000, size=5000) * np.finfo(float).eps
+    assert_ranked(sign * np.r_[outliers, cells, outliers])
+
+
+@given(st.integers(-(2**63), 2**63 - 1), st.integers(0, 63), st.integers(0, 63))
+def test_any_range_of_bit_patterns_is_sorted(centre, width, n_zeros):
+    offsets = np.random.default_rng(0).integers(2**width, size=300) >> n_zeros << n_zeros
+    cells = (offsets + centre).view(float)
+    assert_ranked(np.where(np.isfinite(cells), cells, np.nan))
 
 
 @given(ranks, st.integers(1, 3))

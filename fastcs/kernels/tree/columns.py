@@ -3,19 +3,17 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numba import uint32, uint64
+from numba import uint64
 
 from fastcs.kernels.arrays import Ints, Record, Records, Words, record_type
 from fastcs.kernels.bundles import Bundle
 from fastcs.kernels.compiler import kernel, subroutine
 from fastcs.kernels.matrix import Matrix, value_at
-from fastcs.kernels.prefetch import AHEAD, prefetch
+from fastcs.kernels.tree.sorting import make_sorter, sort_column
 from fastcs.kernels.tree.words import MISSING
 
 UNSORTED = -1
-NEW_VALUE = MISSING + 1  # the bit above a row's number, in Columns.order
 N_IDLE_CELLS = 8
-_LARGEST = np.iinfo(np.int64).max
 
 COLUMN = record_type(
     n_categories=np.int64,  # 0 for numbers
@@ -41,7 +39,8 @@ class Columns(Bundle):
     entry_start: Words  # (rows + 1,) into ``entry_cell``
     entry_cell: Ints
     cell_column: Ints  # (cells,)
-    is_incomplete: Ints  # by row: 1 if it misses a value that a test could need; empty if none does
+    known_marks: Words  # (columns, rows / 64) a bit for each row: whether it has a value ...
+    complete_marks: Words  # ... and all that a test could need. Both are empty if all rows have.
     matrix: Matrix
 
 
@@ -57,16 +56,12 @@ def index_columns(matrix: Matrix, n_categories: Sequence[int], ordered: Sequence
 
     codes = np.empty((n_columns, n_rows), np.int32)
     order = np.empty((is_sorted.sum(), n_rows), np.int32)
-    keys, packed = np.empty((2, n_rows), np.int64)
-    row_mask = (1 << n_rows.bit_length()) - 1
+    sorter = make_sorter(n_rows)
     for slot, column in enumerate(np.flatnonzero(is_sorted).tolist()):
-        # NumPy sorts integers several times faster than it argsorts floats, so the row number
-        # takes the place of the key's last bits, and the few near-ties are settled afterwards.
-        _pack_keys(matrix, column, row_mask, keys, packed)
-        packed.sort()
-        if not _rank(keys, packed, row_mask, about, column, order[slot], codes[column]):
-            packed[:] = np.argsort(keys, kind="stable")
-            _rank(keys, packed, row_mask, about, column, order[slot], codes[column])
+        own = about[column]
+        own.n_values, own.n_known = sort_column(matrix, column, sorter, order[slot], codes[column])
+    about["has_ties"] = about["n_values"] < about["n_known"]
+    about["has_missing"] = is_sorted & (about["n_known"] < n_rows)
 
     entry_start, entry_cell = np.zeros(n_rows + 1, np.int64), np.empty(0, np.int32)
     if not is_sorted.all():
@@ -77,60 +72,23 @@ def index_columns(matrix: Matrix, n_categories: Sequence[int], ordered: Sequence
         entry_cell = np.empty(entry_start[-1], np.int32)
         _list_entries(about, codes, entry_start, n_cells.sum(), entry_cell)
     cell_column = np.repeat(np.arange(n_columns, dtype=np.int32), n_cells)
+    marks = _mark_known(about, codes)
+    return Columns(about, codes, order, entry_start, entry_cell, cell_column, *marks, matrix)
+
+
+def _mark_known(about: Records, codes: Ints) -> tuple[Words, Words]:
     gappy = np.flatnonzero(about["has_missing"] & (about["n_values"] > 1))
-    is_incomplete = np.zeros(n_rows if len(gappy) else 0, np.int32)
+    marks = np.zeros((len(codes), codes.shape[1] // 64 + 1 if len(gappy) else 0), np.int64)
     for column in gappy:
-        is_incomplete |= codes[column] == MISSING
-    return Columns(about, codes, order, entry_start, entry_cell, cell_column, is_incomplete, matrix)
+        bits = np.packbits(codes[column] != MISSING, bitorder="little")
+        marks[column].view(np.uint8)[: len(bits)] = bits
+    return marks, np.bitwise_and.reduce(marks[gappy])
 
 
 @subroutine
 def has_words(column: Record) -> bool:
     """Whether growth keeps the column's rows in order: not if no test can tell them apart."""
     return column.slot != UNSORTED and column.n_values > 1
-
-
-@kernel
-def _pack_keys(matrix: Matrix, column: int, row_mask: int, keys: Words, packed: Words) -> None:
-    """Integers that sort as the column's values do, whole and with the row in the last bits."""
-    for row in range(len(keys)):
-        value = value_at(matrix, row, column) + 0.0  # the sum turns -0.0 into 0.0
-        bits = np.float64(value).view(np.int64)
-        keys[row] = _LARGEST if np.isnan(value) else bits ^ ((bits >> 63) & _LARGEST)
-        packed[row] = (keys[row] & ~row_mask) | row
-
-
-@kernel
-def _rank(
-    keys: Words, packed: Words, row_mask: int, about: Records, column: int, order: Ints, ranks: Ints
-) -> bool:
-    """Finish a nearly sorted order and rank it. False if it is far from sorted."""
-    moves_left = 8 * len(keys)
-    for i in range(len(keys)):
-        row, place = packed[i] & row_mask, i
-        prefetch(keys, packed[uint64(min(i + AHEAD, len(keys) - 1))] & row_mask)
-        key = keys[uint64(row)]
-        while place > 0 and packed[place - 1] > key:
-            packed[place], order[place] = packed[place - 1], order[place - 1]
-            place -= 1
-        packed[place], order[place] = key, row  # up to i, ``packed`` now holds whole keys
-        moves_left -= i - place
-        if moves_left < 0:
-            return False
-    n_values, n_known, previous = 0, 0, _LARGEST
-    for i in range(len(keys)):
-        is_known = packed[i] != _LARGEST
-        n_known += is_known
-        is_new = is_known & (packed[i] != previous)
-        n_values += is_new
-        prefetch(ranks, order[uint64(min(i + AHEAD, len(keys) - 1))])
-        ranks[uint32(order[i])] = n_values - 1 if is_known else MISSING
-        order[i] |= is_new * NEW_VALUE
-        previous = packed[i]
-    about[column].n_values, about[column].n_known = n_values, n_known
-    about[column].has_ties = n_values < n_known
-    about[column].has_missing = packed[-1] == _LARGEST
-    return True
 
 
 @subroutine

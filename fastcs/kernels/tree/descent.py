@@ -62,7 +62,7 @@ def descend(work: Workspace) -> bool:
 
         branch_task = NONE
         if frame.task == DONE:
-            leave(frames, frame, work.columns.codes, work.rows)
+            leave(frames, frame, work.columns.known_marks, work.rows)
             state.n_frames -= 1
         elif frame.task in (GROW, REVIEW_GROWTH):
             branch_task = _grow(work, frame, class_weights)

@@ -20,6 +20,7 @@ from fastcs.kernels.tree.words import (
     MISSING,
     move_to_end,
     partition_by_code,
+    partition_by_mark,
     partition_in_three,
     rank_of,
     row_of,
@@ -70,7 +71,7 @@ def enter(frames: Records, frame: Record, rows: Rows, class_weights: Floats) -> 
 
 
 @subroutine
-def leave(frames: Records, frame: Record, codes: Ints, rows: Rows) -> None:
+def leave(frames: Records, frame: Record, known_marks: Words, rows: Rows) -> None:
     """Hand the parent's missing rows on, at their former weights."""
     if frame.parent == NONE or frames[frame.parent].n_missing == 0:
         return
@@ -78,7 +79,7 @@ def leave(frames: Records, frame: Record, codes: Ints, rows: Rows) -> None:
     if frame.is_leaf:
         move_to_end(words, frame.count - parent.n_missing)
         return
-    for i in range(partition_by_code(words, codes[parent.column], MISSING - 1, True, rows.spare)):
+    for i in range(partition_by_mark(words, known_marks[parent.column], rows.spare)):
         rows.weight[row_of(words[i])] /= frame.share
 
 
@@ -141,7 +142,7 @@ def _order_by_key(work: Workspace, node: Record, words: Words) -> tuple[int, int
     if column.has_missing:
         n_low, n_known = partition_in_three(words, codes, cut, rows.spare)
     elif has_two_keys:
-        n_low = partition_by_code(words, codes, cut, False, rows.spare)
+        n_low = partition_by_code(words, codes, cut, rows.spare)
     if has_two_keys:
         return n_low, n_known
     routes = work.draft.routes[node.first_route : node.first_route + node.n_routes]

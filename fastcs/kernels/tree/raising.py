@@ -14,7 +14,7 @@ from fastcs.kernels.compiler import subroutine
 from fastcs.kernels.tree.frames import TRY, push
 from fastcs.kernels.tree.model import LEAF
 from fastcs.kernels.tree.weighing import add_weights, clear_weights, copy_weights, rows_of
-from fastcs.kernels.tree.words import label_of, move_to_end, partition_by_code, row_of
+from fastcs.kernels.tree.words import label_of, mark_of, move_to_end, partition_by_mark, row_of
 from fastcs.kernels.tree.workspace import ALL_HELD, COMPLETE_HELD, NONE, Workspace
 
 
@@ -29,13 +29,13 @@ def forget_rows(nodes: Records, node: Record) -> None:
 
 @subroutine
 def hold_rows_in_leaf(work: Workspace, frame: Record, node: Record) -> None:
-    is_incomplete, rows = work.columns.is_incomplete, work.rows
-    if len(is_incomplete) and not node.is_current:
+    complete, rows = work.columns.complete_marks, work.rows
+    if len(complete) and not node.is_current:
         words, weights = rows_of(frame, rows), work.draft.complete_weights[frame.node]
         clear_weights(weights)
         for i in range(len(words)):
-            row = row_of(words[i])
-            weights[label_of(words[i])] += rows.weight[row] * (1 - is_incomplete[row])
+            word = words[i]
+            weights[label_of(word)] += rows.weight[row_of(word)] * mark_of(word, complete)
     node.is_current, node.shares_rows = True, False
 
 
@@ -83,7 +83,7 @@ def push_trial(work: Workspace, frame: Record, class_weights: Floats) -> None:
     n_held, trial.held = candidate.count - frame.n_missing, ALL_HELD
     if candidate.shares_rows or frame.n_missing:
         own = rows.list[end - n_held : end]
-        n_held -= partition_by_code(own, work.columns.is_incomplete, 0, True, rows.spare)
+        n_held -= partition_by_mark(own, work.columns.complete_marks, rows.spare)
         trial.held = COMPLETE_HELD
     move_to_end(rows.list[end - n_held : frame.start + frame.count], n_held)
     trial.count -= n_held

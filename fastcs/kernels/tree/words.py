@@ -10,6 +10,7 @@ Indices are cast to unsigned in the hot loops, which spares Numba's test for a n
 from typing import Any
 
 from numba import int64, uint64
+from numba.cpython.unsafe.numbers import leading_zeros
 from numpy.typing import NDArray
 
 from fastcs.kernels.arrays import Bytes, Ints, Words
@@ -66,13 +67,13 @@ def move_to_end(words: Words, count: int) -> None:
 
 
 @subroutine
-def partition_by_code(words: Words, codes: Ints, cut: int, high_first: bool, spare: Words) -> int:
-    """Put the rows whose code is at most ``cut`` first, or last. Returns how many are first."""
+def partition_by_code(words: Words, codes: Ints, cut: int, spare: Words) -> int:
+    """Put the rows whose code is at most ``cut`` first. Returns their number."""
     n_first = n_second = 0
     for i in range(len(words)):
         word = words[i]
         look_ahead(codes, words, i)
-        is_second = (codes[row_of(word)] > cut) != high_first
+        is_second = codes[row_of(word)] > cut
         # Both parts get the word and one keeps it: there is no branch to mispredict.
         words[uint64(n_first)] = spare[uint64(n_second)] = word
         n_first += not is_second
@@ -110,14 +111,15 @@ def partition_by_branch(words: Words, branch: Bytes, starts: Words, spare: Words
 
 
 @subroutine
-def partition_by_mark(words: Words, marks: Words, spare: Words) -> None:
-    """Put the rows marked 0 before those marked 1, keeping the order of each."""
+def partition_by_mark(words: Words, marks: Words, spare: Words) -> int:
+    """Put the rows marked 0 before those marked 1, each in order. Returns how many are first."""
     n_second = 0
     for i in range(len(words)):
         word = words[i]
         words[uint64(i - n_second)] = spare[uint64(n_second)] = word
-        n_second += _mark_of(word, marks)
+        n_second += mark_of(word, marks)
     copy_words(spare, words[len(words) - n_second :])
+    return len(words) - n_second
 
 
 @subroutine
@@ -127,7 +129,7 @@ def keep_marked(source: Words, marks: Words, target: Words) -> None:
     while n_kept < len(target):
         word = source[uint64(i)]
         target[uint64(n_kept)] = word
-        n_kept += _mark_of(word, marks)
+        n_kept += mark_of(word, marks)
         i += 1
 
 
@@ -139,7 +141,7 @@ def mark_rows(words: Words, marks: Words, mark: int) -> None:
 
 
 @subroutine
-def _mark_of(word: int, marks: Words) -> int:
+def mark_of(word: int, marks: Words) -> int:
     row = row_of(word)
     return (marks[row >> 6] >> (row & 63)) & 1
 
@@ -155,16 +157,26 @@ def sort_by_rank(words: Words, spare: Words, tally: Words) -> None:
                 j -= 1
             words[uint64(j)] = word
         return
-    n_bits, all_bits = 0, 0
+    any_bits = 0
     for i in range(len(words)):
-        all_bits |= words[i]
-    while rank_of(all_bits) >> n_bits:
-        n_bits += 1
-    n_passes = (n_bits + 7) // 8
+        any_bits |= words[i]
+    radix_sort(words, RANK_SHIFT, bit_length(rank_of(any_bits)), spare, tally)
+
+
+@subroutine
+def bit_length(number: int) -> int:
+    return 64 - leading_zeros(number)
+
+
+@subroutine
+def radix_sort(words: Words, shift: int, n_bits: int, spare: Words, tally: Words) -> None:
+    """A stable sort by ``n_bits`` from bit ``shift`` on, in digits that ``tally`` has room for."""
+    widest = bit_length(len(tally)) - 1
+    n_passes = (n_bits + widest - 1) // widest
     digit_bits = (n_bits + n_passes - 1) // max(n_passes, 1)
     source, target = words, spare[: len(words)]
     for done in range(n_passes):
-        _sort_by_digit(source, target, RANK_SHIFT + done * digit_bits, tally[: 1 << digit_bits])
+        _sort_by_digit(source, target, shift + done * digit_bits, tally[: 1 << digit_bits])
         source, target = target, source
     if n_passes % 2:
         copy_words(source, words)

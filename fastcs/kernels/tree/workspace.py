@@ -211,7 +211,7 @@ def allocate(columns: Columns, n_classes: int, subsets: bool) -> Workspace:
         Draft(
             np.empty(n_nodes, NODE),
             np.empty((n_nodes, n_classes)),
-            np.zeros((n_nodes if len(columns.is_incomplete) else 0, n_classes)),
+            np.zeros((n_nodes if len(columns.complete_marks) else 0, n_classes)),
             np.empty((4 * most_branches, 2), np.int32),
         ),
         Stack(np.empty(n_frames, FRAME), *np.empty((2, n_frames, n_classes))),
