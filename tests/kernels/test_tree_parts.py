@@ -12,7 +12,7 @@ from fastcs.kernels.matrix import as_matrix
 from fastcs.kernels.tree import words as packed
 from fastcs.kernels.tree.columns import index_columns
 from fastcs.kernels.tree.entropy import ESTIMATE_ERROR, estimate_cuts
-from fastcs.kernels.tree.words import MISSING, RADIX, partition_by_code, sort_by_rank
+from fastcs.kernels.tree.words import MISSING, RADIX, look_up_ranks, partition_by_rank, sort_by_rank
 
 ranks = st.lists(st.integers(0, 5) | st.integers(0, MISSING), max_size=150)
 
@@ -25,7 +25,8 @@ def sort(words):
 
 @kernel
 def partition(words, codes, cut):
-    return partition_by_code(words, codes, cut, np.empty(len(words) + 1, np.int64))
+    look_up_ranks(words, codes)
+    return partition_by_rank(words, cut, np.empty(len(words) + 1, np.int64))
 
 
 @kernel
@@ -79,6 +80,7 @@ def test_the_sort_of_words_is_stable(ranks, copies):
 def test_the_partition_is_stable(ranks, cut):
     codes, words = np.array(ranks, np.int32), as_words(ranks)
     expected = np.concatenate([words[codes <= cut], words[codes > cut]])
+    words = packed.with_rank(words, 3)
     assert partition(words, codes, cut) == np.count_nonzero(codes <= cut)
     np.testing.assert_array_equal(words, expected)
 

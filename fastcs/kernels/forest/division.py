@@ -9,7 +9,7 @@ from fastcs.kernels.forest.grove import NARROW, Grove
 from fastcs.kernels.matrix import Matrix, value_at
 from fastcs.kernels.tree.categories import sort_by_code
 from fastcs.kernels.tree.columns import UNSORTED
-from fastcs.kernels.tree.words import copy_words, look_ahead, rank_of, row_of, with_rank
+from fastcs.kernels.tree.words import look_ahead, partition_by_rank, rank_of, row_of, with_rank
 
 _LARGEST = np.finfo(np.float64).max
 
@@ -65,8 +65,8 @@ def divide(grove: Grove, node: Record) -> tuple[int, int]:
             _note_sides(words, best, about.n_values, node, matrix)
     for i in range(len(routes)):
         side[routes[i]] = 1
-    middle = node.start + _partition(seen, search.spare)
-    return middle, node.unseen_start + _partition(unseen, search.spare)
+    middle = node.start + partition_by_rank(seen, 0, search.spare)
+    return middle, node.unseen_start + partition_by_rank(unseen, 0, search.spare)
 
 
 @subroutine(forceinline=True)
@@ -121,14 +121,3 @@ def _store_routes(grove: Grove, node: Record, missing: int) -> None:
     for i in range(len(first)):
         grove.routes[state.n_routes + i] = row_of(first[i])
     state.n_routes += len(first)
-
-
-@subroutine
-def _partition(words: Words, spare: Words) -> int:
-    """Put the words of rank 0 before those of rank 1. Returns how many are first."""
-    n_second = 0
-    for i in range(len(words)):
-        word = words[uint64(i - n_second)] = spare[uint64(n_second)] = words[i]
-        n_second += rank_of(word)
-    copy_words(spare, words[len(words) - n_second :])
-    return len(words) - n_second

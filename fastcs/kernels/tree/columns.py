@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numba import uint64
 
 from fastcs.kernels.arrays import Ints, Record, Records, Words, record_type
 from fastcs.kernels.bundles import Bundle
@@ -13,7 +12,6 @@ from fastcs.kernels.tree.sorting import make_sorter, sort_column
 from fastcs.kernels.tree.words import MISSING
 
 UNSORTED = -1
-N_IDLE_CELLS = 8
 
 COLUMN = record_type(
     n_categories=np.int64,  # 0 for numbers
@@ -28,10 +26,7 @@ COLUMN = record_type(
 
 
 class Columns(Bundle):
-    """Most rows hold a column's usual category, so a row lists only its other cells.
-
-    Short lists are filled up with idle cells: a loop whose length the processor foresees is faster.
-    """
+    """Most rows hold a column's usual category, so a row lists only its other cells."""
 
     about: Records  # (columns,) of COLUMN
     codes: Ints  # (columns, rows) a category's code, or a value's rank among the distinct ones
@@ -66,11 +61,9 @@ def index_columns(matrix: Matrix, n_categories: Sequence[int], ordered: Sequence
     entry_start, entry_cell = np.zeros(n_rows + 1, np.int64), np.empty(0, np.int32)
     if not is_sorted.all():
         _code_categories(matrix, about, codes, np.zeros(n_cells.sum(), np.int64), entry_start)
-        lengths = entry_start[1:]
-        usual_length = np.searchsorted(np.bincount(lengths).cumsum(), 0.9 * n_rows)
-        np.maximum(lengths, min(usual_length, N_IDLE_CELLS), out=lengths).cumsum(out=lengths)
+        entry_start.cumsum(out=entry_start)
         entry_cell = np.empty(entry_start[-1], np.int32)
-        _list_entries(about, codes, entry_start, n_cells.sum(), entry_cell)
+        _list_entries(about, codes, entry_start[:-1].copy(), entry_cell)
     cell_column = np.repeat(np.arange(n_columns, dtype=np.int32), n_cells)
     marks = _mark_known(about, codes)
     return Columns(about, codes, order, entry_start, entry_cell, cell_column, *marks, matrix)
@@ -96,7 +89,7 @@ def _cell(column: Record, code: int) -> int:
     return column.first_cell + min(code, column.n_categories)
 
 
-@kernel
+@kernel(_nrt=False)
 def _code_categories(
     matrix: Matrix, about: Records, codes: Ints, tally: Words, entry_start: Words
 ) -> None:
@@ -119,15 +112,12 @@ def _code_categories(
             entry_start[row + 1] += _cell(column, codes[i, row]) != column.usual_cell
 
 
-@kernel
-def _list_entries(
-    about: Records, codes: Ints, entry_start: Words, n_cells: int, entry_cell: Ints
-) -> None:
-    for row in range(codes.shape[1]):
-        entry, end = entry_start[row], entry_start[row + 1]
-        for i in range(len(about)):
-            if about[i].slot == UNSORTED and entry < end:
-                cell = entry_cell[uint64(entry)] = _cell(about[i], codes[i, row])
-                entry += cell != about[i].usual_cell
-        for idle in range(end - entry):
-            entry_cell[uint64(entry + idle)] = n_cells + idle
+@kernel(_nrt=False)
+def _list_entries(about: Records, codes: Ints, next_entry: Words, entry_cell: Ints) -> None:
+    for i in range(len(about)):
+        if about[i].slot == UNSORTED:
+            for row in range(codes.shape[1]):
+                cell = _cell(about[i], codes[i, row])
+                if cell != about[i].usual_cell:
+                    entry_cell[next_entry[row]] = cell
+                    next_entry[row] += 1

@@ -24,7 +24,7 @@ from fastcs.kernels.tree.entropy import (
     x_log_x,
 )
 from fastcs.kernels.tree.weighing import add_weights, clear_weights, copy_weights, weigh_rows
-from fastcs.kernels.tree.words import MISSING, RANK_SHIFT, label_of, rank_of, row_of
+from fastcs.kernels.tree.words import MISSING, RANK_SHIFT, label_of, look_ahead, rank_of, row_of
 from fastcs.kernels.tree.workspace import BATCH, BLOCK, SHORTFALL, Rows, Scan
 
 TIE = 1e-12  # in gain
@@ -207,6 +207,7 @@ def _sum_blocks(
         else:
             both = second = 0.0
             for i in range(BLOCK):
+                look_ahead(rows.weight, words, block * BLOCK + i)
                 word = words[uint64(block * BLOCK + i)]
                 both += rows.weight[row_of(word)]
                 second += rows.weight[row_of(word)] * (word & 1)

@@ -18,10 +18,10 @@ from fastcs.kernels.tree.model import LEAF
 from fastcs.kernels.tree.weighing import clear_weights, rows_of, weigh_rows
 from fastcs.kernels.tree.words import (
     MISSING,
+    look_up_ranks,
     move_to_end,
-    partition_by_code,
     partition_by_mark,
-    partition_in_three,
+    partition_by_rank,
     rank_of,
     row_of,
     sort_by_rank,
@@ -134,32 +134,28 @@ def _order_by_key(work: Workspace, node: Record, words: Words) -> tuple[int, int
 
     With more than two keys, the first number is NONE and a row's key takes the place of its rank.
     """
-    column, codes = work.columns.about[node.column], work.columns.codes[node.column]
-    rows = work.rows
-    has_two_keys = column.slot != UNSORTED or column.n_categories <= 2
-    cut = int64(node.cut) if column.slot != UNSORTED else 0 if has_two_keys else MISSING - 1
-    n_low = n_known = len(words)
+    column, rows, n_known = work.columns.about[node.column], work.rows, len(words)
+    look_up_ranks(words, work.columns.codes[node.column])
     if column.has_missing:
-        n_low, n_known = partition_in_three(words, codes, cut, rows.spare)
-    elif has_two_keys:
-        n_low = partition_by_code(words, codes, cut, rows.spare)
-    if has_two_keys:
-        return n_low, n_known
-    routes = work.draft.routes[node.first_route : node.first_route + node.n_routes]
-    _write_keys(words[:n_known], codes, routes, work.counts.group[column.first_cell :])
+        n_known = partition_by_rank(words, MISSING - 1, rows.spare)
+    if column.slot != UNSORTED or column.n_categories <= 2:
+        cut = int64(node.cut) if column.slot != UNSORTED else 0
+        return partition_by_rank(words[:n_known], cut, rows.spare), n_known
+    if node.n_routes:
+        routes = work.draft.routes[node.first_route : node.first_route + node.n_routes]
+        _write_keys(words[:n_known], routes, work.counts.group[column.first_cell :])
     sort_by_rank(words[:n_known], rows.spare, rows.tally)
     return NONE, n_known
 
 
 @subroutine
-def _write_keys(words: Words, codes: Ints, routes: Ints, key_of_code: Ints) -> None:
-    """Put each row's key in the place of its rank."""
+def _write_keys(words: Words, routes: Ints, route_of_code: Ints) -> None:
+    """Put each row's key in the place of its code."""
     for i in range(len(routes)):
-        key_of_code[routes[i, 0]] = i
+        route_of_code[routes[i, 0]] = i
     for i in range(len(words)):
-        key = int64(codes[row_of(words[i])])
-        if len(routes):
-            # Other nodes leave their marks in the table, so a hit is checked.
-            route = min(uint32(key_of_code[uint64(key)]), uint32(len(routes) - 1))
-            key = routes[route, 1] if routes[route, 0] == key else len(routes)
+        code = rank_of(words[i])
+        # Other nodes leave their marks in the table, so a hit is checked.
+        route = min(uint32(route_of_code[uint64(code)]), uint32(len(routes) - 1))
+        key = int64(routes[route, 1]) if routes[route, 0] == code else len(routes)
         words[i] = with_rank(words[i], key)

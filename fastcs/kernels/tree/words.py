@@ -67,37 +67,23 @@ def move_to_end(words: Words, count: int) -> None:
 
 
 @subroutine
-def partition_by_code(words: Words, codes: Ints, cut: int, spare: Words) -> int:
-    """Put the rows whose code is at most ``cut`` first. Returns their number."""
-    n_first = n_second = 0
+def look_up_ranks(words: Words, codes: Ints) -> None:
+    """A loop of its own: a partition's stores, to places known late, would hold up these loads."""
     for i in range(len(words)):
-        word = words[i]
         look_ahead(codes, words, i)
-        is_second = codes[row_of(word)] > cut
-        # Both parts get the word and one keeps it: there is no branch to mispredict.
-        words[uint64(n_first)] = spare[uint64(n_second)] = word
-        n_first += not is_second
-        n_second += is_second
-    copy_words(spare, words[n_first:])
-    return n_first
+        words[i] = with_rank(words[i], int64(codes[row_of(words[i])]))
 
 
 @subroutine
-def partition_in_three(words: Words, codes: Ints, cut: int, spare: Words) -> tuple[int, int]:
-    """Put codes up to ``cut`` first and missing ones last. Returns where two parts end."""
-    n_low, n_high, free = 0, 0, len(words)
+def partition_by_rank(words: Words, cut: int, spare: Words) -> int:
+    """Put the words of rank ``cut`` or less first, each part in order. Returns their number."""
+    n_second, least_second = 0, (cut + 1) << RANK_SHIFT
     for i in range(len(words)):
-        word = words[i]
-        look_ahead(codes, words, i)
-        code = codes[row_of(word)]
-        words[uint64(n_low)] = spare[uint64(n_high)] = spare[uint64(free)] = word
-        n_low += code <= cut
-        free -= code == MISSING
-        n_high = i + 1 - n_low - (len(words) - free)
-    copy_words(spare, words[n_low:free])
-    for i in range(len(words) - free):
-        words[uint64(free + i)] = spare[uint64(len(words) - i)]
-    return n_low, free
+        # Both parts get the word and one keeps it: there is no branch to mispredict.
+        word = words[uint64(i - n_second)] = spare[uint64(n_second)] = words[i]
+        n_second += word >= least_second
+    copy_words(spare, words[len(words) - n_second :])
+    return len(words) - n_second
 
 
 @subroutine

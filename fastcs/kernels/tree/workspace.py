@@ -7,7 +7,7 @@ import numpy as np
 
 from fastcs.kernels.arrays import Bytes, Floats, Ints, Records, Shorts, Singles, Words, record_type
 from fastcs.kernels.bundles import Bundle
-from fastcs.kernels.tree.columns import N_IDLE_CELLS, Columns
+from fastcs.kernels.tree.columns import Columns
 from fastcs.kernels.tree.words import RADIX
 
 NONE = -1  # no node, or no frame
@@ -143,10 +143,7 @@ class Scan(Bundle):
 
 
 class Counts(Bundle):
-    """For the search of unsorted columns. Weights and flags are all 0 between nodes.
-
-    The idle cells come last. They are always flagged, so that they are never listed.
-    """
+    """For the search of unsorted columns. Weights and flags are all 0 between nodes."""
 
     weights: Floats  # (cells, classes)
     is_present: Bytes  # (cells,)
@@ -225,8 +222,8 @@ def allocate(columns: Columns, n_classes: int, subsets: bool) -> Workspace:
             x_log_x=_x_log_x_table(min(n_rows, _MOST_TABULATED) if n_classes != 2 else 0),
         ),
         Counts(
-            np.zeros((n_cells + N_IDLE_CELLS, n_classes)),
-            np.repeat(np.array([0, 1], np.uint8), [n_cells, N_IDLE_CELLS]),
+            np.zeros((n_cells, n_classes)),
+            np.zeros(n_cells, np.uint8),
             np.empty(n_cells, np.int64),
             np.empty(n_cells, np.int32),
         ),
