@@ -7,6 +7,7 @@ the address of that list.
 """
 
 import dataclasses
+import zlib
 from functools import cache
 from typing import Any, dataclass_transform
 
@@ -24,7 +25,7 @@ from numpy.typing import NDArray
 
 @dataclass_transform(frozen_default=True)
 class Bundle:
-    """A frozen dataclass. Kernels see the fields that are Bundles or C-ordered, writable arrays."""
+    """A frozen dataclass. Kernels see its C-ordered, writable arrays, its Bundles and Nones."""
 
     _listing: NDArray[np.intp]
     _address: int
@@ -40,6 +41,8 @@ class Bundle:
             if isinstance(value, Bundle):
                 members.append((name, len(numbers), value._numba_type_))
                 numbers += value._listing.tolist()
+            elif value is None:
+                members.append((name, len(numbers), types.none))
             elif isinstance(value, np.ndarray):
                 if not value.flags.carray:
                     raise ValueError(f"{name} is no C-ordered, writable array.")
@@ -56,14 +59,8 @@ class Bundle:
 class _BundleType(types.Type):
     def __init__(self, name: str, members: tuple[tuple[str, int, Any], ...]) -> None:
         self.members = members  # each one's name, place in the listing, and type
-        super().__init__(name)
-
-    @property
-    def key(self) -> Any:
-        return self.name, self.members
-
-    def __hash__(self) -> int:
-        return hash(self.name)  # the compiler asks all the time, and the key is deep
+        # Compiled functions are named after their types, and those of two kinds must not clash.
+        super().__init__(f"{name}{zlib.crc32(repr(members).encode()):x}")
 
 
 _bundle_type = cache(_BundleType)
@@ -94,6 +91,8 @@ class _Members(AttributeTemplate):
 @lower_getattr_generic(_BundleType)
 def _member(context: Any, builder: Any, kind: _BundleType, address: Any, name: str) -> Any:
     place, member = next(entry[1:] for entry in kind.members if entry[0] == name)
+    if member == types.none:
+        return context.get_dummy_value()
     listing = builder.bitcast(address, cgutils.intp_t.as_pointer())
     start = builder.gep(listing, [cgutils.intp_t(place)], inbounds=True)
     if isinstance(member, _BundleType):

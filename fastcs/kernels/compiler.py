@@ -20,7 +20,7 @@ from numba.core import event
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 
-from fastcs.kernels.linking import link_into_callers
+from fastcs.kernels.linking import BranchyCompiler, link_into_callers
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -61,10 +61,15 @@ class _QuickCache(FunctionCache):
 def kernel(function: Function, /) -> Function: ...
 @overload
 def kernel(**options: Any) -> Callable[[Function], Function]: ...
-def kernel(function: Any = None, /, **options: Any) -> Any:
-    """Compile a function that Python calls: on first use, GIL-free, and cached on disk."""
+def kernel(function: Any = None, /, *, branchy: bool = False, **options: Any) -> Any:
+    """Compile a function that Python calls: on first use, GIL-free, and cached on disk.
+
+    In a ``branchy`` one, only the loops of ``hot`` subroutines are vectorised or unrolled.
+    """
     if function is None:
-        return partial(kernel, **options)
+        return partial(kernel, branchy=branchy, **options)
+    if branchy:
+        options["pipeline_class"] = BranchyCompiler
     compiled = numba.njit(
         function, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options
     )
@@ -81,15 +86,17 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
 def subroutine(function: Function, /) -> Function: ...
 @overload
 def subroutine(**options: Any) -> Callable[[Function], Function]: ...
-def subroutine(function: Any = None, /, *, allocates: bool = False, **options: Any) -> Any:
+def subroutine(
+    function: Any = None, /, *, allocates: bool = False, hot: bool = False, **options: Any
+) -> Any:
     """Compile a function that only kernels call; it is cached as a part of them.
 
     It takes positional arguments only. Unless it ``allocates`` (or returns an array), it counts
     no references, which would cost two atomic operations per array and call.
     """
     if function is None:
-        return partial(subroutine, allocates=allocates, **options)
-    link_into_callers(function, _nrt=allocates, error_model="numpy", **options)
+        return partial(subroutine, allocates=allocates, hot=hot, **options)
+    link_into_callers(function, hot, _nrt=allocates, error_model="numpy", **options)
     return function
 
 

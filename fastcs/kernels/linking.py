@@ -3,12 +3,16 @@
 Numba optimises every function with all that it calls, and turns it into machine code. A callee
 five calls deep goes through that six times, which triples the tree's compile time. Here a callee
 is only translated to LLVM's language and linked in.
+
+Most of the tree's loops run over a few classes. Vectorising and unrolling those would double
+LLVM's work and gain nothing, so a *branchy* kernel has it done only to its *hot* callees.
 """
 
 import functools
 from collections.abc import Callable
 from typing import Any
 
+import llvmlite.binding as llvm
 import numba
 from numba import types
 from numba.core import compiler
@@ -17,15 +21,34 @@ from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, infer_global
 
 
-class _LinkOnlyLibrary(JITCodeLibrary):
-    def _optimize_final_module(self) -> None:
-        pass
-
+class _HotLibrary(JITCodeLibrary):
     def _finalize_final_module(self) -> None:
         self._finalized = True
 
 
-def link_into_callers(function: Callable[..., Any], **options: Any) -> None:
+class _LinkOnlyLibrary(_HotLibrary):
+    def _optimize_final_module(self) -> None:
+        pass
+
+
+class _BranchyLibrary(JITCodeLibrary):
+    def _optimize_final_module(self) -> None:
+        tuning = llvm.create_pipeline_tuning_options(speed_level=3)
+        tuning.loop_vectorization = tuning.loop_interleaving = tuning.loop_unrolling = False
+        builder = llvm.create_pass_builder(self.codegen._tm, tuning)
+        passes = builder.getModulePassManager()
+        passes.add_refprune_pass()
+        passes.run(self._final_module, builder)
+
+
+class BranchyCompiler(compiler.Compiler):
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        self.state.library = _BranchyLibrary(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
+        return super().compile_extra(function)
+
+
+def link_into_callers(function: Callable[..., Any], hot: bool, **options: Any) -> None:
     """Let kernels call ``function``, with positional arguments. ``options`` are those of njit."""
 
     @functools.cache
@@ -34,7 +57,9 @@ def link_into_callers(function: Callable[..., Any], **options: Any) -> None:
         cpu_target.options.parse_as_flags(flags, {"nopython": True, **options})
         flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
         typing, target = cpu_target.typing_context, cpu_target.target_context
-        library = _LinkOnlyLibrary(target.codegen(), function.__qualname__)
+        library = (_HotLibrary if hot else _LinkOnlyLibrary)(
+            target.codegen(), function.__qualname__
+        )
         return compiler.compile_extra(typing, target, function, arguments, None, flags, {}, library)
 
     class Typing(AbstractTemplate):

@@ -110,7 +110,7 @@ def _is_cut(words: Words, place: int) -> bool:
     return rank_of(words[uint64(place - 1)] ^ words[uint64(place)]) != 0
 
 
-@subroutine
+@subroutine(hot=True)
 def _count_cuts(words: Words) -> int:
     count = 0
     for place in range(1, len(words)):
@@ -190,7 +190,7 @@ def _whole_vectors(count: int) -> int:
     return (count + 7) & ~7
 
 
-@subroutine(forceinline=True)
+@subroutine(hot=True)
 def _sum_blocks(
     words: Words, n_blocks: int, is_uniform: bool, rows: Rows, before_0: Floats, before_1: Floats
 ) -> None:

@@ -38,7 +38,7 @@ from fastcs.kernels.tree.workspace import EMPTY, NONE, Workspace
 _ROWS_PER_CALL = 5_000_000  # visited before the loop lets Python answer Ctrl-C
 
 
-@kernel(_nrt=False)
+@kernel(branchy=True, _nrt=False)
 def descend(work: Workspace) -> bool:
     """Work through the stack. False if it stopped early: ``enlarge`` and call again."""
     state, frames = work.state[0], work.stack.frames

@@ -65,7 +65,7 @@ def _estimate_x_log_x(x: float32) -> float32:
     return x * (exponent + (((((((a * t + b) * t + c) * t + d) * t + e) * t + f) * t + g) * t + h))
 
 
-@subroutine(fastmath={"contract"})
+@subroutine(hot=True, fastmath={"contract"})
 def estimate_cuts(
     left_0: Floats, left_1: Floats, total_0: float, total_1: float, estimates: Singles
 ) -> None:

@@ -29,7 +29,7 @@ def list_nodes(nodes: Records, order: Ints, stop_at: Ints) -> int:
     return n_listed
 
 
-@kernel
+@kernel(branchy=True)
 def prune_globally(draft: Draft, n_nodes: int, n_rows: int, errors: float) -> None:
     """``errors`` is the tree's training error, or NaN to take the sum over its leaves."""
     nodes = draft.nodes

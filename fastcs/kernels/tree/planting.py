@@ -32,7 +32,7 @@ class Settings(NamedTuple):
     prune: bool
 
 
-@kernel(_nrt=False)
+@kernel(branchy=True, _nrt=False)
 def plant(work: Workspace, sample: Sample, settings: Settings) -> None:
     state, rows, about = work.state[0], work.rows, work.columns.about
     n_rows, is_uniform = len(sample.rows), len(sample.weights) == 0

@@ -27,7 +27,7 @@ class DecisionRule(NamedTuple):
     preferred: int
 
 
-@kernel
+@kernel(branchy=True)
 def add_shares(tree: Tree, matrix: Matrix, rows: Ints, smoothed: bool, sums: Floats) -> None:
     """Add each row's class shares to its row of ``sums``; if ``smoothed``, its probabilities."""
     walk = prepare_walk(tree)
@@ -42,7 +42,7 @@ def add_shares(tree: Tree, matrix: Matrix, rows: Ints, smoothed: bool, sums: Flo
                 sums[start + i, k] += shares[k]
 
 
-@kernel
+@kernel(branchy=True)
 def decide(tree: Tree, matrix: Matrix, rows: Ints, rule: DecisionRule) -> Ints:
     decisions, at_leaf = np.empty(len(rows), np.int32), np.empty(len(tree.size), np.int32)
     walk = prepare_walk(tree)

@@ -25,10 +25,12 @@ def offer_subsets(
     known: Floats,
     weight: float,
     min_cases: float,
-    merging: Merging,
+    merging: Merging | None,
     offer: Record,
 ) -> None:
     """``present`` is sorted by code. Each grouping pays for the number of groupings of its size."""
+    if merging is None:
+        return
     n = _start_groups(weights, present, merging.groups, merging.owner)
     groups, owner, losses = merging.groups[:n], merging.owner[:n], merging.losses
     large = min_cases - SHORTFALL

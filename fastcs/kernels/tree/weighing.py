@@ -17,7 +17,7 @@ def heaviest(class_weights: Floats) -> int:
     return best
 
 
-@subroutine
+@subroutine(hot=True)
 def weigh_classes(words: Words, weight: Floats, class_weights: Floats) -> None:
     """``weight`` is by row, or empty where all rows weigh 1."""
     if len(class_weights) == 2 and len(weight) == 0:

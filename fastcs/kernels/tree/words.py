@@ -51,7 +51,7 @@ def look_ahead(by_row: NDArray[Any], words: Words, i: int) -> None:
         prefetch(by_row, row_of(words[uint64(min(i + AHEAD, len(words) - 1))]))
 
 
-@subroutine
+@subroutine(hot=True)
 def copy_words(source: Words, target: Words) -> None:
     for i in range(len(target)):
         target[i] = source[i]
@@ -74,7 +74,7 @@ def look_up_ranks(words: Words, codes: Ints) -> None:
         words[i] = with_rank(words[i], int64(codes[row_of(words[i])]))
 
 
-@subroutine
+@subroutine(hot=True)
 def partition_by_rank(words: Words, cut: int, spare: Words) -> int:
     """Put the words of rank ``cut`` or less first, each part in order. Returns their number."""
     n_second, least_second = 0, (cut + 1) << RANK_SHIFT
@@ -96,7 +96,7 @@ def partition_by_branch(words: Words, branch: Bytes, starts: Words, spare: Words
     copy_words(spare, words)
 
 
-@subroutine
+@subroutine(hot=True)
 def partition_by_mark(words: Words, marks: Words, spare: Words) -> int:
     """Put the rows marked 0 before those marked 1, each in order. Returns how many are first."""
     n_second = 0

@@ -169,7 +169,7 @@ class Workspace(Bundle):
     offers: Records
     scan: Scan
     counts: Counts
-    merging: Merging
+    merging: Merging | None  # None without subsets, whose search is then not compiled
 
 
 def allocate(columns: Columns, n_classes: int, subsets: bool) -> Workspace:
@@ -182,7 +182,6 @@ def allocate(columns: Columns, n_classes: int, subsets: bool) -> Workspace:
     n_cells = len(columns.cell_column)
     is_unsorted = columns.about["slot"] < 0
     most_categories = int(columns.about["n_categories"][is_unsorted].max(initial=0))
-    n_groups = most_categories if subsets else 0
     state = np.zeros(1, STATE)
     state["subsets"] = subsets
     state["most_branches"] = most_branches = min(most_categories, n_rows) + 2
@@ -227,12 +226,16 @@ def allocate(columns: Columns, n_classes: int, subsets: bool) -> Workspace:
             np.empty(n_cells, np.int64),
             np.empty(n_cells, np.int32),
         ),
-        Merging(
-            np.empty((n_groups, n_classes + 2)),
-            np.empty((n_groups, n_groups)),
-            np.empty(n_groups, np.int32),
-            _log_stirling_table(1 << n_groups.bit_length()),
-        ),
+        _merging(most_categories, n_classes) if subsets else None,
+    )
+
+
+def _merging(n_groups: int, n_classes: int) -> Merging:
+    return Merging(
+        np.empty((n_groups, n_classes + 2)),
+        np.empty((n_groups, n_groups)),
+        np.empty(n_groups, np.int32),
+        _log_stirling_table(1 << n_groups.bit_length()),
     )
 
 
