@@ -51,7 +51,7 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
     def predict(self, X: Features) -> Labels:
         """The cheapest decision for each row."""
         table = self._encode(X)
-        return self.classes_[self._decisions(table, self.cost_matrix_)]
+        return self.classes_.take(self._decisions(table, self.cost_matrix_))
 
     def predict_proba(self, X: Features) -> Floats:
         """Each row's class probabilities, undistorted by costs, in the order of ``classes_``."""

@@ -14,7 +14,7 @@ from fastcs.kernels.tree.words import look_ahead, partition_by_rank, rank_of, ro
 _LARGEST = np.finfo(np.float64).max
 
 
-@subroutine(forceinline=True)
+@subroutine
 def rank_rows(grove: Grove, column: int, rows: Words, words: Words) -> bool:
     """Fill ``words`` with the rows and their ranks in a column. False if all ranks are equal."""
     n_values = grove.columns.about[column].n_values
@@ -36,7 +36,7 @@ def _gather(ranks: Bytes | Ints, n_values: int, rows: Words, words: Words) -> bo
     return in_any != in_all
 
 
-@subroutine(forceinline=True)
+@subroutine
 def divide(grove: Grove, node: Record) -> tuple[int, int]:
     """Give the node the best split as its test. Returns where its two stretches of rows part."""
     search, side, matrix = grove.search, grove.side_of_code, grove.columns.matrix
@@ -69,7 +69,7 @@ def divide(grove: Grove, node: Record) -> tuple[int, int]:
     return middle, node.unseen_start + partition_by_rank(unseen, 0, search.spare)
 
 
-@subroutine(forceinline=True)
+@subroutine
 def _note_sides(words: Words, best: Record, missing: int, node: Record, matrix: Matrix) -> None:
     """Put each row's side of a cut in the place of its rank."""
     below, n_between, missing_side = best.below, best.above - best.below - 1, node.missing_side
@@ -81,7 +81,7 @@ def _note_sides(words: Words, best: Record, missing: int, node: Record, matrix: 
         words[i] = with_rank(words[i], side)
 
 
-@subroutine(forceinline=True)
+@subroutine
 def _place_cut(grove: Grove, node: Record, words: Words, missing: int) -> None:
     """Where no row lacks the value, a later one that does will take the heavier side."""
     best, matrix = grove.search.best[0], grove.columns.matrix
@@ -103,7 +103,7 @@ def _row_with_rank(words: Words, rank: int) -> int:
     return row_of(words[uint64(i)])
 
 
-@subroutine(forceinline=True)
+@subroutine
 def _store_routes(grove: Grove, node: Record, missing: int) -> None:
     """List the first child's categories. All others go to the second, as missing values do.
 

@@ -56,7 +56,7 @@ def grow(grove: Grove) -> bool:
     return True
 
 
-@subroutine(forceinline=True)
+@subroutine
 def _add_node(
     grove: Grove, start: int, end: int, unseen_start: int, unseen_end: int, n_constant: int
 ) -> None:
@@ -70,7 +70,7 @@ def _add_node(
     state.n_nodes += 1
 
 
-@subroutine(forceinline=True)
+@subroutine
 def _find_split(grove: Grove, node: Record, rows: Words) -> bool:
     """Draw columns until ``max_features`` of them vary and one has a split that gains."""
     state, search, drawn = grove.state[0], grove.search, grove.drawn

@@ -60,7 +60,7 @@ class Search(Bundle):
     tally: Words
 
 
-@subroutine(forceinline=True)
+@subroutine
 def improve_split(words: Words, column: Record, label: int, least: float, search: Search) -> bool:
     """Whether a split of ``words``, whose ranks vary, is purer than the best, and now the best.
 
@@ -144,7 +144,7 @@ def _list_distinct_ranks(words: Words) -> int:
     return n_listed
 
 
-@subroutine(forceinline=True)
+@subroutine
 def _order_by_share(listed: Words, label: int, search: Search) -> None:
     for i in range(len(listed)):
         weights = search.bins[row_of(listed[i])]

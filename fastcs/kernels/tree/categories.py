@@ -15,7 +15,7 @@ from fastcs.kernels.tree.workspace import SHORTFALL, Counts
 _RESIDUE = 1e-11  # of a class's weight: what rounding can leave in a category without rows
 
 
-@subroutine(forceinline=True)
+@subroutine
 def count_categories(
     words: Words, weight: Floats, columns: Columns, counts: Counts, offers: Records
 ) -> None:
@@ -34,7 +34,7 @@ def count_categories(
                 offer.n_present += 1
 
 
-@subroutine(forceinline=True)
+@subroutine
 def clear_counts(about: Records, counts: Counts, offers: Records) -> None:
     for i in range(len(about)):
         first_cell = about[i].first_cell

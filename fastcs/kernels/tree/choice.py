@@ -26,7 +26,7 @@ from fastcs.kernels.tree.workspace import NONE, Workspace
 LEAST_GAIN = 1e-4
 
 
-@subroutine(forceinline=True)
+@subroutine
 def choose_test(work: Workspace, frame: Record, class_weights: Floats, node: Record) -> bool:
     """Give the node its best test. False if there is none."""
     state, offers, about = work.state[0], work.offers, work.columns.about
@@ -56,7 +56,7 @@ def choose_test(work: Workspace, frame: Record, class_weights: Floats, node: Rec
     return best != NONE
 
 
-@subroutine(forceinline=True)
+@subroutine
 def _offer_sorted(work: Workspace, frame: Record, class_weights: Floats, column: int) -> None:
     state, about, offer = work.state[0], work.columns.about[column], work.offers[column]
     if not has_words(about) or _has_too_many_categories(about, state):
@@ -73,7 +73,7 @@ def _offer_sorted(work: Workspace, frame: Record, class_weights: Floats, column:
         offer.split_info = (frame.weight_term - sides - missing) / frame.weight
 
 
-@subroutine(forceinline=True)
+@subroutine
 def _offer_unsorted(work: Workspace, frame: Record, class_weights: Floats, column: int) -> None:
     state, about, offer = work.state[0], work.columns.about[column], work.offers[column]
     if _has_too_many_categories(about, state):
@@ -170,7 +170,7 @@ def _place_threshold(columns: Columns, weight: Floats, offer: Record, node: Reco
     node.cut, node.threshold = ranks[row], value_at(columns.matrix, row, column)
 
 
-@subroutine(forceinline=True)
+@subroutine
 def _store_routes(work: Workspace, column: int) -> None:
     state, first_cell = work.state[0], work.columns.about[column].first_cell
     grouped = work.counts.present[first_cell : first_cell + work.offers[column].n_grouped]

@@ -32,7 +32,7 @@ _WORDS_FOR_BOUNDS = 192  # in a shorter stretch too few blocks are ruled out to 
 _KNOWN, _LEFT, _TERMS, _SEEN = range(4)  # the rows of Scan.classes
 
 
-@subroutine(forceinline=True)
+@subroutine
 def offer_cut(
     words: Words,
     class_weights: Floats,
@@ -118,7 +118,7 @@ def _count_cuts(words: Words) -> int:
     return count
 
 
-@subroutine(forceinline=True)
+@subroutine
 def _admissible_places(
     words: Words, least_side: float, is_uniform: bool, rows: Rows, left: Floats
 ) -> tuple[int, int]:
@@ -138,7 +138,7 @@ def _admissible_places(
     return first, last
 
 
-@subroutine(forceinline=True)
+@subroutine
 def _search_two_classes(
     words: Words,
     first: int,

@@ -83,7 +83,7 @@ def descend(work: Workspace) -> bool:
 # be visited first.
 
 
-@subroutine(forceinline=True)
+@subroutine
 def _grow(work: Workspace, frame: Record, class_weights: Floats) -> int:
     node = refresh(work.draft, frame, class_weights)
     if frame.task == GROW and find_test(work, frame, class_weights, node):
@@ -95,7 +95,7 @@ def _grow(work: Workspace, frame: Record, class_weights: Floats) -> int:
     return NONE
 
 
-@subroutine(forceinline=True)
+@subroutine
 def _try(work: Workspace, index: int, class_weights: Floats) -> int:
     """Estimate a subtree on rows that it might get, and change nothing."""
     state, frame, cost_factor = work.state[0], work.stack.frames[index], work.rows.cost_factor
@@ -113,7 +113,7 @@ def _try(work: Workspace, index: int, class_weights: Floats) -> int:
     return NONE
 
 
-@subroutine(forceinline=True)
+@subroutine
 def _prune(work: Workspace, index: int, class_weights: Floats) -> int:
     state, frame, cost_factor = work.state[0], work.stack.frames[index], work.rows.cost_factor
     nodes, node = work.draft.nodes, refresh(work.draft, frame, class_weights)

@@ -22,7 +22,7 @@ from fastcs.kernels.tree.workspace import NONE, SHORTFALL, Draft, Workspace
 IN_PLACE, FILTER, SORT = range(3)
 
 
-@subroutine(forceinline=True)
+@subroutine
 def refresh(draft: Draft, frame: Record, class_weights: Floats) -> Record:
     """The frame's node, with the weights and label of the rows that it now holds."""
     node = draft.nodes[frame.node]
@@ -31,7 +31,7 @@ def refresh(draft: Draft, frame: Record, class_weights: Floats) -> Record:
     return node
 
 
-@subroutine(forceinline=True)
+@subroutine
 def find_test(work: Workspace, frame: Record, class_weights: Floats, node: Record) -> bool:
     """Give the node a test, unless it is to stay a leaf."""
     state = work.state[0]
@@ -44,7 +44,7 @@ def find_test(work: Workspace, frame: Record, class_weights: Floats, node: Recor
     return choose_test(work, frame, class_weights, node)
 
 
-@subroutine(forceinline=True)
+@subroutine
 def _fetch_words(work: Workspace, frame: Record) -> None:
     if frame.words_from == IN_PLACE:
         return

@@ -37,7 +37,7 @@ def add_shares(tree: Tree, matrix: Matrix, rows: Ints, smoothed: bool, sums: Flo
         group = rows[start : start + GROUP]
         walk_down(tree, matrix, group, walk)
         for i in range(len(group)):
-            _blend(tree, matrix, group[i], walk.nodes[i], smoothed, pending, fractions, shares)
+            _blend(tree, matrix, group[i], walk.ends[i], smoothed, pending, fractions, shares)
             for k in range(len(shares)):
                 sums[start + i, k] += shares[k]
 
@@ -54,14 +54,14 @@ def decide(tree: Tree, matrix: Matrix, rows: Ints, rule: DecisionRule) -> Ints:
         group = rows[start : start + GROUP]
         walk_down(tree, matrix, group, walk)
         for i in range(len(group)):
-            decision = at_leaf[walk.nodes[i]]
+            decision = at_leaf[walk.ends[i]]
             if decision < 0:
                 _blend(
-                    tree, matrix, group[i], walk.nodes[i], rule.smoothed, pending, fractions, shares
+                    tree, matrix, group[i], walk.ends[i], rule.smoothed, pending, fractions, shares
                 )
                 decision = _cheapest(shares, rule, expected)
-                if tree.column[walk.nodes[i]] == LEAF:
-                    at_leaf[walk.nodes[i]] = decision
+                if tree.column[walk.ends[i]] == LEAF:
+                    at_leaf[walk.ends[i]] = decision
             decisions[start + i] = decision
     return decisions
 

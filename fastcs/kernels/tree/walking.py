@@ -10,34 +10,38 @@ from typing import NamedTuple
 import numpy as np
 from numba import int64, uint32, uint64
 
-from fastcs.kernels.arrays import Ints, Record, Records, record_type
+from fastcs.kernels.arrays import Ints, Record, Records, Words, record_type
 from fastcs.kernels.compiler import subroutine
-from fastcs.kernels.matrix import Matrix, value_at
+from fastcs.kernels.matrix import Matrix, float_at, value_at
 from fastcs.kernels.tree.model import ALL_CHILDREN, LEAF, Tree
 
-GROUP = 128  # the rows that walk down together
+_GROUP_BITS = 7
+GROUP = 1 << _GROUP_BITS  # the rows that walk down together
 _UNWRITTEN, _NO_ROOM = -1, -2
 
-# A missing value leads to children[start], and any other value v to
-# children[start + 1 + (v > threshold) + v clipped to the range from 0 to unlisted].
-SIGNPOST = record_type(threshold=np.float64, unlisted=np.float64, column=np.int32, start=np.int32)
+# A missing value leads to exits[start], and any other value v to
+# exits[start + 1 + (v > threshold) + v clipped to the range from 0 to unlisted].
+# An exit is the next test; or, with all bits inverted, the node where the walk ends.
+SIGNPOST = record_type(
+    threshold=np.float64, unlisted=np.float64, address=np.intp, step=np.intp, start=np.int64
+)
 
 
 class Walk(NamedTuple):
     signposts: Records  # by node
-    children: Ints  # children[0] counts the entries in use
-    nodes: Ints  # (GROUP,) where each row stands
-    walking: Ints  # (GROUP,)
+    exits: Ints  # exits[0] counts the entries in use
+    ends: Ints  # (GROUP,) where each row's walk has ended
+    walkers: Words  # (GROUP,) the node of a row that still walks, above its place in the group
 
 
 @subroutine(allocates=True)
 def prepare_walk(tree: Tree) -> Walk:
     signposts = np.empty(len(tree.column), SIGNPOST)
     for node in range(len(signposts)):
-        signposts[node].column, signposts[node].start = tree.column[node], _UNWRITTEN
-    children = np.empty(min(8 * len(signposts) + 2 * len(tree.route_code), 2**30), np.int32)
-    children[0] = 1
-    return Walk(signposts, children, np.empty(GROUP, np.int32), np.empty(GROUP, np.int32))
+        signposts[node].start = _UNWRITTEN
+    exits = np.empty(min(8 * len(signposts) + 2 * len(tree.route_code), 2**30), np.int32)
+    exits[0] = 1
+    return Walk(signposts, exits, np.empty(GROUP, np.int32), np.empty(GROUP, np.int64))
 
 
 @subroutine
@@ -46,34 +50,40 @@ def walk_down(tree: Tree, matrix: Matrix, rows: Ints, walk: Walk) -> None:
 
     The rows advance a level at a time, so that their loads from memory overlap.
     """
-    signposts, children, nodes, walking = walk
+    signposts, exits, ends, walkers = walk
     for i in range(len(rows)):
-        nodes[i], walking[i] = 0, i
+        ends[i], walkers[i] = 0, i
     n_walking = len(rows) if tree.column[0] != LEAF else 0
     while n_walking:
         for turn in range(n_walking):
-            i = uint32(walking[turn])
-            node = uint32(nodes[i])
+            node, i = uint32(walkers[turn] >> _GROUP_BITS), walkers[turn] & (GROUP - 1)
             signpost = signposts[node]
-            value = value_at(matrix, rows[i], signpost.column)
             if signpost.start >= 0:
+                value = float_at(signpost.address + rows[i] * signpost.step)
                 # The order of the comparisons turns NaN into 0.
                 code = value if value > 0 else 0.0
                 code = code if code < signpost.unlisted else signpost.unlisted
                 offset = (value == value) + (value > signpost.threshold) + int64(code)
-                child = int64(children[uint64(signpost.start + offset)])
+                way_out = int64(exits[uint64(signpost.start + offset)])
             else:
-                child = child_for(tree, node, value)
+                child = child_for(tree, node, value_at(matrix, rows[i], tree.column[node]))
+                way_out = _exit_to(tree, node, child)
                 if signpost.start == _UNWRITTEN:
-                    _write_signpost(tree, node, signpost, children)
-            goes_on = (child != ALL_CHILDREN) & (signposts[uint64(child)].column != LEAF)
-            nodes[i], walking[turn] = max(child, int64(node)), int64(i) if goes_on else -1
+                    _write_signpost(tree, matrix, node, signpost, exits)
+            ends[i], walkers[turn] = ~way_out, (way_out << _GROUP_BITS) | i
         # A loop of its own: stores to places that are known late would hold up the loads above.
         n_next = 0
         for turn in range(n_walking):
-            place = walking[uint64(n_next)] = walking[turn]
-            n_next += place >= 0
+            walker = walkers[uint64(n_next)] = walkers[turn]
+            n_next += walker >= 0
         n_walking = n_next
+
+
+@subroutine
+def _exit_to(tree: Tree, node: uint32, child: int) -> int:
+    if child == ALL_CHILDREN:
+        return ~int64(node)
+    return ~child if tree.column[child] == LEAF else child
 
 
 @subroutine(forceinline=True)
@@ -93,21 +103,27 @@ def child_for(tree: Tree, node: uint32, value: float) -> int:
     return tree.child_start[uint32(node + 1)] - 1
 
 
-@subroutine(forceinline=True)
-def _write_signpost(tree: Tree, node: uint32, signpost: Record, children: Ints) -> None:
+@subroutine
+def _write_signpost(
+    tree: Tree, matrix: Matrix, node: uint32, signpost: Record, exits: Ints
+) -> None:
     first_route, end = tree.route_start[node], tree.route_start[uint32(node + 1)]
     is_cut = first_route == end
     unlisted = 0 if is_cut else tree.route_code[end - 1] + 1
-    start, length = children[0], 3 if is_cut else unlisted + 2
-    if length > 64 + 2 * (end - first_route) or start + length > len(children):
+    start, length = exits[0], 3 if is_cut else unlisted + 2
+    if length > 64 + 2 * (end - first_route) or start + length > len(exits):
         signpost.start = _NO_ROOM
         return
+    place = matrix.places[tree.column[node]]
+    signpost.address, signpost.step = place.address, place.step
     signpost.threshold = tree.threshold[node] if is_cut else np.inf
-    signpost.start, signpost.unlisted, children[0] = start, unlisted, start + length
+    signpost.start, signpost.unlisted, exits[0] = start, unlisted, start + length
     for entry in range(start, start + length):
-        children[entry] = tree.child_start[uint32(node + 1)] - 1
-    children[start] = tree.missing_child[node]
+        exits[entry] = tree.child_start[uint32(node + 1)] - 1
+    exits[start] = tree.missing_child[node]
     if is_cut:
-        children[start + 1] = tree.child_start[node]
+        exits[start + 1] = tree.child_start[node]
     for route in range(first_route, end):
-        children[start + 1 + tree.route_code[route]] = tree.route_child[route]
+        exits[start + 1 + tree.route_code[route]] = tree.route_child[route]
+    for entry in range(start, start + length):
+        exits[entry] = _exit_to(tree, node, exits[entry])
