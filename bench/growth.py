@@ -40,7 +40,6 @@ def many_categories(n_rows):
 
 
 def many_categories_in_a_frame(n_rows):
-    """Columns of several types are copied into one array, which an array of codes is spared."""
     X, y, _ = many_categories(n_rows)
     return pd.DataFrame(X).astype({0: "category"}), y, None
 
@@ -63,6 +62,10 @@ TABLES = {
 def fit(X, y, categorical):
     with warnings.catch_warnings(action="ignore", category=SaturationWarning):
         return CostTreeClassifier(COSTS, categorical_features=categorical).fit(X, y)
+
+
+def repeated_fit(table, count):
+    return lambda: [fit(*table) for _ in range(count)]
 
 
 def rows_visited(table):
@@ -89,7 +92,11 @@ def memory(name):
 def tree_seconds(name):
     tables = [TABLES[name](n_rows) for n_rows in SIZES]
     visits = [rows_visited(table) for table in tables]
-    seconds = [lap.seconds for lap in in_turn([lambda t=t: fit(*t) for t in tables], rounds=2)]
+    # Each lap fits as many rows. The best of short laps would catch a quiet moment of the machine,
+    # which a long lap cannot.
+    counts = [SIZES[-1] // n_rows for n_rows in SIZES]
+    laps = in_turn(list(map(repeated_fit, tables, counts)), rounds=2)
+    seconds = [lap.seconds / count for lap, count in zip(laps, counts, strict=True)]
     growth = seconds[-1] / seconds[-2]
     line = (
         f"tree, {name:28} {duration(seconds[-2]):>7} → {duration(seconds[-1]):>7}: {growth:4.1f}×; "

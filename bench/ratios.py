@@ -113,7 +113,7 @@ def studies():
     )
     yield from race("Zhu's study on two cores", two, [Peer("itself on one", one, 1.7, 1.9)], 5)
     loop = Peer("scikit-learn loop", Rival(lambda: plain_loop(arrays), float), 8, 20)
-    yield from race("Zhu's study, 8,640 fits", one, [loop], 1)
+    yield from race("Zhu's study, 8,640 fits", one, [loop], 2)
 
 
 def perceptron():

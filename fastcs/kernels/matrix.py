@@ -1,13 +1,11 @@
 """A table that kernels read where it lies: an array in any order, or separate columns."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types, uint64
-from numba.extending import lower_builtin, type_callable
+from numba import uint64
 
+from fastcs.kernels.addresses import float_at
 from fastcs.kernels.arrays import Floats, Records, record_type
 from fastcs.kernels.bundles import Bundle
 from fastcs.kernels.compiler import subroutine
@@ -38,17 +36,3 @@ def as_matrix(columns: Floats | Sequence[Floats]) -> Matrix:
 def value_at(matrix: Matrix, row: int, column: int) -> float:
     place = matrix.places[uint64(column)]
     return float_at(place.address + row * place.step)
-
-
-def float_at(address: int) -> float:
-    raise NotImplementedError("Only kernels read addresses.")
-
-
-@type_callable(float_at)
-def _type_float_at(context: Any) -> Any:
-    return lambda address: types.float64
-
-
-@lower_builtin(float_at, types.Integer)
-def _lower_float_at(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    return builder.load(builder.inttoptr(arguments[0], ir.DoubleType().as_pointer()))

@@ -10,7 +10,7 @@ from fastcs.kernels.compiler import kernel, subroutine
 from fastcs.kernels.matrix import Matrix, value_at
 from fastcs.kernels.tree.entropy import total
 from fastcs.kernels.tree.model import ALL_CHILDREN, LEAF, Tree
-from fastcs.kernels.tree.walking import GROUP, child_for, prepare_walk, walk_down
+from fastcs.kernels.tree.walking import GROUP, Walk, child_for, prepare_walk, walk_down
 
 TIE = 1e-6  # expected costs this close are equal
 
@@ -31,13 +31,12 @@ class DecisionRule(NamedTuple):
 def add_shares(tree: Tree, matrix: Matrix, rows: Ints, smoothed: bool, sums: Floats) -> None:
     """Add each row's class shares to its row of ``sums``; if ``smoothed``, its probabilities."""
     walk = prepare_walk(tree)
-    pending, fractions = np.empty(len(tree.size), np.int32), np.empty(len(tree.size))
     shares = np.empty(sums.shape[1])
     for start in range(0, len(rows), GROUP):
         group = rows[start : start + GROUP]
         walk_down(tree, matrix, group, walk)
         for i in range(len(group)):
-            _blend(tree, matrix, group[i], walk.ends[i], smoothed, pending, fractions, shares)
+            _blend(tree, matrix, group[i], walk.ends[i], smoothed, walk, shares)
             for k in range(len(shares)):
                 sums[start + i, k] += shares[k]
 
@@ -46,7 +45,6 @@ def add_shares(tree: Tree, matrix: Matrix, rows: Ints, smoothed: bool, sums: Flo
 def decide(tree: Tree, matrix: Matrix, rows: Ints, rule: DecisionRule) -> Ints:
     decisions, at_leaf = np.empty(len(rows), np.int32), np.empty(len(tree.size), np.int32)
     walk = prepare_walk(tree)
-    pending, fractions = np.empty(len(tree.size), np.int32), np.empty(len(tree.size))
     shares, expected = np.empty(len(rule.costs)), np.empty(len(rule.costs))
     for node in range(len(at_leaf)):
         at_leaf[node] = -1  # until a row gets there
@@ -56,9 +54,7 @@ def decide(tree: Tree, matrix: Matrix, rows: Ints, rule: DecisionRule) -> Ints:
         for i in range(len(group)):
             decision = at_leaf[walk.ends[i]]
             if decision < 0:
-                _blend(
-                    tree, matrix, group[i], walk.ends[i], rule.smoothed, pending, fractions, shares
-                )
+                _blend(tree, matrix, group[i], walk.ends[i], rule.smoothed, walk, shares)
                 decision = _cheapest(shares, rule, expected)
                 if tree.column[walk.ends[i]] == LEAF:
                     at_leaf[walk.ends[i]] = decision
@@ -68,19 +64,12 @@ def decide(tree: Tree, matrix: Matrix, rows: Ints, rule: DecisionRule) -> Ints:
 
 @subroutine(forceinline=True)
 def _blend(
-    tree: Tree,
-    matrix: Matrix,
-    row: int,
-    start: int,
-    smoothed: bool,
-    pending: Ints,
-    fractions: Floats,
-    shares: Floats,
+    tree: Tree, matrix: Matrix, row: int, start: int, smoothed: bool, walk: Walk, shares: Floats
 ) -> None:
     """One row's shares over all the leaves that it reaches from ``start``."""
     for k in range(len(shares)):
         shares[k] = 0.0
-    support = 0.0
+    support, pending, fractions = 0.0, walk.pending, walk.fractions
     pending[0], fractions[0], n_pending = start, 1.0, 1
     while n_pending:
         n_pending -= 1

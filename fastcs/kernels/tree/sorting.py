@@ -5,13 +5,13 @@ the values apart, and an insertion sort settles the rest.
 """
 
 import numpy as np
-from numba import uint32, uint64
+from numba import int64, uint32, uint64
 
+from fastcs.kernels.addresses import AHEAD, prefetch
 from fastcs.kernels.arrays import Ints, Words
 from fastcs.kernels.bundles import Bundle
 from fastcs.kernels.compiler import kernel, subroutine
 from fastcs.kernels.matrix import Matrix, value_at
-from fastcs.kernels.prefetch import AHEAD, prefetch
 from fastcs.kernels.tree.words import MISSING, bit_length, radix_sort
 
 NEW_VALUE = MISSING + 1  # the bit above a row's number, in a column's order
@@ -30,7 +30,8 @@ class Sorter(Bundle):
 
 
 def make_sorter(n_rows: int) -> Sorter:
-    return Sorter(*np.empty((3, n_rows), np.int64), np.empty(1 << _DIGIT_BITS, np.int64))
+    keys, words, spare = np.empty((3, n_rows), np.int64)
+    return Sorter(keys, words, spare, np.empty(1 << _DIGIT_BITS, np.int64))
 
 
 @kernel(_nrt=False)
@@ -62,7 +63,7 @@ def _make_keys(matrix: Matrix, column: int, keys: Words) -> tuple[int, int, int]
     lowest, highest, any_bits = _LARGEST, -_LARGEST, 0
     for row in range(len(keys)):
         value = value_at(matrix, row, column)
-        bits = np.float64(value).view(np.int64)
+        bits = int64(np.float64(value).view(np.int64))
         key = -(bits & _LARGEST) if bits < 0 else bits
         is_known = value == value
         keys[row] = key if is_known else _LARGEST

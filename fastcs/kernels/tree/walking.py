@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from numba import int64, uint32, uint64
 
-from fastcs.kernels.arrays import Ints, Record, Records, Words, record_type
+from fastcs.kernels.addresses import float_at, prefetch_at
+from fastcs.kernels.arrays import Floats, Ints, Record, Records, Words, record_type
 from fastcs.kernels.compiler import subroutine
-from fastcs.kernels.matrix import Matrix, float_at, value_at
+from fastcs.kernels.matrix import Matrix, value_at
 from fastcs.kernels.tree.model import ALL_CHILDREN, LEAF, Tree
 
 _GROUP_BITS = 7
@@ -32,6 +33,8 @@ class Walk(NamedTuple):
     exits: Ints  # exits[0] counts the entries in use
     ends: Ints  # (GROUP,) where each row's walk has ended
     walkers: Words  # (GROUP,) the node of a row that still walks, above its place in the group
+    pending: Ints  # a stack of the nodes that one row reaches from there on ...
+    fractions: Floats  # ... and how much of it reaches each
 
 
 @subroutine(allocates=True)
@@ -41,7 +44,9 @@ def prepare_walk(tree: Tree) -> Walk:
         signposts[node].start = _UNWRITTEN
     exits = np.empty(min(8 * len(signposts) + 2 * len(tree.route_code), 2**30), np.int32)
     exits[0] = 1
-    return Walk(signposts, exits, np.empty(GROUP, np.int32), np.empty(GROUP, np.int64))
+    ends, walkers = np.empty(GROUP, np.int32), np.empty(GROUP, np.int64)
+    pending, fractions = np.empty(len(signposts), np.int32), np.empty(len(signposts))
+    return Walk(signposts, exits, ends, walkers, pending, fractions)
 
 
 @subroutine
@@ -50,7 +55,7 @@ def walk_down(tree: Tree, matrix: Matrix, rows: Ints, walk: Walk) -> None:
 
     The rows advance a level at a time, so that their loads from memory overlap.
     """
-    signposts, exits, ends, walkers = walk
+    signposts, exits, ends, walkers, _, _ = walk
     for i in range(len(rows)):
         ends[i], walkers[i] = 0, i
     n_walking = len(rows) if tree.column[0] != LEAF else 0
@@ -59,7 +64,9 @@ def walk_down(tree: Tree, matrix: Matrix, rows: Ints, walk: Walk) -> None:
             node, i = uint32(walkers[turn] >> _GROUP_BITS), walkers[turn] & (GROUP - 1)
             signpost = signposts[node]
             if signpost.start >= 0:
-                value = float_at(signpost.address + rows[i] * signpost.step)
+                address = signpost.address + rows[i] * signpost.step
+                value = float_at(address)
+                prefetch_at(address + GROUP * signpost.step)  # the next group is likely to need it
                 # The order of the comparisons turns NaN into 0.
                 code = value if value > 0 else 0.0
                 code = code if code < signpost.unlisted else signpost.unlisted
