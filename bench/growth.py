@@ -70,7 +70,12 @@ def repeated_fit(table, count):
 
 def rows_visited(table):
     descend, states = fitting.descend, []
-    with patch.object(fitting, "descend", lambda work: states.append(work.state) or descend(work)):
+
+    def watched(work, *arguments):
+        states.append(work.state)
+        return descend(work, *arguments)
+
+    with patch.object(fitting, "descend", watched):
         fit(*table)
     return states[-1][0].rows_visited
 

@@ -1,5 +1,7 @@
 """The tree's stages, each prepared and returned as a call without arguments."""
 
+from functools import cache
+
 import numpy as np
 
 from bench.problems import RATIO, synthetic
@@ -8,6 +10,7 @@ from fastcs.kernels.matrix import as_matrix
 from fastcs.kernels.tree.columns import index_columns
 from fastcs.kernels.tree.cuts import offer_cut
 from fastcs.kernels.tree.descent import descend
+from fastcs.kernels.tree.entropy import information
 from fastcs.kernels.tree.fitting import NO_WEIGHTS
 from fastcs.kernels.tree.frames import PRUNE, enter, push
 from fastcs.kernels.tree.model import LEAF
@@ -16,6 +19,7 @@ from fastcs.kernels.tree.pruning import normal_deviate
 from fastcs.kernels.tree.workspace import allocate, enlarge
 
 N_ROWS = 30_000
+_UNPRUNED = Settings(2.0, 0.25, normal_deviate(0.25), prune=False)
 
 
 def sorting():
@@ -25,7 +29,8 @@ def sorting():
 
 def split_search():
     """The best cut of each column at the root. Returns their gains."""
-    work = _planted(_workspace())
+    work = _workspace()
+    _plant(work, _sample(), _UNPRUNED)
 
     def run():
         _search_root(work)
@@ -36,13 +41,13 @@ def split_search():
 
 def growth():
     """From sorted columns to an unpruned tree. Returns its number of nodes."""
-    work = _finished(_planted(_workspace()))
-    return lambda: _finished(_planted(work)).state[0].n_nodes
+    work = _finished(_workspace())
+    return lambda: _finished(work).state[0].n_nodes
 
 
 def pruning():
     """Of that tree, raising and regrowing subtrees too. Returns how many tests became leaves."""
-    work = _finished(_planted(_workspace()))
+    work = _finished(_workspace())
     n_nodes = work.state[0].n_nodes
     grown = work.draft.nodes[:n_nodes].copy()
 
@@ -61,24 +66,29 @@ def _workspace():
     return allocate(sorting()(), n_classes=2, subsets=False)
 
 
-def _planted(work):
+@cache
+def _sample():
     rows, labels = np.arange(N_ROWS, dtype=np.int32), synthetic(N_ROWS).y.astype(np.int32)
     weights = np.array([2, 2 * RATIO]) / (1 + RATIO)
-    settings = Settings(2.0, 0.25, normal_deviate(0.25), prune=False)
-    plant(work, Sample(rows, labels, NO_WEIGHTS, weights, weights), settings)
-    return work
+    return Sample(rows, labels, NO_WEIGHTS, weights, weights)
 
 
 def _finished(work):
-    while not descend(work):
+    while not descend(work, _sample(), _UNPRUNED):
         work = enlarge(work)
     return work
 
 
-@kernel(_nrt=False)
+@kernel(branchy=True, _nrt=False)
+def _plant(work, sample, settings):
+    plant(work, sample, settings)
+
+
+@kernel(branchy=True, _nrt=False)
 def _search_root(work):
     state, root, class_weights = work.state[0], work.stack.frames[0], work.stack.class_weights[0]
     enter(work.stack.frames, root, work.rows, class_weights)
+    root.information = information(class_weights)
     for column in range(len(work.offers)):
         words, about = work.rows.words[column][: root.count], work.columns.about[column]
         offer_cut(

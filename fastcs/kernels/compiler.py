@@ -64,15 +64,15 @@ def kernel(**options: Any) -> Callable[[Function], Function]: ...
 def kernel(function: Any = None, /, *, branchy: bool = False, **options: Any) -> Any:
     """Compile a function that Python calls: on first use, GIL-free, and cached on disk.
 
-    In a ``branchy`` one, only the loops of ``hot`` subroutines are vectorised or unrolled.
+    In a ``branchy`` one, only the loops of ``hot`` subroutines are vectorised or unrolled. One that
+    is always brief says ``nogil=False``: to win the GIL back from another thread takes longer.
     """
     if function is None:
         return partial(kernel, branchy=branchy, **options)
     if branchy:
         options["pipeline_class"] = BranchyCompiler
-    compiled = numba.njit(
-        function, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options
-    )
+    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True} | options
+    compiled = numba.njit(function, **options)
     if CACHE_FOLDER:
         setting, numba.config.CACHE_DIR = numba.config.CACHE_DIR, CACHE_FOLDER
         try:

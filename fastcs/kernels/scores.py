@@ -4,7 +4,7 @@ from fastcs.kernels.arrays import Floats, Ints
 from fastcs.kernels.compiler import kernel
 
 
-@kernel
+@kernel(nogil=False)
 def score_decisions(
     labels: Ints, decisions: Ints, costs: Floats, positive: int
 ) -> tuple[float, float, float, float, bool]:

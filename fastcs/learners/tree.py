@@ -130,7 +130,7 @@ class CostTreeClassifier(CostClassifier):
             _check_subset_sizes(table)
         costs = tree_costs(self.cost_matrix_)
         method = self.cost_method_ = costs.method_in_effect(self.cost_method)
-        class_weight = cost_factor = np.ones(len(self.classes_))
+        class_weight = cost_factor = costs.ones
         min_cases = float(self.min_cases)
         if costs.weighs_classes(method):
             class_weight = costs.class_weights(np.bincount(labels, weights, len(self.classes_)))

@@ -1,6 +1,7 @@
 """How each cost method of the tree turns a cost matrix into class weights and a decision rule."""
 
 from functools import lru_cache
+from operator import mul
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ class TreeCosts(NamedTuple):
     is_even: bool  # all errors cost the same, which is to have no costs
     has_free_class: bool
     unit: Floats  # a matrix in which every error costs 1
+    ones: Floats  # one for each class
 
     def method_in_effect(self, method: str) -> str:
         if method in ("threshold", "none"):
@@ -35,7 +37,8 @@ class TreeCosts(NamedTuple):
 
     def class_weights(self, class_totals: NDArray[Any]) -> Floats:
         """In proportion to the cost of errors, and such that they keep the total weight."""
-        mean_cost = self.by_class.dot(class_totals) / sum(class_totals.tolist())
+        totals = class_totals.tolist()  # NumPy's dot would give up the GIL, for two products
+        mean_cost = sum(map(mul, self.by_class.tolist(), totals)) / sum(totals)
         return single(self.by_class / np.float32(mean_cost))
 
     def decision_rule(self, method: str, tree: Tree) -> DecisionRule:
@@ -61,4 +64,6 @@ def single(weights: Floats) -> Floats:
 def _tree_costs(cells: bytes, n_classes: int) -> TreeCosts:
     costs, unit = regrets(np.frombuffer(cells).reshape(n_classes, -1)), 1 - np.eye(n_classes)
     is_even = bool(np.abs(costs - unit).max() < 1e-9)
-    return TreeCosts(costs, costs.sum(axis=1), is_even, not costs.any(axis=1).all(), unit)
+    return TreeCosts(
+        costs, costs.sum(axis=1), is_even, not costs.any(axis=1).all(), unit, np.ones(n_classes)
+    )

@@ -14,7 +14,7 @@ import pytest
 import fastcs
 from fastcs.kernels import compiler
 from fastcs.kernels.forest import growth
-from fastcs.kernels.tree import descent, finishing, planting, prediction, sorting
+from fastcs.kernels.tree import descent, finishing, prediction, sorting
 
 CALLEE = "from fastcs.kernels.compiler import subroutine\n@subroutine\ndef inner(): return {}\n"
 CALLER = """from fastcs.kernels.compiler import kernel
@@ -25,7 +25,6 @@ def outer(): return inner()
 PROGRAM = "from fastcs.kernels.caller import outer; print(outer(), len(outer.stats.cache_hits))"
 KERNELS = (
     sorting.sort_column,
-    planting.plant,
     descent.descend,
     finishing.finish,
     prediction.decide,

@@ -23,6 +23,7 @@ from fastcs.kernels.tree.frames import (
 )
 from fastcs.kernels.tree.growth import find_test, hand_on_words, refresh, review_growth
 from fastcs.kernels.tree.model import LEAF
+from fastcs.kernels.tree.planting import Sample, Settings, plant
 from fastcs.kernels.tree.pruning import MARGIN, add_pool, leaf_estimate, report
 from fastcs.kernels.tree.raising import (
     choose_candidate,
@@ -39,9 +40,11 @@ _ROWS_PER_CALL = 5_000_000  # visited before the loop lets Python answer Ctrl-C
 
 
 @kernel(branchy=True, _nrt=False)
-def descend(work: Workspace) -> bool:
-    """Work through the stack. False if it stopped early: ``enlarge`` and call again."""
+def descend(work: Workspace, sample: Sample, settings: Settings) -> bool:
+    """Start a fit, or go on with one. False if it stopped early: ``enlarge`` and call again."""
     state, frames = work.state[0], work.stack.frames
+    if state.n_frames == 0:
+        plant(work, sample, settings)
     pause_at = state.rows_visited + _ROWS_PER_CALL
     while state.n_frames:
         index = state.n_frames - 1

@@ -15,7 +15,7 @@ from fastcs.kernels.tree.workspace import NONE, Draft
 KEEP_LEAVES, FUSE, FUSE_EMPTY_TOO = range(3)
 
 
-@kernel(branchy=True)
+@kernel(branchy=True, nogil=False)
 def finish(
     draft: Draft, n_drafted: int, about: Records, cost_factor: Floats, costs: Floats, fusing: int
 ) -> Tree:

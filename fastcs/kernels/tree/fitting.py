@@ -8,11 +8,10 @@ from fastcs.kernels.arrays import Floats
 from fastcs.kernels.tree.columns import Columns
 from fastcs.kernels.tree.descent import descend
 from fastcs.kernels.tree.finishing import FUSE, FUSE_EMPTY_TOO, KEEP_LEAVES, finish
-from fastcs.kernels.tree.global_pruning import prune_globally
-from fastcs.kernels.tree.model import LEAF, Tree
-from fastcs.kernels.tree.planting import Sample, Settings, plant
+from fastcs.kernels.tree.global_pruning import prune_globally, tests_missing_values
+from fastcs.kernels.tree.model import Tree
+from fastcs.kernels.tree.planting import Sample, Settings
 from fastcs.kernels.tree.prediction import DecisionRule, decide
-from fastcs.kernels.tree.words import MISSING
 from fastcs.kernels.tree.workspace import Workspace, allocate, enlarge
 
 NO_WEIGHTS = np.empty(0)
@@ -36,8 +35,7 @@ class PrunedTrees:
             work = idle.pop()
         except IndexError:
             work = allocate(columns, n_classes, subsets)
-        plant(work, sample, settings)
-        while not descend(work):
+        while not descend(work, sample, settings):
             work = enlarge(work)
         draft, n_nodes = work.draft, int(work.state["n_nodes"][0])
         # The sorted words are most of the memory, and the finished tree may need their room.
@@ -46,9 +44,9 @@ class PrunedTrees:
 
         if settings.prune and not len(costs):
             errors = np.nan
-            if self._has_missing:
+            if self._has_missing and tests_missing_values(draft, n_nodes, columns, sample.rows):
                 tree = finish(draft, n_nodes, columns.about, sample.cost_factor, costs, KEEP_LEAVES)
-                errors = _errors_with_missing_values(tree, columns, sample)
+                errors = _training_errors(tree, columns, sample)
             prune_globally(draft, n_nodes, len(sample.rows), errors)
         fusing = FUSE_EMPTY_TOO if subsets else FUSE
         tree = finish(draft, n_nodes, columns.about, sample.cost_factor, costs, fusing)
@@ -56,13 +54,7 @@ class PrunedTrees:
         return tree
 
 
-def _errors_with_missing_values(tree: Tree, columns: Columns, sample: Sample) -> float:
-    """The training error, if the tree tests a column that a training row misses; else NaN."""
-    is_tested = np.zeros(len(columns.about), np.bool_)
-    is_tested[tree.column[tree.column != LEAF]] = True
-    suspects = np.flatnonzero(is_tested & columns.about["has_missing"])
-    if not any(columns.codes[column].take(sample.rows).max() == MISSING for column in suspects):
-        return np.nan
+def _training_errors(tree: Tree, columns: Columns, sample: Sample) -> float:
     rule = DecisionRule(1 - np.eye(len(sample.class_weight)), False, False, 0)
     is_wrong = decide(tree, columns.matrix, sample.rows, rule) != sample.labels
     weights = sample.weights if len(sample.weights) else sample.class_weight[sample.labels]

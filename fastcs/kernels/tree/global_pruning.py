@@ -10,7 +10,9 @@ from numba import float32
 
 from fastcs.kernels.arrays import Ints, Records
 from fastcs.kernels.compiler import kernel, subroutine
+from fastcs.kernels.tree.columns import Columns
 from fastcs.kernels.tree.model import LEAF
+from fastcs.kernels.tree.words import MISSING
 from fastcs.kernels.tree.workspace import NONE, Draft
 
 
@@ -27,6 +29,21 @@ def list_nodes(nodes: Records, order: Ints, stop_at: Ints) -> int:
                 n_listed += 1
             child = nodes[child].next_sibling
     return n_listed
+
+
+@kernel(branchy=True)
+def tests_missing_values(draft: Draft, n_nodes: int, columns: Columns, rows: Ints) -> bool:
+    """Whether the tree tests a column in which one of ``rows`` has no value."""
+    order, nowhere = np.empty(n_nodes, np.int32), np.zeros(n_nodes, np.int32)
+    is_cleared = np.zeros(len(columns.about), np.int32)
+    for node in order[: list_nodes(draft.nodes, order, nowhere)]:
+        column = draft.nodes[node].column
+        if column != LEAF and columns.about[column].has_missing and not is_cleared[column]:
+            for row in rows:
+                if columns.codes[column, row] == MISSING:
+                    return True
+            is_cleared[column] = True
+    return False
 
 
 @kernel(branchy=True)

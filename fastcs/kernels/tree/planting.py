@@ -6,7 +6,7 @@ from typing import NamedTuple
 from numba import int64, uint64
 
 from fastcs.kernels.arrays import Floats, Ints, Shorts, Words
-from fastcs.kernels.compiler import kernel, subroutine
+from fastcs.kernels.compiler import subroutine
 from fastcs.kernels.tree.columns import has_words
 from fastcs.kernels.tree.frames import GROW, PRUNE, add_node, push
 from fastcs.kernels.tree.growth import IN_PLACE
@@ -32,7 +32,7 @@ class Settings(NamedTuple):
     prune: bool
 
 
-@kernel(branchy=True, _nrt=False)
+@subroutine
 def plant(work: Workspace, sample: Sample, settings: Settings) -> None:
     state, rows, about = work.state[0], work.rows, work.columns.about
     n_rows, is_uniform = len(sample.rows), len(sample.weights) == 0
