@@ -22,7 +22,6 @@ from fastcs.study.splits import Sampling, Split, make_split
 
 _NO_SCORES = (nan, nan, nan, nan, False)
 _MAX_ERROR_LENGTH = 1_000
-_Scores = dict[Hashable, tuple[Any, ...]]
 
 
 class Plan(NamedTuple):
@@ -40,17 +39,14 @@ class Fitter:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         # The tasks of a fold follow one another, so the last few splits are all that is reused.
-        self._split = lru_cache(maxsize=4)(self._new_split)
-
-    def _new_split(self, dataset: int, repeat: int, fold: int) -> tuple[Split, _Scores]:
-        """With a place for the scores on its unflipped labels, which all noise models share."""
-        return make_split(self._plan.datasets[dataset], self._plan.sampling, repeat, fold), {}
+        self._split = lru_cache(maxsize=4)(
+            lambda dataset, *keys: make_split(plan.datasets[dataset], plan.sampling, *keys)
+        )
 
     def run(self, task: Task) -> Iterator[Row]:
         """One row for each of the task's cells, as soon as it is known."""
-        split, clean_scores = self._split(task.dataset, task.repeat, task.fold)
-        rows = NoisyRows(split, task.noise, task.level)
-        fold = _NoisyFold(split, rows, {} if rows.n_flipped else clean_scores)
+        split = self._split(task.dataset, task.repeat, task.fold)
+        fold = _NoisyFold(split, NoisyRows(split, task.noise, task.level))
         contestants, prices = self._plan.contestants, self._plan.prices[task.dataset]
         for cell, learner, arm, costs in task.cells:
             yield (
@@ -72,12 +68,12 @@ class _Training(NamedTuple):
 class _NoisyFold:
     """The cells that share one set of flipped labels. What they have in common is done once."""
 
-    def __init__(self, split: Split, rows: NoisyRows, scores: _Scores) -> None:
+    def __init__(self, split: Split, rows: NoisyRows) -> None:
         self._split = split
         self._rows = rows
         self._actual_noise = rows.n_flipped / len(rows.labels)
         self._trainings: dict[Hashable, _Training] = {}
-        self._scores = scores
+        self._scores: dict[Hashable, tuple[Any, ...]] = {}
         # Cells that share a fit are neighbours, so one model at a time is held.
         self._last_fit: tuple[Hashable, Decide, float] | None = None
 

@@ -7,7 +7,8 @@ import pytest
 from fastcs import CostTreeClassifier
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.schema import learn_schema
-from fastcs.kernels.tree import workspace
+from fastcs.kernels.tree import columns, workspace
+from fastcs.kernels.tree.words import RADIX
 from tests.plain import tree as plain
 
 pytestmark = pytest.mark.filterwarnings("ignore::fastcs.SaturationWarning")
@@ -18,7 +19,7 @@ def random_problem(seed, n_rows=None):
     rng = np.random.default_rng(seed)
     n_rows = n_rows or int(rng.choice([12, 60, 100, 250]))
     n_classes = int(rng.choice([2, 2, 3, 5]))
-    columns, scores = {}, rng.gumbel(size=(n_rows, n_classes)) * rng.choice([0.3, 1])
+    table, scores = {}, rng.gumbel(size=(n_rows, n_classes)) * rng.choice([0.3, 1])
     missing_share = rng.choice([0, 0, 0.05, 0.3])
     for name in "abcdef"[: rng.integers(1, 7)]:
         kind = rng.choice(["distinct", "tied", "category", "ordered"])
@@ -28,7 +29,7 @@ def random_problem(seed, n_rows=None):
         cells = pd.Series(levels + rng.random(n_rows) if kind == "distinct" else levels**2 / 10)
         if kind in ("category", "ordered"):
             cells = pd.Series(pd.Categorical(levels, range(n_levels), ordered=kind == "ordered"))
-        columns[name] = cells.mask(rng.random(n_rows) < missing_share * rng.integers(2))
+        table[name] = cells.mask(rng.random(n_rows) < missing_share * rng.integers(2))
     labels = scores.argmax(axis=1)
     labels[:n_classes] = range(n_classes)
     costs = rng.choice([1, 1, 2, 5, 10], (n_classes, n_classes)) * (1 - np.eye(n_classes))
@@ -41,7 +42,7 @@ def random_problem(seed, n_rows=None):
         "prune": bool(rng.random() < 0.8),
     }
     weights = rng.uniform(0.1, 3, n_rows) if rng.random() < 0.3 else None
-    return pd.DataFrame(columns), labels, weights, settings
+    return pd.DataFrame(table), labels, weights, settings
 
 
 def assert_same_as_plain(X, labels, weights, settings):
@@ -75,6 +76,35 @@ def test_matches_the_plain_tree(seed):
 def test_matches_the_plain_tree_where_blocks_are_ruled_out(seed):
     X, labels, weights, settings = random_problem(seed, n_rows=2200)
     assert_same_as_plain(X, labels % 2, weights, settings | {"costs": None, "min_cases": 20})
+
+
+@pytest.mark.parametrize("n_categories", [RADIX, RADIX + 1])
+def test_matches_the_plain_tree_around_the_most_branches_that_words_are_dealt_to(n_categories):
+    rng = np.random.default_rng(0)
+    codes, numbers = np.arange(2600) % n_categories, rng.random(2600)
+    labels = (numbers > np.where(codes % 4 == 0, 0.5, codes % 2)).astype(int)
+    X = pd.DataFrame({"a": pd.Categorical(codes), "b": numbers})
+    tree = CostTreeClassifier(prune=False).fit(X, labels).tree_
+    assert (tree.column[0], (tree.column == 1).sum() > 30) == (0, True)
+    assert_same_as_plain(X, labels, None, {"prune": False})
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_rows_that_a_subtree_holds_count_as_if_they_were_sent(seed, monkeypatch):
+    """With no row marked as complete, a trial sends all rows wherever one is shared out."""
+    X, labels, weights, settings = random_problem(seed, n_rows=1500)
+    X = X.mask(np.random.default_rng(seed).random(X.shape) < 0.04)
+    held = CostTreeClassifier(**settings | {"prune": True}).fit(X, labels, weights)
+    mark_known = columns._mark_known
+
+    def with_none_complete(*arguments):
+        known, complete = mark_known(*arguments)
+        return known, 0 * complete
+
+    monkeypatch.setattr(columns, "_mark_known", with_none_complete)
+    sent = CostTreeClassifier(**settings | {"prune": True}).fit(X, labels, weights)
+    for ours, theirs in zip(held.tree_, sent.tree_, strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-9)
 
 
 @pytest.mark.parametrize("seed", range(20))
