@@ -15,7 +15,7 @@ Product = TypeVar("Product")
 
 
 class EncodedTable:
-    """The distinct ``rows`` of ``source``, an array of rows × columns that ``schema`` describes."""
+    """The distinct ``rows`` of ``source``, whose columns ``schema`` describes."""
 
     def __init__(self, schema: Schema, source: Values) -> None:
         self.schema = schema
@@ -34,7 +34,8 @@ class EncodedTable:
     @property
     def values(self) -> Floats:
         """This table's own rows. Read-only use: it may be the caller's array."""
-        return self.shared(_joined) if self._is_whole else self.source[self.rows]
+        joined = self.shared(_joined)
+        return joined if self._is_whole else joined[self.rows]
 
     def take(self, selection: NDArray[Any]) -> "EncodedTable":
         """Some of the rows, by mask or by distinct positions. No value is copied."""

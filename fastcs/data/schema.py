@@ -6,6 +6,7 @@ their codes, and NaN for whatever is missing or was not declared.
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -68,7 +69,7 @@ def learn_schema(
         for i, (_, cells) in enumerate(table.items())
     ]
     schema = Schema(tuple(column for column, _ in learned), named)
-    return schema, _finite_columns([values for _, values in learned], names)
+    return schema, _separate(table, schema, [values for _, values in learned])
 
 
 def encode(X: Features, schema: Schema, owner: str = "the model") -> Values:
@@ -87,7 +88,7 @@ def encode(X: Features, schema: Schema, owner: str = "the model") -> Values:
         _encode_column(column, cells)
         for column, (_, cells) in zip(schema.columns, table.items(), strict=True)
     ]
-    return _finite_columns(encoded, schema.names)
+    return _separate(table, schema, encoded)
 
 
 def named_columns(table: pd.DataFrame, schema: Schema, owner: str) -> pd.DataFrame:
@@ -116,6 +117,22 @@ def _as_table(X: Features, numbers_only: bool) -> Any:
     return X
 
 
+def _separate(table: pd.DataFrame, schema: Schema, encoded: list[Floats]) -> SeparateColumns:
+    for values, name in zip(encoded, schema.names, strict=True):
+        _finite(values[:, None], [name])
+    return SeparateColumns(encoded, partial(_joined, table, schema, encoded))
+
+
+def _joined(table: pd.DataFrame, schema: Schema, encoded: list[Floats]) -> Floats:
+    """Rows × columns. A table that encoding leaves as it is needs no copy."""
+    is_unchanged = (table.dtypes == np.float64).all() and all(
+        np.array_equal(encoded[i], table.iloc[:, i], equal_nan=True)
+        for i, column in enumerate(schema.columns)
+        if column.has_categories
+    )
+    return table.to_numpy() if is_unchanged else np.array(encoded).T
+
+
 def _names(frame: pd.DataFrame) -> list[str]:
     return [str(name) for name in frame.columns]
 
@@ -136,12 +153,6 @@ def _finite(values: Floats, names: list[str]) -> Floats:
                 "Use NaN for a missing value."
             )
     return values
-
-
-def _finite_columns(columns: list[Floats], names: list[str]) -> SeparateColumns:
-    for column, name in zip(columns, names, strict=True):
-        _finite(column[:, None], [name])
-    return SeparateColumns(columns)
 
 
 def _marked_positions(marks: CategoricalFeatures, names: list[str]) -> set[int]:

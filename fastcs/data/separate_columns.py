@@ -1,5 +1,7 @@
-"""An encoded DataFrame. Its columns are not joined, since most are views of the user's own."""
+"""An encoded DataFrame. Most of its columns are views of the user's own, so trees copy none."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -7,20 +9,21 @@ import numpy as np
 from fastcs.kernels.arrays import Floats
 
 
+@dataclass(frozen=True)
 class SeparateColumns:
-    """Stands for an array of rows × columns: ``T`` lists the columns; picked rows are copied."""
+    """Stands for the array of rows × columns that ``join`` makes; ``T`` lists the columns."""
 
-    def __init__(self, columns: list[Floats]) -> None:
-        self.T = columns
+    T: list[Floats]
+    join: Callable[[], Floats]
 
     def __len__(self) -> int:
         return len(self.T[0])
 
     def __getitem__(self, rows: Any) -> Floats:
-        return np.array([column[rows] for column in self.T]).T
+        return self.join()[rows]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
-        return np.array(self.T, dtype, copy=copy).T
+        return np.array(self.join(), dtype, copy=copy)
 
 
 Values = Floats | SeparateColumns
