@@ -1,1 +1,1 @@
-"""Compiled code: arrays in, arrays out. Kernels are serial and release the GIL."""
+"""Compiled code: serial kernels that read and fill arrays, most of them without the GIL."""

@@ -25,7 +25,7 @@ from numpy.typing import NDArray
 
 @dataclass_transform(frozen_default=True)
 class Bundle:
-    """A frozen dataclass. Kernels see its C-ordered, writable arrays, its Bundles and Nones."""
+    """A frozen dataclass. Kernels see only its arrays (C-ordered, writable), Bundles and Nones."""
 
     _listing: NDArray[np.intp]
     _address: int

@@ -17,7 +17,7 @@ from typing import Any, TypeVar, overload
 import numba
 import platformdirs
 from numba.core import event
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.runtime import rtsys
 
 from fastcs.kernels.linking import BranchyCompiler, link_into_callers
@@ -48,10 +48,24 @@ def _writable_cache_folder() -> str | None:
 CACHE_FOLDER = _writable_cache_folder()
 
 
-class _QuickCache(FunctionCache):
-    """Loads a kernel without first importing all of Numba's compiler, which slows every start."""
+class _NamedVariants(IndexDataCacheFile):
+    """Numba numbers a kernel's variants as they come. Two processes can pick one number for
+    different variants, and the wrong code would then run ever after."""
+
+    def save(self, key: Any, code: Any) -> None:
+        name = self._data_name(int.from_bytes(hashlib.sha256(repr(key).encode()).digest()[:8]))
+        self._save_data(name, code)
+        self._save_index(self._load_index() | {key: name})
+
+
+class _KernelCache(FunctionCache):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        stamp = self._impl.locator.get_source_stamp()
+        self._cache_file = _NamedVariants(self._cache_path, self._impl.filename_base, stamp)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        """Without first importing all of Numba's compiler, which slows every start."""
         rtsys.initialize(context)
         with self._guard_against_spurious_io_errors():
             return self._load_overload(signature, context)
@@ -63,6 +77,9 @@ def kernel(function: Function, /) -> Function: ...
 def kernel(**options: Any) -> Callable[[Function], Function]: ...
 def kernel(function: Any = None, /, *, branchy: bool = False, **options: Any) -> Any:
     """Compile a function that Python calls: on first use, GIL-free, and cached on disk.
+
+    It fills its caller's arrays and returns only numbers: Numba runs Python code to return an
+    array or a NamedTuple, and crashes if that is where Ctrl-C is answered.
 
     In a ``branchy`` one, only the loops of ``hot`` subroutines are vectorised or unrolled. One that
     is always brief says ``nogil=False``: to win the GIL back from another thread takes longer.
@@ -76,7 +93,7 @@ def kernel(function: Any = None, /, *, branchy: bool = False, **options: Any) ->
     if CACHE_FOLDER:
         setting, numba.config.CACHE_DIR = numba.config.CACHE_DIR, CACHE_FOLDER
         try:
-            compiled._cache = _QuickCache(function)
+            compiled._cache = _KernelCache(function)
         finally:
             numba.config.CACHE_DIR = setting
     return compiled
@@ -92,7 +109,8 @@ def subroutine(
     """Compile a function that only kernels call; it is cached as a part of them.
 
     It takes positional arguments only. Unless it ``allocates`` (or returns an array), it counts
-    no references, which would cost two atomic operations per array and call.
+    no references, which would cost two atomic operations per array and call. The loops of a
+    ``hot`` one are vectorised and unrolled even in a branchy kernel.
     """
     if function is None:
         return partial(subroutine, allocates=allocates, hot=hot, **options)

@@ -1,4 +1,4 @@
-"""The disk cache, tried on a copy of the compiler that has two small kernels."""
+"""The disk cache, tried on a copy of the compiler that has a few small kernels."""
 
 import gc
 import os
@@ -21,13 +21,15 @@ CALLER = """from fastcs.kernels.compiler import kernel
 from fastcs.kernels.callee import inner
 @kernel
 def outer(): return inner()
+@kernel
+def doubled(number): return 2 * number
 """
 PROGRAM = "from fastcs.kernels.caller import outer; print(outer(), len(outer.stats.cache_hits))"
 KERNELS = (
     sorting.sort_column,
     descent.descend,
-    finishing.finish,
-    prediction.decide,
+    finishing._fill,
+    prediction._decide,
     prediction.add_shares,
     growth.grow,
 )
@@ -45,9 +47,9 @@ def kernels(tmp_path):
     return folder
 
 
-def start(kernels, cache, **streams):
+def start(kernels, cache, program=PROGRAM, **streams):
     return subprocess.run(
-        [sys.executable, "-B", "-c", PROGRAM],
+        [sys.executable, "-B", "-c", program],
         cwd=kernels.parent.parent,
         env=os.environ | {"NUMBA_CACHE_DIR": str(cache)},
         stdout=subprocess.PIPE,
@@ -62,6 +64,20 @@ def test_a_second_process_uses_the_cache_until_a_callee_in_another_file_changes(
     assert start(kernels, tmp_path / "cache") == ["1", "1"]
     (kernels / "callee.py").write_text(CALLEE.format(2))
     assert start(kernels, tmp_path / "cache") == ["2", "0"]
+
+
+def test_processes_that_cache_two_variants_at_once_do_not_mix_them_up(kernels, tmp_path):
+    def doubled(number):
+        program = f"from fastcs.kernels.caller import doubled; print(doubled({number}))"
+        return start(kernels, tmp_path / "cache", program)
+
+    assert doubled(2) == ["4"]
+    (index,) = tmp_path.rglob("*.nbi")
+    late = index.read_bytes()
+    index.unlink()  # as if the first process had not written it yet
+    assert doubled(0.25) == ["0.5"]
+    index.write_bytes(late)
+    assert doubled(2) == ["4"]
 
 
 def test_with_no_place_for_a_cache_nothing_is_written(kernels, tmp_path):

@@ -10,7 +10,7 @@ from fastcs.kernels.forest.grove import allocate
 from fastcs.kernels.forest.growth import grow, plant
 from fastcs.kernels.tree.columns import Columns
 from fastcs.kernels.tree.entropy import total
-from fastcs.kernels.tree.model import ALL_CHILDREN, LEAF, Tree
+from fastcs.kernels.tree.model import ALL_CHILDREN, LEAF, Tree, blank_tree
 from fastcs.kernels.tree.weighing import weigh_classes
 
 # As many distinct rows as a bootstrap sample holds. Drawn without repeats, all weigh the same.
@@ -56,24 +56,15 @@ class RandomTrees:
             self._grove = replace(self._grove, routes=np.concatenate([routes, routes]))
         grove = self._grove
         nodes, routes = grove.nodes[: self._state.n_nodes], grove.routes[: self._state.n_routes]
-        return _finish(nodes, routes, grove.rows, grove.search.weight, self._n_classes)
+        tree = blank_tree(len(nodes), len(routes), self._n_classes)
+        _finish(nodes, routes, grove.rows, grove.search.weight, tree)
+        return tree
 
 
 @kernel
-def _finish(nodes: Records, routes: Ints, rows: Words, weight: Floats, n_classes: int) -> Tree:
-    """The same nodes in breadth-first order, with their weights."""
-    n_nodes = len(nodes)
-    tree = Tree(
-        np.empty(n_nodes, np.int32),
-        np.empty(n_nodes),
-        np.empty(n_nodes + 1, np.int32),
-        np.empty(n_nodes + 1, np.int32),
-        np.empty(len(routes), np.int32),
-        np.empty(len(routes), np.int32),
-        np.empty(n_nodes, np.int32),
-        np.empty(n_nodes),
-        np.empty((n_nodes, n_classes)),
-    )
+def _finish(nodes: Records, routes: Ints, rows: Words, weight: Floats, tree: Tree) -> None:
+    """Fill ``tree`` with the same nodes in breadth-first order, and their weights."""
+    n_nodes, n_classes = tree.class_weights.shape
     source = np.empty(n_nodes, np.int32)
     source[0], child, n_routes = 0, 1, 0
     for here in range(n_nodes):
@@ -100,4 +91,3 @@ def _finish(nodes: Records, routes: Ints, rows: Words, weight: Floats, n_classes
                 weights[here, k] = weights[child, k] + weights[child + 1, k]
             tree.missing_child[here] = child + node.missing_side
         tree.size[here] = total(weights[here])
-    return tree

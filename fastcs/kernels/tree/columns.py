@@ -34,8 +34,8 @@ class Columns(Bundle):
     entry_start: Words  # (rows + 1,) into ``entry_cell``
     entry_cell: Ints
     cell_column: Ints  # (cells,)
-    known_marks: Words  # (columns, rows / 64) a bit for each row: whether it has a value ...
-    complete_marks: Words  # ... and all that a test could need. Both are empty if all rows have.
+    known_marks: Words  # (columns, rows / 64) a bit for each row: whether it has a value
+    complete_marks: Words  # whether it has one in each testable column. Both empty if all rows do
     matrix: Matrix
 
 

@@ -52,7 +52,7 @@ def offer_cut(
         return 0
     copy_weights(class_weights, known)
     if end < len(words):
-        weigh_rows(words[end:], frame.is_uniform, rows, left)
+        weigh_rows(words[end:], frame.is_uniform, rows, left)  # the missing, for a moment
         add_weights(known, left, -1.0)
     clear_weights(left)
 

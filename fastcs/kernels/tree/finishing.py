@@ -7,42 +7,67 @@ from fastcs.kernels.arrays import Floats, Ints, Record, Records
 from fastcs.kernels.compiler import kernel, subroutine
 from fastcs.kernels.tree.columns import UNSORTED
 from fastcs.kernels.tree.entropy import total
-from fastcs.kernels.tree.model import LEAF, Tree
-from fastcs.kernels.tree.weighing import heaviest
+from fastcs.kernels.tree.model import ALL_CHILDREN, LEAF, Tree, blank_tree
+from fastcs.kernels.tree.weighing import clear_weights, heaviest
 from fastcs.kernels.tree.workspace import NONE, Draft
 
 # What becomes of sibling leaves with one label, under a test of three or more categories.
 KEEP_LEAVES, FUSE, FUSE_EMPTY_TOO = range(3)
 
 
-@kernel(branchy=True, nogil=False)
 def finish(
     draft: Draft, n_drafted: int, about: Records, cost_factor: Floats, costs: Floats, fusing: int
 ) -> Tree:
     """A leaf's label is its cheapest class under ``costs``, or its heaviest if that is empty."""
-    nodes, n_classes = draft.nodes, len(cost_factor)
-    most_nodes, most_routes, n_keys = _measure(nodes, about, np.empty(n_drafted, np.int32))
-    column, source = np.empty(most_nodes, np.int32), np.empty(most_nodes, np.int32)
-    child_start, route_start = np.empty(most_nodes, np.int32), np.empty(most_nodes, np.int32)
-    route_code, route_child = np.empty(most_routes, np.int32), np.empty(most_routes, np.int32)
-    threshold, size = np.zeros(most_nodes), np.zeros(most_nodes)
-    class_weights = np.zeros(most_nodes * n_classes).reshape(most_nodes, n_classes)
+    most_nodes, most_routes, n_keys = _measure(draft.nodes, about, np.empty(n_drafted, np.int32))
+    room = blank_tree(most_nodes, most_routes, len(cost_factor))
+    n_nodes, n_routes = _fill(room, draft, n_keys, about, cost_factor, costs, fusing)
+    return Tree(
+        room.column[:n_nodes],
+        room.threshold[:n_nodes],
+        room.child_start[: n_nodes + 1],
+        room.route_start[: n_nodes + 1],
+        room.route_code[:n_routes],
+        room.route_child[:n_routes],
+        room.missing_child[:n_nodes],
+        room.size[:n_nodes],
+        room.class_weights[:n_nodes],
+    )
+
+
+@kernel(branchy=True, nogil=False)
+def _fill(
+    tree: Tree,
+    draft: Draft,
+    n_keys: int,
+    about: Records,
+    cost_factor: Floats,
+    costs: Floats,
+    fusing: int,
+) -> tuple[int, int]:
+    """Returns how many nodes and routes it has written."""
+    nodes, n_classes, class_weights = draft.nodes, len(cost_factor), tree.class_weights
+    source = np.empty(len(tree.size), np.int32)
+    for node in range(len(source)):
+        tree.threshold[node], tree.missing_child[node] = 0.0, ALL_CHILDREN
+        clear_weights(class_weights[node])
     # Places only rise, so an entry below a node's first child is one left by an earlier node.
     place_of_key, place_of_label = np.zeros(n_keys), np.zeros(n_classes)
 
     _add_weights(class_weights[0], draft.class_weights[0], cost_factor)
     source[0], n_nodes, n_routes, here = 0, 1, 0, 0
     while here < n_nodes:
-        size[here] = total(class_weights[here]) if source[here] != NONE else 0.0
-        column[here], child_start[here], route_start[here] = LEAF, n_nodes, n_routes
+        tree.size[here] = total(class_weights[here]) if source[here] != NONE else 0.0
+        tree.column[here], tree.child_start[here], tree.route_start[here] = LEAF, n_nodes, n_routes
         here += 1
         if source[here - 1] == NONE or not _has_children(nodes, nodes[source[here - 1]]):
             continue
         node, first = nodes[source[here - 1]], n_nodes
         tested = about[node.column]
         is_cut = tested.slot != UNSORTED
-        column[here - 1], threshold[here - 1] = node.column, node.threshold if is_cut else 0.0
+        tree.column[here - 1] = node.column
         if is_cut:
+            tree.threshold[here - 1] = node.threshold
             source[first], source[first + 1], n_nodes = NONE, NONE, first + 2
         fuses = fusing != KEEP_LEAVES and not is_cut and tested.n_categories >= 3
         # The leaf that empty branches join comes last, where categories without a route go.
@@ -66,7 +91,7 @@ def finish(
                     _add_weights(class_weights[place], draft.class_weights[child], cost_factor)
                 child = branch.next_sibling
         if not is_cut:
-            codes, children = route_code[n_routes:], route_child[n_routes:]
+            codes, children = tree.route_code[n_routes:], tree.route_child[n_routes:]
             n_listed = _list_routes(
                 draft, node, tested.n_categories, place_of_key, first, codes, children
             )
@@ -79,25 +104,15 @@ def finish(
             if source[place] == NONE:
                 for k in range(n_classes):
                     class_weights[place, k] = class_weights[here - 1, k]
-    child_start[n_nodes], route_start[n_nodes] = n_nodes, n_routes
-    return Tree(
-        column[:n_nodes],
-        threshold[:n_nodes],
-        child_start[: n_nodes + 1],
-        route_start[: n_nodes + 1],
-        route_code[:n_routes],
-        route_child[:n_routes],
-        np.zeros(n_nodes, np.int32),  # ALL_CHILDREN
-        size[:n_nodes],
-        class_weights[:n_nodes],
-    )
+    tree.child_start[n_nodes], tree.route_start[n_nodes] = n_nodes, n_routes
+    return n_nodes, n_routes
 
 
-@subroutine
+@kernel(branchy=True, nogil=False, _nrt=False)
 def _measure(nodes: Records, about: Records, order: Ints) -> tuple[int, int, int]:
-    """Upper bounds on the tree's nodes (and one more), its routes, and the keys of one test."""
+    """Upper bounds on the tree's nodes, its routes, and the keys of one test."""
     order[0], n_listed, done = 0, 1, 0
-    n_nodes, n_routes, n_keys = 2, 0, 2
+    n_nodes, n_routes, n_keys = 1, 0, 2
     while done < n_listed:
         node, first = nodes[order[done]], n_listed
         done += 1

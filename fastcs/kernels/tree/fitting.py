@@ -8,7 +8,7 @@ from fastcs.kernels.arrays import Floats
 from fastcs.kernels.tree.columns import Columns
 from fastcs.kernels.tree.descent import descend
 from fastcs.kernels.tree.finishing import FUSE, FUSE_EMPTY_TOO, KEEP_LEAVES, finish
-from fastcs.kernels.tree.global_pruning import prune_globally, tests_missing_values
+from fastcs.kernels.tree.global_pruning import meets_missing_values, prune_globally
 from fastcs.kernels.tree.model import Tree
 from fastcs.kernels.tree.planting import Sample, Settings
 from fastcs.kernels.tree.prediction import DecisionRule, decide
@@ -44,7 +44,7 @@ class PrunedTrees:
 
         if settings.prune and not len(costs):
             errors = np.nan
-            if self._has_missing and tests_missing_values(draft, n_nodes, columns, sample.rows):
+            if self._has_missing and meets_missing_values(draft, n_nodes, columns, sample.rows):
                 tree = finish(draft, n_nodes, columns.about, sample.cost_factor, costs, KEEP_LEAVES)
                 errors = _training_errors(tree, columns, sample)
             prune_globally(draft, n_nodes, len(sample.rows), errors)

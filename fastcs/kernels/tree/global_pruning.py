@@ -32,17 +32,17 @@ def list_nodes(nodes: Records, order: Ints, stop_at: Ints) -> int:
 
 
 @kernel(branchy=True)
-def tests_missing_values(draft: Draft, n_nodes: int, columns: Columns, rows: Ints) -> bool:
+def meets_missing_values(draft: Draft, n_nodes: int, columns: Columns, rows: Ints) -> bool:
     """Whether the tree tests a column in which one of ``rows`` has no value."""
     order, nowhere = np.empty(n_nodes, np.int32), np.zeros(n_nodes, np.int32)
-    is_cleared = np.zeros(len(columns.about), np.int32)
+    is_complete = np.zeros(len(columns.about), np.int32)
     for node in order[: list_nodes(draft.nodes, order, nowhere)]:
         column = draft.nodes[node].column
-        if column != LEAF and columns.about[column].has_missing and not is_cleared[column]:
+        if column != LEAF and columns.about[column].has_missing and not is_complete[column]:
             for row in rows:
                 if columns.codes[column, row] == MISSING:
                     return True
-            is_cleared[column] = True
+            is_complete[column] = True
     return False
 
 

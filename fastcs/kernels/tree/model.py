@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from fastcs.kernels.arrays import Floats, Ints
 
 LEAF = -1
@@ -31,3 +33,18 @@ class Tree(NamedTuple):
     missing_child: Ints  # (nodes,) a node, or ALL_CHILDREN
     size: Floats  # (nodes,) the weight of the training rows
     class_weights: Floats  # (nodes, classes), with a positive sum
+
+
+def blank_tree(n_nodes: int, n_routes: int, n_classes: int) -> Tree:
+    """Room for a kernel to fill."""
+    return Tree(
+        np.empty(n_nodes, np.int32),
+        np.empty(n_nodes),
+        np.empty(n_nodes + 1, np.int32),
+        np.empty(n_nodes + 1, np.int32),
+        np.empty(n_routes, np.int32),
+        np.empty(n_routes, np.int32),
+        np.empty(n_nodes, np.int32),
+        np.empty(n_nodes),
+        np.empty((n_nodes, n_classes)),
+    )

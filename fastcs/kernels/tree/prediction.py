@@ -41,9 +41,15 @@ def add_shares(tree: Tree, matrix: Matrix, rows: Ints, smoothed: bool, sums: Flo
                 sums[start + i, k] += shares[k]
 
 
-@kernel(branchy=True)
 def decide(tree: Tree, matrix: Matrix, rows: Ints, rule: DecisionRule) -> Ints:
-    decisions, at_leaf = np.empty(len(rows), np.int32), np.empty(len(tree.size), np.int32)
+    decisions = np.empty(len(rows), np.int32)
+    _decide(tree, matrix, rows, rule, decisions)
+    return decisions
+
+
+@kernel(branchy=True)
+def _decide(tree: Tree, matrix: Matrix, rows: Ints, rule: DecisionRule, decisions: Ints) -> None:
+    at_leaf = np.empty(len(tree.size), np.int32)
     walk = prepare_walk(tree)
     shares, expected = np.empty(len(rule.costs)), np.empty(len(rule.costs))
     for node in range(len(at_leaf)):
@@ -59,7 +65,6 @@ def decide(tree: Tree, matrix: Matrix, rows: Ints, rule: DecisionRule) -> Ints:
                 if tree.column[walk.ends[i]] == LEAF:
                     at_leaf[walk.ends[i]] = decision
             decisions[start + i] = decision
-    return decisions
 
 
 @subroutine(forceinline=True)

@@ -84,7 +84,7 @@ FRAME = record_type(
     words_top=np.int64,  # ... and where the free space begins
     # Pruning.
     may_regrow=np.bool_,
-    held=np.int64,  # the rows that a trial does not send, since its subtree has weighed them
+    held=np.int64,  # which rows a trial does not send, since its subtree has weighed them
     candidate=np.int64,
 )
 
@@ -121,7 +121,7 @@ class Draft(Bundle):
 
     nodes: Records
     class_weights: Floats  # (nodes, classes)
-    complete_weights: Floats  # the same for the rows that miss no value; empty if that is all
+    complete_weights: Floats  # the same for rows that miss no value; empty if no row misses one
     routes: Ints  # (routes, 2) a category's code and its key, by rising code
 
 
