@@ -1,7 +1,7 @@
 """Fail if the working tree is slower than a commit: python -m bench.check [COMMIT]
 
 Two processes, one on each version, take turns at every case, so that both meet the same load.
-The default commit is HEAD if fastcs/ has uncommitted changes, and else the one before it.
+By default they compare uncommitted changes to fastcs/, else unpushed ones, else its last change.
 """
 
 import argparse
@@ -9,7 +9,7 @@ import os
 import shutil
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from statistics import median
 
@@ -21,6 +21,17 @@ SECOND_OPINION_ROUNDS = 15
 
 def git(*arguments):
     return subprocess.run(["git", *arguments], cwd=ROOT, check=True, capture_output=True).stdout
+
+
+def default_commit():
+    """Never one with today's fastcs/: a commit to the docs would hide the slowdown before it."""
+    if git("status", "--porcelain", "fastcs"):
+        return "HEAD"
+    with suppress(subprocess.CalledProcessError):  # the branch may have no upstream
+        fork = git("merge-base", "HEAD", "@{upstream}").decode().strip()
+        if git("diff", "--name-only", fork, "--", "fastcs"):
+            return fork
+    return git("log", "-1", "--format=%H~", "--", "fastcs").decode().strip()
 
 
 def checkout(commit):
@@ -78,7 +89,7 @@ def main():
     parser.add_argument("--report-only", action="store_true", help="let no timing fail")
     options = parser.parse_args()
     try:
-        commit = options.commit or ("HEAD" if git("status", "--porcelain", "fastcs") else "HEAD~")
+        commit = options.commit or default_commit()
         git("cat-file", "-e", f"{commit}:bench/cases.py")
     except subprocess.CalledProcessError as error:
         print(f"There is no commit with cases to compare with: {error.stderr.decode().strip()}")
