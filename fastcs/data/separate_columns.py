@@ -19,9 +19,6 @@ class SeparateColumns:
     def __len__(self) -> int:
         return len(self.T[0])
 
-    def __getitem__(self, rows: Any) -> Floats:
-        return self.join()[rows]
-
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
         return np.array(self.join(), dtype, copy=copy)
 

@@ -126,8 +126,7 @@ def _load(name: str, source: Any) -> Dataset:
     else:
         raise InputError(f"give (X, y) or a data set's name, not a {type(source).__name__}.")
     classes, labels = encode_labels(y)
-    schema, values = learn_schema(X)
-    table = EncodedTable(schema, np.asarray(values))  # one array, from which folds take their rows
+    table = EncodedTable(*learn_schema(X))
     if len(table) != len(labels):
         raise InputError(f"X has {len(table):,} rows, but y has {len(labels):,} labels.")
     if len(classes) < 2:

@@ -28,7 +28,7 @@ def test_each_kind_of_column_becomes_numbers():
     expected = [[1, 1, 0, 86400, 1], [2, np.nan, 1, np.nan, 0], [np.nan, 0, 0, 0, 1]]
     np.testing.assert_array_equal(values, expected)
     np.testing.assert_array_equal(
-        encode(MIXED.astype(object).iloc[::-1, ::-1], schema), values[::-1]
+        encode(MIXED.astype(object).iloc[::-1, ::-1], schema), expected[::-1]
     )
 
 

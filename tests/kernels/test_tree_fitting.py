@@ -48,7 +48,7 @@ def random_problem(seed, n_rows=None):
 def assert_same_as_plain(X, labels, weights, settings):
     schema, values = learn_schema(X)
     expected = plain.fit(
-        values[:],
+        np.asarray(values),
         [len(column.categories) for column in schema.columns],
         [column.kind == "ordered" for column in schema.columns],
         labels,
@@ -62,7 +62,7 @@ def assert_same_as_plain(X, labels, weights, settings):
     rng = np.random.default_rng(0)
     mixed = pd.DataFrame({name: X[name].sample(frac=1, random_state=rng).array for name in X})
     probe = pd.concat([X[:10], mixed[:30].mask(rng.random(mixed[:30].shape) < 0.1)])
-    values = learn_schema(probe)[1][:]
+    values = np.asarray(learn_schema(probe)[1])
     np.testing.assert_allclose(tree.predict_proba(probe), expected.predict_proba(values), atol=1e-5)
     np.testing.assert_array_equal(tree.predict(probe), expected.predict(values))
 
