@@ -5,15 +5,15 @@ from functools import cache
 import numpy as np
 
 from bench.problems import RATIO, synthetic
-from fastcs.kernels.compiler import kernel
-from fastcs.kernels.matrix import as_matrix
-from fastcs.kernels.tree.columns import index_columns
+from fastcs.kernels.common.columns import index_columns
+from fastcs.kernels.common.entropy import information
+from fastcs.kernels.common.matrix import as_matrix
+from fastcs.kernels.common.model import LEAF
+from fastcs.kernels.jit.compiler import kernel
 from fastcs.kernels.tree.cuts import offer_cut
 from fastcs.kernels.tree.descent import descend
-from fastcs.kernels.tree.entropy import information
 from fastcs.kernels.tree.fitting import NO_WEIGHTS
 from fastcs.kernels.tree.frames import PRUNE, enter, push
-from fastcs.kernels.tree.model import LEAF
 from fastcs.kernels.tree.planting import Sample, Settings, plant
 from fastcs.kernels.tree.pruning import normal_deviate
 from fastcs.kernels.tree.workspace import allocate, enlarge

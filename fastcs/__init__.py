@@ -21,16 +21,16 @@ if TYPE_CHECKING:
     from fastcs.core.saturation import saturation_cost as saturation_cost
     from fastcs.core.saturation import saturation_error as saturation_error
     from fastcs.data.datasets import load_dataset as load_dataset
-    from fastcs.data.reading.table import read_table as read_table
     from fastcs.data.simulation import make_simulation as make_simulation
     from fastcs.data.simulation import simulation_posterior as simulation_posterior
-    from fastcs.export.model_file import load as load
-    from fastcs.export.model_file import save as save
+    from fastcs.io.table import read_table as read_table
     from fastcs.learners.forest import CostForestClassifier as CostForestClassifier
     from fastcs.learners.lm import LMClassifier as LMClassifier
     from fastcs.learners.tree import CostTreeClassifier as CostTreeClassifier
-    from fastcs.study.results import Results as Results
-    from fastcs.study.store import load_results as load_results
+    from fastcs.persistence.model_file import load as load
+    from fastcs.persistence.model_file import save as save
+    from fastcs.study.results.results import Results as Results
+    from fastcs.study.results.store import load_results as load_results
     from fastcs.study.study import Study as Study
 
 __version__ = "0.1.0"
@@ -43,10 +43,10 @@ _HOMES = {
     "audit_labels": "cleaning.audit",
     "filter_labels": "cleaning.filters",
     "SaturationWarning": "core.errors",
-    "save": "export.model_file",
-    "load": "export.model_file",
+    "save": "persistence.model_file",
+    "load": "persistence.model_file",
     "load_dataset": "data.datasets",
-    "read_table": "data.reading.table",
+    "read_table": "io.table",
     "make_simulation": "data.simulation",
     "simulation_posterior": "data.simulation",
     "add_label_noise": "core.noise",
@@ -57,9 +57,9 @@ _HOMES = {
     "break_even_rate": "core.saturation",
     "rare_class_error": "core.saturation",
     "cost_of_error": "core.saturation",
-    "Results": "study.results",
+    "Results": "study.results.results",
     "Study": "study.study",
-    "load_results": "study.store",
+    "load_results": "study.results.store",
 }
 __all__ = list(_HOMES)
 

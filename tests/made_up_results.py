@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from fastcs.study.description import CostsDescription, DatasetDescription, Description
-from fastcs.study.results import FOLD_COLUMNS, Results
+from fastcs.study.design.description import CostsDescription, DatasetDescription, Description
+from fastcs.study.results.results import FOLD_COLUMNS, Results
 
 HOSTILE = [
     "<script>alert(1)</script>",

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastcs.kernels.arrays import Floats, Ints
+from fastcs.kernels.common.arrays import Floats, Ints
 
 MAX_LANDMARKS = 200
 _STEPS = 500  # in all, unless there are more inputs: each has at least one

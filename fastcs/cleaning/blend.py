@@ -11,7 +11,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import softmax, xlogy
 
-from fastcs.kernels.arrays import Floats, Ints
+from fastcs.kernels.common.arrays import Floats, Ints
 
 PROBABILITY_SCORES = 2
 _LEAST_PROBABILITY = 0.005  # added before the logarithm, since many classifiers give zeros

@@ -25,7 +25,7 @@ from fastcs.core.noise import NoiseRates, labelled_rates, noise_matrix
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.schema import CategoricalFeatures, Features
 from fastcs.data.simulation import Seed, generator
-from fastcs.kernels.arrays import Floats, Ints
+from fastcs.kernels.common.arrays import Floats, Ints
 from fastcs.learners.base import CostClassifier
 from fastcs.learners.flip_rates import check_noise_rates, warn_past_break_even
 from fastcs.learners.forest import CostForestClassifier

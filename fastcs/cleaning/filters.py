@@ -12,7 +12,7 @@ from fastcs.core.costs import TIE, Costs, cost_matrix, regrets
 from fastcs.core.errors import check_choice, listing
 from fastcs.data.schema import CategoricalFeatures, Features
 from fastcs.data.simulation import Seed
-from fastcs.kernels.arrays import Floats, Ints
+from fastcs.kernels.common.arrays import Floats, Ints
 
 Mask = NDArray[np.bool_]
 

@@ -13,8 +13,8 @@ from fastcs.cleaning.blend import PROBABILITY_SCORES, probability_scores
 from fastcs.cleaning.pruned_trees import fit_pruned_trees, mean_probabilities
 from fastcs.cleaning.ridge import Ridges, fit_ridges
 from fastcs.data.encoded import EncodedTable
-from fastcs.kernels.arrays import Floats, Ints
-from fastcs.kernels.tree.model import Tree
+from fastcs.kernels.common.arrays import Floats, Ints
+from fastcs.kernels.common.model import Tree
 from fastcs.learners.forest import CostForestClassifier
 
 _MOST_LEAVES = 5_000  # leaves grow with a large table, so that the forest stays small

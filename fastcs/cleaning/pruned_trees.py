@@ -4,10 +4,10 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from fastcs.data.encoded import EncodedTable
-from fastcs.kernels.arrays import Floats, Ints
+from fastcs.kernels.common.arrays import Floats, Ints
+from fastcs.kernels.common.model import Tree
+from fastcs.kernels.common.prediction import add_shares
 from fastcs.kernels.forest.fitting import BAG_SHARE
-from fastcs.kernels.tree.model import Tree
-from fastcs.kernels.tree.prediction import add_shares
 from fastcs.learners.presorted import source_matrix
 from fastcs.learners.tree import CostTreeClassifier
 

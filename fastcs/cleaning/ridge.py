@@ -9,7 +9,7 @@ from fastcs.cleaning.bases import Basis, Prior, choose_bases
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.one_hot import Scaling, input_widths, learn_scaling, one_hot
 from fastcs.data.selection import Selection, learn_selection, select
-from fastcs.kernels.arrays import Floats, Ints
+from fastcs.kernels.common.arrays import Floats, Ints
 
 MAX_INPUTS = 1_000  # solving takes cubic time in them
 FARTHEST_INPUT = 3.0  # in standard deviations: an outlier would make a regression far too sure

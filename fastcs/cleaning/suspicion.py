@@ -12,7 +12,7 @@ from fastcs.core.labels import Labels, encode_labels
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.schema import CategoricalFeatures, Features, learn_schema
 from fastcs.data.simulation import Seed, generator
-from fastcs.kernels.arrays import Floats, Ints
+from fastcs.kernels.common.arrays import Floats, Ints
 
 
 class Suspicion(NamedTuple):

@@ -22,7 +22,7 @@ from fastcs.core.labels import Labels, stratified_folds
 from fastcs.data.one_hot import Scaling, learn_scaling, one_hot
 from fastcs.data.schema import Column, Features, Schema, named_columns
 from fastcs.data.selection import Selection, learn_selection, select
-from fastcs.kernels.arrays import Floats, Ints
+from fastcs.kernels.common.arrays import Floats, Ints
 from fastcs.learners.base import CostClassifier, takes_encoded_tables
 from fastcs.learners.forest import CostForestClassifier
 

@@ -12,11 +12,11 @@ from fastcs.cli.job import Job, new_learner, print_notes
 from fastcs.core.errors import InputError
 from fastcs.core.limits import MAX_LM_CATEGORIES
 from fastcs.data.encoded import EncodedTable
-from fastcs.kernels.arrays import Floats, Ints
+from fastcs.kernels.common.arrays import Floats, Ints
 from fastcs.kernels.lm.network import count_weights
 from fastcs.learners.base import CostClassifier
 from fastcs.study.learner_kinds import FASTCS_KINDS
-from fastcs.study.results import Results
+from fastcs.study.results.results import Results
 from fastcs.study.study import Study
 
 _ROWS_TO_TEST = 3_000  # a smaller file is cross-validated again, in other folds

@@ -15,9 +15,9 @@ from fastcs.core.errors import InputError, check_choice, listing
 from fastcs.core.labels import Labels, encode_labels
 from fastcs.core.metrics import average_cost
 from fastcs.core.saturation import constant_answer_costs
-from fastcs.data.reading.cost_file import costs_by_label, read_cost_file
-from fastcs.data.reading.source import Options
-from fastcs.data.reading.table import Table, load_table
+from fastcs.io.cost_file import costs_by_label, read_cost_file
+from fastcs.io.source import Options
+from fastcs.io.table import Table, load_table
 from fastcs.study.learner_kinds import FASTCS_KINDS, make_learner
 
 

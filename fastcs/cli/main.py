@@ -13,7 +13,7 @@ import typer
 from typer.core import TyperGroup
 
 from fastcs import __version__
-from fastcs.cli import audit, compare, example, fit, predict, report, run, show
+from fastcs.cli.commands import audit, compare, example, fit, predict, report, run, show
 from fastcs.core.errors import InputError
 
 USER_MISTAKE = 2

@@ -9,9 +9,9 @@ from typing import BinaryIO
 
 import pandas as pd
 
-from fastcs.core.atomic import replacing
 from fastcs.core.errors import InputError
-from fastcs.core.spreadsheet import csv_text
+from fastcs.io.atomic import replacing
+from fastcs.io.spreadsheet import csv_text
 
 _C5_SUFFIXES = (".names", ".data", ".test", ".costs", ".cases")
 _STUDY_TABLES = ("folds.csv", "summary.csv", "comparisons.csv")

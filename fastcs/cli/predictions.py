@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from fastcs.core.costs import cheapest_decision
-from fastcs.data.reading.cells import Reading
-from fastcs.data.reading.copies import Copier
-from fastcs.data.reading.matching import Matcher
-from fastcs.data.reading.source import Options, Source
+from fastcs.io.cells import Reading
+from fastcs.io.copies import Copier
+from fastcs.io.matching import Matcher
+from fastcs.io.source import Options, Source
 from fastcs.learners.base import CostClassifier
 
 _MOST_PROBABILITIES = 1_000_000  # at a time: a model may have a thousand classes

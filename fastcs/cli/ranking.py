@@ -11,7 +11,7 @@ from fastcs.cli.layout import aligned, matrix_lines
 from fastcs.core.errors import InputError
 from fastcs.core.noise import noise_matrix
 from fastcs.report.text import counted, number, percent
-from fastcs.study.results import Results
+from fastcs.study.results.results import Results
 
 _CONSTANT = "constant"
 _NOTABLE_NOISE = 0.02  # of some class's labels

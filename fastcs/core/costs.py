@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from fastcs.core.errors import InputError, listing, plain
 from fastcs.core.labels import Labels
-from fastcs.kernels.arrays import Floats, Ints
+from fastcs.kernels.common.arrays import Floats, Ints
 
 Costs: TypeAlias = "Mapping[Any, float] | pd.DataFrame | ArrayLike | None"
 

@@ -9,7 +9,7 @@ from sklearn.utils.validation import column_or_1d
 
 from fastcs.core.errors import InputError, listing
 from fastcs.core.limits import MAX_CLASSES, check_limit
-from fastcs.kernels.arrays import Floats, Ints
+from fastcs.kernels.common.arrays import Floats, Ints
 
 Labels = NDArray[Any]
 

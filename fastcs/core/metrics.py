@@ -13,7 +13,7 @@ from fastcs.core.costs import TIE, Costs, cost_matrix, named_labels, regrets
 from fastcs.core.errors import InputError, listing
 from fastcs.core.labels import Labels, encode_labels, relative_weights
 from fastcs.core.noise import NoiseRates, noise_matrix
-from fastcs.kernels.arrays import Floats, Ints
+from fastcs.kernels.common.arrays import Floats, Ints
 
 
 def average_cost(

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastcs.core.errors import InputError, check_choice, check_number, listing, plain
 from fastcs.core.labels import Labels, encode_labels
-from fastcs.kernels.arrays import Floats, Ints
+from fastcs.kernels.common.arrays import Floats, Ints
 
 NoiseRates: TypeAlias = "pd.DataFrame | ArrayLike"
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from fastcs.core.costs import regrets
 from fastcs.core.errors import InputError, check_number
-from fastcs.kernels.arrays import Floats
+from fastcs.kernels.common.arrays import Floats
 
 
 def rare_class_error(error: float, rare_share: float, *, common_error: float = 0.0) -> float:

@@ -1,1 +1,1 @@
-"""Table encoding, file readers, named data sets and the simulation."""
+"""Table encoding, named data sets and the simulation."""

@@ -10,9 +10,9 @@ import pandas as pd
 from sklearn import datasets
 
 from fastcs.core.errors import InputError, check_choice
-from fastcs.data.reading.source import Options
-from fastcs.data.reading.table import load_table
 from fastcs.data.simulation import make_simulation
+from fastcs.io.source import Options
+from fastcs.io.table import load_table
 
 
 class _Source(NamedTuple):

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from fastcs.data.schema import Schema
 from fastcs.data.separate_columns import Values
-from fastcs.kernels.arrays import Floats, Ints
+from fastcs.kernels.common.arrays import Floats, Ints
 
 Product = TypeVar("Product")
 

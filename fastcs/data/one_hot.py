@@ -7,7 +7,7 @@ import numpy as np
 from fastcs.core.limits import MAX_ONE_HOT_CELLS, check_limit
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.schema import Schema
-from fastcs.kernels.arrays import Floats
+from fastcs.kernels.common.arrays import Floats
 
 
 class Scaling(NamedTuple):

@@ -17,7 +17,7 @@ from sklearn.utils.validation import check_array
 from fastcs.core.errors import InputError, listing, plain
 from fastcs.core.limits import MAX_CATEGORIES, MAX_COLUMNS, MAX_ROWS, check_limit
 from fastcs.data.separate_columns import SeparateColumns, Values
-from fastcs.kernels.arrays import Floats
+from fastcs.kernels.common.arrays import Floats
 
 Kind = Literal["number", "date", "category", "ordered"]
 Features: TypeAlias = Any  # a DataFrame, or anything that NumPy reads as rows × columns

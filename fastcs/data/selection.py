@@ -11,7 +11,7 @@ import numpy as np
 from fastcs.core.limits import MAX_LM_CATEGORIES
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.schema import Column, Schema
-from fastcs.kernels.arrays import Floats, Ints
+from fastcs.kernels.common.arrays import Floats, Ints
 
 FEW_CATEGORIES = 20  # up to this many, a column keeps them all
 LEAST_ROWS = 5  # with more, a category needs this many rows, which no identifier has

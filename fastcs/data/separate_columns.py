@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fastcs.kernels.arrays import Floats
+from fastcs.kernels.common.arrays import Floats
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from fastcs.core.costs import cheapest_decision
 from fastcs.core.errors import InputError, check_number
 from fastcs.core.limits import MAX_ROWS
 from fastcs.data.schema import Column, Schema, encode
-from fastcs.kernels.arrays import Floats
+from fastcs.kernels.common.arrays import Floats
 
 Seed: TypeAlias = int | np.random.SeedSequence | np.random.Generator | np.random.RandomState | None
 

@@ -1,1 +1,1 @@
-"""Fitted models as files, text, rules and SQL."""
+"""A fitted model as text, rules and SQL."""

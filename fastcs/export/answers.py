@@ -8,8 +8,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.schema import Column, Schema
-from fastcs.kernels.arrays import Floats, Ints
-from fastcs.kernels.tree.model import ALL_CHILDREN, LEAF, Tree
+from fastcs.kernels.common.arrays import Floats, Ints
+from fastcs.kernels.common.model import ALL_CHILDREN, LEAF, Tree
 from fastcs.learners.tree import CostTreeClassifier
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from fastcs.data.schema import Column, Schema
-from fastcs.kernels.tree.model import LEAF, Tree
+from fastcs.kernels.common.model import LEAF, Tree
 
 
 class Span(NamedTuple):

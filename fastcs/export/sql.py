@@ -24,9 +24,9 @@ from fastcs.export.answers import node_answers
 from fastcs.export.conditions import leaf_paths
 from fastcs.export.sql_columns import SqlColumn, sql_column
 from fastcs.export.wording import TooLongError, within_limit
-from fastcs.kernels.arrays import Floats
-from fastcs.kernels.tree.model import LEAF
-from fastcs.kernels.tree.prediction import TIE, DecisionRule
+from fastcs.kernels.common.arrays import Floats
+from fastcs.kernels.common.model import LEAF
+from fastcs.kernels.common.prediction import TIE, DecisionRule
 from fastcs.learners.tree import CostTreeClassifier
 
 # Comparing many classes repeats each one's sum. Past this length a subquery names the sums instead.

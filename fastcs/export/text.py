@@ -5,7 +5,7 @@ from collections import deque
 from fastcs.export.answers import Answers, node_answers
 from fastcs.export.conditions import branches
 from fastcs.export.wording import count_of_rows, describe
-from fastcs.kernels.tree.model import LEAF
+from fastcs.kernels.common.model import LEAF
 from fastcs.learners.tree import CostTreeClassifier
 
 # A deeper branch carries on as a subtree at the margin, so the text is linear in the tree's size.

@@ -13,7 +13,7 @@ from fastcs.core.errors import InputError
 from fastcs.core.labels import Labels, encode_labels, relative_weights
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.schema import CategoricalFeatures, Features, encode, learn_schema
-from fastcs.kernels.arrays import Floats, Ints
+from fastcs.kernels.common.arrays import Floats, Ints
 
 
 class CostClassifier(ClassifierMixin, BaseEstimator):

@@ -11,7 +11,7 @@ from scipy.special import xlogy
 from fastcs.core.errors import InputError, SaturationWarning, plain
 from fastcs.core.labels import Labels
 from fastcs.core.saturation import break_even_rates
-from fastcs.kernels.arrays import Floats, Ints
+from fastcs.kernels.common.arrays import Floats, Ints
 
 _LEAST_ROWS = 10
 _LEAST_KEPT = 0.55  # of a class's labels; at a half, a class could swap places with another

@@ -12,10 +12,10 @@ from fastcs.core.costs import Costs
 from fastcs.core.errors import InputError, check_choice, check_number
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.schema import CategoricalFeatures
-from fastcs.kernels.arrays import Floats, Ints
+from fastcs.kernels.common.arrays import Floats, Ints
+from fastcs.kernels.common.model import Tree
+from fastcs.kernels.common.prediction import add_shares
 from fastcs.kernels.forest.fitting import RandomTrees
-from fastcs.kernels.tree.model import Tree
-from fastcs.kernels.tree.prediction import add_shares
 from fastcs.learners.base import CostClassifier
 from fastcs.learners.presorted import column_importances, sorted_columns, source_matrix
 from fastcs.learners.tree_costs import single

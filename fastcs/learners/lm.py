@@ -17,7 +17,7 @@ from fastcs.data.one_hot import input_widths, learn_scaling, one_hot
 from fastcs.data.schema import CategoricalFeatures, Schema
 from fastcs.data.selection import LEAST_ROWS, learn_selection, select, thinned_columns
 from fastcs.data.simulation import Seed, generator
-from fastcs.kernels.arrays import Floats, Ints
+from fastcs.kernels.common.arrays import Floats, Ints
 from fastcs.kernels.lm.network import class_outputs, count_weights, nguyen_widrow
 from fastcs.kernels.lm.training import Objective, Training
 from fastcs.learners.base import CostClassifier

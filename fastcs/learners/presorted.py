@@ -4,11 +4,11 @@ import numpy as np
 from scipy.special import xlogy
 
 from fastcs.data.encoded import EncodedTable
-from fastcs.kernels.arrays import Floats
-from fastcs.kernels.matrix import Matrix, as_matrix
-from fastcs.kernels.tree.columns import Columns, index_columns
+from fastcs.kernels.common.arrays import Floats
+from fastcs.kernels.common.columns import Columns, index_columns
+from fastcs.kernels.common.matrix import Matrix, as_matrix
+from fastcs.kernels.common.model import LEAF, Tree
 from fastcs.kernels.tree.fitting import PrunedTrees
-from fastcs.kernels.tree.model import LEAF, Tree
 
 
 def sorted_columns(table: EncodedTable) -> Columns:

@@ -12,11 +12,11 @@ from fastcs.core.errors import SaturationWarning, check_choice, check_number, pl
 from fastcs.core.limits import MAX_SUBSET_CATEGORIES, check_limit
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.schema import CategoricalFeatures
-from fastcs.kernels.arrays import Floats, Ints
+from fastcs.kernels.common.arrays import Floats, Ints
+from fastcs.kernels.common.model import LEAF
+from fastcs.kernels.common.prediction import DecisionRule, add_shares, decide
 from fastcs.kernels.tree.fitting import NO_COSTS, NO_WEIGHTS
-from fastcs.kernels.tree.model import LEAF
 from fastcs.kernels.tree.planting import Sample, Settings
-from fastcs.kernels.tree.prediction import DecisionRule, add_shares, decide
 from fastcs.kernels.tree.pruning import normal_deviate
 from fastcs.learners.base import CostClassifier
 from fastcs.learners.presorted import column_importances, pruned_trees, source_matrix
@@ -110,7 +110,7 @@ class CostTreeClassifier(CostClassifier):
 
     def plot(self, *, max_depth: int = 4) -> "Figure":
         """A matplotlib figure of the first ``max_depth`` levels, which says what it leaves out."""
-        from fastcs.report.tree_plot import plot_tree
+        from fastcs.report.figures.tree import plot_tree
 
         return plot_tree(self, max_depth)
 

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastcs.core.costs import regrets
-from fastcs.kernels.arrays import Floats
-from fastcs.kernels.tree.model import Tree
-from fastcs.kernels.tree.prediction import DecisionRule
+from fastcs.kernels.common.arrays import Floats
+from fastcs.kernels.common.model import Tree
+from fastcs.kernels.common.prediction import DecisionRule
 
 COST_METHODS = ("c5", "instance_weight", "threshold", "none")
 _LIGHTEST = 1e-30  # keeps a tiny weight positive in float32

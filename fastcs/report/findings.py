@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from fastcs.report import text
-from fastcs.report.comparison_tables import against_winners, interval, standings
-from fastcs.report.tables import NAME_WIDTH
+from fastcs.report.tables.comparisons import against_winners, interval, standings
+from fastcs.report.tables.scores import NAME_WIDTH
 from fastcs.report.view import SETTING, View
-from fastcs.study.statistics import method_name
+from fastcs.study.results.statistics import method_name
 
 
 def caveats(view: View) -> list[str]:

@@ -8,14 +8,14 @@ from pathlib import Path
 import pandas as pd
 
 from fastcs.core.errors import InputError
-from fastcs.core.spreadsheet import write_csv
-from fastcs.report.contents import report_tables
-from fastcs.report.figures import Drawn, report_figures
-from fastcs.report.latex import typeset
-from fastcs.report.page import page
-from fastcs.report.style import to_bytes
+from fastcs.io.spreadsheet import write_csv
+from fastcs.report.figures.catalogue import Drawn, report_figures
+from fastcs.report.figures.style import to_bytes
+from fastcs.report.page.render import page
+from fastcs.report.tables.catalogue import report_tables
+from fastcs.report.tables.latex import typeset
 from fastcs.report.view import View
-from fastcs.study.results import Results
+from fastcs.study.results.results import Results
 
 PAGE = "report.html"
 _ROWS_AT_ONCE = 50_000

@@ -14,9 +14,9 @@ import pandas as pd
 from fastcs.core.errors import InputError, check_choice, listing
 from fastcs.data.simulation import MINORITY, Expectation, bayes_limit
 from fastcs.report.text import short_names
-from fastcs.study.description import CostsDescription
-from fastcs.study.results import CELL_KEYS, Results
-from fastcs.study.statistics import method_name
+from fastcs.study.design.description import CostsDescription
+from fastcs.study.results.results import CELL_KEYS, Results
+from fastcs.study.results.statistics import method_name
 
 SETTING = ["dataset", "noise", "noise_level", "costs"]
 Item = TypeVar("Item")

@@ -23,9 +23,9 @@ from fastcs.core.labels import Labels
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.one_hot import learn_scaling, one_hot
 from fastcs.data.schema import Features
-from fastcs.kernels.arrays import Floats, Ints
+from fastcs.kernels.common.arrays import Floats, Ints
 from fastcs.learners.base import CostClassifier, takes_encoded_tables
-from fastcs.study.splits import Split
+from fastcs.study.design.splits import Split
 
 Decide = Callable[[Floats], Ints]  # from a cost matrix to the class codes of the test rows
 

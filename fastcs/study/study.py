@@ -14,19 +14,19 @@ import numpy as np
 from fastcs.core.errors import InputError, about, check_choice, check_number, listing, plain
 from fastcs.core.limits import MAX_FITS, MAX_ROWS, check_limit
 from fastcs.core.noise import NOISE_MODELS
-from fastcs.kernels.arrays import Floats
-from fastcs.study.arms import ARMS
+from fastcs.kernels.common.arrays import Floats
 from fastcs.study.contestants import make_contestants
-from fastcs.study.datasets import Dataset, digest, load_datasets
-from fastcs.study.description import DatasetDescription, Description
-from fastcs.study.fitting import Plan
-from fastcs.study.identity import Part, learner_identity, library_versions
+from fastcs.study.design.arms import ARMS
+from fastcs.study.design.cost_settings import Prices, named_prices, proportional_prices
+from fastcs.study.design.datasets import Dataset, digest, load_datasets
+from fastcs.study.design.description import DatasetDescription, Description
+from fastcs.study.design.identity import Part, learner_identity, library_versions
+from fastcs.study.design.splits import PROTOCOLS, Sampling
+from fastcs.study.design.study_file import read_study_file
+from fastcs.study.execution.fitting import Plan
+from fastcs.study.execution.runner import run_plan
 from fastcs.study.learner_kinds import learner_definition, make_learner
-from fastcs.study.pricing import Prices, named_prices, proportional_prices
-from fastcs.study.results import Results
-from fastcs.study.runner import run_plan
-from fastcs.study.splits import PROTOCOLS, Sampling
-from fastcs.study.study_file import read_study_file
+from fastcs.study.results.results import Results
 
 _FOLDS = 3
 _SAMPLE_SIZE = 1_000

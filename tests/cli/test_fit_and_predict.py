@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 import fastcs
 from fastcs.cli.main import main
 from fastcs.data.loans import make_loans
-from fastcs.data.reading import formats, text
+from fastcs.io import formats, text
 
 FIT = "fit loans.csv --target risk --out m.fastcs"
 

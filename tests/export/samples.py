@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from fastcs import CostTreeClassifier
-from fastcs.kernels.tree.model import LEAF, Tree
+from fastcs.kernels.common.model import LEAF, Tree
 
 AWKWARD_COLUMN = 'rate: "p.a."'
 AWKWARD_LEVELS = ["x,y", "it's", "3 m", "two\nlines"]

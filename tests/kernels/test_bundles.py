@@ -6,9 +6,9 @@ import gc
 import numpy as np
 import pytest
 
-from fastcs.kernels.bundles import Bundle
-from fastcs.kernels.compiler import kernel
-from fastcs.kernels.matrix import as_matrix, value_at
+from fastcs.kernels.common.matrix import as_matrix, value_at
+from fastcs.kernels.jit.bundles import Bundle
+from fastcs.kernels.jit.compiler import kernel
 
 TABLE = np.arange(35.0).reshape(7, 5)
 

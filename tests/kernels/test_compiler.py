@@ -12,12 +12,13 @@ import pandas as pd
 import pytest
 
 import fastcs
-from fastcs.kernels import compiler
+from fastcs.kernels.common import prediction, sorting
 from fastcs.kernels.forest import growth
-from fastcs.kernels.tree import descent, finishing, prediction, sorting
+from fastcs.kernels.jit import compiler
+from fastcs.kernels.tree import descent, finishing
 
-CALLEE = "from fastcs.kernels.compiler import subroutine\n@subroutine\ndef inner(): return {}\n"
-CALLER = """from fastcs.kernels.compiler import kernel
+CALLEE = "from fastcs.kernels.jit.compiler import subroutine\n@subroutine\ndef inner(): return {}\n"
+CALLER = """from fastcs.kernels.jit.compiler import kernel
 from fastcs.kernels.callee import inner
 @kernel
 def outer(): return inner()

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
+from fastcs.kernels.common.columns import index_columns
+from fastcs.kernels.common.matrix import as_matrix
+from fastcs.kernels.common.model import LEAF
+from fastcs.kernels.common.prediction import add_shares
 from fastcs.kernels.forest.fitting import BAG_SHARE, RandomTrees
-from fastcs.kernels.matrix import as_matrix
-from fastcs.kernels.tree.columns import index_columns
-from fastcs.kernels.tree.model import LEAF
-from fastcs.kernels.tree.prediction import add_shares
 from fastcs.kernels.tree.words import row_of
 from tests.plain import forest as plain
 

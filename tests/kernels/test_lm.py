@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fastcs.kernels.compiler import kernel
+from fastcs.kernels.jit.compiler import kernel
 from fastcs.kernels.lm import cholesky, functions, training
 from fastcs.kernels.lm.equations import assemble
 from fastcs.kernels.lm.network import Network, class_outputs, forward, nguyen_widrow

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fastcs.kernels.scores import score_decisions
+from fastcs.kernels.common.scores import score_decisions
 from tests.plain import scores as plain
 
 

@@ -7,7 +7,8 @@ import pytest
 from fastcs import CostTreeClassifier
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.schema import learn_schema
-from fastcs.kernels.tree import columns, workspace
+from fastcs.kernels.common import columns
+from fastcs.kernels.tree import workspace
 from fastcs.kernels.tree.words import RADIX
 from tests.plain import tree as plain
 

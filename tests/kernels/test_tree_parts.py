@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 from scipy.special import xlogy
 from scipy.stats import rankdata
 
-from fastcs.kernels.compiler import kernel
-from fastcs.kernels.matrix import as_matrix
+from fastcs.kernels.common.columns import index_columns
+from fastcs.kernels.common.entropy import ESTIMATE_ERROR, estimate_cuts
+from fastcs.kernels.common.matrix import as_matrix
+from fastcs.kernels.jit.compiler import kernel
 from fastcs.kernels.tree import words as packed
-from fastcs.kernels.tree.columns import index_columns
-from fastcs.kernels.tree.entropy import ESTIMATE_ERROR, estimate_cuts
 from fastcs.kernels.tree.words import MISSING, RADIX, look_up_ranks, partition_by_rank, sort_by_rank
 
 ranks = st.lists(st.integers(0, 5) | st.integers(0, MISSING), max_size=150)

@@ -8,10 +8,10 @@ from matplotlib.text import Text
 
 import fastcs
 from fastcs.core.errors import InputError
-from fastcs.report import style
-from fastcs.report.figures import FIGURES
-from fastcs.report.winner_figures import indistinct_groups
-from fastcs.study.results import Results
+from fastcs.report.figures import style
+from fastcs.report.figures.catalogue import FIGURES
+from fastcs.report.figures.winners import indistinct_groups
+from fastcs.study.results.results import Results
 from tests.made_up_results import HOSTILE, made_up, only_rows, with_failures
 
 

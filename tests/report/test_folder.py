@@ -11,8 +11,9 @@ from typer.testing import CliRunner
 import fastcs
 from fastcs.cli.main import app
 from fastcs.core.errors import InputError
-from fastcs.report import figures, tables
-from fastcs.report.contents import report_tables
+from fastcs.report.figures import catalogue as figures
+from fastcs.report.tables import scores as tables
+from fastcs.report.tables.catalogue import report_tables
 from fastcs.report.view import View
 from tests.made_up_results import HOSTILE, made_up, only_rows, with_failures
 

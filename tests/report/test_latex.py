@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from fastcs.core.errors import InputError
-from fastcs.report.latex import escape
+from fastcs.report.tables.latex import escape
 from tests.made_up_results import HOSTILE, made_up, only_rows, with_failures
 
 

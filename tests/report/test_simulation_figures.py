@@ -8,9 +8,9 @@ from sklearn.pipeline import make_pipeline
 
 from fastcs import LMClassifier, Study, load_results, simulation_posterior
 from fastcs.core.errors import InputError
-from fastcs.study.datasets import load_datasets
-from fastcs.study.replay import Replay
-from fastcs.study.splits import Sampling, make_split
+from fastcs.study.design.datasets import load_datasets
+from fastcs.study.design.splits import Sampling, make_split
+from fastcs.study.execution.replay import Replay
 
 EXPERIMENTS = Path(__file__).parents[2] / "experiments"
 COSTS = np.array([[0.0, 2], [5, 0]])

@@ -6,7 +6,7 @@ from rich.console import Console
 from sklearn.naive_bayes import GaussianNB
 
 import fastcs
-from fastcs.report.terminal import print_summary
+from fastcs.report.tables.terminal import print_summary
 from tests.made_up_results import HOSTILE, made_up, only_rows, with_failures
 
 

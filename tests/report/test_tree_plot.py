@@ -6,7 +6,7 @@ import pytest
 
 from fastcs import CostTreeClassifier
 from fastcs.core.errors import InputError
-from fastcs.report import tree_plot
+from fastcs.report.figures import tree as tree_plot
 from tests.export.samples import chain_tree, mixed_table
 
 

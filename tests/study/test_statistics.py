@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from fastcs.core.errors import InputError
-from fastcs.study import statistics
-from fastcs.study.results import Results
+from fastcs.study.results import statistics
+from fastcs.study.results.results import Results
 from tests.made_up_results import made_up, only_rows, with_failures
 
 ONE_CELL = {"levels": (0,), "costs": (2,)}

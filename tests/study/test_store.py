@@ -17,7 +17,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 from fastcs import cost_scorer, load_results
 from fastcs.core.errors import InputError
-from fastcs.study.identity import difference, learner_identity
+from fastcs.study.design.identity import difference, learner_identity
 from tests.study.helpers import (
     FITS,
     Probe,

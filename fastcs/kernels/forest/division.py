@@ -3,12 +3,12 @@
 import numpy as np
 from numba import int64, uint64
 
-from fastcs.kernels.arrays import Bytes, Ints, Record, Words
-from fastcs.kernels.compiler import subroutine
+from fastcs.kernels.common.arrays import Bytes, Ints, Record, Words
+from fastcs.kernels.common.columns import UNSORTED
+from fastcs.kernels.common.matrix import Matrix, value_at
 from fastcs.kernels.forest.grove import NARROW, Grove
-from fastcs.kernels.matrix import Matrix, value_at
+from fastcs.kernels.jit.compiler import subroutine
 from fastcs.kernels.tree.categories import sort_by_code
-from fastcs.kernels.tree.columns import UNSORTED
 from fastcs.kernels.tree.words import look_ahead, partition_by_rank, rank_of, row_of, with_rank
 
 _LARGEST = np.finfo(np.float64).max

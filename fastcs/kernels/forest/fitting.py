@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastcs.kernels.arrays import Floats, Ints, Records, Words
-from fastcs.kernels.compiler import kernel
+from fastcs.kernels.common.arrays import Floats, Ints, Records, Words
+from fastcs.kernels.common.columns import Columns
+from fastcs.kernels.common.entropy import total
+from fastcs.kernels.common.model import ALL_CHILDREN, LEAF, Tree, blank_tree
 from fastcs.kernels.forest.grove import allocate
 from fastcs.kernels.forest.growth import grow, plant
-from fastcs.kernels.tree.columns import Columns
-from fastcs.kernels.tree.entropy import total
-from fastcs.kernels.tree.model import ALL_CHILDREN, LEAF, Tree, blank_tree
+from fastcs.kernels.jit.compiler import kernel
 from fastcs.kernels.tree.weighing import weigh_classes
 
 # As many distinct rows as a bootstrap sample holds. Drawn without repeats, all weigh the same.

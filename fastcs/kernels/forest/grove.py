@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from fastcs.kernels.arrays import Bytes, Floats, Ints, Records, Words, record_type
-from fastcs.kernels.bundles import Bundle
+from fastcs.kernels.common.arrays import Bytes, Floats, Ints, Records, Words, record_type
+from fastcs.kernels.common.columns import Columns
 from fastcs.kernels.forest.splits import MOST_NUMBER_BINS, SPLIT, Search
-from fastcs.kernels.tree.columns import Columns
+from fastcs.kernels.jit.bundles import Bundle
 from fastcs.kernels.tree.words import RADIX
 
 NARROW = 255  # the most values whose ranks, with that of a missing value, fit a byte

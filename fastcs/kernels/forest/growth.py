@@ -6,13 +6,13 @@ The rows outside the bag go down with the others, which is cheaper than predicti
 import numpy as np
 from numba import int64, uint64
 
-from fastcs.kernels.arrays import Floats, Ints, Record, Words
-from fastcs.kernels.compiler import kernel, subroutine
+from fastcs.kernels.common.arrays import Floats, Ints, Record, Words
+from fastcs.kernels.common.entropy import total
+from fastcs.kernels.common.model import LEAF
 from fastcs.kernels.forest.division import divide, rank_rows
 from fastcs.kernels.forest.grove import Grove
 from fastcs.kernels.forest.splits import improve_split
-from fastcs.kernels.tree.entropy import total
-from fastcs.kernels.tree.model import LEAF
+from fastcs.kernels.jit.compiler import kernel, subroutine
 from fastcs.kernels.tree.weighing import weigh_classes
 from fastcs.kernels.tree.words import ROW_SHIFT, label_of, row_of
 from fastcs.kernels.tree.workspace import SHORTFALL

@@ -10,11 +10,11 @@ A split's *purity* is the sum over both sides of (sum of squared class weights) 
 import numpy as np
 from numba import uint32, uint64
 
-from fastcs.kernels.arrays import Floats, Record, Records, Words, record_type
-from fastcs.kernels.bundles import Bundle
-from fastcs.kernels.compiler import subroutine
-from fastcs.kernels.tree.columns import UNSORTED
-from fastcs.kernels.tree.entropy import total
+from fastcs.kernels.common.arrays import Floats, Record, Records, Words, record_type
+from fastcs.kernels.common.columns import UNSORTED
+from fastcs.kernels.common.entropy import total
+from fastcs.kernels.jit.bundles import Bundle
+from fastcs.kernels.jit.compiler import subroutine
 from fastcs.kernels.tree.words import (
     MISSING,
     RANK_SHIFT,

@@ -5,7 +5,7 @@ L takes the place of the matrix's lower triangle. Whatever lies above the diagon
 
 import numpy as np
 
-from fastcs.kernels.arrays import Floats
+from fastcs.kernels.common.arrays import Floats
 from fastcs.kernels.lm.options import subroutine
 from fastcs.kernels.lm.products import TILE_COLUMNS, TILE_ROWS, add_products, clear, dot
 

@@ -9,7 +9,7 @@ which halves the work of a general J'J, and the number of classes does not enter
 
 from typing import NamedTuple
 
-from fastcs.kernels.arrays import Floats
+from fastcs.kernels.common.arrays import Floats
 from fastcs.kernels.lm.losses import Rows, log_derivatives, squared_derivatives
 from fastcs.kernels.lm.network import Network, activate
 from fastcs.kernels.lm.options import elementwise, subroutine

@@ -1,6 +1,6 @@
 """How the perceptron's kernels and their subroutines are compiled. NaN keeps its meaning."""
 
-from fastcs.kernels import compiler
+from fastcs.kernels.jit import compiler
 
 kernel = compiler.kernel(fastmath={"contract"}, _nrt=False)
 subroutine = compiler.subroutine(fastmath={"contract"})

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastcs.kernels.arrays import Floats
+from fastcs.kernels.common.arrays import Floats
 from fastcs.kernels.lm.options import elementwise, reduction, subroutine
 
 # Twelve sums and their operands fill the sixteen vector registers of AVX2.

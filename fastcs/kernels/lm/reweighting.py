@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from fastcs.kernels.arrays import Floats, Ints
+from fastcs.kernels.common.arrays import Floats, Ints
 from fastcs.kernels.lm.options import subroutine
 
 _MAD_PER_SIGMA = 0.7

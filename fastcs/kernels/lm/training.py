@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastcs.kernels.arrays import Floats, Ints
+from fastcs.kernels.common.arrays import Floats, Ints
 from fastcs.kernels.lm.cholesky import BAND, factorise, inverse_trace, solve
 from fastcs.kernels.lm.equations import Scratch, Sums, accumulate, allocate, assemble
 from fastcs.kernels.lm.losses import Rows, total_loss

@@ -5,10 +5,10 @@ A listed category is a word with its code in the place of the row, so that it so
 
 from numba import uint32, uint64
 
-from fastcs.kernels.arrays import Floats, Record, Records, Words
-from fastcs.kernels.compiler import subroutine
-from fastcs.kernels.tree.columns import Columns
-from fastcs.kernels.tree.entropy import known_information, total, x_log_x
+from fastcs.kernels.common.arrays import Floats, Record, Records, Words
+from fastcs.kernels.common.columns import Columns
+from fastcs.kernels.common.entropy import known_information, total, x_log_x
+from fastcs.kernels.jit.compiler import subroutine
 from fastcs.kernels.tree.words import ROW_SHIFT, label_of, row_of, sort_by_rank, with_rank
 from fastcs.kernels.tree.workspace import SHORTFALL, Counts
 

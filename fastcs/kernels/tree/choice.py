@@ -5,9 +5,11 @@ import math
 import numpy as np
 from numba import float32, int64
 
-from fastcs.kernels.arrays import Floats, Record, Records
-from fastcs.kernels.compiler import subroutine
-from fastcs.kernels.matrix import value_at
+from fastcs.kernels.common.arrays import Floats, Record, Records
+from fastcs.kernels.common.columns import UNSORTED, Columns, has_words
+from fastcs.kernels.common.entropy import information, x_log_x
+from fastcs.kernels.common.matrix import value_at
+from fastcs.kernels.jit.compiler import subroutine
 from fastcs.kernels.tree.categories import (
     clear_counts,
     complete_counts,
@@ -15,9 +17,7 @@ from fastcs.kernels.tree.categories import (
     offer_multiway,
     sort_by_code,
 )
-from fastcs.kernels.tree.columns import UNSORTED, Columns, has_words
 from fastcs.kernels.tree.cuts import cuts_that_fit, offer_cut
-from fastcs.kernels.tree.entropy import information, x_log_x
 from fastcs.kernels.tree.subsets import offer_subsets
 from fastcs.kernels.tree.weighing import rows_of
 from fastcs.kernels.tree.words import MISSING, rank_of, row_of

@@ -12,10 +12,8 @@ its two sides; the lowest wins a tie. The search is exact, though it evaluates f
 import numpy as np
 from numba import int64, uint64
 
-from fastcs.kernels.arrays import Floats, Record, Singles, Words
-from fastcs.kernels.compiler import subroutine
-from fastcs.kernels.matrix import Matrix, value_at
-from fastcs.kernels.tree.entropy import (
+from fastcs.kernels.common.arrays import Floats, Record, Singles, Words
+from fastcs.kernels.common.entropy import (
     ESTIMATE_ERROR,
     estimate_cuts,
     known_information,
@@ -23,6 +21,8 @@ from fastcs.kernels.tree.entropy import (
     total,
     x_log_x,
 )
+from fastcs.kernels.common.matrix import Matrix, value_at
+from fastcs.kernels.jit.compiler import subroutine
 from fastcs.kernels.tree.weighing import add_weights, clear_weights, copy_weights, weigh_rows
 from fastcs.kernels.tree.words import MISSING, RANK_SHIFT, label_of, look_ahead, rank_of, row_of
 from fastcs.kernels.tree.workspace import BATCH, BLOCK, SHORTFALL, Rows, Scan

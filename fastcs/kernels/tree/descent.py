@@ -6,8 +6,9 @@ that stack is all the state there is, the loop can stop for more memory, or for 
 
 import numpy as np
 
-from fastcs.kernels.arrays import Floats, Record
-from fastcs.kernels.compiler import kernel, subroutine
+from fastcs.kernels.common.arrays import Floats, Record
+from fastcs.kernels.common.model import LEAF
+from fastcs.kernels.jit.compiler import kernel, subroutine
 from fastcs.kernels.tree.frames import (
     DONE,
     GROW,
@@ -22,7 +23,6 @@ from fastcs.kernels.tree.frames import (
     open_branches,
 )
 from fastcs.kernels.tree.growth import find_test, hand_on_words, refresh, review_growth
-from fastcs.kernels.tree.model import LEAF
 from fastcs.kernels.tree.planting import Sample, Settings, plant
 from fastcs.kernels.tree.pruning import MARGIN, add_pool, leaf_estimate, report
 from fastcs.kernels.tree.raising import (

@@ -3,11 +3,11 @@
 import numpy as np
 from numba import int64
 
-from fastcs.kernels.arrays import Floats, Ints, Record, Records
-from fastcs.kernels.compiler import kernel, subroutine
-from fastcs.kernels.tree.columns import UNSORTED
-from fastcs.kernels.tree.entropy import total
-from fastcs.kernels.tree.model import ALL_CHILDREN, LEAF, Tree, blank_tree
+from fastcs.kernels.common.arrays import Floats, Ints, Record, Records
+from fastcs.kernels.common.columns import UNSORTED
+from fastcs.kernels.common.entropy import total
+from fastcs.kernels.common.model import ALL_CHILDREN, LEAF, Tree, blank_tree
+from fastcs.kernels.jit.compiler import kernel, subroutine
 from fastcs.kernels.tree.weighing import clear_weights, heaviest
 from fastcs.kernels.tree.workspace import NONE, Draft
 

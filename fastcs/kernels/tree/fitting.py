@@ -4,14 +4,14 @@ from collections import defaultdict
 
 import numpy as np
 
-from fastcs.kernels.arrays import Floats
-from fastcs.kernels.tree.columns import Columns
+from fastcs.kernels.common.arrays import Floats
+from fastcs.kernels.common.columns import Columns
+from fastcs.kernels.common.model import Tree
+from fastcs.kernels.common.prediction import DecisionRule, decide
 from fastcs.kernels.tree.descent import descend
 from fastcs.kernels.tree.finishing import FUSE, FUSE_EMPTY_TOO, KEEP_LEAVES, finish
 from fastcs.kernels.tree.global_pruning import meets_missing_values, prune_globally
-from fastcs.kernels.tree.model import Tree
 from fastcs.kernels.tree.planting import Sample, Settings
-from fastcs.kernels.tree.prediction import DecisionRule, decide
 from fastcs.kernels.tree.workspace import Workspace, allocate, enlarge
 
 NO_WEIGHTS = np.empty(0)

@@ -10,11 +10,11 @@ its share, and then move on to the next.
 
 from numba import int64, uint32, uint64
 
-from fastcs.kernels.arrays import Floats, Ints, Record, Records, Words
-from fastcs.kernels.compiler import subroutine
-from fastcs.kernels.tree.columns import UNSORTED
-from fastcs.kernels.tree.entropy import total
-from fastcs.kernels.tree.model import LEAF
+from fastcs.kernels.common.arrays import Floats, Ints, Record, Records, Words
+from fastcs.kernels.common.columns import UNSORTED
+from fastcs.kernels.common.entropy import total
+from fastcs.kernels.common.model import LEAF
+from fastcs.kernels.jit.compiler import subroutine
 from fastcs.kernels.tree.weighing import clear_weights, rows_of, weigh_rows
 from fastcs.kernels.tree.words import (
     MISSING,

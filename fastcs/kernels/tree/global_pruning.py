@@ -8,10 +8,10 @@ import math
 import numpy as np
 from numba import float32
 
-from fastcs.kernels.arrays import Ints, Records
-from fastcs.kernels.compiler import kernel, subroutine
-from fastcs.kernels.tree.columns import Columns
-from fastcs.kernels.tree.model import LEAF
+from fastcs.kernels.common.arrays import Ints, Records
+from fastcs.kernels.common.columns import Columns
+from fastcs.kernels.common.model import LEAF
+from fastcs.kernels.jit.compiler import kernel, subroutine
 from fastcs.kernels.tree.words import MISSING
 from fastcs.kernels.tree.workspace import NONE, Draft
 

@@ -1,10 +1,10 @@
 """Growing one node: its sorted words, its test, and handing the words on to its branches."""
 
-from fastcs.kernels.arrays import Floats, Record, Records
-from fastcs.kernels.compiler import subroutine
+from fastcs.kernels.common.arrays import Floats, Record, Records
+from fastcs.kernels.common.columns import has_words
+from fastcs.kernels.common.model import LEAF
+from fastcs.kernels.jit.compiler import subroutine
 from fastcs.kernels.tree.choice import choose_test
-from fastcs.kernels.tree.columns import has_words
-from fastcs.kernels.tree.model import LEAF
 from fastcs.kernels.tree.weighing import copy_weights, heaviest, rows_of
 from fastcs.kernels.tree.words import (
     RADIX,

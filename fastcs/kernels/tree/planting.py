@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from numba import int64, uint64
 
-from fastcs.kernels.arrays import Floats, Ints, Shorts, Words
-from fastcs.kernels.compiler import subroutine
-from fastcs.kernels.tree.columns import has_words
+from fastcs.kernels.common.arrays import Floats, Ints, Shorts, Words
+from fastcs.kernels.common.columns import has_words
+from fastcs.kernels.common.sorting import NEW_VALUE
+from fastcs.kernels.jit.compiler import subroutine
 from fastcs.kernels.tree.frames import GROW, PRUNE, add_node, push
 from fastcs.kernels.tree.growth import IN_PLACE
-from fastcs.kernels.tree.sorting import NEW_VALUE
 from fastcs.kernels.tree.words import MISSING, RANK_SHIFT, ROW_SHIFT
 from fastcs.kernels.tree.workspace import NONE, Workspace
 

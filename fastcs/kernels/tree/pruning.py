@@ -5,8 +5,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from fastcs.kernels.arrays import Floats, Record
-from fastcs.kernels.compiler import subroutine
+from fastcs.kernels.common.arrays import Floats, Record
+from fastcs.kernels.jit.compiler import subroutine
 from fastcs.kernels.tree.weighing import add_weights, heaviest
 from fastcs.kernels.tree.workspace import NONE, SHORTFALL, Stack
 

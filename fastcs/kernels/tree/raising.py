@@ -9,10 +9,10 @@ holds only the *complete* ones, which miss no value at all.
 
 from numba import int64
 
-from fastcs.kernels.arrays import Floats, Record, Records
-from fastcs.kernels.compiler import subroutine
+from fastcs.kernels.common.arrays import Floats, Record, Records
+from fastcs.kernels.common.model import LEAF
+from fastcs.kernels.jit.compiler import subroutine
 from fastcs.kernels.tree.frames import TRY, push
-from fastcs.kernels.tree.model import LEAF
 from fastcs.kernels.tree.weighing import add_weights, clear_weights, copy_weights, rows_of
 from fastcs.kernels.tree.words import label_of, mark_of, move_to_end, partition_by_mark, row_of
 from fastcs.kernels.tree.workspace import ALL_HELD, COMPLETE_HELD, NONE, Workspace

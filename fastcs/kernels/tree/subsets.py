@@ -5,9 +5,9 @@ A group is named by its first member; ``owner`` maps each category to its group.
 
 import numpy as np
 
-from fastcs.kernels.arrays import Floats, Ints, Record, Words
-from fastcs.kernels.compiler import subroutine
-from fastcs.kernels.tree.entropy import information, total, x_log_x
+from fastcs.kernels.common.arrays import Floats, Ints, Record, Words
+from fastcs.kernels.common.entropy import information, total, x_log_x
+from fastcs.kernels.jit.compiler import subroutine
 from fastcs.kernels.tree.words import row_of
 from fastcs.kernels.tree.workspace import NONE, SHORTFALL, Merging
 

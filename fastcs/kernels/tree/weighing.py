@@ -1,8 +1,8 @@
 """The class weights of a stretch of rows, and of each branch of a test."""
 
-from fastcs.kernels.arrays import Floats, Record, Words
-from fastcs.kernels.compiler import subroutine
-from fastcs.kernels.tree.entropy import total
+from fastcs.kernels.common.arrays import Floats, Record, Words
+from fastcs.kernels.common.entropy import total
+from fastcs.kernels.jit.compiler import subroutine
 from fastcs.kernels.tree.words import label_of, look_ahead, row_of
 from fastcs.kernels.tree.workspace import ALL_HELD, NONE, NONE_HELD, Rows, Workspace
 

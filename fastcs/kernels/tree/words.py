@@ -13,9 +13,9 @@ from numba import int64, uint64
 from numba.cpython.unsafe.numbers import leading_zeros
 from numpy.typing import NDArray
 
-from fastcs.kernels.addresses import AHEAD, CACHED_BYTES, prefetch
-from fastcs.kernels.arrays import Bytes, Ints, Words
-from fastcs.kernels.compiler import subroutine
+from fastcs.kernels.common.arrays import Bytes, Ints, Words
+from fastcs.kernels.jit.addresses import AHEAD, CACHED_BYTES, prefetch
+from fastcs.kernels.jit.compiler import subroutine
 
 ROW_SHIFT = 10
 RANK_SHIFT = 36

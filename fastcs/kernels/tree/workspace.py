@@ -5,9 +5,18 @@ from functools import cache
 
 import numpy as np
 
-from fastcs.kernels.arrays import Bytes, Floats, Ints, Records, Shorts, Singles, Words, record_type
-from fastcs.kernels.bundles import Bundle
-from fastcs.kernels.tree.columns import Columns
+from fastcs.kernels.common.arrays import (
+    Bytes,
+    Floats,
+    Ints,
+    Records,
+    Shorts,
+    Singles,
+    Words,
+    record_type,
+)
+from fastcs.kernels.common.columns import Columns
+from fastcs.kernels.jit.bundles import Bundle
 from fastcs.kernels.tree.words import RADIX
 
 NONE = -1  # no node, or no frame

@@ -1,0 +1,164 @@
+"""Text cells as categories and as labels."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+from unicodedata import normalize
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fastcs.core.errors import InputError, listing
+from fastcs.core.limits import MAX_CATEGORIES, MAX_CLASSES, check_limit
+from fastcs.data.schema import Column
+from fastcs.io.cells import MISSING_WORDS, Cells, distinct, matches, spread
+from fastcs.io.source import counted, fold
+from fastcs.kernels.common.arrays import Ints
+
+_WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,17})(\.0+)?")
+
+
+def read_categories(cells: Cells, *, verbatim: bool) -> pd.Categorical:
+    """``verbatim`` keeps apart what differs in case, and takes no word for a missing value."""
+    declared = cells.reading.source.declared.get(cells.name)
+    if declared and declared.categories:
+        return _declared(cells, declared)
+    found, codes = distinct(cells.text)
+    check_limit(f"categories in {cells.name!r}", len(found), MAX_CATEGORIES, "--ignore the column.")
+    texts: list[Any] = found.to_pylist()
+    if not (verbatim or declared):
+        texts = _without_missing_words(cells, texts, codes)
+        if {fold(text) for text in texts if text} <= {"true", "false"}:
+            return _categorical([text and fold(text) == "true" for text in texts], codes)
+        texts = _one_spelling(cells, texts, codes)
+    if declared and declared.kind == "ordered":  # Parquet keeps the order in its dictionary
+        order = cells.values.unify_dictionaries().chunk(0).dictionary.cast(pa.string())
+        order = dict.fromkeys(pc.utf8_trim_whitespace(order).to_pylist())
+        return _declared(cells, Column(cells.name, "ordered", tuple(order)))
+    return _categorical(whole_numbers(texts), codes)
+
+
+def read_labels(cells: Cells, *, verbatim: bool) -> pd.Categorical:
+    """The target's cells. Labels keep their spelling, so that predictions come out in it."""
+    if pa.types.is_boolean(cells.values.type):
+        return read_categories(cells, verbatim=False)
+    declared = cells.reading.source.declared.get(cells.name)
+    found, codes = distinct(cells.text)
+    check_limit(f"classes in {cells.name!r}", len(found), MAX_CLASSES, "Is --target right?")
+    if not (verbatim or (declared and declared.categories)):
+        _check_are_classes(cells, found, codes)
+    if declared and declared.categories:
+        return _declared(cells, declared)
+    _note_padding(cells)
+    texts: list[Any] = found.to_pylist()
+    if not verbatim:
+        texts = _one_spelling(cells, _without_missing_words(cells, texts, codes), codes)
+    return _categorical(whole_numbers(texts), codes)
+
+
+def whole_numbers(texts: Sequence[Any]) -> list[Any]:
+    """Integers if all are written as such, as pandas reads them; 007 and +1 stay text."""
+    if all(text is None or _WHOLE.fullmatch(text) for text in texts):
+        return [text and int(text.partition(".")[0]) for text in texts]
+    return list(texts)
+
+
+def _categorical(values: list[Any], codes: Ints) -> pd.Categorical:
+    categories = sorted({value for value in values if value is not None})
+    place = {category: i for i, category in enumerate(categories)}
+    new_codes = np.array([place.get(value, -1) for value in values], np.int32)
+    return pd.Categorical.from_codes(spread(new_codes, codes, -1), categories)
+
+
+def _declared(cells: Cells, column: Column) -> pd.Categorical:
+    texts = [str(category) for category in column.categories]
+    # Two files of one data set may write an accent as one character and as two.
+    places = {normalize("NFC", text): i for i, text in enumerate(texts)}
+    places |= {text: i for i, text in enumerate(texts)}
+    places.setdefault("N/A", -1)  # C5.0's "does not apply"
+    found, codes = distinct(cells.text)
+    found_at = [places.get(text, places.get(normalize("NFC", text))) for text in found.to_pylist()]
+    if None in found_at:
+        strays = spread([place is None for place in found_at], codes, False)
+        raise cells.fault(strays, f"is not among the declared values: {listing(texts, 20)}.")
+    codes = spread(np.array(found_at, np.int32), codes, -1)
+    values = whole_numbers(texts)
+    values = values if len(set(values)) == len(values) else texts
+    return pd.Categorical.from_codes(codes, values, ordered=column.kind == "ordered")
+
+
+def _without_missing_words(cells: Cells, texts: list[str], codes: Ints) -> list[str | None]:
+    words = set(texts).intersection(MISSING_WORDS)
+    others = [text for text in texts if text not in words] if words else []
+    if "NA" in words and others and all(re.fullmatch("[A-Z]{2,5}", text) for text in others):
+        words.remove("NA")  # among such codes it is Namibia, or North America
+        cells.reading.note(
+            f"'NA' in {cells.name!r} is read as a code like {others[0]!r}. "
+            "--missing NA overrides this."
+        )
+    if words:
+        count = spread([text in words for text in texts], codes, False).sum()
+        cells.reading.note(
+            f"{listing(sorted(words))} in {cells.name!r} is read as missing "
+            f"({counted(count, 'row')}). --categorical with the column's name keeps it as a value."
+        )
+    return [None if text in words else text for text in texts]
+
+
+def _one_spelling(cells: Cells, texts: list[Any], codes: Ints) -> list[Any]:
+    """Give texts that differ only in case or spaces the commonest of their spellings."""
+    counts = np.bincount(codes[codes >= 0], minlength=len(texts))
+    groups = defaultdict(list)
+    for i in np.argsort(-counts, kind="stable").tolist():
+        if texts[i] is not None:
+            groups[fold(texts[i])].append(i)
+    result, merged, kept = list(texts), [], []
+    for key, (usual, *others) in groups.items():
+        for i in others:
+            # In short codes, such as grades and genotypes, case may be the very difference.
+            is_slip = len(key) > 2 or key in ("no", "ok") or 4 * counts[i] <= counts[usual]
+            if is_slip and len(groups) > 1:
+                result[i] = texts[usual]
+                merged.append(f"{texts[i]!r} as {texts[usual]!r}")
+            else:
+                kept.append(f"{texts[i]!r} and {texts[usual]!r}")
+    opening = f"Values of {cells.name!r} differ only by case or spaces (or a full stop)"
+    if merged:
+        cells.reading.note(
+            f"{opening}, and are read as one: {_some(merged)}. "
+            "--categorical with the column's name keeps them apart."
+        )
+    if kept:
+        cells.reading.note(f"{opening}, and are kept apart: {_some(kept)}.")
+    return result
+
+
+def _some(phrases: list[str]) -> str:
+    return ", ".join(phrases[:5]) + (f" and {len(phrases) - 5:,} more" if phrases[5:] else "")
+
+
+def _note_padding(cells: Cells) -> None:
+    spellings = defaultdict(list)
+    for text in pc.unique(cells.written).drop_null().to_pylist():
+        spellings[text.strip()].append(text)
+    if padded := [texts for key, texts in spellings.items() if key and len(texts) > 1]:
+        cells.reading.note(
+            f"Labels differ only by spaces around them, and are read as one: {listing(padded[0])}."
+        )
+
+
+def _check_are_classes(cells: Cells, found: Any, codes: Ints) -> None:
+    n_known = (codes >= 0).sum()
+    if len(found) <= 20:
+        return
+    have_fractions = matches(found, r"^[-+]?\d*[.,]\d*[1-9]").mean() > 0.5
+    are_many_figures = len(found) > 100 and matches(found, r"^[-+\d.,:/ ]+$").all()
+    if have_fractions or are_many_figures or 2 * len(found) > n_known:
+        raise InputError(
+            f"The target {cells.name!r} has {len(found):,} different values in {n_known:,} rows "
+            f"({listing(found[:3].to_pylist())}, ...): amounts or identifiers, not classes. "
+            "Check --target, whose positions count from 1, or name it with --categorical too."
+        )

@@ -1,0 +1,172 @@
+"""One column's raw cells, and what a file has shown so far of how it spells its values."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fastcs.core.errors import InputError
+from fastcs.io.source import Lines, Mask, Options, Source, excerpt
+from fastcs.io.text import mask_of
+from fastcs.kernels.common.arrays import Ints
+
+Key = TypeVar("Key")
+Result = TypeVar("Result")
+
+# Missing wherever they stand; and the words that may be a category too.
+_BLANKS = ("", "?", "<null>")
+MISSING_WORDS = (
+    *("NA", "N/A", "n/a", "NaN", "nan", "NaT", "NULL", "null", "<NA>", "\\N"),
+    *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"),
+)
+_NO_QUANTITY = (
+    *MISSING_WORDS,
+    *("na", "Na", "N/a", "n.a.", "N.A.", "NAN", "Null", "None", "none", "-", "--", "–", "—", "."),
+)
+
+
+class Unsettled(Exception):
+    """A column reads two ways. The file's other columns may yet tell which."""
+
+
+@dataclass
+class Convention:
+    """One of two ways to write a thing, such as the decimal mark."""
+
+    given: str | None  # by the user or the format
+    seen: set[str] = field(default_factory=set)  # in columns that read only one way
+    may_wait: bool = True
+
+    def settle(self, usual: str | None = None) -> str | None:
+        """The way to read a column that fits both, or None if the user must say."""
+        if self.may_wait:
+            raise Unsettled
+        if self.seen:
+            return next(iter(self.seen)) if len(self.seen) == 1 else None
+        return usual
+
+
+class Reading:
+    """The state of reading one file."""
+
+    def __init__(self, source: Source, options: Options) -> None:
+        self.source = source
+        self.options = options
+        self.decimal = Convention(options.decimal)
+        self.dates = Convention(options.dates or source.dates)
+
+    def note(self, text: str) -> None:
+        if text not in self.source.notes:
+            self.source.notes.append(text)
+
+    def each(self, read: Callable[[Key], Result], keys: Iterable[Key]) -> Mapping[Key, Result]:
+        """``read`` for each column, leaving those that read two ways until the others are done."""
+        results, order = {}, list(keys)
+        for may_wait in (True, False):
+            self.decimal.may_wait = self.dates.may_wait = may_wait
+            for key in order:
+                if key not in results:
+                    try:
+                        results[key] = read(key)
+                    except Unsettled:
+                        continue
+        return {key: results[key] for key in order}
+
+
+class Cells:
+    def __init__(self, name: str, values: Any, lines: Lines, reading: Reading) -> None:
+        self.name = name
+        self.values = values  # an Arrow array, or a chunked one
+        self.lines = lines
+        self.reading = reading
+
+    @property
+    def stores_numbers(self) -> bool:
+        kind = self.values.type
+        tests = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
+        return any(test(kind) for test in (*tests, pa.types.is_duration))
+
+    @property
+    def stores_dates(self) -> bool:
+        return bool(pa.types.is_timestamp(self.values.type) or pa.types.is_date(self.values.type))
+
+    @cached_property
+    def written(self) -> Any:
+        """Each cell as text, padding included."""
+        values = self.values
+        if pa.types.is_floating(values.type):
+            values = values.cast(pa.float64())
+            values = pc.if_else(pc.is_nan(values), None, values)
+            is_whole = pc.and_(pc.equal(pc.floor(values), values), pc.less(pc.abs(values), 2.0**63))
+            whole = pc.if_else(is_whole, values, None).cast(pa.int64(), safe=False)
+            return pc.coalesce(whole.cast(pa.string()), values.cast(pa.string()))  # not 1e+10
+        return values.cast(pa.string())
+
+    @cached_property
+    def text(self) -> Any:
+        """Each cell without padding; null where it is blank or the user says that it is missing."""
+        marks = [*_BLANKS, *(str(mark).strip() for mark in self.reading.options.missing)]
+        declared = self.reading.source.declared.get(self.name)
+        marks = [
+            mark for mark in marks if mark != "?" or not declared or mark not in declared.categories
+        ]
+        return _null_at(pc.utf8_trim_whitespace(self.written), marks)
+
+    @cached_property
+    def quantities(self) -> Any:
+        """``text``, with null also for whatever people write in place of a number or a date."""
+        return _null_at(self.text, _NO_QUANTITY)
+
+    def fault(self, rows: Mask, problem: str) -> InputError:
+        """An error about the first of ``rows``, which ``problem`` goes on to describe."""
+        source, row = self.reading.source, int(rows.argmax())
+        return InputError(
+            f"{source.path.name}, {source.unit} {self.lines[row]}: "
+            f"{excerpt(self.written[row].as_py() or '')} in column {self.name!r} {problem}"
+        )
+
+    def holds(self, noun: str, fits: Mask, codes: Ints, *, required: bool) -> bool:
+        """Whether the column holds numbers, or dates, given which of its distinct texts fit.
+
+        A few strays among many that fit are a mistake to report, not a reason for categories.
+        """
+        if fits.all():
+            return True
+        strays = spread(~fits, codes, False)
+        n_strays, n_known = strays.sum(), (codes >= 0).sum()
+        are_rare = n_strays <= max(n_known // 20, 1) and n_known > 3 * n_strays
+        are_marks = (~fits).sum() <= 3 and fits.sum() > 10
+        if required or are_rare or are_marks:
+            remedy = "or name it with --missing"
+            if not required:
+                remedy = "name it with --missing, or read the column with --categorical"
+            if not self.reading.source.has_names and strays[0]:
+                remedy += ". If this line is a header, leave out --no-header"
+            raise self.fault(strays, f"is not a {noun}. Correct it, {remedy}.")
+        if 2 * n_strays < n_known:
+            self.reading.note(f"{self.name!r} mixes {noun}s and text, so it is read as text.")
+        return False
+
+
+def distinct(text: Any) -> tuple[Any, Ints]:
+    """The values that occur, and each cell's place among them: -1 for null."""
+    values = pc.unique(text).drop_null()
+    return values, np.asarray(pc.index_in(text, value_set=values).fill_null(-1))
+
+
+def spread(per_value: Any, codes: Ints, missing: Any) -> Any:
+    """What was worked out for each distinct value, for each cell."""
+    return np.append(per_value, missing)[codes]
+
+
+def matches(text: Any, pattern: str) -> Mask:
+    return mask_of(pc.match_substring_regex(text, pattern))
+
+
+def _null_at(text: Any, marks: Iterable[str]) -> Any:
+    is_mark = pc.is_in(text, value_set=pa.array(list(marks), pa.string()))
+    return pc.if_else(is_mark, None, text) if pc.any(is_mark).as_py() else text

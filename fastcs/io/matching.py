@@ -1,0 +1,147 @@
+"""A later file, read by the names and types that a model learned, a block of rows at a time."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from datetime import date
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fastcs.core.errors import InputError, listing
+from fastcs.data.schema import Column, Schema
+from fastcs.io.cells import MISSING_WORDS, Cells, Reading, distinct, spread
+from fastcs.io.dates import read_dates
+from fastcs.io.numbers import read_numbers
+from fastcs.io.source import Block, Source, counted, fold, fold_name
+
+_NUMBER = re.compile(r"[-+]?[0-9]{1,40}(\.[0-9]{0,40}|,([0-9]{1,2}|[0-9]{4,40}))?")
+_TRUTHS = {
+    **dict.fromkeys(("true", "t", "yes", "y"), Decimal(1)),
+    **dict.fromkeys(("false", "f", "no", "n"), Decimal(0)),
+}
+
+
+class Vocabulary:
+    """Finds the value that a text stands for: as it is written, or else in the one way it can."""
+
+    def __init__(self, values: Iterable[Hashable]) -> None:
+        self.values = list(values)
+        self._exact = {str(value): i for i, value in enumerate(self.values)}
+        self._exact |= {value: i for i, value in enumerate(self.values) if isinstance(value, str)}
+        self._are_truths = all(fold(text) in ("true", "false") for text in self._exact)
+        self._folded, self._meant = defaultdict(list), defaultdict(list)
+        for i, value in enumerate(self.values):
+            self._folded[fold(str(value))].append(i)
+            self._meant[self._meaning(value)].append(i)
+
+    def find(self, text: str) -> int | None:
+        if text in self._exact:
+            return self._exact[text]
+        found = self._folded.get(fold(text)) or self._meant.get(self._meaning(text), [])
+        return found[0] if len(found) == 1 else None
+
+    def _meaning(self, value: Hashable) -> Hashable:
+        """The same for 7, 7.0 and 007, which spreadsheets turn into each other."""
+        if isinstance(value, date):
+            value = pd.Timestamp(value).isoformat(" ")
+        text = fold(str(value))
+        if _NUMBER.fullmatch(text):
+            return Decimal(text.replace(",", "."))
+        if text in ("true", "false") or self._are_truths:
+            return _TRUTHS.get(text, text)
+        return re.sub(r"(?<=-\d\d)t?00:00:00(\.0+)?$", "", text)
+
+
+class Matcher:
+    """Turns blocks of a file into frames that hold exactly a model's columns."""
+
+    def __init__(self, reading: Reading, schema: Schema, skipped: Iterable[int] = ()) -> None:
+        self._reading = reading
+        self._schema = schema
+        source = reading.source
+        ignored = source.positions(reading.options.ignore, "--ignore") | set(skipped)
+        self._positions = _find_columns(source, schema, ignored)
+        self._vocabularies = [Vocabulary(column.categories) for column in schema.columns]
+        self._unseen: Counter[str] = Counter()
+        self._examples: dict[str, list[str]] = {}
+
+    def frame(self, block: Block) -> pd.DataFrame:
+        values = self._reading.each(lambda i: self._read(i, block), range(len(self._positions)))
+        return pd.DataFrame(dict(zip(self._schema.names, values.values(), strict=True)), copy=False)
+
+    def note_unseen(self) -> None:
+        """Call after the last block."""
+        for name, count in self._unseen.items():
+            self._reading.note(
+                f"{name!r} has values that the model never saw in {counted(count, 'row')}, such as "
+                f"{listing(self._examples[name])}. They count as missing."
+            )
+
+    def _read(self, i: int, block: Block) -> Any:
+        column, position = self._schema.columns[i], self._positions[i]
+        name = self._reading.source.names[position]
+        cells = Cells(name, block.columns[position], block.lines, self._reading)
+        if column.kind == "number":
+            return read_numbers(cells, required=True)
+        if column.kind == "date":
+            return read_dates(cells, required=True)
+        return self._categories(cells, column, self._vocabularies[i])
+
+    def _categories(self, cells: Cells, column: Column, vocabulary: Vocabulary) -> pd.Categorical:
+        found, codes = distinct(cells.text)
+        texts = found.to_pylist()
+        places = [vocabulary.find(text) for text in texts]
+        is_new = [p is None and t not in MISSING_WORDS for p, t in zip(places, texts, strict=True)]
+        if any(is_new):
+            self._unseen[column.name] += int(spread(is_new, codes, False).sum())
+            self._examples.setdefault(column.name, [texts[i] for i in np.flatnonzero(is_new)[:3]])
+        new_codes = np.array([-1 if place is None else place for place in places], np.int32)
+        categories = pd.Index(column.categories, dtype=object, tupleize_cols=False)
+        return pd.Categorical.from_codes(
+            spread(new_codes, codes, -1), categories, ordered=column.kind == "ordered"
+        )
+
+
+def _find_columns(source: Source, schema: Schema, ignored: set[int]) -> list[int]:
+    offered = [i for i, name in enumerate(source.names) if i not in ignored]
+    by_name = _by_name(source, schema.names, offered)
+    absent = [name for name, found in zip(schema.names, by_name, strict=True) if found is None]
+    if not absent:
+        return [position for position in by_name if position is not None]
+    if source.has_names and schema.named:
+        raise InputError(
+            f"{source.path.name} lacks the column {listing(absent, 30)}, which the model needs. "
+            f"It has {listing(source.names, 30)}."
+        )
+    own = (source.target, source.weight, *source.unused)
+    offered = [i for i in offered if source.names[i] not in own]
+    if len(offered) != len(schema.columns):
+        raise InputError(
+            f"Without names to match, columns are taken in order, but {source.path.name} has "
+            f"{len(offered):,} and the model {len(schema.columns):,} ({listing(schema.names)}). "
+            "Leave out the others with --ignore."
+        )
+    source.notes.append("Without names to match, columns are taken in the model's order.")
+    return offered
+
+
+def _by_name(source: Source, names: Sequence[str], offered: list[int]) -> list[int | None]:
+    exact, folded = defaultdict(list), defaultdict(list)
+    wanted = set(names)
+    for i in offered:
+        exact[source.names[i]].append(i)
+        if source.names[i] not in wanted:  # or else it is taken
+            folded[fold_name(source.names[i])].append(i)
+    positions: list[int | None] = []
+    for name in names:
+        found = exact.get(name) or folded.pop(fold_name(name), [])
+        if len(found) > 1:
+            raise InputError(
+                f"Columns {listing(i + 1 for i in found)} of {source.path.name} are all named "
+                f"{name!r}. Leave out all but one with --ignore and their positions."
+            )
+        positions.append(found[0] if found else None)
+    return positions

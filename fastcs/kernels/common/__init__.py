@@ -1,0 +1,1 @@
+"""What the learners' kernels share: sorting, partitioning, entropy and walking a tree."""

@@ -1,0 +1,1 @@
+"""The decorators, the disk cache, and every use of Numba's internals."""

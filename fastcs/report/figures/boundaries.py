@@ -1,0 +1,158 @@
+"""The simulation's rows, and the learners' decision boundaries over them: Thomas's Figures 1 and 2.
+
+A study keeps no models, so the learners are fitted again, on its first sample and with its seeds.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from scipy.ndimage import gaussian_filter
+
+from fastcs.core.costs import cheapest_decision
+from fastcs.core.errors import InputError
+from fastcs.data.simulation import simulation_posterior
+from fastcs.kernels.common.arrays import Floats, Ints
+from fastcs.report import text
+from fastcs.report.figures.panels import Room, panel_grid
+from fastcs.report.figures.series import Series
+from fastcs.report.figures.style import INK, as_text, look, styled
+from fastcs.report.tables.scores import costs_name
+from fastcs.report.view import View
+from fastcs.study.execution.replay import Replay
+
+_X, _Y = np.linspace(-6.5, 6.5, 261), np.linspace(-5.5, 5.5, 221)
+_GRID = np.stack(np.meshgrid(_X, _Y), axis=-1).reshape(-1, 2)
+_ROOM = Room(3.9, 3.3, gap=0.45)
+_MOST_COSTS, _MOST_POINTS = 3, 3_000
+_LEARNERS_PER_PANEL, _MOST_LEARNERS = 4, 8
+_BAYES_DASHES = ((0, (4, 2)), (0, (1, 1.4)), (0, (6, 1.5, 1, 1.5)))
+_MARKERS = ("o", "^")
+# Strong where the rows are the subject, and faint where they lie under coloured lines.
+_STRONG, _FAINT = ("#d55e00", "#005a96"), ("#d9c3b0", "#7d8fa3")
+
+
+def has_samples(view: View) -> bool:
+    return view.description.protocol == "fresh"
+
+
+def has_boundaries(view: View) -> bool:
+    return has_samples(view) and bool(_replayable(view))
+
+
+@styled()
+def sample_figure(view: View) -> Figure:
+    """The first training sample with its true labels, and the Bayes boundary of each cost."""
+    view = _one_setting(view)
+    replay = _replay(view)
+    parts = list(zip(view.split("costs"), _BAYES_DASHES, strict=False))
+    legend = _class_legend(_STRONG, "class")
+    for part, dashes in parts:
+        line = Line2D([], [], **_bayes_style(dashes))
+        legend.append((f"Bayes boundary, {as_text(costs_name(part, 20))}", line))
+    room = _ROOM._replace(width=5.2, height=4.4)
+    figure, (panel,) = panel_grid([[_dataset_name(view)]], 1, room, legend)
+    _draw_rows(panel, replay.points, replay.true_labels, _STRONG)
+    panel.set_ylabel("x2")
+    for part, dashes in parts:
+        _draw_boundary(panel, _bayes_decisions(part), _bayes_style(dashes))
+    return figure
+
+
+@styled()
+def boundaries_figure(view: View) -> Figure:
+    """A row of panels for each cost matrix, at the lowest noise level above 0 if there is one."""
+    view = _one_setting(view)
+    replay, learners = _replay(view), _replayable(view)[:_MOST_LEARNERS]
+    if not learners:
+        raise InputError("This figure needs a learner that a study file can describe.")
+    order = Series(view).order
+    styles: dict[str, dict[str, Any]] = {
+        name: {"color": look(order.index(name)).colour, "linewidth": 1.5} for name in learners
+    }
+    bayes = _bayes_style(_BAYES_DASHES[0])
+    legend = [
+        *((as_text(view.label("learner", n, 36)), Line2D([], [], **styles[n])) for n in learners),
+        ("Bayes boundary", Line2D([], [], **bayes)),
+        *_class_legend(_FAINT, "labelled"),
+    ]
+    panels = [(part, group) for part in view.split("costs") for group in _groups(learners)]
+    noise = [f"{text.level(view.first('noise_level'))} noise"] * view.whole.is_noisy
+    titles = [[_dataset_name(view), *noise, as_text(costs_name(part))] for part, _ in panels]
+    n_columns = len(panels) if len(panels) <= 3 else 2
+    figure, grid = panel_grid(titles, n_columns, _ROOM, legend)
+    for panel, (part, group) in zip(grid, panels, strict=True):
+        _draw_rows(panel, replay.points, replay.labels, _FAINT)
+        for name in group:
+            decisions = replay.decisions(name, np.array(part.costs.matrix), _GRID)
+            _draw_boundary(panel, decisions, styles[name])
+        _draw_boundary(panel, _bayes_decisions(part), bayes)
+    for panel in grid[::n_columns]:
+        panel.set_ylabel("x2")
+    return figure
+
+
+def _one_setting(view: View) -> View:
+    if not has_samples(view):
+        raise InputError('This figure needs a study of the simulation with protocol="fresh".')
+    levels = view.values("noise_level")
+    level = next((level for level in levels if level > 0), levels[0])
+    shown = view.only(dataset=view.first("dataset"), noise=view.first("noise"), noise_level=level)
+    return shown.spread("costs", _MOST_COSTS)
+
+
+def _replay(view: View) -> Replay:
+    return Replay(view.description, *map(view.first, ("dataset", "noise", "noise_level")))
+
+
+def _replayable(view: View) -> list[str]:
+    """The learners that the study's definition can make again, unless their first fit failed."""
+    folds = view.results.folds
+    failed = set(folds.loc[(folds["repeat"] == 0) & folds["error"].notna(), "learner"])
+    tables = view.description.definition["learners"]
+    return [n for n in view.values("learner") if "kind" in tables[n] and n not in failed]
+
+
+def _groups(learners: list[str]) -> Iterator[list[str]]:
+    for start in range(0, len(learners), _LEARNERS_PER_PANEL):
+        yield learners[start : start + _LEARNERS_PER_PANEL]
+
+
+def _dataset_name(view: View) -> str:
+    return as_text(view.label("dataset", view.first("dataset"), 28))
+
+
+def _bayes_decisions(view: View) -> Ints:
+    posterior = simulation_posterior(_GRID, minority=view.shares[1])
+    return cheapest_decision(posterior, np.array(view.costs.matrix))
+
+
+def _bayes_style(dashes: Any) -> dict[str, Any]:
+    return {"color": INK, "linewidth": 1.3, "linestyle": dashes}
+
+
+def _point_style(label: int, colours: tuple[str, str]) -> dict[str, Any]:
+    return {"ls": "none", "marker": _MARKERS[label], "color": colours[label], "mew": 0}
+
+
+def _class_legend(colours: tuple[str, str], word: str) -> list[tuple[str, Artist]]:
+    return [(f"{word} {label}", Line2D([], [], **_point_style(label, colours))) for label in (0, 1)]
+
+
+def _draw_rows(panel: Axes, points: Floats, labels: Ints, colours: tuple[str, str]) -> None:
+    for label in (0, 1):
+        shown = points[:_MOST_POINTS][labels[:_MOST_POINTS] == label]
+        panel.plot(*shown.T, markersize=3 + label, alpha=0.75, **_point_style(label, colours))
+    panel.set(xlim=_X[[0, -1]], ylim=_Y[[0, -1]], xlabel="x1")
+
+
+def _draw_boundary(panel: Axes, decisions: Ints, style: dict[str, Any]) -> None:
+    if decisions.min() < decisions.max():
+        # Blurred a little, so that the line does not show the grid's steps.
+        field = gaussian_filter(decisions.reshape(len(_Y), len(_X)).astype(float), 1.5)
+        lines = panel.contour(_X, _Y, field, [0.5], colors=[style["color"]], zorder=3)
+        lines.set(linewidth=style["linewidth"], linestyle=style.get("linestyle", "-"))

@@ -1,0 +1,178 @@
+"""The list of a study's figures. ``Results.plot``, the page and the folder all read it.
+
+To add a figure, write a function from a ``View`` to a figure in the look of ``style``, and give it
+a line in ``FIGURES``.
+"""
+
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import Any, NamedTuple
+
+from matplotlib.figure import Figure
+
+from fastcs.core.errors import InputError, check_choice
+from fastcs.report.figures import (
+    boundaries,
+    minority,
+    ratios,
+    scores,
+    text,
+    winners,
+)
+from fastcs.report.figures.series import MOST_LEARNERS
+from fastcs.report.figures.style import to_bytes
+from fastcs.report.tables.scores import filter_cells
+from fastcs.report.view import View
+from fastcs.study.results.results import Results
+
+MOST_DATASETS = 12
+_PANEL_BUDGET = 72  # for the figures of one kind; it bounds a report's time and size
+
+
+class FigureKind(NamedTuple):
+    title: str
+    caption: str
+    draw: Callable[[View], Figure]
+    is_in_report: Callable[[View], bool] = lambda view: True
+    per_dataset: bool = True  # a report then calls both functions with one data set at a time
+
+
+FIGURES = {
+    "cost": FigureKind(
+        "Cost",
+        "Mean cost per test row. The saturation bound is the cost of the best constant answer: a "
+        "learner above it is of no use. Past the break-even noise, the noisy labels favour the "
+        "costly class for every row.",
+        scores.cost_figure,
+    ),
+    "accuracy": FigureKind(
+        "Accuracy",
+        "A learner that heeds costs gives up accuracy to avoid the costly errors. With two "
+        "classes, its cost can reach the saturation bound only below the grey line.",
+        scores.accuracy_figure,
+    ),
+    "rates": FigureKind(
+        "Errors, false alarms and misses",
+        "The positive class is the costliest to miss. The Bayes limit is what the rule of least "
+        "cost scores: a learner can beat it on one rate, but not on cost.",
+        scores.rates_figure,
+        lambda view: view.is_simulation,
+    ),
+    "sample": FigureKind(
+        "The two classes",
+        "The first training sample, with its true labels. The classes overlap, so even the Bayes "
+        "rule, which knows the population, makes mistakes.",
+        boundaries.sample_figure,
+        boundaries.has_samples,
+    ),
+    "boundaries": FigureKind(
+        "Decision boundaries",
+        "What each learner makes of the first training sample, shown with the labels that it saw. "
+        "A learner that gives every point one class has no line.",
+        boundaries.boundaries_figure,
+        boundaries.has_boundaries,
+    ),
+    "minority": FigureKind(
+        "Cost against the minority's share",
+        "Costs are multiples of the Bayes limit at each share. A learner above the saturation "
+        "bound costs more than the best constant answer.",
+        minority.minority,
+        minority.has_minorities,
+        per_dataset=False,
+    ),
+    "winners": FigureKind(
+        "The winner of each setting",
+        "The cheapest method and its cost per row. A frame marks a significant lead over every "
+        "rival. The oracle does not compete, nor does a method that lacks some of the fits.",
+        winners.winners_figure,
+        lambda view: len(winners.winners_of(view).cells) > 1,
+    ),
+    "cost_ratio": FigureKind(
+        "Cost against the cost ratio",
+        "Each learner is trained for each ratio. Where lines cross, the choice of learner depends "
+        "on knowing the costs.",
+        ratios.ratios,
+        ratios.has_ratios,
+    ),
+    "wrong_costs": FigureKind(
+        "If the costs are wrong",
+        "Each learner is trained for one ratio, and charged at others. Where lines cross, the "
+        "choice of learner depends on knowing the costs.",
+        ratios.wrong_costs_figure,
+        lambda view: not ratios.has_ratios(view) and ratios.can_rescore(view),
+    ),
+    "filters": FigureKind(
+        "Filters",
+        "Precision is the share of the removed rows that had been flipped. Recall is the share of "
+        "the flipped rows that were removed.",
+        scores.filters_figure,
+        lambda view: not filter_cells(view).empty,
+    ),
+    "ranks": FigureKind(
+        "Ranks across data sets",
+        "Rank 1 is the cheapest. A bar joins methods that these data sets cannot tell apart.",
+        winners.ranks_figure,
+        lambda view: view.ranks is not None,
+        per_dataset=False,
+    ),
+}
+
+
+class Drawn(NamedTuple):
+    kind: str
+    dataset: str | None
+    stem: str  # of its file names
+    figure: Figure
+    png: bytes
+
+
+def draw(results: Results, kind: str, **only: Any) -> Figure:
+    check_choice("figure", kind, FIGURES)
+    shown = View.of(results).only(**only)
+    if shown.cells.empty:
+        raise InputError("There is nothing to draw: no fit of these cells has run.")
+    return FIGURES[kind].draw(shown)
+
+
+def report_figures(view: View) -> Iterator[Drawn]:
+    """Each figure of a report in turn, so that only one is in memory."""
+    parts = [part for part in islice(view.split("dataset"), MOST_DATASETS) if _has_scores(part)]
+    stems = _file_stems(view.values("dataset"))
+    for name, kind in FIGURES.items():
+        n_panels = 0
+        for part in parts if kind.per_dataset else [view] * _has_scores(view):
+            if n_panels < _PANEL_BUDGET and kind.is_in_report(part):
+                figure = kind.draw(part)
+                n_panels += len(figure.axes)
+                dataset = part.first("dataset") if kind.per_dataset else None
+                stem = name if dataset is None else f"{name}-{stems[dataset]}"
+                yield Drawn(name, dataset, stem, figure, to_bytes(figure, "png"))
+
+
+def left_out(view: View, n_drawn: int) -> str:
+    """What the figures of a large study lack, given the data sets that got a cost figure."""
+    n_datasets = view.cells.loc[view.cells["n_fits"] > 0, "dataset"].nunique()
+    limits = {
+        "data sets": (n_drawn, n_datasets),
+        "learners, the best": (MOST_LEARNERS, len(view.values("learner"))),
+        "cost settings": (scores.MOST_COSTS, len(view.values("costs"))),
+    }
+    parts = [
+        f"{most} of {count:,} {what}" for what, (most, count) in limits.items() if most < count
+    ]
+    if not parts:
+        return ""
+    return f"The figures show {'; '.join(parts)}. results.plot() draws any other part."
+
+
+def _has_scores(view: View) -> bool:
+    return bool(view.cells["n_fits"].any())
+
+
+def _file_stems(names: list[str]) -> dict[str, str]:
+    """No stem has an underscore of its own, so a number after one cannot collide."""
+    stems: dict[str, str] = {}
+    for position, name in enumerate(names[:MOST_DATASETS], 1):
+        stem = text.file_stem(name)
+        stems[name] = f"{stem}_{position}" if stem in stems.values() else stem
+    return stems

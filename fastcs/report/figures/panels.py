@@ -1,0 +1,117 @@
+"""A grid of panels under one legend, laid out by arithmetic.
+
+matplotlib's layout engines draw a figure twice for each file, and give up on long names.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.font_manager import findfont, get_font
+
+from fastcs.report.figures.style import new_figure
+
+# Inches.
+_LEGEND_LINE = 0.19
+_LEGEND_HANDLE = 0.58
+_TITLE_LINE = 0.17
+_EDGE = 0.16
+
+
+class Room(NamedTuple):
+    """Inches for each panel, and for the labels to its left and below it."""
+
+    width: float
+    height: float
+    left: float = 0.76
+    below: float = 0.5
+    gap: float = 0.62  # between two panels of a row
+
+
+def text_width(texts: Iterable[str]) -> float:
+    """The inches that the longest text takes, at 9 points, with room for hinting."""
+    return max((sum(map(_advance, text)) for text in texts), default=0) * 9.3 / 72
+
+
+@cache
+def _advance(character: str) -> float:
+    """A character's width in ems. Those that the font lacks are mostly square."""
+    font = get_font(findfont("DejaVu Sans"))
+    if not font.get_char_index(ord(character)):
+        return 1.0
+    font.set_size(100, 72)
+    return font.load_char(ord(character)).linearHoriAdvance / 65_536 / 100
+
+
+def panel_grid(
+    titles: Sequence[Sequence[str]],
+    n_columns: int,
+    room: Room,
+    legend: Sequence[tuple[str, Artist]],
+) -> tuple[Figure, list[Axes]]:
+    """A figure with one panel for each title, which is given in parts that may share a line."""
+    lines = [_title_lines(parts, room.width + _EDGE) for parts in titles]
+    above = 0.14 + _TITLE_LINE * max(map(len, lines))
+    n_rows = math.ceil(len(titles) / n_columns)
+    width = room.left + n_columns * (room.width + room.gap) - room.gap + 2 * _EDGE
+    labels = [label for label, _ in legend]
+    width = max(width, text_width(labels) + _LEGEND_HANDLE + _EDGE)
+    legend_columns = _legend_columns(labels, width - _EDGE)
+    top = _EDGE / 2 + _LEGEND_LINE * math.ceil(len(legend) / legend_columns) + 0.06
+    height = top + n_rows * (above + room.height + room.below) + _EDGE / 2
+
+    figure = new_figure(width, height)
+    panels = []
+    for position, title in enumerate(lines):
+        row, column = divmod(position, n_columns)
+        x = room.left + column * (room.width + room.gap)
+        y = height - top - (row + 1) * (above + room.height) - row * room.below
+        panel = figure.add_axes((x / width, y / height, room.width / width, room.height / height))
+        size = 9 * min(1, (room.width + _EDGE) / text_width(title))
+        panel.set_title("\n".join(title), loc="left", fontsize=size)
+        # Left to itself, matplotlib would measure every tick label again to place these.
+        panel.xaxis.set_label_coords(0.5, (0.22 - room.below) / room.height)
+        panel.yaxis.set_label_coords(-0.54 / room.width, 0.5)
+        panels.append(panel)
+    if legend:
+        figure.legend(
+            [handle for _, handle in legend],
+            labels,
+            loc="upper center",
+            ncols=legend_columns,
+            handlelength=2.6,
+            columnspacing=1.5,
+            labelspacing=0.45,
+        )
+    return figure, panels
+
+
+def columns_for(n_per_row: int) -> int:
+    """A row of up to four panels stays whole; a longer one wraps."""
+    return n_per_row if n_per_row <= 4 else 3
+
+
+def _title_lines(parts: Sequence[str], width: float) -> list[str]:
+    lines = [parts[0]]
+    for part in parts[1:]:
+        joined = f"{lines[-1]} · {part}"
+        if text_width([joined]) <= width:
+            lines[-1] = joined
+        else:
+            lines.append(part)
+    return lines
+
+
+def _legend_columns(labels: list[str], width: float) -> int:
+    """The most columns that fit, filled as matplotlib fills them: the first ones are longer."""
+    for n_columns in range(len(labels), 1, -1):
+        size, n_longer = divmod(len(labels), n_columns)
+        starts = [i * size + min(i, n_longer) for i in range(n_columns + 1)]
+        widths = [text_width(labels[starts[i] : starts[i + 1]]) for i in range(n_columns)]
+        if sum(widths) + n_columns * _LEGEND_HANDLE <= width:
+            return n_columns
+    return 1

@@ -1,0 +1,131 @@
+"""Cost against the cost ratio: does the winner depend on costs that one is unsure of?"""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator
+
+from fastcs.core.errors import InputError
+from fastcs.core.saturation import constant_answer_costs
+from fastcs.report import text
+from fastcs.report.figures.panels import panel_grid
+from fastcs.report.figures.scores import (
+    MOST_PANELS,
+    label_scores,
+    line_room,
+    name_far_bound,
+    omissions,
+    panel_rows,
+    two_class_ratio,
+)
+from fastcs.report.figures.series import LIMITS, MOST_LEARNERS, Series
+from fastcs.report.figures.style import as_text, styled
+from fastcs.report.tables.scores import costs_name
+from fastcs.report.view import View, spread
+
+_FACTORS = 2.0 ** np.arange(-2, 2.1, 0.5)
+
+
+def has_ratios(view: View) -> bool:
+    return len(view.values("cost_ratio")) > 1
+
+
+def can_rescore(view: View) -> bool:
+    return all(two_class_ratio(part) for part in view.split("dataset", "costs"))
+
+
+@styled()
+def ratio_figure(view: View) -> Figure:
+    """Each learner trained for each of the study's ratios."""
+    if not has_ratios(view):
+        raise InputError("This figure needs two or more cost_ratios; try 'wrong_costs'.")
+    return _draw(view, "Cost ratio r", {})
+
+
+@styled()
+def wrong_costs_figure(view: View) -> Figure:
+    """Each learner as it was trained, and charged at other ratios."""
+    if not can_rescore(view):
+        raise InputError("This figure needs two classes, and a cost for both kinds of error.")
+    view = view.spread("costs", 1)
+    parts = list(view.split("dataset"))
+    cells = pd.concat([_rescored(part) for part in parts], ignore_index=True)
+    trained_for = {part.first("dataset"): two_class_ratio(part) for part in parts}
+    return _draw(view.part(cells), "True cost of a miss, in false alarms", trained_for)
+
+
+def _rescored(view: View) -> pd.DataFrame:
+    """With two classes, the miss rate says exactly what a dearer or cheaper miss would add."""
+    cells, positive = view.cells, view.costs.positive
+    matrix, shares = np.array(view.costs.matrix), np.array(view.shares)
+    miss = matrix[positive, 1 - positive] - matrix[positive, positive]
+    rescored = []
+    for factor in _FACTORS:
+        changed = matrix.copy()
+        changed[positive, 1 - positive] += (factor - 1) * miss
+        rescored.append(
+            cells.assign(
+                cost=cells["cost"] + (factor - 1) * miss * shares[positive] * cells["miss_rate"],
+                cost_ratio=factor * (two_class_ratio(view) or 1),
+                saturation_cost=constant_answer_costs(shares, changed).min(),
+            )
+        )
+    return pd.concat(rescored).drop(columns="cost_se")
+
+
+def _draw(view: View, axis_title: str, trained_for: dict[str, float | None]) -> Figure:
+    # The highest level is often pure noise, so a long range of levels is shown without it.
+    levels = view.values("noise_level")
+    levels = spread(levels[:-1] if len(levels) > 3 else levels, 3)
+    asked = view.only(noise_level=levels)
+    view = asked.best("learner", MOST_LEARNERS)
+    rows = panel_rows(view, lines=True)
+    parts, titles = [], []
+    for row, title in rows:
+        for part in row.split("noise_level"):
+            parts.append(part)
+            level = [f"{text.level(part.first('noise_level'))} noise"] * view.whole.is_noisy
+            titles.append([*title, *level, *[as_text(costs_name(part, 22))] * bool(trained_for)])
+    series = Series(view)
+    limits = {"saturation bound", *["ratio trained for"] * bool(trained_for)}
+    legend = [*series.line_legend(), *series.signs_legend("cost", limits, bands=True)]
+    legend += omissions(asked, view, len(parts))
+    n_columns = len(levels) if len(levels) > 1 else min(len(rows), 2)
+    figure, grid = panel_grid(titles[:MOST_PANELS], n_columns, line_room(n_columns, 0.5), legend)
+
+    for position, (panel, part) in enumerate(zip(grid, parts, strict=False)):
+        series.draw_lines(panel, part.cells, "cost_ratio", "cost")
+        bound = part.cells.groupby("cost_ratio")["saturation_cost"].first()
+        panel.set_xscale("log")
+        _draw_bound(panel, bound)
+        if ratio := trained_for.get(part.first("dataset")):
+            panel.axvline(ratio, zorder=1, **LIMITS["ratio trained for"])
+        ticks = _apart(spread(bound.index.tolist(), 5))
+        panel.set_xticks(ticks, [f"{float(f'{tick:.3g}'):g}" for tick in ticks])
+        panel.xaxis.set_minor_locator(NullLocator())
+        panel.set_xlabel(axis_title)
+        label_scores(panel, "cost", titled=position % n_columns == 0)
+    return figure
+
+
+def _draw_bound(panel: Axes, bound: pd.Series) -> None:
+    """The bound leaves the panel where it would flatten the learners' lines."""
+    low, high = panel.get_ylim()
+    ceiling = high + 0.5 * (high - low)
+    panel.plot(bound.index, bound, zorder=1, **LIMITS["saturation bound"])
+    if bound.min() > ceiling:
+        panel.set_ylim(low, high)
+        name_far_bound(panel, f"saturation bound: from {text.number(bound.min())}", is_above=True)
+    elif bound.max() > ceiling:
+        panel.set_ylim(min(low, bound.min()), ceiling)
+
+
+def _apart(ratios: list[float]) -> list[float]:
+    """Those far enough from each other for their labels not to touch."""
+    least_step = (ratios[-1] / ratios[0]) ** 0.1
+    kept = ratios[:1]
+    for ratio in ratios[1:]:
+        if ratio >= kept[-1] * least_step:
+            kept.append(ratio)
+    return kept

@@ -1,0 +1,149 @@
+"""How a method's scores are drawn in a panel, and the legend that explains it.
+
+Colour and marker tell the learner, and the dashes tell the cleaning arm.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from fastcs.report.figures.style import COLOURS, INK, MUTED, as_text, look
+from fastcs.report.view import View
+
+MOST_LEARNERS = len(COLOURS)
+N_ERRORS = 2  # a band or bar reaches this many standard errors to either side
+
+_DASHES = {
+    "oracle": (0, (4, 1.6)),
+    "majority": (0, (1, 1.2)),
+    "consensus": (0, (5, 1.2, 1, 1.2)),
+    "cost_guided": (0, (3, 1, 1, 1, 1, 1)),
+}
+_ARMS = {"none": "noisy labels", "oracle": "cleansed by the oracle"}
+_MARKS: dict[str, dict[str, Any]] = {
+    "saturated": {"marker": "o", "markersize": 10, "markerfacecolor": "none", "mew": 0.8},
+    "fits failed or missing": {"marker": "x", "markersize": 10, "mew": 1.0},
+}
+LIMITS: dict[str, dict[str, Any]] = {
+    "saturation bound": {"color": MUTED, "linewidth": 3.2, "alpha": 0.4},
+    "always the costly class": {"color": MUTED, "linewidth": 0.9, "linestyle": (0, (8, 3))},
+    "Bayes limit": {"color": INK, "linewidth": 1.0, "linestyle": (0, (1, 2))},
+    "saturation possible below": {"color": MUTED, "linewidth": 3.2, "alpha": 0.4},
+    "break-even noise": {"color": MUTED, "linewidth": 0.9, "linestyle": (0, (2, 2))},
+    "ratio trained for": {"color": MUTED, "linewidth": 0.9, "linestyle": (0, (2, 2))},
+}
+
+
+class Limit(NamedTuple):
+    """A line from theory, named as in ``LIMITS``."""
+
+    name: str
+    value: float
+    is_score: bool = True  # else it lies on the other axis
+    is_far: bool = False  # so far from the scores that it would flatten them: named, not drawn
+
+
+class Series:
+    """The styles of the methods in one figure."""
+
+    def __init__(self, view: View) -> None:
+        self.view = view
+        self.learners, self.cleanings = view.values("learner"), view.values("cleaning")
+        everyone = view.whole.values("learner")
+        # A learner keeps its look from figure to figure, as long as there are enough looks.
+        is_steady = len(everyone) <= MOST_LEARNERS and set(self.learners) <= set(everyone)
+        self.order = everyone if is_steady else self.learners
+        self.labels = {
+            name: view.label("learner", name, 36) if name in everyone else name
+            for name in self.learners
+        }
+
+    def style(self, learner: str, cleaning: str) -> dict[str, Any]:
+        position = self.order.index(learner)
+        if len(self.learners) == 1:
+            position += self.cleanings.index(cleaning)
+        colour, marker = look(position)
+        return {
+            "color": colour,
+            "marker": marker,
+            "linestyle": _DASHES.get(cleaning, "-"),
+            "markerfacecolor": colour if cleaning == "none" else "white",
+        }
+
+    def draw_lines(self, panel: Axes, cells: pd.DataFrame, across: str, metric: str) -> None:
+        for (learner, cleaning), line in cells.groupby(["learner", "cleaning"], sort=False):
+            line = line.sort_values(across)
+            x, y, style = (
+                line[across].to_numpy(),
+                line[metric].to_numpy(),
+                self.style(learner, cleaning),
+            )
+            panel.plot(x, y, markevery=1 + len(x) // 16, **style)
+            if f"{metric}_se" in line:
+                reach = N_ERRORS * line[f"{metric}_se"].to_numpy()
+                panel.fill_between(x, y - reach, y + reach, color=style["color"], alpha=0.16, lw=0)
+        self.draw_marks(panel, cells, cells[across].to_numpy(), cells[metric].to_numpy())
+
+    def draw_dots(self, panel: Axes, cells: pd.DataFrame, rows: list[str], metric: str) -> None:
+        heights = cells["method"].map(rows.index).to_numpy(dtype=float)
+        errors = cells.get(f"{metric}_se", pd.Series(np.nan, cells.index))
+        for cell, height, error in zip(cells.itertuples(), heights, errors, strict=True):
+            value = getattr(cell, metric)
+            style = self.style(cell.learner, cell.cleaning)
+            style.update(linestyle="none", markersize=6)
+            reach = N_ERRORS * error
+            panel.plot([value - reach, value + reach], [height] * 2, color=style["color"])
+            panel.plot(value, height, **style)
+            if np.isnan(value):
+                place = panel.get_yaxis_transform()
+                panel.text(0.02, height, "failed", transform=place, va="center", color=MUTED)
+        self.draw_marks(panel, cells, cells[metric].to_numpy(), heights)
+
+    def draw_marks(self, panel: Axes, cells: pd.DataFrame, x: np.ndarray, y: np.ndarray) -> None:
+        for name, is_marked in self._marked(cells).items():
+            panel.plot(x[is_marked], y[is_marked], ls="none", color=INK, **_MARKS[name])
+
+    def line_legend(self) -> list[tuple[str, Artist]]:
+        entries: list[tuple[str, Artist]] = []
+        for learner, label in self.labels.items():
+            has_scores = self.view.cells.loc[self.view.cells["learner"] == learner, "n_fits"].any()
+            label = as_text(label) + ("" if has_scores else " (failed)")
+            if len(self.learners) == 1 or len(self.cleanings) == 1:
+                for cleaning in self.cleanings:
+                    is_plain = self.cleanings == ["none"]
+                    name = label if is_plain else f"{label}, {arm_name(cleaning)}"
+                    entries.append((name, Line2D([], [], **self.style(learner, cleaning))))
+            else:
+                entries.append((label, Line2D([], [], **self.style(learner, "none"))))
+        if len(self.learners) > 1 and len(self.cleanings) > 1:
+            for cleaning in self.cleanings:
+                dashes: Any = _DASHES.get(cleaning, "-")
+                entries.append((arm_name(cleaning), Line2D([], [], color=INK, linestyle=dashes)))
+        return entries
+
+    def signs_legend(
+        self, metric: str, limits: set[str], *, bands: bool
+    ) -> list[tuple[str, Artist]]:
+        cells = self.view.cells
+        entries: list[tuple[str, Artist]] = []
+        if f"{metric}_se" in cells and cells[f"{metric}_se"].notna().any():
+            sign = Patch(color=MUTED, alpha=0.2, lw=0) if bands else Line2D([], [], color=INK)
+            entries.append((f"± {N_ERRORS} standard errors", sign))
+        entries += [(name, Line2D([], [], **LIMITS[name])) for name in LIMITS if name in limits]
+        for name in self._marked(cells):
+            entries.append((name, Line2D([], [], ls="none", color=INK, **_MARKS[name])))
+        return entries
+
+    def _marked(self, cells: pd.DataFrame) -> dict[str, np.ndarray]:
+        is_incomplete = cells["n_fits"].between(1, self.view.n_splits - 1)
+        masks = zip(_MARKS, (cells["saturated"], is_incomplete), strict=True)
+        return {name: mask.to_numpy() for name, mask in masks if mask.any()}
+
+
+def arm_name(cleaning: str) -> str:
+    return _ARMS.get(cleaning, f"{cleaning.replace('_', '-')} filter")

@@ -1,0 +1,1 @@
+"""A study's tables, for the terminal, the page and LaTeX."""

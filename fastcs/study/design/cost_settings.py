@@ -1,0 +1,65 @@
+"""A study's cost ratios or named costs, as one matrix for each data set."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from fastcs.core.costs import cost_matrix
+from fastcs.core.errors import InputError, about
+from fastcs.core.metrics import positive_class
+from fastcs.core.saturation import break_even_rates, constant_answer_costs
+from fastcs.data.simulation import bayes_limit
+from fastcs.kernels.common.arrays import Floats
+from fastcs.study.design.datasets import Dataset
+from fastcs.study.design.description import CostsDescription
+
+
+class Prices(NamedTuple):
+    """One cost matrix on one data set."""
+
+    name: str
+    ratio: float | None
+    matrix: Floats
+    positive: int
+
+    def describe(self, shares: Floats, minority: float | None) -> CostsDescription:
+        return CostsDescription(
+            matrix=self.matrix.tolist(),
+            ratio=self.ratio,
+            positive=self.positive,
+            saturation_cost=float(constant_answer_costs(shares, self.matrix).min()),
+            break_even_rate=float(break_even_rates(self.matrix).min()),
+            bayes_cost=None if minority is None else bayes_limit(self.matrix, minority).cost,
+        )
+
+
+def proportional_prices(shares: Floats, ratio: float, base_cost: float) -> Prices:
+    """Zhu's proportional cost. Of two equally common classes, the later one counts as rarer."""
+    rarity = np.argsort(np.argsort(-shares, kind="stable"))
+    matrix = np.where(rarity[:, None] > rarity, base_cost * ratio, base_cost)
+    np.fill_diagonal(matrix, 0)
+    matrix = cost_matrix(matrix, np.arange(len(shares)))
+    return Prices(f"r={ratio:.15g}", ratio, matrix, positive_class(matrix, shares))
+
+
+def named_prices(dataset: Dataset, shares: Floats, costs: Any) -> list[Prices]:
+    prices = []
+    for name, given in _by_name(costs).items():
+        if not isinstance(name, str) or not name:
+            raise InputError(f"The name of a cost matrix must be text, not {name!r}.")
+        with about(f"Costs {name!r} on data set {dataset.name!r}"):
+            matrix = cost_matrix(given, dataset.classes)
+        prices.append(Prices(name, None, matrix, positive_class(matrix, shares)))
+    return prices
+
+
+def _by_name(costs: Any) -> Mapping[Any, Any]:
+    """One matrix may come without a name, in any form that a learner takes."""
+    if isinstance(costs, Mapping) and not costs:
+        raise InputError("costs is empty.")
+    is_named = isinstance(costs, Mapping) and not all(
+        pd.api.types.is_number(value) for value in costs.values()
+    )
+    return costs if is_named else {"given": costs}

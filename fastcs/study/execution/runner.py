@@ -1,0 +1,104 @@
+"""One run of a study: resume from the store, do the missing work, and keep what arrives."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from os import PathLike
+from typing import Any
+
+from rich import progress as bars
+from rich.console import Console
+
+from fastcs.core.errors import InputError, listing
+from fastcs.study.design.description import Description
+from fastcs.study.design.grid import Grid, Row, Rows
+from fastcs.study.design.identity import Part
+from fastcs.study.execution.conditions import WarningTally
+from fastcs.study.execution.fitting import Plan
+from fastcs.study.execution.threads import run_in_threads
+from fastcs.study.results.results import Results
+from fastcs.study.results.store import open_store
+
+
+def run_plan(
+    plan: Plan,
+    description: Description,
+    parts: list[Part],
+    *,
+    n_threads: int,
+    out: str | PathLike[str] | None,
+    scheduler: Any,
+    progress: bool,
+) -> Results:
+    grid, tally = Grid(description), WarningTally()
+    with ExitStack() as stack:
+        store = None
+        if out is not None:
+            store = stack.enter_context(open_store(out, description, parts, grid))
+        n_wanted = int(grid.wanted().sum())
+        advance = stack.enter_context(_progress_bar(description.n_fits, n_wanted, progress))
+
+        def deliver(arrived: list[Row]) -> None:
+            if arrived:
+                rows = Rows.of(arrived)
+                grid.add(rows)
+                if store is not None:
+                    store.add(rows)
+            advance(len(arrived))
+
+        if scheduler is None:
+            run_in_threads(plan, grid.tasks(), deliver, tally, min(n_threads, n_wanted))
+        elif n_wanted:
+            _cluster_runner()(plan, grid.tasks(), deliver, tally, scheduler, n_wanted)
+    results = grid.results()
+    _warn_once(results, tally)
+    return results
+
+
+def _cluster_runner() -> Callable[..., None]:
+    try:
+        from fastcs.study.execution.cluster import run_on_cluster
+    except ImportError as error:
+        raise InputError(
+            f'A scheduler needs Dask: pip install "dask[distributed]" ({error}).'
+        ) from None
+    return run_on_cluster
+
+
+@contextmanager
+def _progress_bar(total: int, n_wanted: int, wanted: bool) -> Iterator[Callable[[int], None]]:
+    """On standard error, where that is a terminal or a notebook."""
+    console = Console(stderr=True)
+    if not (wanted and (console.is_terminal or console.is_jupyter)):
+        yield lambda _: None
+        return
+    columns = (
+        bars.BarColumn(),
+        bars.TextColumn("{task.completed:,} of {task.total:,} fits,"),
+        bars.TimeElapsedColumn(),
+        bars.TextColumn("so far,"),
+        bars.TimeRemainingColumn(),
+        bars.TextColumn("left"),
+    )
+    with bars.Progress(*columns, console=console, auto_refresh=False, redirect_stdout=False) as bar:
+        task = bar.add_task("", total=total, completed=total - n_wanted)
+        yield lambda n_fits: bar.update(task, advance=n_fits, refresh=True)
+
+
+def _warn_once(results: Results, tally: WarningTally) -> None:
+    for text, category, count in tally.drain():
+        times = "once" if count == 1 else f"{count:,} times"
+        message = f"The study's fits gave a {category.__name__} {times}: {text}"
+        try:
+            warning = category(message)  # the same category, so that the user's filters apply
+        except TypeError:
+            warning = UserWarning(message)
+        warnings.warn(warning, stacklevel=4)
+    failed = results.folds[results.folds["error"].notna()]
+    if len(failed):
+        warnings.warn(
+            f"{len(failed):,} of {len(results.folds):,} fits failed and are left out of the means "
+            f"(learner {listing(failed['learner'].unique())}). "
+            f"The first: {failed['error'].iloc[0]}",
+            stacklevel=4,
+        )

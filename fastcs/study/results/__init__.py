@@ -1,0 +1,1 @@
+"""A study's fits: their store, their summary and their statistics."""

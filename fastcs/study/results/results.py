@@ -1,0 +1,161 @@
+"""The results of a study: one row per fit, and their summary with one row per cell."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from fastcs.study.design.description import Description
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+CELL_KEYS = ["dataset", "learner", "noise", "noise_level", "costs", "cost_ratio", "cleaning"]
+FIT_KEYS = [*CELL_KEYS, "repeat", "fold"]
+SCORES = ["cost", "accuracy", "false_alarm_rate", "miss_rate"]
+FIGURES = [*SCORES, "actual_noise", "filter_precision", "filter_recall"]
+FOLD_COLUMNS = [*FIT_KEYS, *FIGURES, "saturated", "fit_seconds", "error"]
+
+
+class Results:
+    """What ``Study.run`` and ``load_results`` return.
+
+    Attributes
+    ----------
+    folds : DataFrame
+        One row per fit, in the order of the grid. ``cost_ratio`` is NaN for a named cost matrix.
+        ``saturated`` says that the fit gave every test row the same class. A fit that raised has
+        its message in ``error``, which is missing otherwise, and NaN for its scores. An unfinished
+        study has fewer rows than ``description.n_fits``.
+    description : Description
+        The study's definition, each data set's classes and cost matrices, and library versions.
+    """
+
+    def __init__(self, folds: pd.DataFrame, description: Description) -> None:
+        self.folds = folds
+        self.description = description
+
+    def summary(self) -> pd.DataFrame:
+        """One row per cell of the grid, with the means over its fits.
+
+        ``cost_se``, ``accuracy_se``, ``false_alarm_rate_se`` and ``miss_rate_se`` are the standard
+        deviation of the repeats' means ÷ √repeats. ``saturated`` marks cells where at least half
+        of the fits gave one constant answer. ``saturation_cost`` is the cost of the best such
+        answer, and ``bayes_cost`` the least possible cost, where that is known. The means are over
+        ``n_fits`` fits; ``n_failed`` more raised, the first of them with the message in ``error``.
+        """
+        folds = self.folds
+        cells = folds.groupby(CELL_KEYS, sort=False, dropna=False)
+        cell = cells.ngroup().to_numpy()
+        summary = cells[FIGURES].mean().reset_index()
+        repeats = folds[SCORES].groupby([cell, folds["repeat"].to_numpy()]).mean()
+        for name, errors in repeats.groupby(level=0).sem().items():
+            summary.insert(summary.columns.get_loc(name) + 1, f"{name}_se", errors.to_numpy())
+        n_fits, n_failed = cells["cost"].count().to_numpy(), cells["error"].count().to_numpy()
+        costs = [
+            self.description.datasets[dataset].costs[name]
+            for dataset, name in zip(summary["dataset"], summary["costs"], strict=True)
+        ]
+        return summary.assign(
+            saturated=(n_fits > 0) & (2 * cells["saturated"].sum().to_numpy() >= n_fits),
+            saturation_cost=np.array([entry.saturation_cost for entry in costs], dtype=float),
+            bayes_cost=np.array([entry.bayes_cost for entry in costs], dtype=float),
+            n_fits=n_fits,
+            n_failed=n_failed,
+            error=cells["error"].first().array,
+        )
+
+    def compare(
+        self,
+        *,
+        between: str = "learner",
+        across: str = "folds",
+        metric: str = "cost",
+        baseline: str | None = None,
+        confidence: float = 0.95,
+        family: str = "study",
+    ) -> pd.DataFrame:
+        """Which learner is better, and how surely.
+
+        Parameters
+        ----------
+        between : "learner", "cleaning" or "method"
+            What is compared, all else being equal. A method is a learner with a cleaning arm,
+            named like "tree + consensus". The result has a column of this name.
+        across : "folds" or "datasets"
+            "folds" tests each pair in each cell, by the Nadeau-Bengio corrected t-test (the plain
+            paired test under ``protocol="fresh"``). "datasets" ranks them by Friedman's test.
+        metric : "cost", "accuracy", "false_alarm_rate" or "miss_rate"
+        baseline : str, optional
+            Compare each with this one only, in place of all pairs.
+        confidence : float
+            Of the intervals, of ``winner`` and of the critical difference.
+        family : "study" or "cell"
+            Holm's correction covers the whole table, or each cell's pairs by themselves.
+
+        Returns
+        -------
+        DataFrame
+            Across folds: the cell's keys, ``versus``, the mean ``difference`` (the first minus
+            ``versus``), its interval from ``low`` to ``high``, ``p_value``, ``p_holm``, the
+            ``winner`` where ``p_holm`` is significant, the ``n_pairs`` of fits used, and the
+            ``n_missing`` ones of which a fit failed or has not run.
+            Across data sets, best first: ``mean_rank``, Nemenyi's ``critical_difference``,
+            Friedman's ``p_value``, the ``n_datasets`` ranked, and ``n_missing`` fits.
+        """
+        from fastcs.study.results.statistics import compare
+
+        return compare(
+            self.folds, self.description, between, across, metric, baseline, confidence, family
+        )
+
+    def plot(self, figure: str = "cost", **only: Any) -> "Figure":
+        """Draw one figure of the report. Save it with its ``savefig``; a notebook shows it.
+
+        Parameters
+        ----------
+        figure : str
+            "cost", "accuracy", "rates", "winners", "cost_ratio", "wrong_costs", "filters" or
+            "ranks"; for the simulation also "sample", "boundaries" and "minority".
+        **only
+            Key columns, each with the value or list of values to draw: ``dataset="sick"``.
+        """
+        from fastcs.report.figures.catalogue import draw
+
+        return draw(self, figure, **only)
+
+    def report(self, path: str | os.PathLike[str] = "report.html") -> Path:
+        """Write the report as one HTML page that works offline, and return its path.
+
+        A ``path`` that does not end in ``.html`` is a folder. Besides the page, it gets the tables
+        as CSV and LaTeX, and the figures as PNG and PDF.
+        """
+        from fastcs.report.folder import write_report
+
+        return write_report(self, path)
+
+    def to_latex(self, table: str | None = None, *, standalone: bool = False, **only: Any) -> str:
+        """The report's tables as LaTeX. They need no package, and look best with booktabs.
+
+        Parameters
+        ----------
+        table : str, optional
+            Only "datasets", "cost", "scores", "filters", "standings", "differences", "ranks" or
+            "failures".
+        standalone : bool
+            Give a whole document, not a part to ``\\input``.
+        **only
+            Key columns, each with the value or list of values to show: ``dataset="sick"``.
+        """
+        from fastcs.report.tables.latex import to_latex
+
+        return to_latex(self, table, standalone=standalone, **only)
+
+    def __repr__(self) -> str:
+        failed = self.folds["error"].count()
+        return (
+            f"<Results: {len(self.folds):,} of {self.description.n_fits:,} fits"
+            f"{f', {failed:,} failed' if failed else ''}; see .summary() and .folds>"
+        )
