@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from fastcs.study.design.description import CostsDescription, DatasetDescription, Description
-from fastcs.study.results.results import FOLD_COLUMNS, Results
+from fastcs.study.results.folds import FOLD_COLUMNS
+from fastcs.study.results.results import Results
 
 HOSTILE = [
     "<script>alert(1)</script>",

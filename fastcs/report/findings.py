@@ -14,7 +14,7 @@ from fastcs.study.results.statistics import method_name
 
 def caveats(view: View) -> list[str]:
     """What is missing from the figures. It goes before all else."""
-    folds, planned = view.results.folds, view.description.n_fits
+    folds, planned = view.folds, view.description.n_fits
     sentences = []
     if len(folds) < planned:
         sentences.append(
@@ -52,7 +52,7 @@ def protocol(view: View) -> str:
     else:
         splits = f"{described.repeats:,} × {described.folds:,}-fold cross-validation"
     noise = " Noise enters the training labels only." if view.is_noisy else ""
-    return f"{text.counted(len(view.results.folds), 'fit')}; {splits}.{noise}"
+    return f"{text.counted(len(view.folds), 'fit')}; {splits}.{noise}"
 
 
 def _quoted(view: View, name: str, key: str = "method") -> str:

@@ -15,19 +15,22 @@ from fastcs.report.page.render import page
 from fastcs.report.tables.catalogue import report_tables
 from fastcs.report.tables.latex import typeset
 from fastcs.report.view import View
-from fastcs.study.results.results import Results
+from fastcs.study.design.description import Description
+from fastcs.study.results.folds import summarise
 
 PAGE = "report.html"
 _ROWS_AT_ONCE = 50_000
 
 
-def write_folder(results: Results, out: str | os.PathLike[str]) -> Path:
+def write_folder(
+    folds: pd.DataFrame, description: Description, out: str | os.PathLike[str]
+) -> Path:
     """Write every file into the folder ``out``, the raw figures first. Returns the page's path."""
     out = Path(out)
     out.mkdir(parents=True, exist_ok=True)
-    _write_table(results.folds, out / "folds.csv")
-    _write_table(results.summary(), out / "summary.csv")
-    view = View.of(results)
+    _write_table(folds, out / "folds.csv")
+    _write_table(summarise(folds, description), out / "summary.csv")
+    view = View.of(folds, description)
     if view.comparisons is not None and len(view.comparisons):
         _write_table(view.comparisons, out / "comparisons.csv")
     tables = report_tables(view)
@@ -36,15 +39,17 @@ def write_folder(results: Results, out: str | os.PathLike[str]) -> Path:
     return out / PAGE
 
 
-def write_report(results: Results, path: str | os.PathLike[str]) -> Path:
+def write_report(
+    folds: pd.DataFrame, description: Description, path: str | os.PathLike[str]
+) -> Path:
     """The page alone if ``path`` names an HTML file, and else the whole folder."""
     path = Path(path)
     if path.suffix.lower() in (".pdf", ".png", ".tex", ".csv", ".md") and not path.is_dir():
         raise InputError(f"A report is an .html file or a folder, not a {path.suffix} file.")
     if path.suffix.lower() not in (".html", ".htm"):
-        return write_folder(results, path)
+        return write_folder(folds, description, path)
     path.parent.mkdir(parents=True, exist_ok=True)
-    view = View.of(results)
+    view = View.of(folds, description)
     _write_text(page(view, report_figures(view), report_tables(view)), path)
     return path
 

@@ -14,9 +14,9 @@ import pandas as pd
 from fastcs.core.errors import InputError, check_choice, listing
 from fastcs.data.simulation import MINORITY, Expectation, bayes_limit
 from fastcs.report.text import short_names
-from fastcs.study.design.description import CostsDescription
-from fastcs.study.results.results import CELL_KEYS, Results
-from fastcs.study.results.statistics import method_name
+from fastcs.study.design.description import CostsDescription, Description
+from fastcs.study.results.folds import CELL_KEYS, summarise
+from fastcs.study.results.statistics import compare, method_name
 
 SETTING = ["dataset", "noise", "noise_level", "costs"]
 Item = TypeVar("Item")
@@ -25,27 +25,33 @@ Item = TypeVar("Item")
 class View:
     """Some rows of the summary, as ``cells``. Statistics are always those of the whole study."""
 
-    def __init__(self, results: Results, cells: pd.DataFrame, whole: "View | None") -> None:
-        self.results = results
-        self.description = results.description
-        self.n_splits = self.description.folds * self.description.repeats
+    def __init__(
+        self,
+        folds: pd.DataFrame,
+        description: Description,
+        cells: pd.DataFrame,
+        whole: "View | None",
+    ) -> None:
+        self.folds = folds
+        self.description = description
+        self.n_splits = description.folds * description.repeats
         self.cells = cells
         self.whole = whole or self
         self._labels: dict[tuple[str, int], dict[str, str]] = {}
 
     @classmethod
-    def of(cls, results: Results) -> "View":
-        cells = results.summary()
+    def of(cls, folds: pd.DataFrame, description: Description) -> "View":
+        cells = summarise(folds, description)
         methods = map(method_name, cells["learner"], cells["cleaning"])
         cells = cells.assign(
-            method=pd.array(list(methods), dtype="str"),
+            method=pd.Series(list(methods), dtype="str").array,
             error_rate=1 - cells["accuracy"],
             error_rate_se=cells["accuracy_se"],
         )
-        return cls(results, cells, None)
+        return cls(folds, description, cells, None)
 
     def part(self, cells: pd.DataFrame) -> "View":
-        return View(self.results, cells, self.whole)
+        return View(self.folds, self.description, cells, self.whole)
 
     def only(self, **wanted: Any) -> "View":
         """The cells whose keys have these values; each is one value or a list."""
@@ -142,20 +148,16 @@ class View:
     @cached_property
     def comparisons(self) -> pd.DataFrame | None:
         """Every pair of methods in every setting of the study, unless there are too many."""
-        if self.whole is not self:
-            return self.whole.comparisons
-        try:
-            return self.results.compare(between="method")
-        except InputError:
-            return None
+        return self._compared("folds") if self.whole is self else self.whole.comparisons
 
     @cached_property
     def ranks(self) -> pd.DataFrame | None:
         """The methods' ranks across the study's data sets, if it has enough of both."""
-        if self.whole is not self:
-            return self.whole.ranks
+        return self._compared("datasets") if self.whole is self else self.whole.ranks
+
+    def _compared(self, across: str) -> pd.DataFrame | None:
         try:
-            return self.results.compare(between="method", across="datasets")
+            return compare(self.folds, self.description, between="method", across=across)
         except InputError:
             return None
 

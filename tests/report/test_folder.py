@@ -12,8 +12,8 @@ import fastcs
 from fastcs.cli.main import app
 from fastcs.core.errors import InputError
 from fastcs.report.figures import catalogue as figures
-from fastcs.report.tables import scores as tables
 from fastcs.report.tables.catalogue import report_tables
+from fastcs.report.tables.text_table import MOST_ROWS
 from fastcs.report.view import View
 from tests.made_up_results import HOSTILE, made_up, only_rows, with_failures
 
@@ -34,6 +34,10 @@ class Page(HTMLParser):
 
     def values(self, key):
         return [attributes[key] for _, attributes in self.tags if key in attributes]
+
+
+def view_of(results):
+    return View.of(results.folds, results.description)
 
 
 @pytest.fixture(scope="module")
@@ -105,18 +109,18 @@ def test_a_file_that_is_no_page_is_refused(tmp_path):
 
 def test_tables_are_bounded_and_say_so():
     results = made_up(learners=[f"l{i}" for i in range(800)], levels=(0, 0.1), folds=2, repeats=1)
-    view = View.of(results)
+    view = view_of(results)
     view.comparisons = None  # as for a study past the limit of comparisons
     for kind in ("cost", "scores"):
         made = report_tables(view)[kind]
-        assert sum(len(table.rows) for table in made) == tables.MOST_ROWS
+        assert sum(len(table.rows) for table in made) == MOST_ROWS
         assert "left out" in made[-1].note
 
 
 def test_the_page_names_what_its_figures_leave_out():
-    view = View.of(made_up("abc", [f"l{i}" for i in range(13)], costs=range(1, 9), repeats=1))
+    view = view_of(made_up("abc", [f"l{i}" for i in range(13)], costs=range(1, 9), repeats=1))
     assert "2 of 3 data sets; 12 of 13 learners, the best; 6 of 8 cost" in figures.left_out(view, 2)
-    assert figures.left_out(View.of(made_up()), 1) == ""
+    assert figures.left_out(view_of(made_up()), 1) == ""
 
 
 def test_the_command_reports_a_partial_folder_and_its_page_reproduces_the_study(tmp_path):

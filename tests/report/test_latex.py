@@ -8,6 +8,8 @@ from fastcs.core.errors import InputError
 from fastcs.report.tables.latex import escape
 from tests.made_up_results import HOSTILE, made_up, only_rows, with_failures
 
+PACKAGES = r"\usepackage{booktabs,graphicx,longtable}"
+
 
 @pytest.fixture
 def compile_latex(tmp_path):
@@ -27,8 +29,8 @@ def compile_latex(tmp_path):
     return compiled
 
 
-def without_packages(body):
-    return f"\\documentclass{{article}}\n\\begin{{document}}\n{body}\\end{{document}}\n"
+def article(body, preamble=""):
+    return f"\\documentclass{{article}}\n{preamble}\\begin{{document}}\n{body}\\end{{document}}\n"
 
 
 def test_hostile_names_compile_and_fit_the_page(compile_latex):
@@ -39,7 +41,7 @@ def test_hostile_names_compile_and_fit_the_page(compile_latex):
     assert "too large" not in log
 
 
-def test_wide_long_and_many_tables_compile_without_any_package(compile_latex):
+def test_wide_and_many_tables_fit_an_upright_page_and_compile_without_any_package(compile_latex):
     results = made_up(
         "ab",
         noise=("trc", "prc"),
@@ -50,9 +52,21 @@ def test_wide_long_and_many_tables_compile_without_any_package(compile_latex):
     )
     latex = results.to_latex()
     assert latex.count(r"\begin{table}") > 52  # more than LaTeX keeps waiting
-    log = compile_latex(without_packages(latex))
+    compile_latex(article(latex))
+    log = compile_latex(article(latex, PACKAGES))
     assert "Overfull" not in log
     assert "too large" not in log
+
+
+def test_a_long_table_runs_over_pages(compile_latex):
+    results = made_up(
+        learners=[f"l{i}" for i in range(100)], levels=(0, 0.1), costs=(2,), repeats=2
+    )
+    latex = results.to_latex("cost")
+    log = compile_latex(article(latex, PACKAGES))
+    assert "(2 pages" in log
+    assert "Overfull" not in log
+    compile_latex(article(latex))
 
 
 def test_any_character_compiles(compile_latex):
@@ -60,7 +74,7 @@ def test_any_character_compiles(compile_latex):
     definitions = made_up().to_latex("failures")
     lines = [escape(characters[i : i + 20]) for i in range(0, len(characters), 20)]
     assert "Missing character" not in compile_latex(
-        without_packages(definitions + "\\tracingonline=1\n" + "\n\n".join(lines))
+        article(definitions + "\\tracingonline=1\n" + "\n\n".join(lines))
     )
 
 

@@ -60,7 +60,7 @@ def compare(
         if out:
             from fastcs.report.folder import write_folder
 
-            write_folder(contest.results, out)
+            write_folder(contest.results.folds, contest.results.description, out)
             print(f"Tables, figures and report.html are in {out}", file=sys.stderr)
 
 

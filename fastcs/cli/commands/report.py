@@ -25,5 +25,5 @@ def report(
     try:
         print_summary(results)
     finally:  # even if the reader of a pipe has left
-        write_folder(results, out)
+        write_folder(results.folds, results.description, out)
     print(f"Tables, figures and report.html are in {out}", file=sys.stderr)

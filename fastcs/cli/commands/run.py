@@ -50,7 +50,7 @@ def run(
     try:
         print_summary(results)
     finally:  # even if the reader of a pipe has left
-        write_folder(results, folder)
+        write_folder(results.folds, results.description, folder)
     print(f"Tables, figures and report.html are in {folder}", file=sys.stderr)
     if results.folds["error"].notna().all():
         raise InputError(f"Every fit failed. The first: {results.folds['error'].iloc[0]}")

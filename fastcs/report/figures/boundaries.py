@@ -111,7 +111,7 @@ def _replay(view: View) -> Replay:
 
 def _replayable(view: View) -> list[str]:
     """The learners that the study's definition can make again, unless their first fit failed."""
-    folds = view.results.folds
+    folds = view.folds
     failed = set(folds.loc[(folds["repeat"] == 0) & folds["error"].notna(), "learner"])
     tables = view.description.definition["learners"]
     return [n for n in view.values("learner") if "kind" in tables[n] and n not in failed]

@@ -8,22 +8,17 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
+import pandas as pd
 from matplotlib.figure import Figure
 
 from fastcs.core.errors import InputError, check_choice
-from fastcs.report.figures import (
-    boundaries,
-    minority,
-    ratios,
-    scores,
-    text,
-    winners,
-)
+from fastcs.report import text
+from fastcs.report.figures import boundaries, minority, ratios, scores, winners
 from fastcs.report.figures.series import MOST_LEARNERS
 from fastcs.report.figures.style import to_bytes
 from fastcs.report.tables.scores import filter_cells
 from fastcs.report.view import View
-from fastcs.study.results.results import Results
+from fastcs.study.design.description import Description
 
 MOST_DATASETS = 12
 _PANEL_BUDGET = 72  # for the figures of one kind; it bounds a report's time and size
@@ -76,7 +71,7 @@ FIGURES = {
         "Cost against the minority's share",
         "Costs are multiples of the Bayes limit at each share. A learner above the saturation "
         "bound costs more than the best constant answer.",
-        minority.minority,
+        minority.minority_figure,
         minority.has_minorities,
         per_dataset=False,
     ),
@@ -91,7 +86,7 @@ FIGURES = {
         "Cost against the cost ratio",
         "Each learner is trained for each ratio. Where lines cross, the choice of learner depends "
         "on knowing the costs.",
-        ratios.ratios,
+        ratios.ratio_figure,
         ratios.has_ratios,
     ),
     "wrong_costs": FigureKind(
@@ -126,9 +121,9 @@ class Drawn(NamedTuple):
     png: bytes
 
 
-def draw(results: Results, kind: str, **only: Any) -> Figure:
+def draw(folds: pd.DataFrame, description: Description, kind: str, only: dict[str, Any]) -> Figure:
     check_choice("figure", kind, FIGURES)
-    shown = View.of(results).only(**only)
+    shown = View.of(folds, description).only(**only)
     if shown.cells.empty:
         raise InputError("There is nothing to draw: no fit of these cells has run.")
     return FIGURES[kind].draw(shown)

@@ -11,7 +11,9 @@ from PIL import Image
 from fastcs.report import findings, text
 from fastcs.report.figures.catalogue import FIGURES, Drawn, left_out
 from fastcs.report.figures.style import DPI
-from fastcs.report.tables.scores import Table
+from fastcs.report.tables.text_table import (
+    TextTable,
+)
 from fastcs.report.view import View
 
 _PIXELS_PER_INCH = 104  # on the page
@@ -24,7 +26,7 @@ class Picture(NamedTuple):
     height: int
 
 
-def page(view: View, figures: Iterable[Drawn], tables: dict[str, list[Table]]) -> str:
+def page(view: View, figures: Iterable[Drawn], tables: dict[str, list[TextTable]]) -> str:
     pictures: dict[str, list[Picture]] = {}
     for drawn in figures:
         pictures.setdefault(drawn.kind, []).append(_picture(drawn))

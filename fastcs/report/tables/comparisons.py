@@ -6,15 +6,13 @@ import numpy as np
 import pandas as pd
 
 from fastcs.report import text
-from fastcs.report.tables.scores import (
+from fastcs.report.tables.scores import NAME_WIDTH, costs_name, place
+from fastcs.report.tables.text_table import (
     INCOMPLETE,
     MOST_ROWS,
-    NAME_WIDTH,
-    Cell,
+    Entry,
     Section,
-    Table,
-    costs_name,
-    place,
+    TextTable,
 )
 from fastcs.report.view import SETTING, View
 
@@ -40,24 +38,24 @@ def standings(view: View) -> pd.DataFrame:
     return table.sort_values(["n_won", "relative_cost"], ascending=[False, True], kind="stable")
 
 
-def standing_tables(view: View) -> Iterator[Table]:
+def standing_tables(view: View) -> Iterator[TextTable]:
     if len(view.winners) < 2:
         return
     table = standings(view)
     most_fits = int(table["n_fits"].max())
     rows = [
         [
-            Cell(view.label("method", method.Index, NAME_WIDTH)),
-            Cell(f"{method.n_won:,}"),
-            Cell(text.ABSENT if view.comparisons is None else f"{method.n_sure:,}"),
-            Cell(
+            Entry(view.label("method", method.Index, NAME_WIDTH)),
+            Entry(f"{method.n_won:,}"),
+            Entry(text.ABSENT if view.comparisons is None else f"{method.n_sure:,}"),
+            Entry(
                 text.number(method.relative_cost, 1), marks=INCOMPLETE * (method.n_fits < most_fits)
             ),
-            Cell(f"{method.n_saturated:,}"),
+            Entry(f"{method.n_saturated:,}"),
         ]
         for method in table.itertuples()
     ]
-    yield Table(
+    yield TextTable(
         f"Standings over {len(view.winners):,} settings",
         ["Method", "Cheapest\nin", "Surely\nin", "Cost ÷\nwinner's", "Saturated\nin"],
         [Section("", rows)],
@@ -81,7 +79,7 @@ def against_winners(view: View) -> pd.DataFrame:
     return pairs[pairs["method"].isin(view.values("method"))]
 
 
-def difference_tables(view: View) -> Iterator[Table]:
+def difference_tables(view: View) -> Iterator[TextTable]:
     """Each method against the winner of its setting, for each data set and noise model."""
     header = ["Method", "Extra cost", "95% interval", "p", "p (Holm)", "Pairs"]
     for block in view.part(against_winners(view).head(MOST_ROWS + 1)).split("dataset", "noise"):
@@ -93,18 +91,18 @@ def difference_tables(view: View) -> Iterator[Table]:
             heading = f"{noise}{costs_name(part)}: against {best}, which costs {text.number(cost)}"
             rows = [
                 [
-                    Cell(view.label("method", pair.method, NAME_WIDTH)),
-                    Cell(text.number(pair.difference, cost), is_best=pd.notna(pair.winner)),
-                    Cell(interval(pair.low, pair.high, cost)),
-                    Cell(text.p_value(pair.p_value)),
-                    Cell(text.p_value(pair.p_holm)),
-                    Cell(f"{pair.n_pairs:,}", marks=INCOMPLETE * (pair.n_missing > 0)),
+                    Entry(view.label("method", pair.method, NAME_WIDTH)),
+                    Entry(text.number(pair.difference, cost), is_best=pd.notna(pair.winner)),
+                    Entry(interval(pair.low, pair.high, cost)),
+                    Entry(text.p_value(pair.p_value)),
+                    Entry(text.p_value(pair.p_holm)),
+                    Entry(f"{pair.n_pairs:,}", marks=INCOMPLETE * (pair.n_missing > 0)),
                 ]
                 for pair in part.cells.sort_values("difference", kind="stable").itertuples()
             ]
             sections.append(Section(heading, rows))
         bold = "significant at 5% after Holm's correction over all pairs of the study."
-        yield Table(f"Paired differences: {place(block)}", header, sections, bold_means=bold)
+        yield TextTable(f"Paired differences: {place(block)}", header, sections, bold_means=bold)
 
 
 def interval(low: float, high: float, scale: float) -> str:
@@ -113,18 +111,18 @@ def interval(low: float, high: float, scale: float) -> str:
     )
 
 
-def rank_tables(view: View) -> Iterator[Table]:
+def rank_tables(view: View) -> Iterator[TextTable]:
     if view.ranks is None:
         return
     rows = [
         [
-            Cell(view.label("method", rank.method, NAME_WIDTH)),
-            Cell(text.number(rank.mean_rank, 1), marks=INCOMPLETE * (rank.n_missing > 0)),
+            Entry(view.label("method", rank.method, NAME_WIDTH)),
+            Entry(text.number(rank.mean_rank, 1), marks=INCOMPLETE * (rank.n_missing > 0)),
         ]
         for rank in view.ranks.itertuples()
     ]
     best = view.ranks.iloc[0]
-    yield Table(
+    yield TextTable(
         f"Ranks across {best.n_datasets:,} data sets",
         ["Method", "Mean rank"],
         [Section("", rows)],

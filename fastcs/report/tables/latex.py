@@ -1,27 +1,39 @@
-"""A study's tables as LaTeX that needs no package, and looks best with booktabs."""
+"""A study's tables as LaTeX: a float for each, or a longtable where one page is too short."""
 
-import math
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import chain
 from typing import Any
 
+import pandas as pd
+
 from fastcs.core.errors import check_choice
 from fastcs.report.tables.catalogue import TABLES, report_tables
-from fastcs.report.tables.scores import Cell, Section, Table, bounded
+from fastcs.report.tables.text_table import Entry, TextTable, bounded
 from fastcs.report.view import View
-from fastcs.study.results.results import Results
+from fastcs.study.design.description import Description
 
-_DEFINITIONS = r"""\providecommand{\toprule}{\hline}
+_DEFINITIONS = r"""% Stand-ins for the packages booktabs, graphicx and longtable.
+\providecommand{\toprule}{\hline}
 \providecommand{\midrule}{\hline}
 \providecommand{\bottomrule}{\hline}
+\providecommand{\resizebox}[3]{#3}
+\ifdefined\longtable\else
+\newenvironment{longtable}[1]{\def\endhead{}\def\caption##1{\multicolumn{2}{l}{\rlap{##1}}}%
+\par To see all of this table, load the package longtable.\par\tabular{#1}}{\endtabular\par}
+\fi
+\providecommand{\fastcsfit}[1]{\sbox0{#1}%
+\ifdim\wd0>\linewidth\resizebox{\linewidth}{!}{\usebox0}\else\usebox0\fi}
 % A character that pdfLaTeX lacks appears as its code; XeLaTeX and LuaLaTeX print it.
 \providecommand{\fastcschar}[2]{\ifdefined\Umathchar#1\else\hspace{0pt}{\tiny[#2]}\hspace{0pt}\fi}
 """
-_DOCUMENT = (
-    "\\documentclass{article}\n\\usepackage{booktabs}\n\\begin{document}\n%s\\end{document}\n"
-)
+_DOCUMENT = r"""\documentclass{article}
+\usepackage[landscape,margin=15mm]{geometry}
+\usepackage{booktabs,graphicx,longtable}
+\begin{document}
+%s\end{document}
+"""
 
 _GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi"
 _SPECIAL = {
@@ -46,35 +58,31 @@ _ACCENTS = dict(
     )
 )
 
-# Points, at \footnotesize on the text block of the article class.
-_LINE = 345
-_CHARACTER = 4.25
-_PADDING = 6
-_WIDEST_TEXT = 140
-_MOST_LINES = 42
+_FLOAT_LINES = 40  # that fit a page, upright or on its side
 _FLOATS_AT_ONCE = 12  # LaTeX stops when too many wait for a page
 
 
-def to_latex(results: Results, table: str | None, *, standalone: bool, **only: Any) -> str:
-    shown = View.of(results).only(**only)
+def to_latex(
+    folds: pd.DataFrame,
+    description: Description,
+    table: str | None,
+    only: dict[str, Any],
+    *,
+    standalone: bool,
+) -> str:
+    shown = View.of(folds, description).only(**only)
     if table is None:
         return typeset(chain.from_iterable(report_tables(shown).values()), standalone=standalone)
     check_choice("table", table, TABLES)
     return typeset(bounded(TABLES[table](shown)), standalone=standalone)
 
 
-def typeset(tables: Iterable[Table], *, standalone: bool) -> str:
-    pieces = (
-        piece
-        for table in tables
-        for part in _by_width(_narrowed(table))
-        for piece in _by_height(part)
-    )
-    floats = [
-        _float(piece) + "\\clearpage\n" * (count % _FLOATS_AT_ONCE == 0)
-        for count, piece in enumerate(pieces, 1)
+def typeset(tables: Iterable[TextTable], *, standalone: bool) -> str:
+    parts = [
+        _table(table) + "\\clearpage\n" * (count % _FLOATS_AT_ONCE == 0)
+        for count, table in enumerate(tables, 1)
     ]
-    body = "\n".join([_DEFINITIONS, *(floats or ["There are no such results.\n"])])
+    body = "\n".join([_DEFINITIONS, *(parts or ["There are no such results.\n"])])
     return _DOCUMENT % body if standalone else body
 
 
@@ -95,135 +103,41 @@ def _character(character: str) -> str:
     return f"\\fastcschar{{{character}}}{{{ord(character):04X}}}"
 
 
-def _text_width(text: str) -> float:
-    n_wide = len(re.findall("[A-Zmw%&#<>@…]", text)) + len(re.findall("[MW…]", text))
-    return _CHARACTER * (len(text) + 0.55 * n_wide + 4 * escape(text).count("\\fastcschar"))
-
-
-def _widths(table: Table) -> list[float]:
-    widths = []
-    columns = zip(table.header, table.error_widths, *table.rows, strict=True)
-    for column, (title, error_width, *cells) in enumerate(columns):
-        width = max(_text_width(cell.text) for cell in cells) + _error_room(error_width)
-        width = max(width, *map(_text_width, title.split("\n")))
-        widths.append(
-            _PADDING + (min(width, _WIDEST_TEXT) if column in table.text_columns else width)
-        )
-    return widths
-
-
-def _narrowed(table: Table) -> Table:
-    """Where a table is too wide, its standard errors move to rows of their own."""
-    if sum(_widths(table)) <= _LINE or not any(table.error_widths):
-        return table
-    sections = []
-    for heading, rows in table.sections:
-        sections.append(Section(heading, []))
-        for row in rows:
-            sections[-1].rows.append([cell._replace(error="") for cell in row])
-            if any(cell.error for cell in row):
-                sections[-1].rows.append([Cell(cell.error and f"({cell.error})") for cell in row])
-    note = f"In brackets: standard errors between repeats. {table.note}"
-    return table._replace(sections=sections, note=note.strip())
-
-
-def _by_width(table: Table) -> Iterator[Table]:
-    """A table too wide for the page, as several that each repeat the first column."""
-    widths = _widths(table)
-    groups = [[0]]
-    for column in range(1, len(widths)):
-        is_full = sum(widths[i] for i in (*groups[-1], column)) > _LINE
-        if is_full and len(groups[-1]) > 1 and table.text_columns == (0,):
-            groups.append([0])
-        groups[-1].append(column)
-    for position, group in enumerate(groups):
-        sections = [
-            Section(heading, [[row[i] for i in group] for row in rows])
-            for heading, rows in table.sections
-        ]
-        header = [table.header[i] for i in group]
-        yield _continued(table, position)._replace(header=header, sections=sections)
-
-
-def _by_height(table: Table) -> Iterator[Table]:
-    widths = _widths(table)
-    pages: list[list[Section]] = [[]]
-    n_lines = 0.0
-    for heading, rows in table.sections:
-        for position, row in enumerate(rows):
-            height = max(_n_lines(row[i].text, widths[i]) for i in table.text_columns)
-            if n_lines + height > _MOST_LINES and row[0].text:  # errors stay with their row
-                pages.append([])
-                n_lines = 0
-            if position == 0 or not pages[-1]:
-                pages[-1].append(Section(heading, []))
-                n_lines += 0.5 + _n_lines(heading, _LINE)
-            pages[-1][-1].rows.append(row)
-            n_lines += height
-    for position, sections in enumerate(pages):
-        yield _continued(table, position)._replace(sections=sections)
-
-
-def _n_lines(text: str, width: float) -> int:
-    """Wrapped lines are seldom full."""
-    return 1 if _text_width(text) <= width else math.ceil(1.3 * _text_width(text) / width)
-
-
-def _continued(table: Table, position: int) -> Table:
-    ending = " (continued)"
-    return table._replace(title=table.title.removesuffix(ending) + ending) if position else table
-
-
-def _float(table: Table) -> str:
-    widths, error_widths = _widths(table), table.error_widths
-    is_wrapped = [
-        i in table.text_columns and width >= _WIDEST_TEXT + _PADDING
-        for i, width in enumerate(widths)
-    ]
-    if len(table.text_columns) > 1:  # such a table is not split, so its texts share the line
+def _table(table: TextTable) -> str:
+    n_columns, error_widths = len(table.header), table.error_widths
+    columns = ["l" if i in table.text_columns else "r" for i in range(n_columns)]
+    is_prose = len(table.text_columns) > 1  # such as error messages, which wrap
+    if is_prose:
         for i in table.text_columns:
-            is_wrapped[i], widths[i] = True, min(widths[i], _LINE / 4)
-        widths[-1] = _LINE - 1 - sum(widths[:-1])
-    columns = "".join(
-        f"p{{{width - _PADDING:.0f}pt}}" if wrapped else "l" if i in table.text_columns else "r"
-        for i, (width, wrapped) in enumerate(zip(widths, is_wrapped, strict=True))
-    )
-    titles = [title.split("\n") for title in table.header]
-    depth = max(map(len, titles))
-    header = zip(*([""] * (depth - len(lines)) + lines for lines in titles), strict=True)
-    lines = [r"\toprule", *(_row(map(escape, line)) for line in header)]
+            columns[i] = rf"p{{{0.45 if i == n_columns - 1 else 0.2}\linewidth}}"
+    head = [r"\toprule", *(_row(map(escape, line)) for line in table.header_lines)]
+    body = []
     for heading, rows in table.sections:
-        lines.append(r"\midrule")
+        body.append(r"\midrule")
         if heading:
-            lines.append(_heading(heading, widths))
-        lines += [_row(map(_cell, row, error_widths, is_wrapped)) for row in rows]
+            body.append(_row([rf"\multicolumn{{{n_columns}}}{{l}}{{\itshape {escape(heading)}}}"]))
+        for row in rows:
+            pairs = zip(row, error_widths, strict=True)
+            body.append(_row(_wrapped(e.text) if is_prose else _entry(e, n) for e, n in pairs))
+    body.append(r"\bottomrule")
     notes = ["Means ± standard errors between repeats."] * any(error_widths) + table.notes
-    return "\n".join(
-        [
-            r"\begin{table}[htbp]",
-            r"\centering",
-            rf"\caption{{{escape(table.title)}}}",
-            r"\smallskip\footnotesize\setlength{\tabcolsep}{3pt}",
-            rf"\begin{{tabular}}{{{columns}}}",
-            *lines,
-            r"\bottomrule",
-            r"\end{tabular}",
-            *(rf"\par\smallskip {escape(note)}" for note in notes),
-            "\\end{table}\n",
-        ]
-    )
+    foot = [rf"\par\smallskip {escape(note)}" for note in notes]
+    caption, spec = rf"\caption{{{escape(table.title)}}}", "".join(columns)
+    style = r"\centering\footnotesize\setlength{\tabcolsep}{3pt}"
+    n_lines = len(body) + is_prose * sum(len(row[-1].text) // 25 for row in table.rows)
+    if n_lines <= _FLOAT_LINES:
+        start = [r"\begin{table}[htbp]", caption, rf"\smallskip{style}"]
+        start += [rf"\fastcsfit{{\begin{{tabular}}{{{spec}}}", *head]
+        end = [r"\end{tabular}}", *foot, r"\end{table}"]
+    else:  # on a new page, since a longtable miscounts its room beside floats
+        start = [rf"\clearpage{{{style}", rf"\begin{{longtable}}{{{spec}}}", _row([caption])]
+        start += [*head, r"\endhead"]
+        end = [r"\end{longtable}", *foot, r"\par}"]
+    return "\n".join([*start, *body, *end, ""])
 
 
-def _heading(heading: str, widths: list[float]) -> str:
-    if _text_width(heading) <= _LINE:
-        span, content = "l", escape(heading)
-    else:
-        span, content = f"p{{{_LINE - _PADDING}pt}}", _wrapped(heading)
-    return _row([rf"\multicolumn{{{len(widths)}}}{{{span}}}{{\itshape {content}}}"])
-
-
-def _row(cells: Iterable[str]) -> str:
-    return " & ".join(cells) + r" \\"
+def _row(entries: Iterable[str]) -> str:
+    return " & ".join(entries) + r" \\"
 
 
 def _wrapped(text: str) -> str:
@@ -232,19 +146,13 @@ def _wrapped(text: str) -> str:
     return r"\rightskip=0pt plus 1fil\relax " + r"\allowbreak{}".join(map(escape, pieces))
 
 
-def _cell(cell: Cell, error_width: int, is_wrapped: bool) -> str:
-    content = _wrapped(cell.text) if is_wrapped else escape(cell.text)
-    if re.fullmatch(r"[-\d,.e+]+( to [-\d,.e+]+)?", cell.text):
+def _entry(entry: Entry, error_width: int) -> str:
+    content = escape(entry.text)
+    if re.fullmatch(r"[-\d,.e+]+( to [-\d,.e+]+)?", entry.text):
         content = re.sub(r"(^| )-(?=\d)", r"\1$-$", content)
-    if re.fullmatch(r"\([\d,.]+\)", cell.text):
-        content = rf"\raisebox{{2pt}}{{\tiny {content}}}"
-    if cell.is_best:
+    if entry.is_best:
         content = rf"\textbf{{{content}}}"
-    if error_width:
-        error = rf"\tiny$\pm${cell.error}" if cell.error else ""
-        content += rf"\makebox[{_error_room(error_width):.0f}pt][l]{{{error}}}"
-    return content + (rf"\rlap{{{escape(cell.marks)}}}" if cell.marks else "")
-
-
-def _error_room(n_characters: int) -> float:
-    return 3.4 * (n_characters + 1.4) if n_characters else 0
+    if error_width:  # boxes of one width keep a column's digits in line
+        error = rf"\tiny$\pm${entry.error}" if entry.error else ""
+        content += rf"\makebox[{3.4 * (error_width + 1.4):.0f}pt][l]{{{error}}}"
+    return content + (rf"\rlap{{{escape(entry.marks)}}}" if entry.marks else "")

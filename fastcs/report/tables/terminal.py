@@ -4,15 +4,18 @@ import io
 from collections.abc import Iterable
 from itertools import islice
 
+import rich.table
 from rich.console import Console
 from rich.rule import Rule
-from rich.table import Table as RichTable
 from rich.text import Text
 
 from fastcs.report import findings
-from fastcs.report.tables import scores as tables
+from fastcs.report.tables import scores
 from fastcs.report.tables.comparisons import standing_tables
-from fastcs.report.tables.scores import Table
+from fastcs.report.tables.text_table import (
+    TextTable,
+    bounded,
+)
 from fastcs.report.view import View
 from fastcs.study.results.results import Results
 
@@ -27,12 +30,12 @@ def print_summary(results: Results, *, console: Console | None = None) -> None:
     console = console or Console()
     if isinstance(console.file, io.TextIOWrapper):
         console.file.reconfigure(errors="replace")  # a redirected stream may lack some characters
-    view = View.of(results)
+    view = View.of(results.folds, results.description)
     main, n_shown = _main_tables(view, console.width)
     is_cut = n_shown < len(view.cells)
-    extra = tables.bounded(tables.filter_tables(view), 18)
+    extra = bounded(scores.filter_tables(view), 18)
     if is_cut:
-        extra += tables.bounded(standing_tables(view), _MOST_METHODS)
+        extra += bounded(standing_tables(view), _MOST_METHODS)
     for table in [*main, *extra]:
         _print_table(console, table)
 
@@ -52,7 +55,7 @@ def print_summary(results: Results, *, console: Console | None = None) -> None:
         console.print(Text(sentence, "bold yellow"))
 
 
-def _main_tables(view: View, width: int) -> tuple[list[Table], int]:
+def _main_tables(view: View, width: int) -> tuple[list[TextTable], int]:
     """The tables of as many cells as read well, and the number of those cells."""
     shown = view.best("learner", _MOST_METHODS // (len(view.values("cleaning")) or 1))
     n_levels = len(view.values("noise_level"))
@@ -61,10 +64,10 @@ def _main_tables(view: View, width: int) -> tuple[list[Table], int]:
     n_rows = len(shown.cells.drop_duplicates(row_keys))
     shown = shown.spread("costs", max(1, _MOST_ROWS // max(n_rows, 1)))
     if in_full:
-        made = tables.bounded(tables.score_tables(shown), _MOST_ROWS)
+        made = bounded(scores.score_tables(shown), _MOST_ROWS)
     else:
-        for most_levels in range(min(n_levels, tables.MOST_LEVELS) or 1, 0, -1):
-            made = tables.bounded(tables.cost_tables(shown, most_levels), _MOST_ROWS)
+        for most_levels in range(min(n_levels, scores.MOST_LEVELS) or 1, 0, -1):
+            made = bounded(scores.cost_tables(shown, most_levels), _MOST_ROWS)
             if all(_width(_without_errors(table)) <= width for table in made):
                 break
     if any(_width(table) > width for table in made):
@@ -72,7 +75,7 @@ def _main_tables(view: View, width: int) -> tuple[list[Table], int]:
     return made, len(shown.cells)
 
 
-def _without_errors(table: Table) -> Table:
+def _without_errors(table: TextTable) -> TextTable:
     sections = [
         section._replace(rows=[[cell._replace(error="") for cell in row] for row in section.rows])
         for section in table.sections
@@ -80,11 +83,11 @@ def _without_errors(table: Table) -> Table:
     return table._replace(sections=sections)
 
 
-def _columns(table: Table) -> list[list[Text]]:
+def _columns(table: TextTable) -> list[list[Text]]:
     """Each column's lines of header, then its cells, padded so that the numbers line up."""
-    depth = _header_depth(table)
+    titles = zip(*table.header_lines, strict=True)
     columns = []
-    for position, (title, *cells) in enumerate(zip(table.header, *table.rows, strict=True)):
+    for position, (lines, *cells) in enumerate(zip(titles, *table.rows, strict=True)):
         digits = max(len(cell.text) for cell in cells) if position else 0
         entries = [
             Text.assemble(
@@ -94,32 +97,27 @@ def _columns(table: Table) -> list[list[Text]]:
             )
             for cell in cells
         ]
-        lines = ([""] * depth + title.split("\n"))[-depth:]
         columns.append([*(Text(line.rjust(digits)) for line in lines), *entries])
     return columns
 
 
-def _header_depth(table: Table) -> int:
-    return 1 + max(title.count("\n") for title in table.header)
-
-
-def _widths(table: Table) -> list[int]:
+def _widths(table: TextTable) -> list[int]:
     return [max(entry.cell_len for entry in column) for column in _columns(table)]
 
 
-def _width(table: Table) -> int:
+def _width(table: TextTable) -> int:
     """The least width at which the table reads well."""
     names, *numbers = _widths(table)
     return min(names, _LEAST_NAME_WIDTH) + sum(width + _GAP for width in numbers)
 
 
-def _print_table(console: Console, table: Table) -> None:
+def _print_table(console: Console, table: TextTable) -> None:
     """Sections are printed one by one, at shared widths, so that a heading can span a line."""
     widths = _widths(table)
     widths[0] = max(8, min(widths[0], console.width - sum(w + _GAP for w in widths[1:])))
     rows = zip(*_columns(table), strict=True)
     console.print(Text(table.title, "bold"))
-    console.print(_grid(widths, islice(rows, _header_depth(table))))
+    console.print(_grid(widths, islice(rows, len(table.header_lines))))
     console.print(Rule(style="dim"), width=sum(widths) + _GAP * (len(widths) - 1))
     for section in table.sections:
         if section.heading:
@@ -128,8 +126,8 @@ def _print_table(console: Console, table: Table) -> None:
     console.print()
 
 
-def _grid(widths: list[int], rows: Iterable[tuple[Text, ...]]) -> RichTable:
-    grid = RichTable.grid(padding=(0, _GAP, 0, 0))
+def _grid(widths: list[int], rows: Iterable[tuple[Text, ...]]) -> rich.table.Table:
+    grid = rich.table.Table.grid(padding=(0, _GAP, 0, 0))
     for width in widths:
         grid.add_column(width=width, overflow="fold")
     for row in rows:

@@ -12,7 +12,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fastcs.study.design.description import Description
-from fastcs.study.results.results import FOLD_COLUMNS, SCORES, Results
+from fastcs.study.results.folds import FOLD_COLUMNS, SCORES
+from fastcs.study.results.results import Results
 
 AXES = ("dataset", "learner", "noise", "noise_level", "costs", "cleaning")
 MEASURES = (
@@ -130,7 +131,7 @@ class Grid:
         for name, values in zip(MEASURES, self._measures, strict=True):
             columns[name] = values[arrived]
         columns["saturated"] = columns["saturated"] == 1
-        columns["error"] = pd.array(self._errors[arrived], dtype="str")
+        columns["error"] = pd.Series(self._errors[arrived], dtype="str").array
         folds = pd.DataFrame({name: columns[name] for name in FOLD_COLUMNS}, copy=False)
         return Results(folds, self._description)
 

@@ -4,19 +4,14 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
 from fastcs.study.design.description import Description
+from fastcs.study.results.folds import summarise
+from fastcs.study.results.statistics import compare
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-CELL_KEYS = ["dataset", "learner", "noise", "noise_level", "costs", "cost_ratio", "cleaning"]
-FIT_KEYS = [*CELL_KEYS, "repeat", "fold"]
-SCORES = ["cost", "accuracy", "false_alarm_rate", "miss_rate"]
-FIGURES = [*SCORES, "actual_noise", "filter_precision", "filter_recall"]
-FOLD_COLUMNS = [*FIT_KEYS, *FIGURES, "saturated", "fit_seconds", "error"]
 
 
 class Results:
@@ -46,26 +41,7 @@ class Results:
         answer, and ``bayes_cost`` the least possible cost, where that is known. The means are over
         ``n_fits`` fits; ``n_failed`` more raised, the first of them with the message in ``error``.
         """
-        folds = self.folds
-        cells = folds.groupby(CELL_KEYS, sort=False, dropna=False)
-        cell = cells.ngroup().to_numpy()
-        summary = cells[FIGURES].mean().reset_index()
-        repeats = folds[SCORES].groupby([cell, folds["repeat"].to_numpy()]).mean()
-        for name, errors in repeats.groupby(level=0).sem().items():
-            summary.insert(summary.columns.get_loc(name) + 1, f"{name}_se", errors.to_numpy())
-        n_fits, n_failed = cells["cost"].count().to_numpy(), cells["error"].count().to_numpy()
-        costs = [
-            self.description.datasets[dataset].costs[name]
-            for dataset, name in zip(summary["dataset"], summary["costs"], strict=True)
-        ]
-        return summary.assign(
-            saturated=(n_fits > 0) & (2 * cells["saturated"].sum().to_numpy() >= n_fits),
-            saturation_cost=np.array([entry.saturation_cost for entry in costs], dtype=float),
-            bayes_cost=np.array([entry.bayes_cost for entry in costs], dtype=float),
-            n_fits=n_fits,
-            n_failed=n_failed,
-            error=cells["error"].first().array,
-        )
+        return summarise(self.folds, self.description)
 
     def compare(
         self,
@@ -105,10 +81,15 @@ class Results:
             Across data sets, best first: ``mean_rank``, Nemenyi's ``critical_difference``,
             Friedman's ``p_value``, the ``n_datasets`` ranked, and ``n_missing`` fits.
         """
-        from fastcs.study.results.statistics import compare
-
         return compare(
-            self.folds, self.description, between, across, metric, baseline, confidence, family
+            self.folds,
+            self.description,
+            between=between,
+            across=across,
+            metric=metric,
+            baseline=baseline,
+            confidence=confidence,
+            family=family,
         )
 
     def plot(self, figure: str = "cost", **only: Any) -> "Figure":
@@ -124,7 +105,7 @@ class Results:
         """
         from fastcs.report.figures.catalogue import draw
 
-        return draw(self, figure, **only)
+        return draw(self.folds, self.description, figure, only)
 
     def report(self, path: str | os.PathLike[str] = "report.html") -> Path:
         """Write the report as one HTML page that works offline, and return its path.
@@ -134,10 +115,10 @@ class Results:
         """
         from fastcs.report.folder import write_report
 
-        return write_report(self, path)
+        return write_report(self.folds, self.description, path)
 
     def to_latex(self, table: str | None = None, *, standalone: bool = False, **only: Any) -> str:
-        """The report's tables as LaTeX. They need no package, and look best with booktabs.
+        """The report's tables as LaTeX, for a document with booktabs, graphicx and longtable.
 
         Parameters
         ----------
@@ -151,7 +132,7 @@ class Results:
         """
         from fastcs.report.tables.latex import to_latex
 
-        return to_latex(self, table, standalone=standalone, **only)
+        return to_latex(self.folds, self.description, table, only, standalone=standalone)
 
     def __repr__(self) -> str:
         failed = self.folds["error"].count()

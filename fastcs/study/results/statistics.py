@@ -20,11 +20,11 @@ from fastcs.study.design.description import Description
 
 # A metric times its sign is lower for the better learner.
 METRIC_SIGNS = {"cost": 1, "accuracy": -1, "false_alarm_rate": 1, "miss_rate": 1}
-SETTING = ["dataset", "noise", "noise_level", "costs", "cost_ratio"]
+_SETTING = ["dataset", "noise", "noise_level", "costs", "cost_ratio"]
 _CONDITION_KEYS = {
-    "learner": [*SETTING, "cleaning"],
-    "cleaning": [*SETTING, "learner"],
-    "method": SETTING,
+    "learner": [*_SETTING, "cleaning"],
+    "cleaning": [*_SETTING, "learner"],
+    "method": _SETTING,
 }
 _ROUNDING = 1e-12  # scores this close, relative to their size, are equal
 _PERMUTATIONS = 9_999
@@ -47,12 +47,13 @@ def method_name(learner: str, cleaning: str) -> str:
 def compare(
     folds: pd.DataFrame,
     study: Description,
-    between: str,
-    across: str,
-    metric: str,
-    baseline: str | None,
-    confidence: float,
-    family: str,
+    *,
+    between: str = "learner",
+    across: str = "folds",
+    metric: str = "cost",
+    baseline: str | None = None,
+    confidence: float = 0.95,
+    family: str = "study",
 ) -> pd.DataFrame:
     """``Results.compare``: checks its options, and picks the test that the protocol calls for."""
     check_choice("between", between, _CONDITION_KEYS)
@@ -103,14 +104,14 @@ def paired_differences(
     one, other = np.tile(names[first], n_conditions), np.tile(names[second], n_conditions)
     ahead = np.where(METRIC_SIGNS[metric] * mean.ravel() < 0, one, other)
     return table.reset_index(drop=True).assign(
-        **{between: pd.array(one, dtype="str")},
-        versus=pd.array(other, dtype="str"),
+        **{between: pd.Series(one, dtype="str").array},
+        versus=pd.Series(other, dtype="str").array,
         difference=mean.ravel(),
         low=(mean - margin).ravel(),
         high=(mean + margin).ravel(),
         p_value=p.ravel(),
         p_holm=p_holm,
-        winner=pd.array(np.where(p_holm < 1 - confidence, ahead, np.nan), dtype="str"),
+        winner=pd.Series(np.where(p_holm < 1 - confidence, ahead, np.nan), dtype="str").array,
         n_pairs=count.ravel().astype(int),
         n_missing=n_splits - count.ravel().astype(int),
     )

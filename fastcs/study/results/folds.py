@@ -1,0 +1,35 @@
+"""The table of a study's fits: its columns, and its summary with one row per cell."""
+
+import numpy as np
+import pandas as pd
+
+from fastcs.study.design.description import Description
+
+CELL_KEYS = ["dataset", "learner", "noise", "noise_level", "costs", "cost_ratio", "cleaning"]
+FIT_KEYS = [*CELL_KEYS, "repeat", "fold"]
+SCORES = ["cost", "accuracy", "false_alarm_rate", "miss_rate"]
+FIGURES = [*SCORES, "actual_noise", "filter_precision", "filter_recall"]
+FOLD_COLUMNS = [*FIT_KEYS, *FIGURES, "saturated", "fit_seconds", "error"]
+
+
+def summarise(folds: pd.DataFrame, description: Description) -> pd.DataFrame:
+    """``Results.summary``, which describes the columns."""
+    cells = folds.groupby(CELL_KEYS, sort=False, dropna=False)
+    cell = cells.ngroup().to_numpy()
+    summary = cells[FIGURES].mean().reset_index()
+    repeats = folds[SCORES].groupby([cell, folds["repeat"].to_numpy()]).mean()
+    for name, errors in repeats.groupby(level=0).sem().items():
+        summary.insert(summary.columns.get_loc(name) + 1, f"{name}_se", errors.to_numpy())
+    n_fits, n_failed = cells["cost"].count().to_numpy(), cells["error"].count().to_numpy()
+    costs = [
+        description.datasets[dataset].costs[name]
+        for dataset, name in zip(summary["dataset"], summary["costs"], strict=True)
+    ]
+    return summary.assign(
+        saturated=(n_fits > 0) & (2 * cells["saturated"].sum().to_numpy() >= n_fits),
+        saturation_cost=np.array([entry.saturation_cost for entry in costs], dtype=float),
+        bayes_cost=np.array([entry.bayes_cost for entry in costs], dtype=float),
+        n_fits=n_fits,
+        n_failed=n_failed,
+        error=cells["error"].first().array,
+    )
