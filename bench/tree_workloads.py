@@ -14,7 +14,7 @@ from fastcs.kernels.tree.cuts import offer_cut
 from fastcs.kernels.tree.descent import descend
 from fastcs.kernels.tree.fitting import NO_WEIGHTS
 from fastcs.kernels.tree.frames import PRUNE, enter, push
-from fastcs.kernels.tree.planting import Sample, Settings, plant
+from fastcs.kernels.tree.initialisation import Sample, Settings, plant
 from fastcs.kernels.tree.pruning import normal_deviate
 from fastcs.kernels.tree.workspace import allocate, enlarge
 

@@ -43,7 +43,7 @@ def fit_pruned_trees(
 
 def mean_probabilities(trees: list[Tree], table: EncodedTable) -> Floats:
     matrix = source_matrix(table)
-    sums = np.zeros((len(table), trees[0].class_weights.shape[1]))
+    sums = np.zeros((len(table), trees[0].value.shape[1]))
     for tree in trees:
         add_shares(tree, matrix, table.rows, True, sums)
     return sums / len(trees)

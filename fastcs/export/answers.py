@@ -29,7 +29,7 @@ def node_answers(model: CostTreeClassifier) -> Answers:
     table = EncodedTable(Schema((Column("node"),), named=False), nodes[:, None])
     decision = lookup._decisions(table, model.cost_matrix_)
     costs = (lookup._probabilities(table) * model.cost_matrix_.T[decision]).sum(axis=1)
-    class_rows = np.where(tree.size[:, None] > 0, tree.class_weights / model.distortion_, 0.0)
+    class_rows = np.where(tree.size[:, None] > 0, tree.value / model.distortion_, 0.0)
     return Answers(decision, costs, class_rows)
 
 
@@ -50,5 +50,5 @@ def _one_leaf_per_node(tree: Tree) -> Tree:
         route_child=codes + 1,
         missing_child=root_then(ALL_CHILDREN, ALL_CHILDREN, n_nodes),
         size=np.concatenate([tree.size[:1], tree.size]),
-        class_weights=np.concatenate([tree.class_weights[:1], tree.class_weights]),
+        value=np.concatenate([tree.value[:1], tree.value]),
     )

@@ -72,7 +72,7 @@ def tree_sql(model: CostTreeClassifier) -> str:
 
     leaves: list[int] = []
     lines, values = _limited(whens()), _limited(parts())
-    weights, root = tree.class_weights[leaves], tree.class_weights[0]
+    weights, root = tree.value[leaves], tree.value[0]
     terms = _Terms(values, weights / weights.sum(axis=1, keepdims=True), weights.sum(axis=1))
     choice = _Choice(model._decision_rule(model.cost_matrix_), root / root.sum(), labels)
     lines += _blend(terms, choice, model.schema_)

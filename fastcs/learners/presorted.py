@@ -28,7 +28,7 @@ def column_importances(trees: list[Tree], n_columns: int) -> Floats:
     """Each column's part of the information that the trees' tests gain; all 0 without a test."""
     gains = np.zeros(n_columns)
     for tree in trees:
-        weights = tree.class_weights
+        weights = tree.value
         shares = weights / weights.sum(axis=1, keepdims=True)
         information = -tree.size * xlogy(shares, shares).sum(axis=1)
         tests = np.flatnonzero(tree.column != LEAF)

@@ -16,7 +16,7 @@ from fastcs.kernels.common.arrays import Floats, Ints
 from fastcs.kernels.common.model import LEAF
 from fastcs.kernels.common.prediction import DecisionRule, add_shares, decide
 from fastcs.kernels.tree.fitting import NO_COSTS, NO_WEIGHTS
-from fastcs.kernels.tree.planting import Sample, Settings
+from fastcs.kernels.tree.initialisation import Sample, Settings
 from fastcs.kernels.tree.pruning import normal_deviate
 from fastcs.learners.base import CostClassifier
 from fastcs.learners.presorted import column_importances, pruned_trees, source_matrix

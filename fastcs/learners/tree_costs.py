@@ -46,7 +46,7 @@ class TreeCosts(NamedTuple):
             return DecisionRule(self.regrets, smoothed=True, needs_share=False, preferred=0)
         if method == "c5":
             return DecisionRule(self.regrets, smoothed=False, needs_share=True, preferred=0)
-        root_label = int(tree.class_weights[0].argmax())
+        root_label = int(tree.value[0].argmax())
         return DecisionRule(self.unit, smoothed=False, needs_share=False, preferred=root_label)
 
 

@@ -64,7 +64,7 @@ def tree_record(tree: Tree) -> Record:
         route_child=tree.route_child,
         missing_child=tree.missing_child,
         size=tree.size,
-        class_weights=tree.class_weights,
+        class_weights=tree.value,
     )
 
 
@@ -82,7 +82,7 @@ def read_tree(fields: Fields, n_categories: Ints, n_classes: int) -> Tree:
         route_child=fields.ints("route_child", (n_routes,), 1, n_nodes),
         missing_child=fields.ints("missing_child", (n_nodes,), 0, n_nodes),
         size=fields.floats("size", (n_nodes,), 0, LARGEST_WEIGHT),
-        class_weights=fields.floats("class_weights", (n_nodes, n_classes), 0, LARGEST_WEIGHT),
+        value=fields.floats("class_weights", (n_nodes, n_classes), 0, LARGEST_WEIGHT),
     )
     _check_children(tree)
     _check_routes(tree, n_categories)
@@ -103,7 +103,7 @@ def _check_children(tree: Tree) -> None:
     below = np.bincount(np.repeat(nodes, n_children), tree.size[1:], len(nodes))
     least = 1 / LARGEST_WEIGHT  # predictions divide by these sums
     require((below[is_test] > least).all(), "a test has only empty branches")
-    require((tree.class_weights.sum(axis=1) > least).all(), "a node has no class weights")
+    require((tree.value.sum(axis=1) > least).all(), "a node has no class weights")
 
 
 def _check_routes(tree: Tree, n_categories: Ints) -> None:

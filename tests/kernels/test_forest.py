@@ -73,12 +73,12 @@ def test_every_node_has_the_purest_split(seed):
 )
 def test_weights_votes_and_predictions_follow_the_paths(seed, n_categories):
     grown = Grown(seed, 700, n_categories)
-    tree, n_classes = grown.tree, grown.tree.class_weights.shape[1]
+    tree, n_classes = grown.tree, grown.tree.value.shape[1]
     weights = [
         np.bincount(grown.labels[rows], grown.weights[rows], n_classes)
         for rows in grown.rows_by_node()
     ]
-    np.testing.assert_allclose(tree.class_weights, weights)
+    np.testing.assert_allclose(tree.value, weights)
 
     expected = np.array([plain.class_shares(tree, grown.values[row]) for row in grown.rows])
     shares = np.zeros_like(expected)

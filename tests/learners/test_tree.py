@@ -32,7 +32,7 @@ def test_ten_thousand_levels_pickle_and_predict():
     tree = pickle.loads(pickle.dumps(chain_tree(10_000)))
     assert depth_of(tree.tree_) == 10_000
     assert tree.predict([[9998], [9999]]).tolist() == [0, 1]
-    root = tree.tree_.class_weights[0]
+    root = tree.tree_.value[0]
     assert tree.predict_proba([[np.nan]])[0] == pytest.approx(root / root.sum())
 
 

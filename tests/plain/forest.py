@@ -52,5 +52,5 @@ def path(tree, row):
 
 
 def class_shares(tree, row):
-    weights = tree.class_weights[path(tree, row)[-1]]
+    weights = tree.value[path(tree, row)[-1]]
     return weights / weights.sum()

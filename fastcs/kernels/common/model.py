@@ -15,27 +15,35 @@ class Tree(NamedTuple):
 
     The children of ``node`` are ``child_start[node] : child_start[node + 1]``.
 
-    A test with no routes is a cut: ``value <= threshold`` goes to the first child, a larger value
-    to the second. (An ordered column is cut on its category codes.) Any other test is on
-    categories: its routes are ``route_start[node] : route_start[node + 1]``, sorted by code, and a
-    code that they don't list goes to the last child. A missing value goes to ``missing_child``: in
-    a forest that is one child, and in C5.0's tree all, in proportion to their sizes.
+    A split with no routes is numeric: an entry up to ``threshold`` goes to the first child, a
+    larger one to the second. (An ordered column is split on its category codes.) Any other split is
+    categorical: its routes are ``route_start[node] : route_start[node + 1]``, sorted by code, and a
+    code that they don't list goes to the last child. So a two-way split lists the first child's
+    subset. A missing value goes to ``missing_child``: one side of a two-way split, or, in C5.0's
+    tree, all children in proportion to their sizes.
 
-    An empty leaf, which no training row reached, has size 0 and its parent's class weights.
+    ``value`` may hold any signed numbers, which ``sum_values`` adds up. In a classification tree it
+    holds class weights with a positive sum, which ``add_shares`` and ``decide`` normalise. There an
+    empty leaf, which no training row reached, has size 0 and its parent's class weights.
     """
 
-    column: Ints  # (nodes,) the tested column, or LEAF
-    threshold: Floats  # (nodes,) 0 where the node is no cut
+    column: Ints  # (nodes,) the split's column, or LEAF
+    threshold: Floats  # (nodes,) 0 where the node is no numeric split
     child_start: Ints  # (nodes + 1,)
     route_start: Ints  # (nodes + 1,)
     route_code: Ints  # (routes,) a category code ...
     route_child: Ints  # (routes,) ... and the node that it leads to
     missing_child: Ints  # (nodes,) a node, or ALL_CHILDREN
     size: Floats  # (nodes,) the weight of the training rows
-    class_weights: Floats  # (nodes, classes), with a positive sum
+    value: Floats  # (nodes, outputs)
+
+    @property
+    def class_weights(self) -> Floats:
+        """A classification tree's ``value``, under its name in a model file."""
+        return self.value
 
 
-def blank_tree(n_nodes: int, n_routes: int, n_classes: int) -> Tree:
+def blank_tree(n_nodes: int, n_routes: int, n_outputs: int) -> Tree:
     """Room for a kernel to fill."""
     return Tree(
         np.empty(n_nodes, np.int32),
@@ -46,5 +54,5 @@ def blank_tree(n_nodes: int, n_routes: int, n_classes: int) -> Tree:
         np.empty(n_routes, np.int32),
         np.empty(n_nodes, np.int32),
         np.empty(n_nodes),
-        np.empty((n_nodes, n_classes)),
+        np.empty((n_nodes, n_outputs)),
     )

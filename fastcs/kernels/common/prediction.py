@@ -1,5 +1,6 @@
-"""Rows through a fitted tree: their class shares, probabilities and decisions."""
+"""Rows through a fitted tree: their leaves' values, or class shares and decisions."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -7,9 +8,9 @@ from numba import uint32
 
 from fastcs.kernels.common.arrays import Floats, Ints
 from fastcs.kernels.common.entropy import total
-from fastcs.kernels.common.matrix import Matrix, value_at
-from fastcs.kernels.common.model import ALL_CHILDREN, LEAF, Tree
-from fastcs.kernels.common.walking import GROUP, Walk, child_for, prepare_walk, walk_down
+from fastcs.kernels.common.matrix import Matrix
+from fastcs.kernels.common.model import LEAF, Tree
+from fastcs.kernels.common.walking import GROUP, Walk, list_leaves, prepare_walk, walk_down
 from fastcs.kernels.jit.compiler import kernel, subroutine
 
 TIE = 1e-6  # expected costs this close are equal
@@ -27,6 +28,34 @@ class DecisionRule(NamedTuple):
     preferred: int
 
 
+def sum_values(trees: Iterable[Tree], matrix: Matrix, rows: Ints, n_outputs: int) -> Floats:
+    """Rows × outputs: the sum of the leaf values that each row reaches, as a booster scores it.
+
+    Trees with fewer outputs take turns: with one each, tree ``t`` adds to output ``t % n_outputs``.
+    """
+    sums, first_output = np.zeros((len(rows), n_outputs)), 0
+    for tree in trees:
+        end = first_output + tree.value.shape[1]
+        if end > n_outputs:
+            raise ValueError(f"A tree's values reach output {end}, but there are {n_outputs}.")
+        _add_values(tree, matrix, rows, first_output, sums)
+        first_output = end % n_outputs
+    return sums
+
+
+@kernel(branchy=True)
+def _add_values(tree: Tree, matrix: Matrix, rows: Ints, first_output: int, sums: Floats) -> None:
+    walk = prepare_walk(tree)
+    for start in range(0, len(rows), GROUP):
+        group = rows[start : start + GROUP]
+        walk_down(tree, matrix, group, walk)
+        for i in range(len(group)):
+            for j in range(list_leaves(tree, matrix, group[i], walk.ends[i], walk)):
+                leaf, fraction = uint32(walk.leaves[j]), walk.leaf_fractions[j]
+                for k in range(tree.value.shape[1]):
+                    sums[start + i, first_output + k] += fraction * tree.value[leaf, k]
+
+
 @kernel(branchy=True)
 def add_shares(tree: Tree, matrix: Matrix, rows: Ints, smoothed: bool, sums: Floats) -> None:
     """Add each row's class shares to its row of ``sums``; if ``smoothed``, its probabilities."""
@@ -36,7 +65,7 @@ def add_shares(tree: Tree, matrix: Matrix, rows: Ints, smoothed: bool, sums: Flo
         group = rows[start : start + GROUP]
         walk_down(tree, matrix, group, walk)
         for i in range(len(group)):
-            _blend(tree, matrix, group[i], walk.ends[i], smoothed, walk, shares)
+            _class_shares(tree, matrix, group[i], walk.ends[i], smoothed, walk, shares)
             for k in range(len(shares)):
                 sums[start + i, k] += shares[k]
 
@@ -60,7 +89,7 @@ def _decide(tree: Tree, matrix: Matrix, rows: Ints, rule: DecisionRule, decision
         for i in range(len(group)):
             decision = at_leaf[walk.ends[i]]
             if decision < 0:
-                _blend(tree, matrix, group[i], walk.ends[i], rule.smoothed, walk, shares)
+                _class_shares(tree, matrix, group[i], walk.ends[i], rule.smoothed, walk, shares)
                 decision = _cheapest(shares, rule, expected)
                 if tree.column[walk.ends[i]] == LEAF:
                     at_leaf[walk.ends[i]] = decision
@@ -68,38 +97,23 @@ def _decide(tree: Tree, matrix: Matrix, rows: Ints, rule: DecisionRule, decision
 
 
 @subroutine(forceinline=True)
-def _blend(
+def _class_shares(
     tree: Tree, matrix: Matrix, row: int, start: int, smoothed: bool, walk: Walk, shares: Floats
 ) -> None:
-    """One row's shares over all the leaves that it reaches from ``start``."""
+    """One row's class shares over all the leaves that it reaches from ``start``."""
     for k in range(len(shares)):
         shares[k] = 0.0
-    support, pending, fractions = 0.0, walk.pending, walk.fractions
-    pending[0], fractions[0], n_pending = start, 1.0, 1
-    while n_pending:
-        n_pending -= 1
-        node, fraction = uint32(pending[n_pending]), fractions[n_pending]
-        if tree.column[node] == LEAF:
-            weight = total(tree.class_weights[node])
-            support += fraction * weight
-            for k in range(len(shares)):
-                shares[k] += fraction * tree.class_weights[node, k] / weight
-            continue
-        pending[n_pending] = child_for(tree, node, value_at(matrix, row, tree.column[node]))
-        if pending[n_pending] != ALL_CHILDREN:
-            n_pending += 1
-            continue
-        first, end = tree.child_start[node], tree.child_start[node + 1]
-        all_sizes = total(tree.size[first:end])
-        for child in range(first, end):
-            if tree.size[child] > 0:
-                pending[n_pending] = child
-                fractions[n_pending] = fraction * tree.size[child] / all_sizes
-                n_pending += 1
-    if smoothed:
-        root_weight = total(tree.class_weights[0])
+    support = 0.0
+    for i in range(list_leaves(tree, matrix, row, start, walk)):
+        leaf, fraction = uint32(walk.leaves[i]), walk.leaf_fractions[i]
+        weight = total(tree.value[leaf])
+        support += fraction * weight
         for k in range(len(shares)):
-            prior = tree.class_weights[0, k] / root_weight
+            shares[k] += fraction * tree.value[leaf, k] / weight
+    if smoothed:
+        root_weight = total(tree.value[0])
+        for k in range(len(shares)):
+            prior = tree.value[0, k] / root_weight
             shares[k] = (support * shares[k] + prior) / (support + 1)
 
 

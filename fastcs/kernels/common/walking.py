@@ -11,6 +11,7 @@ import numpy as np
 from numba import int64, uint32, uint64
 
 from fastcs.kernels.common.arrays import Floats, Ints, Record, Records, Words, record_type
+from fastcs.kernels.common.entropy import total
 from fastcs.kernels.common.matrix import Matrix, value_at
 from fastcs.kernels.common.model import ALL_CHILDREN, LEAF, Tree
 from fastcs.kernels.jit.addresses import float_at, prefetch_at
@@ -35,6 +36,8 @@ class Walk(NamedTuple):
     walkers: Words  # (GROUP,) the node of a row that still walks, above its place in the group
     pending: Ints  # a stack of the nodes that one row reaches from there on ...
     fractions: Floats  # ... and how much of it reaches each
+    leaves: Ints  # the leaves among them
+    leaf_fractions: Floats
 
 
 @subroutine(allocates=True)
@@ -46,7 +49,8 @@ def prepare_walk(tree: Tree) -> Walk:
     exits[0] = 1
     ends, walkers = np.empty(GROUP, np.int32), np.empty(GROUP, np.int64)
     pending, fractions = np.empty(len(signposts), np.int32), np.empty(len(signposts))
-    return Walk(signposts, exits, ends, walkers, pending, fractions)
+    leaves, leaf_fractions = np.empty(len(signposts), np.int32), np.empty(len(signposts))
+    return Walk(signposts, exits, ends, walkers, pending, fractions, leaves, leaf_fractions)
 
 
 @subroutine
@@ -55,7 +59,7 @@ def walk_down(tree: Tree, matrix: Matrix, rows: Ints, walk: Walk) -> None:
 
     The rows advance a level at a time, so that their loads from memory overlap.
     """
-    signposts, exits, ends, walkers, _, _ = walk
+    signposts, exits, ends, walkers = walk.signposts, walk.exits, walk.ends, walk.walkers
     for i in range(len(rows)):
         ends[i], walkers[i] = 0, i
     n_walking = len(rows) if tree.column[0] != LEAF else 0
@@ -73,7 +77,7 @@ def walk_down(tree: Tree, matrix: Matrix, rows: Ints, walk: Walk) -> None:
                 offset = (value == value) + (value > signpost.threshold) + int64(code)
                 way_out = int64(exits[uint64(signpost.start + offset)])
             else:
-                child = child_for(tree, node, value_at(matrix, rows[i], tree.column[node]))
+                child = _child_for(tree, node, value_at(matrix, rows[i], tree.column[node]))
                 way_out = _exit_to(tree, node, child)
                 if signpost.start == _UNWRITTEN:
                     _write_signpost(tree, matrix, node, signpost, exits)
@@ -86,6 +90,33 @@ def walk_down(tree: Tree, matrix: Matrix, rows: Ints, walk: Walk) -> None:
         n_walking = n_next
 
 
+@subroutine(forceinline=True)
+def list_leaves(tree: Tree, matrix: Matrix, row: int, start: int, walk: Walk) -> int:
+    """List in ``walk`` the leaves that a row reaches from ``start``. Returns their number."""
+    pending, fractions = walk.pending, walk.fractions
+    node, fraction, n_pending, n_leaves = uint32(start), 1.0, 0, 0
+    while True:
+        if tree.column[node] == LEAF:
+            walk.leaves[n_leaves], walk.leaf_fractions[n_leaves] = node, fraction
+            n_leaves += 1
+        else:
+            child = _child_for(tree, node, value_at(matrix, row, tree.column[node]))
+            if child != ALL_CHILDREN:
+                node = uint32(child)
+                continue
+            first, end = tree.child_start[node], tree.child_start[node + 1]
+            all_sizes = total(tree.size[first:end])
+            for branch in range(first, end):
+                if tree.size[branch] > 0:
+                    pending[n_pending] = branch
+                    fractions[n_pending] = fraction * tree.size[branch] / all_sizes
+                    n_pending += 1
+        if n_pending == 0:
+            return n_leaves
+        n_pending -= 1
+        node, fraction = uint32(pending[n_pending]), fractions[n_pending]
+
+
 @subroutine
 def _exit_to(tree: Tree, node: uint32, child: int) -> int:
     if child == ALL_CHILDREN:
@@ -94,7 +125,7 @@ def _exit_to(tree: Tree, node: uint32, child: int) -> int:
 
 
 @subroutine(forceinline=True)
-def child_for(tree: Tree, node: uint32, value: float) -> int:
+def _child_for(tree: Tree, node: uint32, value: float) -> int:
     if np.isnan(value):
         return tree.missing_child[node]
     route, end = int64(tree.route_start[node]), int64(tree.route_start[uint32(node + 1)])

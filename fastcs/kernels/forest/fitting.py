@@ -64,7 +64,7 @@ class RandomTrees:
 @kernel
 def _finish(nodes: Records, routes: Ints, rows: Words, weight: Floats, tree: Tree) -> None:
     """Fill ``tree`` with the same nodes in breadth-first order, and their weights."""
-    n_nodes, n_classes = tree.class_weights.shape
+    n_nodes, n_classes = tree.value.shape
     source = np.empty(n_nodes, np.int32)
     source[0], child, n_routes = 0, 1, 0
     for here in range(n_nodes):
@@ -80,7 +80,7 @@ def _finish(nodes: Records, routes: Ints, rows: Words, weight: Floats, tree: Tre
         child += 2
     tree.child_start[n_nodes], tree.route_start[n_nodes] = n_nodes, n_routes
 
-    weights = tree.class_weights
+    weights = tree.value
     for here in range(n_nodes - 1, -1, -1):
         node, child = nodes[source[here]], tree.child_start[here]
         if node.column == LEAF:

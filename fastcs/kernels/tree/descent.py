@@ -23,7 +23,7 @@ from fastcs.kernels.tree.frames import (
     open_branches,
 )
 from fastcs.kernels.tree.growth import find_test, hand_on_words, refresh, review_growth
-from fastcs.kernels.tree.planting import Sample, Settings, plant
+from fastcs.kernels.tree.initialisation import Sample, Settings, plant
 from fastcs.kernels.tree.pruning import MARGIN, add_pool, leaf_estimate, report
 from fastcs.kernels.tree.raising import (
     choose_candidate,

@@ -31,7 +31,7 @@ def finish(
         room.route_child[:n_routes],
         room.missing_child[:n_nodes],
         room.size[:n_nodes],
-        room.class_weights[:n_nodes],
+        room.value[:n_nodes],
     )
 
 
@@ -46,7 +46,7 @@ def _fill(
     fusing: int,
 ) -> tuple[int, int]:
     """Returns how many nodes and routes it has written."""
-    nodes, n_classes, class_weights = draft.nodes, len(cost_factor), tree.class_weights
+    nodes, n_classes, class_weights = draft.nodes, len(cost_factor), tree.value
     source = np.empty(len(tree.size), np.int32)
     for node in range(len(source)):
         tree.threshold[node], tree.missing_child[node] = 0.0, ALL_CHILDREN

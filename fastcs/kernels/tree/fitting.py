@@ -11,7 +11,7 @@ from fastcs.kernels.common.prediction import DecisionRule, decide
 from fastcs.kernels.tree.descent import descend
 from fastcs.kernels.tree.finishing import FUSE, FUSE_EMPTY_TOO, KEEP_LEAVES, finish
 from fastcs.kernels.tree.global_pruning import meets_missing_values, prune_globally
-from fastcs.kernels.tree.planting import Sample, Settings
+from fastcs.kernels.tree.initialisation import Sample, Settings
 from fastcs.kernels.tree.workspace import Workspace, allocate, enlarge
 
 NO_WEIGHTS = np.empty(0)
