@@ -7,6 +7,8 @@ imported on first use, so that the command line starts without Numba, pandas or 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from fastcs.registry import class_names
+
 if TYPE_CHECKING:
     from fastcs.cleaning.audit import audit_labels as audit_labels
     from fastcs.cleaning.classifier import NoiseAwareClassifier as NoiseAwareClassifier
@@ -35,31 +37,27 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 
-_HOMES = {
-    "CostForestClassifier": "learners.forest",
-    "CostTreeClassifier": "learners.tree",
-    "LMClassifier": "learners.lm",
-    "NoiseAwareClassifier": "cleaning.classifier",
-    "audit_labels": "cleaning.audit",
-    "filter_labels": "cleaning.filters",
-    "SaturationWarning": "core.errors",
-    "save": "persistence.model_file",
-    "load": "persistence.model_file",
-    "load_dataset": "data.datasets",
-    "read_table": "io.table",
-    "make_simulation": "data.simulation",
-    "simulation_posterior": "data.simulation",
-    "add_label_noise": "core.noise",
-    "average_cost": "core.metrics",
-    "cost_scorer": "core.metrics",
-    "saturation_cost": "core.saturation",
-    "saturation_error": "core.saturation",
-    "break_even_rate": "core.saturation",
-    "rare_class_error": "core.saturation",
-    "cost_of_error": "core.saturation",
-    "Results": "study.results.results",
-    "Study": "study.study",
-    "load_results": "study.results.store",
+_HOMES = class_names() | {
+    "audit_labels": "fastcs.cleaning.audit",
+    "filter_labels": "fastcs.cleaning.filters",
+    "SaturationWarning": "fastcs.core.errors",
+    "save": "fastcs.persistence.model_file",
+    "load": "fastcs.persistence.model_file",
+    "load_dataset": "fastcs.data.datasets",
+    "read_table": "fastcs.io.table",
+    "make_simulation": "fastcs.data.simulation",
+    "simulation_posterior": "fastcs.data.simulation",
+    "add_label_noise": "fastcs.core.noise",
+    "average_cost": "fastcs.core.metrics",
+    "cost_scorer": "fastcs.core.metrics",
+    "saturation_cost": "fastcs.core.saturation",
+    "saturation_error": "fastcs.core.saturation",
+    "break_even_rate": "fastcs.core.saturation",
+    "rare_class_error": "fastcs.core.saturation",
+    "cost_of_error": "fastcs.core.saturation",
+    "Results": "fastcs.study.results.results",
+    "Study": "fastcs.study.study",
+    "load_results": "fastcs.study.results.store",
 }
 __all__ = list(_HOMES)
 
@@ -67,7 +65,7 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'fastcs' has no attribute {name!r}")
-    return getattr(import_module(f"fastcs.{_HOMES[name]}"), name)
+    return getattr(import_module(_HOMES[name]), name)
 
 
 def __dir__() -> list[str]:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from fastcs.cleaning.suspicion import encode_rows, judge_labels
+from fastcs.cleaning.label_quality import encode_rows, judge_labels
 from fastcs.core.costs import Costs, cost_matrix
 from fastcs.core.noise import NoiseRates, noise_matrix
 from fastcs.data.schema import CategoricalFeatures, Features
@@ -45,16 +45,16 @@ def audit_labels(
     table, labels, classes = encode_rows(X, y, categorical_features)
     matrix = cost_matrix(costs, classes)
     flips = None if noise_rates is None else noise_matrix(noise_rates, classes, invertible=True)
-    suspicion = judge_labels(table, labels, len(classes), random_state, flips=flips)
+    quality = judge_labels(table, labels, len(classes), random_state, flips=flips)
     rows, extra = np.arange(len(labels)), matrix - matrix.diagonal()[:, None]
-    p_wrong = (1 - suspicion.truth[rows, labels]).clip(0, 1)
+    p_wrong = (1 - quality.truth[rows, labels]).clip(0, 1)
     # Where the rates are zero no label is doubted, and the least expected ones come first.
-    order = np.lexsort((suspicion.clean[rows, labels], -p_wrong))
+    order = np.lexsort((quality.clean[rows, labels], -p_wrong))
     audit = {
         "row": rows,
         "label": classes[labels],
-        "suggested": classes[suspicion.likeliest_other()],
+        "suggested": classes[quality.likeliest_other()],
         "p_wrong": p_wrong,
-        "cost_at_stake": (suspicion.truth * extra.T[labels]).sum(axis=1),
+        "cost_at_stake": (quality.truth * extra.T[labels]).sum(axis=1),
     }
     return pd.DataFrame({name: column[order] for name, column in audit.items()})

@@ -8,27 +8,22 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from fastcs.cleaning.blend import Blend, fit_blend
+from fastcs.cleaning.blend import Blend, fit_blend, probability_scores
 from fastcs.cleaning.panel import Panel, fit_panel
-from fastcs.cleaning.wrapped import (
-    UserRows,
-    Wrapped,
-    check_estimator,
-    fit_wrapped,
-    has_costs,
-    reads_user_rows,
-)
+from fastcs.cleaning.user_estimator import fit_user_estimator, has_costs, needs_raw_table
 from fastcs.core.costs import Costs, cost_matrix
-from fastcs.core.errors import InputError
+from fastcs.core.errors import InputError, about
 from fastcs.core.labels import encode_labels, relative_weights
 from fastcs.core.noise import NoiseRates, labelled_rates, noise_matrix
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.schema import CategoricalFeatures, Features
 from fastcs.data.simulation import Seed, generator
 from fastcs.kernels.common.arrays import Floats, Ints
+from fastcs.learners.adapter import AdaptedClassifier, RawTable
 from fastcs.learners.base import CostClassifier
 from fastcs.learners.flip_rates import check_noise_rates, warn_past_break_even
 from fastcs.learners.forest import CostForestClassifier
+from fastcs.learners.parameters import check_classifier
 
 _PREDICTION_CELLS = 1_000_000  # rows × classes at a time, since each model has its own
 
@@ -64,7 +59,7 @@ class NoiseAwareClassifier(CostClassifier):
         True × observed class, as estimated or given.
     """
 
-    learner_: Panel | Wrapped | None  # None where there is a single class to learn
+    learner_: Panel | AdaptedClassifier | None  # None where there is a single class to learn
 
     def __init__(
         self,
@@ -98,7 +93,7 @@ class NoiseAwareClassifier(CostClassifier):
 
     def _fit_user_rows(self, X: Features, y: ArrayLike, sample_weight: ArrayLike | None) -> None:
         classes, labels = encode_labels(y)
-        table: Any = UserRows(X)
+        table: Any = RawTable(X)
         if len(table) != len(labels):
             raise InputError(f"X has {len(table):,} rows, but y has {len(labels):,} labels.")
         weights = None
@@ -115,19 +110,20 @@ class NoiseAwareClassifier(CostClassifier):
 
     @property
     def _needs_user_rows(self) -> bool:
-        return reads_user_rows(self.estimator)
+        return needs_raw_table(self.estimator)
 
     def _check_parameters(self) -> None:
         check_noise_rates(self.noise_rates)
         CostForestClassifier(n_jobs=self.n_jobs)._check_parameters()
         if self.estimator is not None:
-            check_estimator(self.estimator)
+            with about("estimator"):
+                check_classifier(self.estimator, "predict_proba")
 
     def _encode(self, X: Features) -> Any:
         if not self._needs_user_rows:
             return super()._encode(X)
         check_is_fitted(self)
-        return UserRows(X).matching(self.schema_, type(self).__name__)
+        return RawTable(X).matching(self.schema_, type(self).__name__)
 
     def _learn(self, table: EncodedTable, labels: Ints, weights: Floats | None) -> None:
         n_classes, random = len(self.classes_), generator(self.random_state)
@@ -147,7 +143,7 @@ class NoiseAwareClassifier(CostClassifier):
             )
             scores = opinions.scores()
         else:
-            self.learner_, scores = fit_wrapped(
+            self.learner_, scores = fit_user_estimator(
                 self.estimator, table, labels, self.classes_[learned], weights, random, self.n_jobs
             )
         weights = np.ones(len(labels)) if weights is None else weights
@@ -159,12 +155,17 @@ class NoiseAwareClassifier(CostClassifier):
         step = _PREDICTION_CELLS // len(self.classes_)
         for start in range(0, len(table), step):
             rows = np.arange(start, min(start + step, len(table)))
-            probabilities[start : start + step, self.learned_classes_] = (
-                1.0
-                if self.learner_ is None
-                else self.blend_.clean(self.learner_.scores(table.take(rows)))
+            probabilities[start : start + step, self.learned_classes_] = self._clean_probabilities(
+                table.take(rows)
             )
         return probabilities
+
+    def _clean_probabilities(self, table: EncodedTable) -> Floats:
+        if self.learner_ is None:
+            return np.ones((len(table), 1))
+        if isinstance(self.learner_, AdaptedClassifier):
+            return self.blend_.clean(probability_scores(self.learner_.probabilities(table)))
+        return self.blend_.clean(self.learner_.scores(table))
 
     def _warn_about_costs(self) -> None:
         if self.costs is None and self.estimator is not None and has_costs(self.estimator):

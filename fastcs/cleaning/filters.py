@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastcs.cleaning.suspicion import Suspicion, encode_rows, judge_labels
+from fastcs.cleaning.label_quality import LabelQuality, encode_rows, judge_labels
 from fastcs.core.costs import TIE, Costs, cost_matrix, regrets
 from fastcs.core.errors import check_choice, listing
 from fastcs.data.schema import CategoricalFeatures, Features
@@ -19,29 +19,29 @@ Mask = NDArray[np.bool_]
 LEAST_ROWS = 5  # that a class keeps, if it has as many
 
 
-def _majority(suspicion: Suspicion, costs: Floats) -> Mask:
-    return (suspicion.votes != suspicion.labels).mean(axis=0) > 0.5
+def _majority(quality: LabelQuality, costs: Floats) -> Mask:
+    return (quality.votes != quality.labels).mean(axis=0) > 0.5
 
 
-def _consensus(suspicion: Suspicion, costs: Floats) -> Mask:
-    return np.all(suspicion.votes != suspicion.labels, axis=0)
+def _consensus(quality: LabelQuality, costs: Floats) -> Mask:
+    return np.all(quality.votes != quality.labels, axis=0)
 
 
-def _cost_guided(suspicion: Suspicion, costs: Floats) -> Mask:
+def _cost_guided(quality: LabelQuality, costs: Floats) -> Mask:
     """Rows whose label is expected to teach a dearer mistake than their removal would.
 
     Kept, a row teaches its label, which costs C[k, label] if it is truly of class k. Removed, it
     leaves its place to the likeliest other class, which costs C[label, other] if it was right.
     """
-    labels, truth, extra = suspicion.labels, suspicion.truth, regrets(costs)
+    labels, truth, extra = quality.labels, quality.truth, regrets(costs)
     rows = np.arange(len(labels))
     harm = (truth * extra.T[labels]).sum(axis=1)
-    loss = truth[rows, labels] * extra[labels, suspicion.likeliest_other()]
+    loss = truth[rows, labels] * extra[labels, quality.likeliest_other()]
     return harm > loss + TIE
 
 
 # Each gives the rows that it would remove.
-FILTERS: dict[str, Callable[[Suspicion, Floats], Mask]] = {
+FILTERS: dict[str, Callable[[LabelQuality, Floats], Mask]] = {
     "majority": _majority,
     "consensus": _consensus,
     "cost_guided": _cost_guided,
@@ -80,9 +80,9 @@ def filter_labels(
     check_choice("method", method, FILTERS)
     table, labels, classes = encode_rows(X, y, categorical_features)
     matrix = cost_matrix(costs, classes)
-    suspicion = judge_labels(table, labels, len(classes), random_state)
-    keep, spared = rows_to_keep(suspicion, method, matrix)
-    _, outvoted = rows_to_keep(suspicion, "majority", matrix)
+    quality = judge_labels(table, labels, len(classes), random_state)
+    keep, spared = rows_to_keep(quality, method, matrix)
+    _, outvoted = rows_to_keep(quality, "majority", matrix)
     if len(frail := np.union1d(spared, outvoted)):
         warnings.warn(
             f"The {method} filter recognises few or no rows of the class {listing(classes[frail])}"
@@ -93,14 +93,14 @@ def filter_labels(
     return keep
 
 
-def rows_to_keep(suspicion: Suspicion, method: str, costs: Floats) -> tuple[Mask, Ints]:
+def rows_to_keep(quality: LabelQuality, method: str, costs: Floats) -> tuple[Mask, Ints]:
     """The mask, and the classes that were spared from losing nearly all of their rows."""
-    labels, keep = suspicion.labels, ~FILTERS[method](suspicion, costs)
+    labels, keep = quality.labels, ~FILTERS[method](quality, costs)
     least = np.bincount(labels, minlength=len(costs)).clip(max=LEAST_ROWS)
     lacking = least - np.bincount(labels[keep], minlength=len(costs))
     spared = np.flatnonzero(lacking > 0).astype(np.int32)
     for code in spared:
         removed = np.flatnonzero((labels == code) & ~keep)
-        credible_first = np.argsort(-suspicion.clean[removed, code], kind="stable")
+        credible_first = np.argsort(-quality.clean[removed, code], kind="stable")
         keep[removed[credible_first[: lacking[code]]]] = True
     return keep, spared

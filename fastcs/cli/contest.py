@@ -15,7 +15,7 @@ from fastcs.data.encoded import EncodedTable
 from fastcs.kernels.common.arrays import Floats, Ints
 from fastcs.kernels.lm.network import count_weights
 from fastcs.learners.base import CostClassifier
-from fastcs.study.learner_kinds import FASTCS_KINDS
+from fastcs.registry import LEARNERS
 from fastcs.study.results.results import Results
 from fastcs.study.study import Study
 
@@ -79,11 +79,11 @@ def _affordable_kinds(job: Job, folds: int, repeats: int) -> list[str]:
     n_rows = min(len(X), _BUDGET_ROWS) * (folds - 1) / folds + n_weights
     work = min(folds * repeats, 5 * _MOST_REPEATS) * n_rows * n_weights**2 * np.sqrt(n_classes - 1)
     if work <= _NETWORK_BUDGET:
-        return list(FASTCS_KINDS)
+        return list(LEARNERS)
     print_notes(
         [f"lm is left out: about {n_weights:,} weights are slow to train. --learner lm tries it."]
     )
-    return [kind for kind in FASTCS_KINDS if kind != "lm"]
+    return [kind for kind in LEARNERS if kind != "lm"]
 
 
 def _network_inputs(cells: pd.Series) -> int:

@@ -18,7 +18,8 @@ from fastcs.core.saturation import constant_answer_costs
 from fastcs.io.cost_file import costs_by_label, read_cost_file
 from fastcs.io.source import Options
 from fastcs.io.table import Table, load_table
-from fastcs.study.learner_kinds import FASTCS_KINDS, make_learner
+from fastcs.registry import LEARNERS
+from fastcs.study.design.learner_definitions import make_learner
 
 
 class Job(NamedTuple):
@@ -112,7 +113,7 @@ def print_notes(notes: Iterable[str]) -> None:
 
 def learner_kind(name: str) -> str:
     kind = name.lower().replace("-", "_")
-    check_choice("--learner", kind, FASTCS_KINDS)
+    check_choice("--learner", kind, LEARNERS)
     return kind
 
 

@@ -13,12 +13,13 @@ from sklearn.base import BaseEstimator
 import fastcs
 from fastcs.cleaning.blend import PROBABILITY_SCORES, Blend
 from fastcs.cleaning.panel import Panel
-from fastcs.cleaning.wrapped import Wrapped, reads_user_rows
+from fastcs.cleaning.user_estimator import needs_raw_table
 from fastcs.core.costs import cost_matrix
 from fastcs.core.errors import InputError
 from fastcs.data.schema import Schema
 from fastcs.kernels.common.arrays import Ints
 from fastcs.kernels.common.model import Tree
+from fastcs.learners.adapter import AdaptedClassifier
 from fastcs.learners.forest import MAX_TREES, CostForestClassifier
 from fastcs.learners.tree_costs import COST_METHODS
 from fastcs.persistence.container import require
@@ -164,7 +165,7 @@ def _store_noise_aware(model: Any) -> Record:
         slopes=model.blend_.slopes,
         intercepts=model.blend_.intercepts,
     )
-    if isinstance(model.learner_, Wrapped):
+    if isinstance(model.learner_, AdaptedClassifier):
         record["wrapped"] = learner_record(model.learner_.model)
     elif model.learner_ is not None:
         record["panel"] = _panel_record(model.learner_)
@@ -213,16 +214,16 @@ def _read_panel(fields: Fields, owner: Any) -> Panel:
     return Panel(forest, pruned, read_ridges(fields.record("ridges"), schema, n_classes))
 
 
-def _read_wrapped(fields: Fields, owner: Any) -> Wrapped:
+def _read_wrapped(fields: Fields, owner: Any) -> AdaptedClassifier:
     inner, classes = read_learner(fields), owner.classes_[owner.learned_classes_]
     require(inner.__sklearn_is_fitted__(), "the wrapped learner is not fitted")
     require(inner.classes_.tolist() == classes.tolist(), "the wrapped learner has other classes")
     # Unless it encodes the user's rows itself, its kernels are given the owner's table.
     require(
-        owner._needs_user_rows or (inner.schema_ == owner.schema_ and not reads_user_rows(inner)),
+        owner._needs_user_rows or (inner.schema_ == owner.schema_ and not needs_raw_table(inner)),
         "the wrapped learner has other columns",
     )
-    return Wrapped(inner, classes)
+    return AdaptedClassifier(inner, classes)
 
 
 _KINDS = {

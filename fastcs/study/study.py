@@ -15,17 +15,17 @@ from fastcs.core.errors import InputError, about, check_choice, check_number, li
 from fastcs.core.limits import MAX_FITS, MAX_ROWS, check_limit
 from fastcs.core.noise import NOISE_MODELS
 from fastcs.kernels.common.arrays import Floats
-from fastcs.study.contestants import make_contestants
 from fastcs.study.design.arms import ARMS
 from fastcs.study.design.cost_settings import Prices, named_prices, proportional_prices
 from fastcs.study.design.datasets import Dataset, digest, load_datasets
 from fastcs.study.design.description import DatasetDescription, Description
 from fastcs.study.design.identity import Part, learner_identity, library_versions
+from fastcs.study.design.learner_definitions import learner_definition, make_learner
+from fastcs.study.design.learners import adapt_learners
 from fastcs.study.design.splits import PROTOCOLS, Sampling
 from fastcs.study.design.study_file import read_study_file
 from fastcs.study.execution.fitting import Plan
 from fastcs.study.execution.runner import run_plan
-from fastcs.study.learner_kinds import learner_definition, make_learner
 from fastcs.study.results.results import Results
 
 _FOLDS = 3
@@ -98,16 +98,14 @@ class Study:
             "cleaning": _axis("cleaning", cleaning, _choice_of(ARMS)),
             "repeats": int(repeats),
         }
-        contestants = make_contestants(
-            {"tree": make_learner("tree")} if learners is None else learners
-        )
+        adapters = adapt_learners({"tree": make_learner("tree")} if learners is None else learners)
         loaded = load_datasets(datasets)
         for dataset in loaded:
             _check_fits_protocol(dataset, sampling)
         prices = [self._prices(dataset, sampling, costs) for dataset in loaded]
-        self._plan = Plan(loaded, prices, contestants, sampling)
+        self._plan = Plan(loaded, prices, adapters, sampling)
         axes = [self._settings[key] for key in ("noise", "noise_levels", "cleaning")]
-        n_cells = len(loaded) * len(contestants) * len(prices[0]) * prod(map(len, axes))
+        n_cells = len(loaded) * len(adapters) * len(prices[0]) * prod(map(len, axes))
         self._n_fits = n_cells * int(repeats) * sampling.folds
         check_limit("fits", self._n_fits, MAX_FITS, "Split the study, by data set for instance.")
 
@@ -155,7 +153,7 @@ class Study:
         )
 
     def __repr__(self) -> str:
-        learners = listing(contestant.name for contestant in self._plan.contestants)
+        learners = listing(adapter.name for adapter in self._plan.adapters)
         datasets = listing(dataset.name for dataset in self._plan.datasets)
         return f"<Study of {learners} on {datasets}: {self._n_fits:,} fits>"
 
@@ -194,7 +192,7 @@ class Study:
             "datasets": [dataset.definition for dataset in plan.datasets],
             **self._settings,
             **sampling,
-            "learners": {c.name: learner_definition(c.estimator) for c in plan.contestants},
+            "learners": {c.name: learner_definition(c.estimator) for c in plan.adapters},
         }
         if "cost_ratios" not in definition:
             labels = _plain_classes(plan.datasets[0])
@@ -211,7 +209,7 @@ class Study:
         plan = self._plan
         sampling = {key: repr(value) for key, value in plan.sampling._asdict().items()}
         parts = [Part("the study", sampling, {})]
-        for learner in plan.contestants:
+        for learner in plan.adapters:
             identity = learner_identity(learner.estimator)
             parts.append(Part(f"the learner {learner.name!r}", identity, {"learner": learner.name}))
         for dataset, all_prices in zip(plan.datasets, plan.prices, strict=True):

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from fastcs import CostTreeClassifier, Study, audit_labels, filter_labels
 from fastcs.cleaning.filters import FILTERS, LEAST_ROWS, rows_to_keep
-from fastcs.cleaning.suspicion import Suspicion, judge_labels
+from fastcs.cleaning.label_quality import LabelQuality, judge_labels
 from fastcs.core.errors import InputError
 from fastcs.study.design import arms
 from tests.cleaning.samples import blobs, noisy_blobs
@@ -56,8 +56,8 @@ def test_no_judgement_empties_a_class(method, n_rows, n_classes, seed):
     random = np.random.default_rng(seed)
     labels, *votes = random.integers(0, n_classes, (4, n_rows))
     clean, truth = random.dirichlet(np.full(n_classes, 0.2), (2, n_rows))
-    suspicion = Suspicion(labels, np.array(votes), clean, truth)
-    keep, _ = rows_to_keep(suspicion, method, 1 - np.eye(n_classes))
+    quality = LabelQuality(labels, np.array(votes), clean, truth)
+    keep, _ = rows_to_keep(quality, method, 1 - np.eye(n_classes))
     had, has = (np.bincount(some, minlength=n_classes) for some in (labels, labels[keep]))
     assert (has >= np.minimum(had, LEAST_ROWS)).all()
 

@@ -8,7 +8,7 @@ from scipy.special import softmax
 from fastcs.cleaning import ridge
 from fastcs.cleaning.bases import choose_bases
 from fastcs.cleaning.blend import _Likelihood, fit_blend, true_class_probabilities
-from fastcs.cleaning.suspicion import encode_rows
+from fastcs.cleaning.label_quality import encode_rows
 from tests.cleaning.samples import THREE_RATES, blobs
 from tests.export.samples import mixed_table
 

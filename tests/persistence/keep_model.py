@@ -10,7 +10,7 @@ import pandas as pd
 
 import fastcs
 from fastcs.persistence.container import VERSION
-from fastcs.study.learner_kinds import make_learner
+from fastcs.study.design.learner_definitions import make_learner
 from tests.export.samples import mixed_table
 
 SMALL = {

@@ -12,17 +12,22 @@ from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 
 import fastcs
-from fastcs import CostForestClassifier, CostTreeClassifier, LMClassifier, NoiseAwareClassifier
+from fastcs import (
+    CostForestClassifier,
+    CostTreeClassifier,
+    LMClassifier,
+    NoiseAwareClassifier,
+    registry,
+)
 from fastcs.core.errors import InputError
 from fastcs.persistence import container
 from fastcs.persistence.container import MAGIC, PREAMBLE, read_contents, write_contents
-from fastcs.study.learner_kinds import FASTCS_KINDS
 from tests.export.samples import awkward_table, chain_tree, mixed_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::fastcs.SaturationWarning")
 
 KEPT = Path(__file__).parent / "version_1"
-KINDS = list(FASTCS_KINDS)
+KINDS = list(registry.LEARNERS)
 LEARNERS = [
     CostTreeClassifier({"a": 3}),
     CostTreeClassifier({"a": 3}, cost_method="instance_weight", subsets=True),

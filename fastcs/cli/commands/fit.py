@@ -18,6 +18,7 @@ from fastcs.cli.flags import (
     with_shared_flags,
 )
 from fastcs.core.errors import InputError
+from fastcs.registry import LEARNERS
 
 
 @with_shared_flags
@@ -26,9 +27,7 @@ def fit(
     out: Annotated[Path, Option(metavar="MODEL", help="The model file, such as loans.fastcs.")],
     problem: Problem,
     *,
-    learner: Annotated[
-        str, Option(metavar="KIND", help="tree, forest, lm or noise_aware.")
-    ] = "tree",
+    learner: Annotated[str, Option(metavar="KIND", help=f"One of {', '.join(LEARNERS)}.")] = "tree",
     settings: Annotated[
         Repeated,
         Option("--set", metavar="NAME=VALUE", help="A learner's parameter, such as min_cases=20."),

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastcs.cleaning.filters import rows_to_keep
-from fastcs.cleaning.suspicion import Suspicion, judge_labels
+from fastcs.cleaning.label_quality import LabelQuality, judge_labels
 from fastcs.core.noise import flip_labels, model_matrix
 from fastcs.kernels.common.arrays import Floats
 from fastcs.study.design.splits import Split
@@ -48,7 +48,7 @@ def _oracle(rows: NoisyRows, costs: Floats) -> Mask:
     return ~rows.flipped
 
 
-def _judge(rows: NoisyRows) -> Suspicion:
+def _judge(rows: NoisyRows) -> LabelQuality:
     return judge_labels(rows.table, rows.labels, len(rows.classes), rows.seed)
 
 

@@ -13,7 +13,7 @@ import pandas as pd
 
 from fastcs import __version__
 from fastcs.core.errors import plain
-from fastcs.study.contestants import cost_keys, is_estimator
+from fastcs.learners.parameters import cost_keys, is_estimator
 from fastcs.study.design.datasets import digest
 
 _NO_EFFECT = ("n_jobs", "verbose", "pre_dispatch", "memory")

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from fastcs.core.errors import InputError, about, listing
-from fastcs.study.learner_kinds import KINDS, make_learner
+from fastcs.study.design.learner_definitions import KINDS, make_learner
 
 
 def read_study_file(path: Path, known_keys: Collection[str]) -> dict[str, Any]:

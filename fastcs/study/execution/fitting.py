@@ -13,11 +13,11 @@ from fastcs.core.errors import InputError
 from fastcs.data.encoded import EncodedTable
 from fastcs.kernels.common.arrays import Ints
 from fastcs.kernels.common.scores import score_decisions
-from fastcs.study.contestants import Contestant, Decide
 from fastcs.study.design.arms import ARMS, NoisyRows, precision_and_recall
 from fastcs.study.design.cost_settings import Prices
 from fastcs.study.design.datasets import Dataset
 from fastcs.study.design.grid import Row, Task
+from fastcs.study.design.learners import Decide, LearnerAdapter
 from fastcs.study.design.splits import Sampling, Split, make_split
 
 _NO_SCORES = (nan, nan, nan, nan, False)
@@ -29,7 +29,7 @@ class Plan(NamedTuple):
 
     datasets: list[Dataset]
     prices: list[list[Prices]]  # for each data set
-    contestants: list[Contestant]
+    adapters: list[LearnerAdapter]
     sampling: Sampling
 
 
@@ -47,13 +47,13 @@ class Fitter:
         """One row for each of the task's cells, as soon as it is known."""
         split = self._split(task.dataset, task.repeat, task.fold)
         fold = _NoisyFold(split, NoisyRows(split, task.noise, task.level))
-        contestants, prices = self._plan.contestants, self._plan.prices[task.dataset]
+        adapters, prices = self._plan.adapters, self._plan.prices[task.dataset]
         for cell, learner, arm, costs in task.cells:
             yield (
                 cell,
                 task.repeat,
                 task.fold,
-                *fold.outcome(contestants[learner], arm, prices[costs]),
+                *fold.outcome(adapters[learner], arm, prices[costs]),
             )
 
 
@@ -77,7 +77,7 @@ class _NoisyFold:
         # Cells that share a fit are neighbours, so one model at a time is held.
         self._last_fit: tuple[Hashable, Decide, float] | None = None
 
-    def outcome(self, learner: Contestant, arm: str, prices: Prices) -> tuple[Any, ...]:
+    def outcome(self, learner: LearnerAdapter, arm: str, prices: Prices) -> tuple[Any, ...]:
         """The values of ``grid.MEASURES``, and the error."""
         try:
             training = self._training(arm, prices)
@@ -106,7 +106,7 @@ class _NoisyFold:
         return _Training(identity, rows.table.take(keep), labels, *precision_and_recall(rows, keep))
 
     def _fit_and_score(
-        self, learner: Contestant, training: _Training, prices: Prices
+        self, learner: LearnerAdapter, training: _Training, prices: Prices
     ) -> tuple[Any, ...]:
         split, matrix = self._split, prices.matrix
         key = learner, training.identity, prices.name if learner.uses_costs else None

@@ -6,12 +6,12 @@ import numpy as np
 
 from fastcs.data.encoded import EncodedTable
 from fastcs.kernels.common.arrays import Floats, Ints
-from fastcs.study.contestants import make_contestants
 from fastcs.study.design.arms import NoisyRows
 from fastcs.study.design.datasets import load_datasets
 from fastcs.study.design.description import Description
+from fastcs.study.design.learner_definitions import make_learner
+from fastcs.study.design.learners import adapt_learners
 from fastcs.study.design.splits import Sampling, make_split
-from fastcs.study.learner_kinds import make_learner
 
 
 class Replay:
@@ -30,10 +30,10 @@ class Replay:
         """What the study's model of this learner, without cleaning, decides at other points."""
         parameters = dict(self._learners[learner])
         estimator = make_learner(parameters.pop("kind"), parameters)
-        (contestant,) = make_contestants({learner: estimator})
+        (adapter,) = adapt_learners({learner: estimator})
         X = np.vstack([self.points, at])
         table = EncodedTable(self._split.train.schema, X)
         is_new = np.arange(len(X)) >= len(self.points)
         split = self._split._replace(X=X, train=table.take(~is_new), test=table.take(is_new))
         with warnings.catch_warnings(action="ignore"):  # the study has reported them
-            return contestant.fit(split, split.train, self.labels, costs)(costs)
+            return adapter.fit(split, split.train, self.labels, costs)(costs)

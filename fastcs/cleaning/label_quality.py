@@ -15,7 +15,7 @@ from fastcs.data.simulation import Seed, generator
 from fastcs.kernels.common.arrays import Floats, Ints
 
 
-class Suspicion(NamedTuple):
+class LabelQuality(NamedTuple):
     labels: Ints
     votes: Ints  # voters × rows: the class that each gives a row without knowing its label
     clean: Floats  # rows × classes: the true class by the features alone
@@ -46,18 +46,18 @@ def judge_labels(
     *,
     flips: Floats | None = None,
     n_jobs: int | None = None,
-) -> Suspicion:
+) -> LabelQuality:
     """No costs come in here: a cost-sensitive judge would take cheap errors for wrong labels."""
     random = generator(random_state)
     present = np.unique(labels)
     clean, truth = np.zeros((2, len(labels), n_classes))
     if len(present) == 1:
         clean[:, present] = 1
-        return Suspicion(labels, labels[None], clean, clean)
+        return LabelQuality(labels, labels[None], clean, clean)
     codes = np.searchsorted(present, labels).astype(np.int32)
     _, opinions = fit_panel(table, codes, len(present), None, random, n_jobs)
     scores = opinions.scores()
     blend = fit_blend(scores, codes, np.ones(len(codes)), flips)
     clean[:, present] = blend.clean(scores)
     truth[:, present] = true_class_probabilities(clean[:, present], codes, blend.flips)
-    return Suspicion(labels, present[opinions.votes()], clean, truth)
+    return LabelQuality(labels, present[opinions.votes()], clean, truth)

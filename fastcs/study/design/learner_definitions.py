@@ -1,4 +1,4 @@
-"""Learners by the names that study files and commands give them."""
+"""A learner from its kind and parameters, as study files and commands give them, and back."""
 
 from collections.abc import Mapping
 from inspect import signature
@@ -8,17 +8,10 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.utils import all_estimators
 
-import fastcs
 from fastcs.core.errors import InputError, check_choice, listing, plain
+from fastcs.registry import LEARNERS, kind_of, learner_class
 
-# Each kind's public class, which is imported on first use.
-FASTCS_KINDS = {
-    "tree": "CostTreeClassifier",
-    "lm": "LMClassifier",
-    "forest": "CostForestClassifier",
-    "noise_aware": "NoiseAwareClassifier",
-}
-KINDS = (*FASTCS_KINDS, "sklearn")
+KINDS = (*LEARNERS, "sklearn")
 
 
 def make_learner(kind: str, parameters: Mapping[str, Any] | None = None) -> Any:
@@ -29,11 +22,8 @@ def make_learner(kind: str, parameters: Mapping[str, Any] | None = None) -> Any:
     """
     check_choice("kind", kind, KINDS)
     given = dict(parameters or {})
-    if kind == "sklearn":
-        maker = _sklearn_class(given.pop("class", None))
-    else:
-        maker = getattr(fastcs, FASTCS_KINDS[kind])
-    preset = given.pop("preset", None) if kind == "lm" else None
+    maker = _sklearn_class(given.pop("class", None)) if kind == "sklearn" else learner_class(kind)
+    preset = given.pop("preset", None) if hasattr(maker, "paper") else None
     known = signature(maker).parameters
     if unknown := [name for name in given if name not in known]:
         raise InputError(
@@ -61,10 +51,9 @@ def _sklearn_class(name: object) -> Any:
 def learner_definition(learner: Any) -> dict[str, Any]:
     """The table of a study file that makes ``learner``, or its ``repr`` where none can."""
     maker, package = type(learner), type(learner).__module__.partition(".")[0]
-    kinds = {name: kind for kind, name in FASTCS_KINDS.items()}
     in_python = {"python": " ".join(repr(learner).split())}
-    if package == "fastcs" and maker.__name__ in kinds:
-        table: dict[str, Any] = {"kind": kinds[maker.__name__]}
+    if kind := kind_of(learner):
+        table: dict[str, Any] = {"kind": kind}
     elif package == "sklearn" and is_classifier(learner):
         table = {"kind": "sklearn", "class": maker.__name__}
     else:

@@ -1,0 +1,72 @@
+"""A user's classifier in place of the default base models: its input and its out-of-fold scores."""
+
+from typing import Any
+
+import numpy as np
+from joblib import Parallel, delayed
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
+
+from fastcs.cleaning.blend import probability_scores
+from fastcs.core.labels import Labels, stratified_folds
+from fastcs.data.encoded import EncodedTable
+from fastcs.kernels.common.arrays import Floats, Ints
+from fastcs.learners.adapter import AdaptedClassifier, RawTable, fit_adapted
+from fastcs.learners.base import CostClassifier, takes_encoded_tables
+from fastcs.learners.forest import CostForestClassifier
+from fastcs.learners.parameters import parameters_named, seeded_copy
+
+N_FOLDS = 5
+
+
+def needs_raw_table(estimator: Any) -> bool:
+    """Whether encoding the table would take away what it needs, as it would from a Pipeline."""
+    if isinstance(estimator, CostClassifier):
+        return not takes_encoded_tables(estimator)
+    if not hasattr(estimator, "get_params"):
+        return False
+    parts = [estimator, *estimator.get_params().values()]
+    marks = parameters_named("categorical_features", estimator).values()
+    return (
+        any(isinstance(part, Pipeline | CostClassifier) for part in parts)
+        or any(not isinstance(mark, str | None) for mark in marks)
+        or (hasattr(estimator, "__sklearn_tags__") and get_tags(estimator).input_tags.positive_only)
+    )
+
+
+def has_costs(estimator: Any) -> bool:
+    return any(costs is not None for costs in parameters_named("costs", estimator).values())
+
+
+def fit_user_estimator(
+    estimator: Any,
+    table: EncodedTable | RawTable,
+    labels: Ints,
+    classes: Labels,
+    weights: Floats | None,
+    random: np.random.Generator,
+    n_jobs: int | None,
+) -> tuple[AdaptedClassifier, Floats]:
+    """The estimator fitted to all rows without costs, and its out-of-fold scores."""
+    estimator = seeded_copy(estimator, int(random.integers(2**31)), keep_generators=True)
+    estimator.set_params(**dict.fromkeys(parameters_named("costs", estimator)))
+
+    def fit(rows: Any) -> AdaptedClassifier:
+        own = None if weights is None else weights[rows] / weights[rows].mean()
+        return fit_adapted(clone(estimator), table.take(rows), labels[rows], classes, own)
+
+    def score_fold(fold: int) -> Floats:
+        train, test = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+        if not np.ptp(labels[train]):  # many classifiers refuse a single class
+            return np.eye(len(classes))[np.full(len(test), labels[train[0]])]
+        return fit(train).probabilities(table.take(test))
+
+    whole = fit(np.arange(len(labels)))
+    if isinstance(whole.model, CostForestClassifier):
+        return whole, probability_scores(whole.model.oob_proba_)
+    folds = stratified_folds(labels, N_FOLDS, random)
+    parts = Parallel(n_jobs, prefer="threads")(map(delayed(score_fold), np.unique(folds)))
+    out_of_fold = np.empty((len(labels), len(classes)))
+    out_of_fold[np.argsort(folds, kind="stable")] = np.concatenate(parts)
+    return whole, probability_scores(out_of_fold)

@@ -1,0 +1,31 @@
+"""The one list of fastcs's learners, which study files, commands, ``save`` and ``load`` read.
+
+A learner's class says how it is stored and described. Its kind stands here, and the class is
+imported on first use, so that the command line can list the kinds without loading any of them.
+"""
+
+from pkgutil import resolve_name
+from typing import Any
+
+# Model files and studies store these kinds, so none may change.
+LEARNERS = {
+    "tree": "fastcs.learners.tree:CostTreeClassifier",
+    "lm": "fastcs.learners.lm:LMClassifier",
+    "forest": "fastcs.learners.forest:CostForestClassifier",
+    "noise_aware": "fastcs.cleaning.classifier:NoiseAwareClassifier",
+}
+
+
+def learner_class(kind: str) -> Any:
+    return resolve_name(LEARNERS[kind])
+
+
+def kind_of(learner: object) -> str | None:
+    """None for any other estimator, a subclass included: its kind would not bring back its code."""
+    path = f"{type(learner).__module__}:{type(learner).__qualname__}"
+    return next((kind for kind in LEARNERS if LEARNERS[kind] == path), None)
+
+
+def class_names() -> dict[str, str]:
+    """Each learner's public name, with its module."""
+    return {name: module for module, name in (path.split(":") for path in LEARNERS.values())}
