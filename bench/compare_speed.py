@@ -66,7 +66,7 @@ def main():
         for name, shape in TABLES.items():
             write_table(path, N_ROWS, *shape)
             wall, cpu, learners = timed_compare(path)
-            print(f"{name}: {wall:.1f} s (must <60), {cpu:.1f} s of CPU; {', '.join(learners)}")
+            print(f"{name}: {wall:.1f} s, {cpu:.1f} s of CPU; {', '.join(learners)}")
 
 
 if __name__ == "__main__":

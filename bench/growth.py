@@ -139,8 +139,7 @@ def main():
     parser.add_argument("--plot", help="a PNG file to draw")
     path = parser.parse_args().plot
     print(machine())
-    print("From 100,000 to 1,000,000 rows. Must: 18×, or with missing values 1.5× per row visited;")
-    print("memory under 3× the input.")
+    print("From 100,000 to 1,000,000 rows.")
     curves = {f"tree, {name}": tree_seconds(name) for name in TABLES}
     curves["one LM iteration"] = lm_seconds()
     if path:

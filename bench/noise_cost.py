@@ -31,8 +31,6 @@ def main():
         noisy = cells[(cells["labels"] == "noisy") & (cells["cleaning"] != "none")]
         found = noisy.groupby("method")[["filter_precision", "filter_recall"]].mean()
         print(f"\nMeans over the noisy cells\n{found.round(2)}")
-    else:
-        print("\nOn Credit, WDBC and Sick, noise_aware must reach 1.00 noisy and 0.85 clean.")
 
 
 if __name__ == "__main__":

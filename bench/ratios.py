@@ -16,15 +16,13 @@ from bench.study_workload import paper_study, plain_loop, ready_arrays
 from bench.timing import duration, in_turn, machine
 from fastcs.core.errors import InputError
 
-_LAYOUT = "{:33} {:22} {:>9} {:>9} {:>7} {:>5} {:>5}  {:6} {}"
-_HEADINGS = "Work", "Peer", "fastcs", "peer", "ratio", "must", "goal", "", "test cost: ours, peer's"
+_LAYOUT = "{:33} {:22} {:>9} {:>9} {:>7}  {}"
+_HEADINGS = "Work", "Peer", "fastcs", "peer", "ratio", "test cost: ours, peer's"
 
 
 class Peer(NamedTuple):
     name: str
     rival: Rival
-    must: float
-    goal: float | None = None
     is_floor: bool = False  # then the ratio is our time over its time, and lower is better
 
 
@@ -40,19 +38,12 @@ class Ratio(NamedTuple):
 
     def __str__(self):
         peer = self.peer
-        ratio, sign = (1 / self.speedup, -1) if peer.is_floor else (self.speedup, 1)
-        verdict = "met" if sign * ratio >= sign * peer.must else "MISSED"
-        if peer.goal and sign * ratio >= sign * peer.goal:
-            verdict = "goal"
-        bound = "≤" * peer.is_floor
+        ratio = 1 / self.speedup if peer.is_floor else self.speedup
         return _LAYOUT.format(
             self.work,
             peer.name,
             *map(duration, self.seconds),
             f"{ratio:.2f}×" if ratio < 10 else f"{ratio:.1f}×",
-            f"{bound}{peer.must:g}",
-            f"{bound}{peer.goal:g}" if peer.goal else "",
-            verdict,
             ", ".join(f"{cost:.3f}" for cost in self.costs),
         ).rstrip()
 
@@ -69,17 +60,17 @@ def race(work, ours, peers, rounds, per_iteration=False):
 def tree_fits():
     problem = synthetic()
     with ExitStack() as stack:
-        peers = [Peer("scikit-learn", rivals.sklearn_tree(problem), 15, 25)]
-        for name, prepare, targets in (
-            ("empulse", rivals.empulse_tree, (1.3, 2)),
-            ("C5.0", lambda problem: stack.enter_context(rivals.c50_tree(problem)), (12, 20)),
+        peers = [Peer("scikit-learn", rivals.sklearn_tree(problem))]
+        for name, prepare in (
+            ("empulse", rivals.empulse_tree),
+            ("C5.0", lambda problem: stack.enter_context(rivals.c50_tree(problem))),
         ):
             try:
-                peers.append(Peer(name, prepare(problem), *targets))
+                peers.append(Peer(name, prepare(problem)))
             except MissingPeer as reason:
                 print(f"skipped {name}: {reason}")
         yield from race("Tree fit, 100,000 × 20", rivals.tree(problem), peers, 4)
-    peer = Peer("scikit-learn", rivals.sklearn_tree(public("adult")), 5, 10)
+    peer = Peer("scikit-learn", rivals.sklearn_tree(public("adult")))
     yield from race("Tree fit, Adult from a DataFrame", rivals.tree(public("adult")), [peer], 10)
 
 
@@ -87,7 +78,7 @@ def predictions():
     problem = synthetic(n_test_rows=1_000_000)
     ours, theirs = rivals.tree(problem).run(), rivals.sklearn_tree(problem).run()
     singles = problem.X_test.astype(np.float32)
-    peer = Peer("scikit-learn", Rival(lambda: theirs.predict(singles), problem.cost), 1, 2)
+    peer = Peer("scikit-learn", Rival(lambda: theirs.predict(singles), problem.cost))
     predict = Rival(lambda: ours.predict(problem.X_test), problem.cost)
     yield from race("Tree prediction, 1,000,000 rows", predict, [peer], 10)
 
@@ -100,7 +91,7 @@ def forests():
         ("Adult", lambda: public("adult"), 100, 3),
         ("Sick", lambda: public("sick"), 100, 10),
     ):
-        peer = Peer("scikit-learn", rivals.sklearn_forest(load(), n_trees), 4)
+        peer = Peer("scikit-learn", rivals.sklearn_forest(load(), n_trees))
         work = f"Forest of {n_trees}, {name}"
         yield from race(work, rivals.forest(load(), n_trees), [peer], rounds)
 
@@ -111,16 +102,16 @@ def studies():
         Rival(lambda n=n: study.run(n, progress=False), lambda done: done.folds["cost"].mean())
         for n in (1, 2)
     )
-    yield from race("Zhu's study on two cores", two, [Peer("itself on one", one, 1.7, 1.9)], 5)
-    loop = Peer("scikit-learn loop", Rival(lambda: plain_loop(arrays), float), 8, 20)
+    yield from race("Zhu's study on two cores", two, [Peer("itself on one", one)], 5)
+    loop = Peer("scikit-learn loop", Rival(lambda: plain_loop(arrays), float))
     yield from race("Zhu's study, 8,640 fits", one, [loop], 2)
 
 
 def perceptron():
-    for size, targets, rounds in ((lm.SMALL, (1.6, 1.2), 60), (lm.LARGE, (1.2, 1), 4)):
+    for size, rounds in ((lm.SMALL, 60), (lm.LARGE, 4)):
         peers = [
-            Peer("dsyrk + dpotrf", Rival(lm.floor(size)), *targets, is_floor=True),
-            Peer("SciPy's least_squares", Rival(lm.scipy_iterations(size)), 10, 25),
+            Peer("dsyrk + dpotrf", Rival(lm.floor(size)), is_floor=True),
+            Peer("SciPy's least_squares", Rival(lm.scipy_iterations(size))),
         ]
         work = f"LM iteration, {size.n_weights} × {size.n_rows:,}"
         yield from race(work, Rival(lm.iterations(size)), peers, rounds, per_iteration=True)

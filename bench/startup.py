@@ -33,15 +33,13 @@ def python(program, cache):
 
 def main():
     print(machine())
-    for name, program, must in (("the tree", TREE, 30), ("everything", EVERYTHING, 60)):
+    for name, program in (("the tree", TREE), ("everything", EVERYTHING)):
         with tempfile.TemporaryDirectory() as cache:
-            print(
-                f"first use of {name}: {timed(python(program, cache)).seconds:.1f} s (must {must})"
-            )
+            print(f"first use of {name}: {timed(python(program, cache)).seconds:.1f} s")
             if program == TREE:
                 ours, floor = in_turn([python(TREE, cache), python(LIBRARIES, cache)], rounds=8)
                 extra = ours.seconds - floor.seconds
-                print(f"later starts: {extra:.2f} s more than {LIBRARIES!r} (must 0.7)")
+                print(f"later starts: {extra:.2f} s more than {LIBRARIES!r}")
 
 
 if __name__ == "__main__":

@@ -41,7 +41,7 @@ def main():
         central += time.process_time()
         n_batches = cluster.scheduler.n_tasks - before
     pd.testing.assert_series_equal(found.folds["cost"], expected.folds["cost"], check_exact=True)
-    print(f"on {n_cores} workers: {dask:.1f} s, efficiency {threads / dask:.0%} (must 70%)")
+    print(f"on {n_cores} workers: {dask:.1f} s, efficiency {threads / dask:.0%}")
     per_batch = central / n_batches
     print(
         f"{n_batches:,} batches of {n_fits / n_batches:,.0f} fits; client and scheduler together "

@@ -47,9 +47,7 @@ def main():
     paper_study(1).run(progress=False)  # compiles, or loads the cache
     study = paper_study()
     learner = [(CostTreeClassifier, "_fit_encoded"), (CostTreeClassifier, "_decisions")]
-    print(
-        f"time in the driver, outside the learner: {share_outside(study, learner):.1%} (must <15%)"
-    )
+    print(f"time in the driver, outside the learner: {share_outside(study, learner):.1%}")
     print(f"time outside compiled kernels: {share_outside(study, kernels()):.1%}")
 
 

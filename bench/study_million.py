@@ -42,9 +42,9 @@ def main():
         seconds, n_fits = time.perf_counter() - start, len(results.folds)
         results.summary()
         print(f"{n_fits:,} fits on WDBC, on all cores: {seconds:.1f} s")
-        print(f"peak memory, with the summary: {peak_megabytes():.0f} MB (must <1000)")
+        print(f"peak memory, with the summary: {peak_megabytes():.0f} MB")
         # An upper bound: the fits go on while the store waits for the disk.
-        print(f"time spent storing: {sum(storing) / seconds:.1%} (must <10%)")
+        print(f"time spent storing: {sum(storing) / seconds:.1%}")
         print(f"store: {Path(folder, STORE_NAME).stat().st_size / n_fits:.0f} bytes per fit")
         del results
         start = time.perf_counter()

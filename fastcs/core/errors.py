@@ -12,7 +12,15 @@ class InputError(ValueError):
 
 
 class SaturationWarning(UserWarning):
-    """Label noise and costs push a learner towards giving every row the same class."""
+    """Label noise and costs push a learner towards giving every row the same class.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> from fastcs import SaturationWarning
+    >>> with warnings.catch_warnings():
+    ...     warnings.simplefilter("error", SaturationWarning)  # a fit in this block stops at one
+    """
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 from fastcs.core.errors import InputError
 
-MAX_ROWS = 50_000_000  # a row number has 26 bits of a packed word
+MAX_ROWS = 50_000_000  # a row number has 26 bits of a packed key
 MAX_CLASSES = 1_000  # and a class has 10
 MAX_COLUMNS = 100_000
 MAX_COMPARISONS = 2_000_000  # rows of Results.compare()

@@ -28,15 +28,30 @@ def average_cost(
 
     Parameters
     ----------
+    y_true, y_pred : array-like of shape (n_samples,)
+        The labels, and the classes that were predicted for the same rows.
     costs : dict, DataFrame, square array or None
         Read as (true, predicted). It may name classes that these rows happen to lack.
     labels : array-like, optional
         All classes, in the order in which plain arrays of ``costs`` and ``noise_rates`` have
         them. The default is sorted order.
+    sample_weight : array-like of shape (n_samples,), optional
+        Relative weights of the rows.
     noise_rates : DataFrame or square array, optional
         How often each true class is observed as each class in ``y_true``. The result is then an
         unbiased estimate of the cost on the true labels, provided that flips do not depend on the
         features. It varies more than the plain cost, and can be negative on few rows.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> from fastcs import average_cost
+    >>> y_true, y_pred = ["bad", "good", "good", "good"], ["good", "bad", "good", "good"]
+    >>> average_cost(y_true, y_pred, {"bad": 5})
+    1.5
     """
     return _average_cost(y_true, y_pred, costs, labels, sample_weight, noise_rates, [])
 
@@ -47,6 +62,25 @@ def cost_scorer(
     """A ``scoring=`` for ``GridSearchCV`` and ``cross_validate``: minus ``average_cost``.
 
     The sign is turned because scikit-learn takes the greater score for the better one.
+
+    Parameters
+    ----------
+    costs, labels, noise_rates
+        As for `average_cost`.
+
+    Returns
+    -------
+    callable
+        Called as ``scorer(estimator, X, y, sample_weight=None)``.
+
+    Examples
+    --------
+    >>> from sklearn.dummy import DummyClassifier
+    >>> from fastcs import cost_scorer
+    >>> X, y = [[0], [1], [2], [3]], ["bad", "good", "good", "good"]
+    >>> always_good = DummyClassifier().fit(X, y)
+    >>> cost_scorer({"bad": 5})(always_good, X, y)
+    -1.25
     """
     return CostScorer(costs, labels, noise_rates)
 

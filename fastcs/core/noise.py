@@ -59,6 +59,26 @@ def add_label_noise(
     noise_rates : DataFrame or square array, in place of ``level`` and ``model``
         The probability that each true class (row) is observed as each class (column).
     random_state : int, Generator, RandomState or None
+        With one seed, a row that moves at some level also moves at every higher one.
+
+    Returns
+    -------
+    array or Series of shape (n_samples,)
+        The noisy labels, in the type of ``y``.
+
+    References
+    ----------
+    Zhu, Wu, Khoshgoftaar and Shi (2007). An empirical study of the noise impact on cost-sensitive
+    learning. IJCAI.
+
+    Examples
+    --------
+    >>> from fastcs import add_label_noise
+    >>> noisy = add_label_noise(["bad", "good"] * 5000, 0.2, random_state=0)
+    >>> print(f"{(noisy[::2] == 'good').mean():.1f}")
+    0.2
+    >>> add_label_noise([0, 0, 1, 1], noise_rates=[[1, 0], [1, 0]])  # every 1 is recorded as 0
+    array([0, 0, 0, 0])
     """
     classes, labels = encode_labels(y)
     check_choice("model", model, NOISE_MODELS)

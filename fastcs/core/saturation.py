@@ -14,7 +14,31 @@ from fastcs.kernels.common.arrays import Floats
 def rare_class_error(error: float, rare_share: float, *, common_error: float = 0.0) -> float:
     """The error rate on the rare class that an overall ``error`` implies (Eq. 3).
 
-    ε₂ = (ε − π₁ε₁) / π₂, where ``common_error`` is ε₁.
+    ε₂ = (ε − π₁ε₁) / π₂.
+
+    Parameters
+    ----------
+    error : float
+        The error rate over all rows, ε.
+    rare_share : float
+        The rare class's share of the rows, π₂.
+    common_error : float
+        The error rate on the common class, ε₁.
+
+    Returns
+    -------
+    float
+
+    References
+    ----------
+    Zhu, Wu, Khoshgoftaar and Shi (2007). An empirical study of the noise impact on cost-sensitive
+    learning. IJCAI.
+
+    Examples
+    --------
+    >>> from fastcs import rare_class_error
+    >>> round(rare_class_error(0.03, rare_share=0.06), 3)
+    0.5
     """
     check_number("error", error, 0, 1)
     false_alarms = _false_alarms(rare_share, common_error)
@@ -34,7 +58,36 @@ def cost_of_error(
     common_error: float = 0.0,
     base_cost: float = 1.0,
 ) -> float:
-    """The cost per row at an overall ``error`` rate (Eq. 4): C·[π₁ε₁ + r(ε − π₁ε₁)]."""
+    """The cost per row at an overall ``error`` rate (Eq. 4): C·[π₁ε₁ + r(ε − π₁ε₁)].
+
+    Parameters
+    ----------
+    error : float
+        The error rate over all rows, ε.
+    rare_share : float
+        The rare class's share of the rows, π₂.
+    cost_ratio : float
+        The cost of a miss over that of a false alarm, r.
+    common_error : float
+        The error rate on the common class, ε₁.
+    base_cost : float
+        The cost of a false alarm, C.
+
+    Returns
+    -------
+    float
+
+    References
+    ----------
+    Zhu, Wu, Khoshgoftaar and Shi (2007). An empirical study of the noise impact on cost-sensitive
+    learning. IJCAI.
+
+    Examples
+    --------
+    >>> from fastcs import cost_of_error
+    >>> round(cost_of_error(0.03, rare_share=0.06, cost_ratio=10, base_cost=100), 3)
+    30.0
+    """
     _check_costs(cost_ratio, base_cost)
     misses = rare_share * rare_class_error(error, rare_share, common_error=common_error)
     return base_cost * (_false_alarms(rare_share, common_error) + cost_ratio * misses)
@@ -43,8 +96,31 @@ def cost_of_error(
 def saturation_cost(rare_share: float, cost_ratio: float, *, base_cost: float = 1.0) -> float:
     """The cost per row of the best constant answer (Eq. 5): C·min(π₁, rπ₂).
 
-    No useful learner costs more. A miss costs ``cost_ratio × base_cost``, a false alarm
-    ``base_cost``.
+    No useful learner costs more.
+
+    Parameters
+    ----------
+    rare_share : float
+        The rare class's share of the rows, π₂.
+    cost_ratio : float
+        The cost of a miss over that of a false alarm, r.
+    base_cost : float
+        The cost of a false alarm, C.
+
+    Returns
+    -------
+    float
+
+    References
+    ----------
+    Zhu, Wu, Khoshgoftaar and Shi (2007). An empirical study of the noise impact on cost-sensitive
+    learning. IJCAI.
+
+    Examples
+    --------
+    >>> from fastcs import saturation_cost
+    >>> round(saturation_cost(rare_share=0.373, cost_ratio=10, base_cost=100), 3)
+    62.7
     """
     _check_share(rare_share)
     _check_costs(cost_ratio, base_cost)
@@ -54,7 +130,31 @@ def saturation_cost(rare_share: float, cost_ratio: float, *, base_cost: float = 
 def saturation_error(rare_share: float, cost_ratio: float, *, common_error: float = 0.0) -> float:
     """The overall error rate at which a learner costs ``saturation_cost`` (Eq. 7).
 
-    π₁ε₁ + π₁(1 − ε₁)/r if r ≥ π₁/π₂, else π₂ + (1 − 1/r)π₁ε₁, where ``common_error`` is ε₁.
+    π₁ε₁ + π₁(1 − ε₁)/r if r ≥ π₁/π₂, else π₂ + (1 − 1/r)π₁ε₁.
+
+    Parameters
+    ----------
+    rare_share : float
+        The rare class's share of the rows, π₂.
+    cost_ratio : float
+        The cost of a miss over that of a false alarm, r.
+    common_error : float
+        The error rate on the common class, ε₁.
+
+    Returns
+    -------
+    float
+
+    References
+    ----------
+    Zhu, Wu, Khoshgoftaar and Shi (2007). An empirical study of the noise impact on cost-sensitive
+    learning. IJCAI.
+
+    Examples
+    --------
+    >>> from fastcs import saturation_error
+    >>> round(saturation_error(rare_share=0.4, cost_ratio=10), 3)
+    0.06
     """
     bound = saturation_cost(rare_share, cost_ratio)
     false_alarms = _false_alarms(rare_share, common_error)
@@ -65,6 +165,21 @@ def break_even_rate(cost_ratio: float) -> float:
     """The share of the cheap class that must be mislabelled for a learner to collapse: 1/(1 + r).
 
     Past it, the observed labels make the costly class the cheapest decision for every row.
+
+    Parameters
+    ----------
+    cost_ratio : float
+        The cost of a miss over that of a false alarm, r.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> from fastcs import break_even_rate
+    >>> round(break_even_rate(10), 3)
+    0.091
     """
     _check_costs(cost_ratio, 1.0)
     return 1 / (1 + float(cost_ratio))

@@ -53,6 +53,18 @@ def make_simulation(
     -------
     X : array of shape (n_samples, 2)
     y : array of shape (n_samples,), with labels 0 and 1
+
+    References
+    ----------
+    Thomas (2015). Perceptron learning for classification problems: impact of cost-sensitivity and
+    outliers robustness. IJCCI.
+
+    Examples
+    --------
+    >>> from fastcs import make_simulation
+    >>> X, y = make_simulation(10_000, random_state=0)
+    >>> X.shape, round(float(y.mean()), 1)
+    ((10000, 2), 0.2)
     """
     check_number("n_samples", n_samples, 1, MAX_ROWS, whole=True)
     check_number("minority", minority, 0, 1)
@@ -77,6 +89,18 @@ def simulation_posterior(X: ArrayLike, *, minority: float = MINORITY) -> Floats:
     -------
     array of shape (n_samples, 2)
         The probabilities of class 0 and of class 1.
+
+    References
+    ----------
+    Thomas (2015). Perceptron learning for classification problems: impact of cost-sensitivity and
+    outliers robustness. IJCCI.
+
+    Examples
+    --------
+    >>> from fastcs import simulation_posterior
+    >>> simulation_posterior([[0, 0], [2, 2]]).round(2)
+    array([[0.99, 0.01],
+           [0.17, 0.83]])
     """
     check_number("minority", minority, 0, 1)
     points = np.asarray(encode(X, _SCHEMA, "the simulation"))
