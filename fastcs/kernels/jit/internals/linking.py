@@ -48,13 +48,15 @@ class BranchyCompiler(compiler.Compiler):
         return super().compile_extra(function)
 
 
-def link_into_callers(function: Callable[..., Any], hot: bool, **options: Any) -> None:
+def make_subroutine(
+    function: Callable[..., Any], *, allocates: bool, hot: bool, **options: Any
+) -> None:
     """Let kernels call ``function``, with positional arguments. ``options`` are those of njit."""
 
     @functools.cache
     def translated(arguments: tuple[Any, ...]) -> Any:
         flags = compiler.Flags()
-        cpu_target.options.parse_as_flags(flags, {"nopython": True, **options})
+        cpu_target.options.parse_as_flags(flags, {"nopython": True, "_nrt": allocates, **options})
         flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
         typing, target = cpu_target.typing_context, cpu_target.target_context
         library = (_HotLibrary if hot else _LinkOnlyLibrary)(

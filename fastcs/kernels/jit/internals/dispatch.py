@@ -1,0 +1,49 @@
+"""Kernels as Numba's dispatchers, with a disk cache that is safe to share and quick to load."""
+
+import hashlib
+from collections.abc import Callable
+from typing import Any
+
+import numba
+from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.runtime import rtsys
+
+from fastcs.kernels.jit.cache import caching_in, writable_folder
+from fastcs.kernels.jit.internals.linking import BranchyCompiler
+
+CACHE_FOLDER = writable_folder("internals")
+
+
+class _NamedVariants(IndexDataCacheFile):
+    """Numba numbers a kernel's variants as they come. Two processes can pick one number for
+    different variants, and the wrong code would then run ever after."""
+
+    def save(self, key: Any, code: Any) -> None:
+        name = self._data_name(int.from_bytes(hashlib.sha256(repr(key).encode()).digest()[:8]))
+        self._save_data(name, code)
+        self._save_index(self._load_index() | {key: name})
+
+
+class _KernelCache(FunctionCache):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        stamp = self._impl.locator.get_source_stamp()
+        self._cache_file = _NamedVariants(self._cache_path, self._impl.filename_base, stamp)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Without first importing all of Numba's compiler, which slows every start."""
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
+def make_kernel(
+    function: Callable[..., Any], *, branchy: bool, allocates: bool, **options: Any
+) -> Any:
+    if branchy:
+        options["pipeline_class"] = BranchyCompiler
+    compiled = numba.njit(function, **{"_nrt": allocates, "no_cfunc_wrapper": True} | options)
+    if CACHE_FOLDER:
+        with caching_in(CACHE_FOLDER):
+            compiled._cache = _KernelCache(function)
+    return compiled
