@@ -1,18 +1,41 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+LOWEST := $(VENV)-lowest
+# Quick tests that between them use every dependency.
+LOWEST_TESTS ?= tests/released tests/core tests/data tests/io tests/cli \
+	tests/kernels/test_bundles.py tests/learners/test_tree_agreement.py \
+	tests/persistence/test_values.py tests/study/test_statistics.py tests/study/test_cluster.py
 
-.PHONY: demo test test-bounds lint peers bench bench-growth bench-startup bench-check bench-history
+.PHONY: demo test test-bounds test-lowest test-bench test-wheel lint peers
+.PHONY: bench bench-growth bench-startup bench-check bench-history
 
 demo: $(VENV)/.runs
 	$(BIN)/fastcs run --out runs/demo
 
 test: $(VENV)/.develops
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist worksteal --doctest-modules tests fastcs
 
-# Compiled code checks no index unless it is asked to.
+# Compiled code checks no index unless it is asked to. The files left out only compile anew.
 test-bounds: $(VENV)/.develops
-	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest tests/kernels
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest tests/kernels \
+		--ignore tests/kernels/test_backends.py --ignore tests/kernels/test_compiler.py
+
+test-lowest: $(LOWEST)/.tests
+	$(LOWEST)/bin/pytest --quiet --disable-warnings $(LOWEST_TESTS)
+
+# The benchmarks run once, for their correctness. No timing fails this.
+test-bench: $(VENV)/.develops
+	$(BIN)/pytest bench --quiet --benchmark-disable
+	$(BIN)/python -m bench.check --report-only
+
+# The wheel, with none of the extras, outside the checkout.
+test-wheel: $(VENV)/.develops
+	scratch="$$(mktemp -d)" && trap 'rm -rf "$$scratch"' EXIT && \
+	$(BIN)/python -m build --wheel --outdir "$$scratch" . >/dev/null && \
+	$(BIN)/python -m venv "$$scratch/venv" && cd "$$scratch" && \
+	venv/bin/pip install --quiet ./*.whl && \
+	env -u FASTCS_DATA venv/bin/fastcs run --out demo && test -s demo/summary.csv
 
 lint: $(VENV)/.develops
 	$(BIN)/ruff check .
@@ -51,3 +74,10 @@ $(VENV)/.runs: pyproject.toml | $(BIN)/python
 $(VENV)/.develops: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
 	touch $@ $(VENV)/.runs
+
+# The oldest releases have wheels for Python 3.11 and 3.12 only.
+$(LOWEST)/.tests: pyproject.toml .ci/lowest.py
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(LOWEST)/bin/python .ci/lowest.py >$(LOWEST)/pins.txt
+	$(LOWEST)/bin/python -m pip install --quiet --requirement $(LOWEST)/pins.txt --editable '.[test]'
+	touch $@

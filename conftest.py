@@ -22,6 +22,13 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.fixture(autouse=True)
+def _doctest_folder(request):
+    """The examples in docstrings may write files."""
+    if isinstance(request.node, pytest.DoctestItem):
+        request.getfixturevalue("monkeypatch").chdir(request.getfixturevalue("tmp_path"))
+
+
 def _existing(folder):
     if not folder.is_dir():
         reason = f"{folder} is absent; set FASTCS_DATA to the folder of public data sets"

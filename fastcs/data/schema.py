@@ -95,6 +95,8 @@ def named_columns(table: pd.DataFrame, schema: Schema, owner: str) -> pd.DataFra
     """The columns that ``schema`` names, in its order."""
     names = _names(table)
     _check_distinct(names, set(schema.names))
+    if names == schema.names:
+        return table.copy(deep=False)  # before pandas 3, selecting columns copies them
     position = {name: i for i, name in enumerate(names)}
     if absent := [name for name in schema.names if name not in position]:
         raise InputError(f"X lacks the column {listing(absent)}, which {owner} was fitted on.")

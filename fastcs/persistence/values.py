@@ -87,7 +87,8 @@ def _objects(shape: list[int], items: list[Any]) -> NDArray[Any]:
 
 def _zone(moment: datetime) -> str | timedelta | None:
     """A time zone's name if it has one, else its offset at that moment."""
-    return getattr(moment.tzinfo, "key", None) or moment.utcoffset()
+    zone = moment.tzinfo  # pandas 2 takes its zones from pytz
+    return getattr(zone, "key", None) or getattr(zone, "zone", None) or moment.utcoffset()
 
 
 def _tzinfo(zone: str | timedelta | None) -> Any:

@@ -90,6 +90,12 @@ def test_a_search_finds_the_cheaper_answer():
     search = GridSearchCV(DummyClassifier(strategy="constant"), grid, scoring=scorer)
     assert search.fit(np.zeros((100, 1)), Y).best_params_ == {"constant": "bad"}
     assert search.best_score_ == pytest.approx(-0.7)
+
+
+def test_a_search_scores_with_the_weights_that_it_is_given():
+    pytest.importorskip("sklearn", "1.7", reason="older searches pass no weights to a scorer")
+    grid, scorer = {"constant": ["good", "bad"]}, cost_scorer({"bad": 5})
+    search = GridSearchCV(DummyClassifier(strategy="constant"), grid, scoring=scorer)
     search.fit(np.zeros((100, 1)), Y, sample_weight=np.where(Y == "good", 10, 1))
     assert search.best_params_ == {"constant": "good"}
 
