@@ -69,13 +69,13 @@ def repeated_fit(table, count):
 
 
 def rows_visited(table):
-    descend, states = fitting.descend, []
+    build, states = fitting.build, []
 
     def watched(work, *arguments):
         states.append(work.state)
-        return descend(work, *arguments)
+        return build(work, *arguments)
 
-    with patch.object(fitting, "descend", watched):
+    with patch.object(fitting, "build", watched):
         fit(*table)
     return states[-1][0].rows_visited
 

@@ -10,11 +10,11 @@ from fastcs.kernels.common.entropy import information
 from fastcs.kernels.common.matrix import as_matrix
 from fastcs.kernels.common.model import LEAF
 from fastcs.kernels.jit.compiler import kernel
-from fastcs.kernels.tree.cuts import offer_cut
-from fastcs.kernels.tree.descent import descend
+from fastcs.kernels.tree.builder import build
 from fastcs.kernels.tree.fitting import NO_WEIGHTS
 from fastcs.kernels.tree.frames import PRUNE, enter, push
-from fastcs.kernels.tree.initialisation import Sample, Settings, plant
+from fastcs.kernels.tree.initialisation import Sample, Settings, initialise
+from fastcs.kernels.tree.numeric_splits import find_numeric_split
 from fastcs.kernels.tree.pruning import normal_deviate
 from fastcs.kernels.tree.workspace import allocate, enlarge
 
@@ -28,13 +28,13 @@ def sorting():
 
 
 def split_search():
-    """The best cut of each column at the root. Returns their gains."""
+    """The best split of each column at the root. Returns their gains."""
     work = _workspace()
-    _plant(work, _sample(), _UNPRUNED)
+    _initialise(work, _sample(), _UNPRUNED)
 
     def run():
         _search_root(work)
-        return work.offers["gain"]
+        return work.candidates["gain"]
 
     return run
 
@@ -49,15 +49,15 @@ def pruning():
     """Of that tree, raising and regrowing subtrees too. Returns how many tests became leaves."""
     work = _finished(_workspace())
     n_nodes = work.state[0].n_nodes
-    grown = work.draft.nodes[:n_nodes].copy()
+    grown = work.tree.nodes[:n_nodes].copy()
 
     def run():
         nonlocal work
-        work.draft.nodes[:n_nodes], work.state[0].n_nodes = grown, n_nodes
+        work.tree.nodes[:n_nodes], work.state[0].n_nodes = grown, n_nodes
         frame = push(work.stack.frames, work.state[0], PRUNE, 0, 0, N_ROWS)
         frame.is_uniform = frame.may_regrow = True
         work = _finished(work)
-        return np.sum((work.draft.nodes["column"][:n_nodes] == LEAF) & (grown["column"] != LEAF))
+        return np.sum((work.tree.nodes["column"][:n_nodes] == LEAF) & (grown["column"] != LEAF))
 
     return run
 
@@ -74,23 +74,20 @@ def _sample():
 
 
 def _finished(work):
-    while not descend(work, _sample(), _UNPRUNED):
+    while not build(work, _sample(), _UNPRUNED):
         work = enlarge(work)
     return work
 
 
 @kernel(branchy=True, _nrt=False)
-def _plant(work, sample, settings):
-    plant(work, sample, settings)
+def _initialise(work, sample, settings):
+    initialise(work, sample, settings)
 
 
 @kernel(branchy=True, _nrt=False)
 def _search_root(work):
-    state, root, class_weights = work.state[0], work.stack.frames[0], work.stack.class_weights[0]
+    root, class_weights = work.stack.frames[0], work.stack.class_weights[0]
     enter(work.stack.frames, root, work.rows, class_weights)
     root.information = information(class_weights)
-    for column in range(len(work.offers)):
-        words, about = work.rows.words[column][: root.count], work.columns.about[column]
-        offer_cut(
-            words, class_weights, root, about, state, work.rows, work.scan, work.offers[column]
-        )
+    for column in range(len(work.candidates)):
+        find_numeric_split(work, root, class_weights, column)

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from fastcs.kernels.common.columns import index_columns
+from fastcs.kernels.common.keys import row_of
 from fastcs.kernels.common.matrix import as_matrix
 from fastcs.kernels.common.model import LEAF
 from fastcs.kernels.common.prediction import add_shares
 from fastcs.kernels.forest.fitting import BAG_SHARE, RandomTrees
-from fastcs.kernels.tree.words import row_of
 from tests.plain import forest as plain
 
 
@@ -42,7 +42,7 @@ class Grown:
         self.bag = self.last_bag()
 
     def last_bag(self):
-        return row_of(self.grower._grove.rows[: round(BAG_SHARE * len(self.rows))])
+        return row_of(self.grower._work.rows[: round(BAG_SHARE * len(self.rows))])
 
     def rows_by_node(self):
         reached = [[] for _ in self.tree.size]
@@ -110,8 +110,8 @@ def test_routes_outgrow_their_first_memory():
     rows, labels = np.arange(40_000, dtype=np.int32), rng.integers(2, size=40_000, dtype=np.int32)
     columns = index_columns(as_matrix(values.T), [4000] * 3, [False] * 3)
     grower = RandomTrees(columns, rows, labels, None, n_classes=2, min_cases=1, max_features=1)
-    room = len(grower._grove.routes)
+    room = len(grower._work.routes)
     tree = grower.fit(0)
     assert len(tree.route_code) > room
-    for row in row_of(grower._grove.rows[:200]):
+    for row in row_of(grower._work.rows[:200]):
         assert plain.class_shares(tree, values[row])[labels[row]] == 1

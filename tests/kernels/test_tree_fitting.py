@@ -8,8 +8,8 @@ from fastcs import CostTreeClassifier
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.schema import learn_schema
 from fastcs.kernels.common import columns
+from fastcs.kernels.common.sorting import RADIX
 from fastcs.kernels.tree import workspace
-from fastcs.kernels.tree.words import RADIX
 from tests.plain import tree as plain
 
 pytestmark = pytest.mark.filterwarnings("ignore::fastcs.SaturationWarning")
@@ -80,7 +80,7 @@ def test_matches_the_plain_tree_where_blocks_are_ruled_out(seed):
 
 
 @pytest.mark.parametrize("n_categories", [RADIX, RADIX + 1])
-def test_matches_the_plain_tree_around_the_most_branches_that_words_are_dealt_to(n_categories):
+def test_matches_the_plain_tree_around_the_most_branches_that_keys_are_dealt_to(n_categories):
     rng = np.random.default_rng(0)
     codes, numbers = np.arange(2600) % n_categories, rng.random(2600)
     labels = (numbers > np.where(codes % 4 == 0, 0.5, codes % 2)).astype(int)

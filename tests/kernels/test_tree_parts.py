@@ -8,36 +8,45 @@ from scipy.special import xlogy
 from scipy.stats import rankdata
 
 from fastcs.kernels.common.columns import index_columns
-from fastcs.kernels.common.entropy import ESTIMATE_ERROR, estimate_cuts
+from fastcs.kernels.common.entropy import ESTIMATE_ERROR, estimate_splits
+from fastcs.kernels.common.keys import MISSING, ROW_SHIFT, look_up_ranks, rank_of, with_rank
 from fastcs.kernels.common.matrix import as_matrix
+from fastcs.kernels.common.partition import mark_rows, partition
+from fastcs.kernels.common.sorting import RADIX, sort_by_rank
 from fastcs.kernels.jit.compiler import kernel
-from fastcs.kernels.tree import words as packed
-from fastcs.kernels.tree.words import MISSING, RADIX, look_up_ranks, partition_by_rank, sort_by_rank
 
 ranks = st.lists(st.integers(0, 5) | st.integers(0, MISSING), max_size=150)
 
 
 # Subroutines are compiled only as parts of a kernel.
 @kernel
-def sort(words):
-    sort_by_rank(words, np.empty_like(words), np.empty(RADIX, np.int64))
+def sort(keys):
+    sort_by_rank(keys, np.empty_like(keys), np.empty(RADIX, np.int64))
 
 
 @kernel
-def partition(words, codes, cut):
-    look_up_ranks(words, codes)
-    return partition_by_rank(words, cut, np.empty(len(words) + 1, np.int64))
+def partition_by_code(keys, codes, last_rank):
+    look_up_ranks(keys, codes)
+    return partition(keys, last_rank, None, np.empty(len(keys) + 1, np.int64))
+
+
+@kernel
+def partition_by_mark(keys, first):
+    marks = np.zeros(len(keys) // 64 + 1, np.int64)
+    mark_rows(keys, marks, 1)
+    mark_rows(first, marks, 0)
+    return partition(keys, 0, marks, np.empty(len(keys) + 1, np.int64))
 
 
 @kernel
 def estimate(left_0, left_1, total_0, total_1):
     estimates = np.empty(len(left_0), np.float32)
-    estimate_cuts(left_0, left_1, total_0, total_1, estimates)
+    estimate_splits(left_0, left_1, total_0, total_1, estimates)
     return estimates
 
 
-def as_words(ranks):
-    return packed.with_rank(np.arange(len(ranks)) << packed.ROW_SHIFT, np.array(ranks, np.int64))
+def as_keys(ranks):
+    return with_rank(np.arange(len(ranks)) << ROW_SHIFT, np.array(ranks, np.int64))
 
 
 def assert_ranked(cells):
@@ -69,20 +78,29 @@ def test_any_range_of_bit_patterns_is_sorted(centre, width, n_zeros):
 
 
 @given(ranks, st.integers(1, 3))
-def test_the_sort_of_words_is_stable(ranks, copies):
-    words = as_words(ranks * copies * 7)
-    expected = words[np.argsort(packed.rank_of(words), kind="stable")]
-    sort(words)
-    np.testing.assert_array_equal(words, expected)
+def test_the_sort_of_keys_is_stable(ranks, copies):
+    keys = as_keys(ranks * copies * 7)
+    expected = keys[np.argsort(rank_of(keys), kind="stable")]
+    sort(keys)
+    np.testing.assert_array_equal(keys, expected)
 
 
 @given(ranks, st.integers(0, 6))
-def test_the_partition_is_stable(ranks, cut):
-    codes, words = np.array(ranks, np.int32), as_words(ranks)
-    expected = np.concatenate([words[codes <= cut], words[codes > cut]])
-    words = packed.with_rank(words, 3)
-    assert partition(words, codes, cut) == np.count_nonzero(codes <= cut)
-    np.testing.assert_array_equal(words, expected)
+def test_the_partition_is_stable(ranks, last_rank):
+    codes, keys = np.array(ranks, np.int32), as_keys(ranks)
+    expected = np.concatenate([keys[codes <= last_rank], keys[codes > last_rank]])
+    keys = with_rank(keys, 3)
+    assert partition_by_code(keys, codes, last_rank) == np.count_nonzero(codes <= last_rank)
+    np.testing.assert_array_equal(keys, expected)
+
+
+@given(ranks)
+def test_the_partition_by_marks_is_stable_whatever_the_ranks(ranks):
+    keys = as_keys(ranks)
+    is_first = rank_of(keys) % 3 == 1
+    first, second = keys[is_first], keys[~is_first]
+    assert partition_by_mark(keys, first) == len(first)
+    np.testing.assert_array_equal(keys, np.concatenate([first, second]))
 
 
 @pytest.mark.parametrize("totals", [(1.0, 1.0), (1e6, 3.0), (1e-20, 1e-12), (7.0, 0.0)])

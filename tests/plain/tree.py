@@ -16,7 +16,7 @@ from tests.plain.tree_growth import (
     prune_locally,
     single_error_of_leaves,
 )
-from tests.plain.tree_splits import Rows, Training, first_highest, single
+from tests.plain.tree_splits import Training, WeightedRows, first_highest, single
 
 TIE = 1e-6
 
@@ -129,12 +129,12 @@ def build(training, weights, costs, prune):
     if costs is not None and training.n_classes == 2:
         class_costs = costs.sum(axis=1)
         if not class_costs.all():  # one constant answer is free
-            return leaf_of(training, Rows(every_row, weights))
+            return leaf_of(training, WeightedRows(every_row, weights))
         mean_cost = single(np.average(class_costs[training.labels], weights=weights))
         training.cost_factors = np.array([single(cost / mean_cost) for cost in class_costs])
         training.min_cases *= training.cost_factors.min()
     weights = weights * training.cost_factors[training.labels]
-    rows = Rows(every_row, weights.astype(np.float32).astype(float))
+    rows = WeightedRows(every_row, weights.astype(np.float32).astype(float))
     root = grow(training, rows)
     if prune:
         prune_locally(training, root, rows)

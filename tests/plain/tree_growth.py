@@ -5,7 +5,7 @@ from math import inf, sqrt
 
 import numpy as np
 
-from tests.plain.tree_splits import Rows, Split, choose_split, reaches
+from tests.plain.tree_splits import Split, WeightedRows, choose_split, reaches
 
 EMPTY_BELOW = 0.05
 CONFIDENCES = [0, 0.001, 0.005, 0.01, 0.05, 0.10, 0.20, 0.40, 1]
@@ -44,7 +44,7 @@ def leaf_of(training, rows):
     return Node(weights, int(weights.argmax()))
 
 
-def divide(training, rows, split):
+def partition(training, rows, split):
     """The rows of each branch, or None for a branch that gets next to nothing."""
     cells = training.values[rows.index, split.column]
     missing = np.isnan(cells)
@@ -54,7 +54,7 @@ def divide(training, rows, split):
         taken = split.takes(branch, cells)
         share = cost_free[taken].sum() / cost_free[~missing].sum() if taken.any() else 0
         weight = np.where(missing, share, taken) * rows.weight
-        part = Rows(rows.index, weight).where(weight > 0)
+        part = WeightedRows(rows.index, weight).where(weight > 0)
         parts.append(part if weight.sum() >= EMPTY_BELOW else None)
     return parts
 
@@ -74,7 +74,7 @@ def grow(training, rows):
 def grow_branches(training, node, rows):
     node.branches = [
         grow(training, part) if part else Node(np.zeros(training.n_classes), node.label)
-        for part in divide(training, rows, node.split)
+        for part in partition(training, rows, node.split)
     ]
 
 
@@ -121,7 +121,7 @@ def trial_estimate(training, node, rows):
     """The estimate of a subtree if it got ``rows``. Nothing is changed."""
     if not node.split:
         return estimate_as_leaf(training, training.class_weights(rows), rows.weight.sum())
-    parts = divide(training, rows, node.split)
+    parts = partition(training, rows, node.split)
     estimates = [
         trial_estimate(training, branch, part) if part else 0
         for branch, part in zip(node.branches, parts, strict=True)
@@ -149,7 +149,7 @@ def prune_locally(training, node, rows, may_regrow=True):
     as_leaf = estimate_as_leaf(training, node.weights, node.size)
     if not node.split:
         return as_leaf
-    parts = divide(training, rows, node.split)
+    parts = partition(training, rows, node.split)
     estimates = [
         prune_locally(training, branch, part, may_regrow) if part else 0
         for branch, part in zip(node.branches, parts, strict=True)
@@ -181,7 +181,7 @@ def single_error_of_leaves(node):
 
 
 def prune_globally(root, training_error, n_rows):
-    """Spend one standard error of ``training_error`` on the cheapest cuts per leaf saved."""
+    """Spend one standard error of ``training_error`` on the cheapest pruning per leaf saved."""
     budget = sqrt(max(training_error * (1 - training_error / n_rows), 0))
     while budget > 0:
         added = {

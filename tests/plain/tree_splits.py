@@ -1,4 +1,4 @@
-"""The plain tree's choice of a test: what each column offers at a node, and which offer wins."""
+"""The plain tree's split search: each column's candidate at a node, and which one wins."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -33,18 +33,18 @@ class Training:
         return rows.weight / self.cost_factors[self.labels[rows.index]]
 
 
-class Rows(NamedTuple):
+class WeightedRows(NamedTuple):
     """The training rows at a node, each with the part of its weight that got there."""
 
     index: np.ndarray
     weight: np.ndarray
 
     def where(self, mask):
-        return Rows(self.index[mask], self.weight[mask])
+        return WeightedRows(self.index[mask], self.weight[mask])
 
 
 class Split(NamedTuple):
-    """A cut at ``threshold``, or a branch for each of ``groups``, which hold category codes."""
+    """Two sides of ``threshold``, or a branch for each of ``groups``, which hold category codes."""
 
     column: int
     threshold: float | None = None
@@ -61,7 +61,7 @@ class Split(NamedTuple):
         return cells <= self.threshold if branch == 0 else cells > self.threshold
 
 
-class Offer(NamedTuple):
+class Candidate(NamedTuple):
     split: Split
     gain: float
     split_info: float
@@ -99,8 +99,8 @@ def first_highest(numbers, tolerance):
     return int(np.argmax(numbers >= numbers.max() - tolerance))
 
 
-def best_cut(table, least_side, node_weight):
-    """The best cut between two lines of ``table``: line before it, branches, admissible cuts."""
+def best_threshold(table, least_side, node_weight):
+    """The best split between lines of ``table``: line before it, branches, admissible splits."""
     below = np.cumsum(table, axis=0)[:-1]
     above = np.cumsum(table[::-1], axis=0)[::-1][1:]
     branches = np.stack([below, above], axis=1)
@@ -119,35 +119,37 @@ def threshold_between(low, high, whole_column):
         return between[between.astype(np.float32) <= midpoint].max(initial=low)
 
 
-def numeric_offer(training, column, distinct, table, node_weight):
+def numeric_candidate(training, column, distinct, table, node_weight):
     least_side = max(training.min_cases, min(25, 0.1 * table.sum() / training.n_classes))
     if not reaches(table.sum(), 2 * training.min_cases):
         return None
-    if not (cut := best_cut(table, least_side, node_weight)):
+    if not (found := best_threshold(table, least_side, node_weight)):
         return None
-    line, branches, n_cuts = cut
+    line, branches, n_thresholds = found
     low, high = distinct[line], distinct[line + 1]
-    penalty = log2(min(n_cuts, (distinct[-1] - distinct[0]) / (high - low))) / node_weight
+    penalty = log2(min(n_thresholds, (distinct[-1] - distinct[0]) / (high - low))) / node_weight
     split = Split(column, threshold_between(low, high, training.values[:, column]))
     gain = gain_of(branches, node_weight) - penalty
-    return Offer(split, gain, split_info_of(branches, node_weight), 3)
+    return Candidate(split, gain, split_info_of(branches, node_weight), 3)
 
 
-def ordered_offer(training, column, codes, table, node_weight):
-    if not (cut := best_cut(table, training.min_cases, node_weight)):
+def ordered_candidate(training, column, codes, table, node_weight):
+    if not (found := best_threshold(table, training.min_cases, node_weight)):
         return None
-    line, branches, n_cuts = cut
-    gain = gain_of(branches, node_weight) - log2(n_cuts) / node_weight
-    return Offer(Split(column, codes[line + 1] - 1), gain, split_info_of(branches, node_weight), 3)
+    line, branches, n_thresholds = found
+    gain = gain_of(branches, node_weight) - log2(n_thresholds) / node_weight
+    return Candidate(
+        Split(column, codes[line + 1] - 1), gain, split_info_of(branches, node_weight), 3
+    )
 
 
-def multiway_offer(training, column, table, node_weight):
+def multiway_candidate(training, column, table, node_weight):
     if reaches(table.sum(axis=1), training.min_cases).sum() < 2:
         return None
     n_categories = training.n_categories[column]
     split = Split(column, groups=[[code] for code in range(n_categories)])
     gain, split_info = gain_of(table, node_weight), split_info_of(table, node_weight)
-    return Offer(split, gain, split_info, max(3, n_categories + 1))
+    return Candidate(split, gain, split_info, max(3, n_categories + 1))
 
 
 @cache
@@ -156,7 +158,7 @@ def stirling(n, k):
     return 1 if k in (1, n) else stirling(n - 1, k - 1) + k * stirling(n - 1, k)
 
 
-def subset_offer(training, column, codes, table, node_weight):
+def subset_candidate(training, column, codes, table, node_weight):
     weights_of = dict(zip(codes.astype(int).tolist(), table, strict=True))
 
     def branches(groups):
@@ -186,7 +188,7 @@ def subset_offer(training, column, codes, table, node_weight):
     absent = [code for code in range(training.n_categories[column]) if code not in weights_of]
     split = Split(column, groups=[*best, absent] if absent else best)
     gain = gain_of(branches(best), node_weight) - penalty(best) / table.sum()
-    return Offer(split, gain, split_info_of(branches(best), node_weight), split.n_branches)
+    return Candidate(split, gain, split_info_of(branches(best), node_weight), split.n_branches)
 
 
 def merged(items, first, second):
@@ -220,8 +222,8 @@ def best_pair(branches, large, node_weight):
     return leader
 
 
-def offer_of(training, rows, column):
-    """The one test that ``column`` offers at a node, or None."""
+def candidate_of(training, rows, column):
+    """The one candidate split of ``column`` at a node, or None."""
     node_weight = rows.weight.sum()
     known = rows.where(~np.isnan(training.values[rows.index, column]))
     distinct, line = np.unique(training.values[known.index, column], return_inverse=True)
@@ -229,12 +231,12 @@ def offer_of(training, rows, column):
     np.add.at(table, (line, training.labels[known.index]), known.weight)
     present = table.sum(axis=1) > 1e-4
     if training.n_categories[column] == 0:
-        return numeric_offer(training, column, distinct, table, node_weight)
+        return numeric_candidate(training, column, distinct, table, node_weight)
     if training.is_ordered(column):
-        return ordered_offer(training, column, distinct, table, node_weight)
+        return ordered_candidate(training, column, distinct, table, node_weight)
     if training.subsets and training.n_categories[column] >= 3:
-        return subset_offer(training, column, distinct[present], table[present], node_weight)
-    return multiway_offer(training, column, table, node_weight)
+        return subset_candidate(training, column, distinct[present], table[present], node_weight)
+    return multiway_candidate(training, column, table, node_weight)
 
 
 def eligible_columns(training):
@@ -249,24 +251,30 @@ def eligible_columns(training):
 
 
 def choose_split(training, rows):
-    """The test for a node, or None where it stays a leaf."""
-    offers = [offer_of(training, rows, column) for column in eligible_columns(training)]
-    contenders = [offer for offer in offers if offer and single(offer.gain) >= 1e-4]
+    """The split for a node, or None where it stays a leaf."""
+    candidates = [candidate_of(training, rows, column) for column in eligible_columns(training)]
+    contenders = [
+        candidate for candidate in candidates if candidate and single(candidate.gain) >= 1e-4
+    ]
     if not contenders:
         return None
     blend = np.clip((len(training.labels) // training.n_classes - 500) / 500, 0, 1)
-    mean_gain = np.mean([single(offer.gain) for offer in contenders])
+    mean_gain = np.mean([single(candidate.gain) for candidate in contenders])
     floor = (1 - blend) * mean_gain + blend * 0.9 * log2(len(contenders)) / rows.weight.sum()
     leader = None
-    for offer in contenders:
-        if single(offer.gain) >= 0.999 * floor and (leader is None or displaces(offer, leader)):
-            leader = offer
+    for candidate in contenders:
+        if single(candidate.gain) >= 0.999 * floor and (
+            leader is None or displaces(candidate, leader)
+        ):
+            leader = candidate
     return leader.split if leader else None
 
 
-def displaces(offer, leader):
+def displaces(candidate, leader):
     def ratio(of):
         return single(single(of.gain) / single(of.split_info))
 
-    is_simpler = (offer.width, -single(offer.gain)) < (leader.width, -single(leader.gain))
-    return ratio(offer) > ratio(leader) or (ratio(offer) > 0.999 * ratio(leader) and is_simpler)
+    is_simpler = (candidate.width, -single(candidate.gain)) < (leader.width, -single(leader.gain))
+    return ratio(candidate) > ratio(leader) or (
+        ratio(candidate) > 0.999 * ratio(leader) and is_simpler
+    )

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Singles = NDArray[np.float32]
 Ints = NDArray[np.int32]  # rows, class codes and nodes: half the memory traffic of int64
-Words = NDArray[np.int64]
+Longs = NDArray[np.int64]
 Shorts = NDArray[np.int16]
 Bytes = NDArray[np.uint8]
 Records = NDArray[Any]

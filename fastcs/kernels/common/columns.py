@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fastcs.kernels.common.arrays import Ints, Record, Records, Words, record_type
+from fastcs.kernels.common.arrays import Ints, Longs, Record, Records, record_type
+from fastcs.kernels.common.keys import MISSING
 from fastcs.kernels.common.matrix import Matrix, value_at
 from fastcs.kernels.common.sorting import make_sorter, sort_column
 from fastcs.kernels.jit.bundles import Bundle
 from fastcs.kernels.jit.compiler import kernel, subroutine
-from fastcs.kernels.tree.words import MISSING
 
 UNSORTED = -1
 
@@ -31,11 +31,11 @@ class Columns(Bundle):
     about: Records  # (columns,) of COLUMN
     codes: Ints  # (columns, rows) a category's code, or a value's rank among the distinct ones
     order: Ints  # (sorted columns, rows) rows by value, missing last; NEW_VALUE marks a rise
-    entry_start: Words  # (rows + 1,) into ``entry_cell``
+    entry_start: Longs  # (rows + 1,) into ``entry_cell``
     entry_cell: Ints
     cell_column: Ints  # (cells,)
-    known_marks: Words  # (columns, rows / 64) a bit for each row: whether it has a value
-    complete_marks: Words  # whether it has one in each testable column. Both empty if all rows do
+    known_marks: Longs  # (columns, rows / 64) a bit for each row: whether it has a value
+    complete_marks: Longs  # whether it has one in each column that varies. Both empty if all do
     matrix: Matrix
 
 
@@ -69,18 +69,18 @@ def index_columns(matrix: Matrix, n_categories: Sequence[int], ordered: Sequence
     return Columns(about, codes, order, entry_start, entry_cell, cell_column, *marks, matrix)
 
 
-def _mark_known(about: Records, codes: Ints) -> tuple[Words, Words]:
-    gappy = np.flatnonzero(about["has_missing"] & (about["n_values"] > 1))
-    marks = np.zeros((len(codes), codes.shape[1] // 64 + 1 if len(gappy) else 0), np.int64)
-    for column in gappy:
+def _mark_known(about: Records, codes: Ints) -> tuple[Longs, Longs]:
+    incomplete = np.flatnonzero(about["has_missing"] & (about["n_values"] > 1))
+    marks = np.zeros((len(codes), codes.shape[1] // 64 + 1 if len(incomplete) else 0), np.int64)
+    for column in incomplete:
         bits = np.packbits(codes[column] != MISSING, bitorder="little")
         marks[column].view(np.uint8)[: len(bits)] = bits
-    return marks, np.bitwise_and.reduce(marks[gappy])
+    return marks, np.bitwise_and.reduce(marks[incomplete])
 
 
 @subroutine
-def has_words(column: Record) -> bool:
-    """Whether growth keeps the column's rows in order: not if no test can tell them apart."""
+def has_keys(column: Record) -> bool:
+    """Whether growth keeps the column's rows in order: not if no split can tell them apart."""
     return column.slot != UNSORTED and column.n_values > 1
 
 
@@ -91,7 +91,7 @@ def _cell(column: Record, code: int) -> int:
 
 @kernel(_nrt=False)
 def _code_categories(
-    matrix: Matrix, about: Records, codes: Ints, tally: Words, entry_start: Words
+    matrix: Matrix, about: Records, codes: Ints, tally: Longs, entry_start: Longs
 ) -> None:
     n_rows = codes.shape[1]
     for i in range(len(about)):
@@ -113,7 +113,7 @@ def _code_categories(
 
 
 @kernel(_nrt=False)
-def _list_entries(about: Records, codes: Ints, next_entry: Words, entry_cell: Ints) -> None:
+def _list_entries(about: Records, codes: Ints, next_entry: Longs, entry_cell: Ints) -> None:
     for i in range(len(about)):
         if about[i].slot == UNSORTED:
             for row in range(codes.shape[1]):

@@ -1,11 +1,12 @@
-"""Information in bits: exact, and as a quick estimate that rules most cuts out."""
+"""Information in bits: exact, and as a quick estimate that rules most splits out."""
 
 import math
 
 import numpy as np
 from numba import float32, int32
 
-from fastcs.kernels.common.arrays import Floats, Record, Singles
+from fastcs.kernels.common.arrays import Floats, Singles
+from fastcs.kernels.common.weights import total
 from fastcs.kernels.jit.compiler import subroutine
 
 # The estimate lies this close to the exact information per unit of weight. (The polynomial is
@@ -13,27 +14,13 @@ from fastcs.kernels.jit.compiler import subroutine
 ESTIMATE_ERROR = 1.5e-6
 
 # log2(1.5 + t) for t in [-0.5, 0.5], by Chebyshev interpolation; highest power first.
-_LOG2 = tuple(
-    float32(coefficient)
-    for coefficient in np.polynomial.Chebyshev.interpolate(
-        lambda t: np.log2(1.5 + t), 7, domain=[-0.5, 0.5]
-    )
-    .convert(kind=np.polynomial.Polynomial)
-    .coef[::-1]
-)
+_SERIES = np.polynomial.Chebyshev.interpolate(lambda t: np.log2(1.5 + t), 7, domain=[-0.5, 0.5])
+_LOG2 = tuple(map(float32, _SERIES.convert(kind=np.polynomial.Polynomial).coef[::-1]))
 
 
 @subroutine
 def x_log_x(x: float) -> float:
     return x * math.log2(x) if x > 0 else 0.0
-
-
-@subroutine
-def total(weights: Floats) -> float:
-    result = 0.0
-    for k in range(len(weights)):
-        result += weights[k]
-    return result
 
 
 @subroutine
@@ -43,12 +30,6 @@ def information(weights: Floats) -> float:
     for k in range(len(weights)):
         result -= x_log_x(weights[k])
     return result
-
-
-@subroutine
-def known_information(known: Floats, frame: Record) -> float:
-    """Of the rows that have a value in some column. Mostly they are all the frame's rows."""
-    return frame.information if total(known) == frame.weight else information(known)
 
 
 @subroutine
@@ -66,12 +47,12 @@ def _estimate_x_log_x(x: float32) -> float32:
 
 
 @subroutine(hot=True, fastmath={"contract"})
-def estimate_cuts(
+def estimate_splits(
     left_0: Floats, left_1: Floats, total_0: float, total_1: float, estimates: Singles
 ) -> None:
-    """For cuts of two classes, the information left in both sides per unit of weight.
+    """For splits of two classes, the information left in both sides per unit of weight.
 
-    There is no call and no branch, so eight cuts go through at a time.
+    There is no call and no branch, so eight splits go through at a time.
     """
     scale = 1.0 / (total_0 + total_1)
     for i in range(len(estimates)):

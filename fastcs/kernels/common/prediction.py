@@ -7,10 +7,10 @@ import numpy as np
 from numba import uint32
 
 from fastcs.kernels.common.arrays import Floats, Ints
-from fastcs.kernels.common.entropy import total
 from fastcs.kernels.common.matrix import Matrix
 from fastcs.kernels.common.model import LEAF, Tree
 from fastcs.kernels.common.walking import GROUP, Walk, list_leaves, prepare_walk, walk_down
+from fastcs.kernels.common.weights import total
 from fastcs.kernels.jit.compiler import kernel, subroutine
 
 TIE = 1e-6  # expected costs this close are equal

@@ -1,7 +1,7 @@
 """Rows down a fitted tree, to the leaves that they reach.
 
-A step through the Tree's own arrays has branches that no processor can foresee: cut or categories,
-and a search among the routes. So the first row to reach a test writes a signpost there, a table
+A step through the Tree's own arrays has branches that no processor can foresee: the kind of split,
+and a search among the routes. So the first row to reach a split writes a jump table there,
 from value to child, which later rows read with no branch.
 """
 
@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from numba import int64, uint32, uint64
 
-from fastcs.kernels.common.arrays import Floats, Ints, Record, Records, Words, record_type
-from fastcs.kernels.common.entropy import total
+from fastcs.kernels.common.arrays import Floats, Ints, Longs, Record, Records, record_type
 from fastcs.kernels.common.matrix import Matrix, value_at
 from fastcs.kernels.common.model import ALL_CHILDREN, LEAF, Tree
+from fastcs.kernels.common.weights import total
 from fastcs.kernels.jit.addresses import float_at, prefetch_at
 from fastcs.kernels.jit.compiler import subroutine
 
@@ -21,19 +21,19 @@ _GROUP_BITS = 7
 GROUP = 1 << _GROUP_BITS  # the rows that walk down together
 _UNWRITTEN, _NO_ROOM = -1, -2
 
-# A missing value leads to exits[start], and any other value v to
-# exits[start + 1 + (v > threshold) + v clipped to the range from 0 to unlisted].
-# An exit is the next test; or, with all bits inverted, the node where the walk ends.
-SIGNPOST = record_type(
+# A missing value leads to targets[start], and any other value v to
+# targets[start + 1 + (v > threshold) + v clipped to the range from 0 to unlisted].
+# A target is the next split; or, with all bits inverted, the node where the walk ends.
+JUMP_TABLE = record_type(
     threshold=np.float64, unlisted=np.float64, address=np.intp, step=np.intp, start=np.int64
 )
 
 
 class Walk(NamedTuple):
-    signposts: Records  # by node
-    exits: Ints  # exits[0] counts the entries in use
+    jumps: Records  # by node
+    targets: Ints  # targets[0] counts the entries in use
     ends: Ints  # (GROUP,) where each row's walk has ended
-    walkers: Words  # (GROUP,) the node of a row that still walks, above its place in the group
+    walkers: Longs  # (GROUP,) the node of a row that still walks, above its place in the group
     pending: Ints  # a stack of the nodes that one row reaches from there on ...
     fractions: Floats  # ... and how much of it reaches each
     leaves: Ints  # the leaves among them
@@ -42,46 +42,46 @@ class Walk(NamedTuple):
 
 @subroutine(allocates=True)
 def prepare_walk(tree: Tree) -> Walk:
-    signposts = np.empty(len(tree.column), SIGNPOST)
-    for node in range(len(signposts)):
-        signposts[node].start = _UNWRITTEN
-    exits = np.empty(min(8 * len(signposts) + 2 * len(tree.route_code), 2**30), np.int32)
-    exits[0] = 1
+    jumps = np.empty(len(tree.column), JUMP_TABLE)
+    for node in range(len(jumps)):
+        jumps[node].start = _UNWRITTEN
+    targets = np.empty(min(8 * len(jumps) + 2 * len(tree.route_code), 2**30), np.int32)
+    targets[0] = 1
     ends, walkers = np.empty(GROUP, np.int32), np.empty(GROUP, np.int64)
-    pending, fractions = np.empty(len(signposts), np.int32), np.empty(len(signposts))
-    leaves, leaf_fractions = np.empty(len(signposts), np.int32), np.empty(len(signposts))
-    return Walk(signposts, exits, ends, walkers, pending, fractions, leaves, leaf_fractions)
+    pending, fractions = np.empty(len(jumps), np.int32), np.empty(len(jumps))
+    leaves, leaf_fractions = np.empty(len(jumps), np.int32), np.empty(len(jumps))
+    return Walk(jumps, targets, ends, walkers, pending, fractions, leaves, leaf_fractions)
 
 
 @subroutine
 def walk_down(tree: Tree, matrix: Matrix, rows: Ints, walk: Walk) -> None:
-    """Take each row to its leaf, or to the first test that sends it to all children.
+    """Take each row to its leaf, or to the first split that sends it to all children.
 
     The rows advance a level at a time, so that their loads from memory overlap.
     """
-    signposts, exits, ends, walkers = walk.signposts, walk.exits, walk.ends, walk.walkers
+    jumps, targets, ends, walkers = walk.jumps, walk.targets, walk.ends, walk.walkers
     for i in range(len(rows)):
         ends[i], walkers[i] = 0, i
     n_walking = len(rows) if tree.column[0] != LEAF else 0
     while n_walking:
         for turn in range(n_walking):
             node, i = uint32(walkers[turn] >> _GROUP_BITS), walkers[turn] & (GROUP - 1)
-            signpost = signposts[node]
-            if signpost.start >= 0:
-                address = signpost.address + rows[i] * signpost.step
+            jump = jumps[node]
+            if jump.start >= 0:
+                address = jump.address + rows[i] * jump.step
                 value = float_at(address)
-                prefetch_at(address + GROUP * signpost.step)  # the next group is likely to need it
+                prefetch_at(address + GROUP * jump.step)  # the next group is likely to need it
                 # The order of the comparisons turns NaN into 0.
                 code = value if value > 0 else 0.0
-                code = code if code < signpost.unlisted else signpost.unlisted
-                offset = (value == value) + (value > signpost.threshold) + int64(code)
-                way_out = int64(exits[uint64(signpost.start + offset)])
+                code = code if code < jump.unlisted else jump.unlisted
+                offset = (value == value) + (value > jump.threshold) + int64(code)
+                target = int64(targets[uint64(jump.start + offset)])
             else:
                 child = _child_for(tree, node, value_at(matrix, rows[i], tree.column[node]))
-                way_out = _exit_to(tree, node, child)
-                if signpost.start == _UNWRITTEN:
-                    _write_signpost(tree, matrix, node, signpost, exits)
-            ends[i], walkers[turn] = ~way_out, (way_out << _GROUP_BITS) | i
+                target = _target_for(tree, node, child)
+                if jump.start == _UNWRITTEN:
+                    _write_jump_table(tree, matrix, node, jump, targets)
+            ends[i], walkers[turn] = ~target, (target << _GROUP_BITS) | i
         # A loop of its own: stores to places that are known late would hold up the loads above.
         n_next = 0
         for turn in range(n_walking):
@@ -118,7 +118,7 @@ def list_leaves(tree: Tree, matrix: Matrix, row: int, start: int, walk: Walk) ->
 
 
 @subroutine
-def _exit_to(tree: Tree, node: uint32, child: int) -> int:
+def _target_for(tree: Tree, node: uint32, child: int) -> int:
     if child == ALL_CHILDREN:
         return ~int64(node)
     return ~child if tree.column[child] == LEAF else child
@@ -142,26 +142,26 @@ def _child_for(tree: Tree, node: uint32, value: float) -> int:
 
 
 @subroutine
-def _write_signpost(
-    tree: Tree, matrix: Matrix, node: uint32, signpost: Record, exits: Ints
+def _write_jump_table(
+    tree: Tree, matrix: Matrix, node: uint32, jump: Record, targets: Ints
 ) -> None:
     first_route, end = tree.route_start[node], tree.route_start[uint32(node + 1)]
-    is_cut = first_route == end
-    unlisted = 0 if is_cut else tree.route_code[end - 1] + 1
-    start, length = exits[0], 3 if is_cut else unlisted + 2
-    if length > 64 + 2 * (end - first_route) or start + length > len(exits):
-        signpost.start = _NO_ROOM
+    is_numeric = first_route == end
+    unlisted = 0 if is_numeric else tree.route_code[end - 1] + 1
+    start, length = targets[0], 3 if is_numeric else unlisted + 2
+    if length > 64 + 2 * (end - first_route) or start + length > len(targets):
+        jump.start = _NO_ROOM
         return
     place = matrix.places[tree.column[node]]
-    signpost.address, signpost.step = place.address, place.step
-    signpost.threshold = tree.threshold[node] if is_cut else np.inf
-    signpost.start, signpost.unlisted, exits[0] = start, unlisted, start + length
+    jump.address, jump.step = place.address, place.step
+    jump.threshold = tree.threshold[node] if is_numeric else np.inf
+    jump.start, jump.unlisted, targets[0] = start, unlisted, start + length
     for entry in range(start, start + length):
-        exits[entry] = tree.child_start[uint32(node + 1)] - 1
-    exits[start] = tree.missing_child[node]
-    if is_cut:
-        exits[start + 1] = tree.child_start[node]
+        targets[entry] = tree.child_start[uint32(node + 1)] - 1
+    targets[start] = tree.missing_child[node]
+    if is_numeric:
+        targets[start + 1] = tree.child_start[node]
     for route in range(first_route, end):
-        exits[start + 1 + tree.route_code[route]] = tree.route_child[route]
+        targets[start + 1 + tree.route_code[route]] = tree.route_child[route]
     for entry in range(start, start + length):
-        exits[entry] = _exit_to(tree, node, exits[entry])
+        targets[entry] = _target_for(tree, node, targets[entry])

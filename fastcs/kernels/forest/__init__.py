@@ -1,1 +1,1 @@
-"""The forest's randomised trees, on the tree's sort, words, model and prediction."""
+"""The forest's randomised trees, with two-way splits on columns drawn at each node."""

@@ -4,14 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastcs.kernels.common.arrays import Floats, Ints, Records, Words
+from fastcs.kernels.common.arrays import Floats, Ints, Longs, Records
 from fastcs.kernels.common.columns import Columns
-from fastcs.kernels.common.entropy import total
 from fastcs.kernels.common.model import ALL_CHILDREN, LEAF, Tree, blank_tree
-from fastcs.kernels.forest.grove import allocate
-from fastcs.kernels.forest.growth import grow, plant
+from fastcs.kernels.common.weights import sum_by_class, total
+from fastcs.kernels.forest.growth import grow, initialise
+from fastcs.kernels.forest.workspace import allocate
 from fastcs.kernels.jit.compiler import kernel
-from fastcs.kernels.tree.weighing import weigh_classes
 
 # As many distinct rows as a bootstrap sample holds. Drawn without repeats, all weigh the same.
 BAG_SHARE = 1 - np.exp(-1)
@@ -39,30 +38,30 @@ class RandomTrees:
         weight = np.empty(0 if weights is None else columns.codes.shape[1])
         if weights is not None:
             weight[rows] = weights
-        self._grove = allocate(columns, weight, len(rows), n_classes)
-        self._state = self._grove.state[0]
+        self._work = allocate(columns, weight, len(rows), n_classes)
+        self._state = self._work.state[0]
         self._state.min_cases, self._state.max_features = min_cases, max_features
 
     @property
     def votes(self) -> Floats:
-        """Rows × classes: the summed class shares from the trees so far that did not see a row."""
-        return self._grove.votes[self._rows]
+        """Rows × classes: the summed class shares from the trees so far with a row out of bag."""
+        return self._work.votes[self._rows]
 
     def fit(self, seed: int) -> Tree:
         self._state.random = seed
-        plant(self._grove, self._rows, self._labels, self._bag_size)
-        while not grow(self._grove):
-            routes = self._grove.routes
-            self._grove = replace(self._grove, routes=np.concatenate([routes, routes]))
-        grove = self._grove
-        nodes, routes = grove.nodes[: self._state.n_nodes], grove.routes[: self._state.n_routes]
+        initialise(self._work, self._rows, self._labels, self._bag_size)
+        while not grow(self._work):
+            routes = self._work.routes
+            self._work = replace(self._work, routes=np.concatenate([routes, routes]))
+        work = self._work
+        nodes, routes = work.nodes[: self._state.n_nodes], work.routes[: self._state.n_routes]
         tree = blank_tree(len(nodes), len(routes), self._n_classes)
-        _finish(nodes, routes, grove.rows, grove.search.weight, tree)
+        _finish(nodes, routes, work.rows, work.search.weight, tree)
         return tree
 
 
 @kernel
-def _finish(nodes: Records, routes: Ints, rows: Words, weight: Floats, tree: Tree) -> None:
+def _finish(nodes: Records, routes: Ints, rows: Longs, weight: Floats, tree: Tree) -> None:
     """Fill ``tree`` with the same nodes in breadth-first order, and their weights."""
     n_nodes, n_classes = tree.value.shape
     source = np.empty(n_nodes, np.int32)
@@ -84,7 +83,7 @@ def _finish(nodes: Records, routes: Ints, rows: Words, weight: Floats, tree: Tre
     for here in range(n_nodes - 1, -1, -1):
         node, child = nodes[source[here]], tree.child_start[here]
         if node.column == LEAF:
-            weigh_classes(rows[node.start : node.end], weight, weights[here])
+            sum_by_class(rows[node.start : node.end], weight, weights[here])
             tree.missing_child[here] = ALL_CHILDREN
         else:
             for k in range(n_classes):

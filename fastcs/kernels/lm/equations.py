@@ -10,7 +10,7 @@ which halves the work of a general J'J, and the number of classes does not enter
 from typing import NamedTuple
 
 from fastcs.kernels.common.arrays import Floats
-from fastcs.kernels.lm.losses import Rows, log_derivatives, squared_derivatives
+from fastcs.kernels.lm.losses import RowBlocks, log_derivatives, squared_derivatives
 from fastcs.kernels.lm.network import Network, activate
 from fastcs.kernels.lm.options import elementwise, subroutine
 from fastcs.kernels.lm.products import add_products, aligned_zeros, clear, tiled_zeros
@@ -58,7 +58,12 @@ def allocate(network: Network, block_rows: int) -> tuple[Sums, Scratch]:
 
 @subroutine
 def accumulate(
-    network: Network, rows: Rows, activations: Floats, outputs: Floats, sums: Sums, scratch: Scratch
+    network: Network,
+    rows: RowBlocks,
+    activations: Floats,
+    outputs: Floats,
+    sums: Sums,
+    scratch: Scratch,
 ) -> None:
     """Fill ``sums``, from the ``activations`` and ``outputs`` that ``forward`` left."""
     clear(sums.hidden)

@@ -16,7 +16,7 @@ from fastcs.kernels.lm.products import combine, dot, fill
 _LEAST_LIKELIHOOD = 1e-150
 
 
-class Rows(NamedTuple):
+class RowBlocks(NamedTuple):
     """The training rows, in blocks. Those that pad the last block have weight 0."""
 
     inputs: Floats  # (blocks, inputs + 1, rows), with ones last
@@ -27,7 +27,7 @@ class Rows(NamedTuple):
 
 
 @subroutine
-def total_loss(rows: Rows, outputs: Floats, scratch: Floats) -> float:
+def total_loss(rows: RowBlocks, outputs: Floats, scratch: Floats) -> float:
     """The loss of all rows; NaN where an output is."""
     total = 0.0
     for block in range(len(outputs)):

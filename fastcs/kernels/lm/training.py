@@ -11,7 +11,7 @@ import numpy as np
 from fastcs.kernels.common.arrays import Floats, Ints
 from fastcs.kernels.lm.cholesky import BAND, factorise, inverse_trace, solve
 from fastcs.kernels.lm.equations import Scratch, Sums, accumulate, allocate, assemble
-from fastcs.kernels.lm.losses import Rows, total_loss
+from fastcs.kernels.lm.losses import RowBlocks, total_loss
 from fastcs.kernels.lm.network import BLOCK_ROWS, VECTOR_ROWS, Network, forward, to_blocks
 from fastcs.kernels.lm.options import kernel, subroutine
 from fastcs.kernels.lm.products import aligned_zeros, dot, tiled_zeros
@@ -48,7 +48,7 @@ class Progress(NamedTuple):
     converged: bool
 
 
-class Workspace(NamedTuple):
+class LMWorkspace(NamedTuple):
     """Each network is a view of the flat weights beside it."""
 
     weights: Floats
@@ -79,7 +79,7 @@ class Training:
             1 if objective.is_log else n_rows
         )
         block_rows = _block_rows(n_rows, len(flips))
-        self.rows = Rows(
+        self.rows = RowBlocks(
             to_blocks(inputs, block_rows, ones=True),
             to_blocks(flips.T[labels], block_rows),
             to_blocks(base[:, None], block_rows).reshape(-1, block_rows),
@@ -132,7 +132,7 @@ def _reweighting(objective: Objective, labels: Ints, base: Floats) -> Reweightin
     )
 
 
-def _workspace(start: Network, rows: Rows) -> Workspace:
+def _workspace(start: Network, rows: RowBlocks) -> LMWorkspace:
     def layers(flat: Floats) -> Network:
         hidden, output = flat[: start.hidden.size], flat[start.hidden.size :]
         return Network(hidden.reshape(start.hidden.shape), output.reshape(start.output.shape))
@@ -141,7 +141,7 @@ def _workspace(start: Network, rows: Rows) -> Workspace:
     trial = np.empty_like(weights)
     (n_blocks, block_rows), n_fed = rows.weights.shape, start.output.shape[1]
     n_kept = min(n_blocks, _KEPT_CELLS // (n_fed * block_rows))
-    return Workspace(
+    return LMWorkspace(
         weights,
         layers(weights),
         trial,
@@ -156,7 +156,12 @@ def _workspace(start: Network, rows: Rows) -> Workspace:
 
 @kernel
 def _advance(
-    rows: Rows, rule: Reweighting, work: Workspace, tunes_decay: bool, now: Progress, last_step: int
+    rows: RowBlocks,
+    rule: Reweighting,
+    work: LMWorkspace,
+    tunes_decay: bool,
+    now: Progress,
+    last_step: int,
 ) -> tuple[int, float, float, float, float, float, int, bool]:
     steps, damping, decay, loss, freedom, best_evidence, best_step, converged = now
     weights, trial, matrix, spare = work.weights, work.trial_weights, work.matrix, work.scratch.loss

@@ -1,1 +1,1 @@
-"""Growing, pruning and applying decision trees over presorted columns."""
+"""Growing and pruning C5.0's decision trees over presorted columns."""

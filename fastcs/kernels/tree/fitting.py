@@ -8,11 +8,11 @@ from fastcs.kernels.common.arrays import Floats
 from fastcs.kernels.common.columns import Columns
 from fastcs.kernels.common.model import Tree
 from fastcs.kernels.common.prediction import DecisionRule, decide
-from fastcs.kernels.tree.descent import descend
+from fastcs.kernels.tree.builder import build
 from fastcs.kernels.tree.finishing import FUSE, FUSE_EMPTY_TOO, KEEP_LEAVES, finish
 from fastcs.kernels.tree.global_pruning import meets_missing_values, prune_globally
 from fastcs.kernels.tree.initialisation import Sample, Settings
-from fastcs.kernels.tree.workspace import Workspace, allocate, enlarge
+from fastcs.kernels.tree.workspace import TreeWorkspace, allocate, enlarge
 
 NO_WEIGHTS = np.empty(0)
 NO_COSTS = np.empty((0, 0))
@@ -25,31 +25,31 @@ class PrunedTrees:
     def __init__(self, columns: Columns) -> None:
         self._columns = columns
         self._has_missing = bool(columns.about["has_missing"].any())
-        self._idle: defaultdict[tuple[int, bool], list[Workspace]] = defaultdict(list)
+        self._idle: defaultdict[tuple[int, bool], list[TreeWorkspace]] = defaultdict(list)
 
     def fit(self, sample: Sample, settings: Settings, subsets: bool, costs: Floats) -> Tree:
         """``costs`` label the leaves; with NO_COSTS they take their heaviest class."""
         columns, n_classes = self._columns, len(sample.class_weight)
-        idle = self._idle[n_classes, subsets]
+        cost_factor, idle = sample.cost_factor, self._idle[n_classes, subsets]
         try:
             work = idle.pop()
         except IndexError:
             work = allocate(columns, n_classes, subsets)
-        while not descend(work, sample, settings):
+        while not build(work, sample, settings):
             work = enlarge(work)
-        draft, n_nodes = work.draft, int(work.state["n_nodes"][0])
-        # The sorted words are most of the memory, and the finished tree may need their room.
+        linked, n_nodes = work.tree, int(work.state["n_nodes"][0])
+        # The sorted keys are most of the memory, and the finished tree may need their room.
         reusable = [work] if columns.codes.size <= _SMALL_TABLE else []
         del work
 
         if settings.prune and not len(costs):
             errors = np.nan
-            if self._has_missing and meets_missing_values(draft, n_nodes, columns, sample.rows):
-                tree = finish(draft, n_nodes, columns.about, sample.cost_factor, costs, KEEP_LEAVES)
+            if self._has_missing and meets_missing_values(linked, n_nodes, columns, sample.rows):
+                tree = finish(linked, n_nodes, columns.about, cost_factor, costs, KEEP_LEAVES)
                 errors = _training_errors(tree, columns, sample)
-            prune_globally(draft, n_nodes, len(sample.rows), errors)
+            prune_globally(linked, n_nodes, len(sample.rows), errors)
         fusing = FUSE_EMPTY_TOO if subsets else FUSE
-        tree = finish(draft, n_nodes, columns.about, sample.cost_factor, costs, fusing)
+        tree = finish(linked, n_nodes, columns.about, cost_factor, costs, fusing)
         idle.extend(reusable)
         return tree
 

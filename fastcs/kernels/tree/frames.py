@@ -1,6 +1,6 @@
-"""Sending rows down a test, with an explicit stack in place of recursion.
+"""Sending rows down a split, with an explicit stack in place of recursion.
 
-A node's rows are one stretch of a list, rearranged in place. Rows that miss the tested value go
+A node's rows are one stretch of a list, rearranged in place. Rows that miss the split's value go
 down every branch without being copied: they sit behind the branch whose turn it is, lightened to
 its share, and then move on to the next.
 
@@ -10,35 +10,27 @@ its share, and then move on to the next.
 
 from numba import int64, uint32, uint64
 
-from fastcs.kernels.common.arrays import Floats, Ints, Record, Records, Words
+from fastcs.kernels.common.arrays import Floats, Ints, Longs, Record, Records
 from fastcs.kernels.common.columns import UNSORTED
-from fastcs.kernels.common.entropy import total
+from fastcs.kernels.common.entropy import information
+from fastcs.kernels.common.keys import MISSING, look_up_ranks, rank_of, row_of, with_rank
 from fastcs.kernels.common.model import LEAF
+from fastcs.kernels.common.partition import move_to_end, partition
+from fastcs.kernels.common.sorting import sort_by_rank
+from fastcs.kernels.common.weights import add_weights, clear_weights, sum_by_class, total
 from fastcs.kernels.jit.compiler import subroutine
-from fastcs.kernels.tree.weighing import clear_weights, rows_of, weigh_rows
-from fastcs.kernels.tree.words import (
-    MISSING,
-    look_up_ranks,
-    move_to_end,
-    partition_by_mark,
-    partition_by_rank,
-    rank_of,
-    row_of,
-    sort_by_rank,
-    with_rank,
-)
-from fastcs.kernels.tree.workspace import NONE, NONE_HELD, Rows, Workspace
+from fastcs.kernels.tree.workspace import ALL_HELD, NONE, NONE_HELD, RowState, TreeWorkspace
 
 # What happens to a frame when it is next on top of the stack.
-GROW, REVIEW_GROWTH, PRUNE, PROPOSE_RAISING, JUDGE, TRY, SUM_TRIAL, DONE = range(8)
+GROW, COLLAPSE, PRUNE, PROPOSE_RAISING, JUDGE, TRIAL, SUM_TRIAL, DONE = range(8)
 
 
 @subroutine
-def add_node(nodes: Records, state: Record, key: int, next_sibling: int) -> int:
+def add_node(nodes: Records, state: Record, outcome: int, next_sibling: int) -> int:
     """A new empty leaf."""
     node = nodes[state.n_nodes]
-    node.column, node.first_child, node.next_sibling, node.key = LEAF, NONE, next_sibling, key
-    node.weight, node.is_current = 0.0, False
+    node.column, node.first_child, node.next_sibling = LEAF, NONE, next_sibling
+    node.outcome, node.weight, node.is_current = outcome, 0.0, False
     state.n_nodes += 1
     return state.n_nodes - 1
 
@@ -48,7 +40,7 @@ def push(frames: Records, state: Record, task: int, node: int, start: int, count
     """A new frame, which is no branch of any other."""
     frame = frames[state.n_frames]
     frame.task, frame.node, frame.start, frame.count = task, node, start, count
-    frame.parent, frame.share, frame.words_top = NONE, 1.0, 0
+    frame.parent, frame.share, frame.keys_top = NONE, 1.0, 0
     frame.weight, frame.held = 0.0, NONE_HELD
     frame.is_entered = frame.is_leaf = frame.may_regrow = False
     state.n_frames += 1
@@ -56,7 +48,7 @@ def push(frames: Records, state: Record, task: int, node: int, start: int, count
 
 
 @subroutine
-def enter(frames: Records, frame: Record, rows: Rows, class_weights: Floats) -> None:
+def enter(frames: Records, frame: Record, rows: RowState, class_weights: Floats) -> None:
     """Take on a share of the parent's missing rows. A root weighs its classes."""
     frame.is_entered = True
     if frame.parent != NONE:
@@ -65,56 +57,56 @@ def enter(frames: Records, frame: Record, rows: Rows, class_weights: Floats) -> 
         missing = rows_of(frame, rows)[n_known:]
         for i in range(0 if frame.is_leaf else len(missing)):
             rows.weight[row_of(missing[i])] *= frame.share
-    elif frame.task != TRY:
-        weigh_rows(rows_of(frame, rows), frame.is_uniform, rows, class_weights)
+    elif frame.task != TRIAL:
+        sum_weights(rows_of(frame, rows), frame.is_uniform, rows, class_weights)
         frame.weight = total(class_weights)
 
 
 @subroutine
-def leave(frames: Records, frame: Record, known_marks: Words, rows: Rows) -> None:
+def leave(frames: Records, frame: Record, known_marks: Longs, rows: RowState) -> None:
     """Hand the parent's missing rows on, at their former weights."""
     if frame.parent == NONE or frames[frame.parent].n_missing == 0:
         return
-    words, parent = rows_of(frame, rows), frames[frame.parent]
+    keys, parent = rows_of(frame, rows), frames[frame.parent]
     if frame.is_leaf:
-        move_to_end(words, frame.count - parent.n_missing)
+        move_to_end(keys, frame.count - parent.n_missing)
         return
-    for i in range(partition_by_mark(words, known_marks[parent.column], rows.spare)):
-        rows.weight[row_of(words[i])] /= frame.share
+    for i in range(partition(keys, 0, known_marks[parent.column], rows.spare)):
+        rows.weight[row_of(keys[i])] /= frame.share
 
 
 @subroutine
-def open_branches(work: Workspace, index: int, task: int) -> None:
-    """Divide a frame's rows by its node's test, and push a frame for each branch that has some.
+def push_branches(work: TreeWorkspace, index: int, task: int) -> None:
+    """Partition a frame's rows by its node's split, and push a frame for each branch that has some.
 
     Rows that a trial's subtree holds count too. A branch gets a node if it has none, unless this is
     a trial.
     """
-    state, frames, nodes, rows = work.state[0], work.stack.frames, work.draft.nodes, work.rows
+    state, frames, nodes, rows = work.state[0], work.stack.frames, work.tree.nodes, work.rows
     frame = frames[index]
-    node, words = nodes[frame.node], rows_of(frame, rows)
+    node, keys = nodes[frame.node], rows_of(frame, rows)
     frame.column, frame.estimate, frame.pool_size = node.column, 0.0, 0.0
     clear_weights(work.stack.pools[index])
-    n_low, n_known = _order_by_key(work, node, words)
+    n_low, n_known = _order_by_outcome(work, node, keys)
     frame.n_missing = frame.count - n_known
 
     start, previous, sibling = 0, NONE, int64(node.first_child)
     while start < n_known or (frame.held != NONE_HELD and sibling != NONE):
         if start == n_known:
-            key, stop = MISSING, start
+            outcome, stop = MISSING, start
         elif n_low != NONE:
-            key, stop = (0, n_low) if start < n_low else (1, n_known)
+            outcome, stop = (0, n_low) if start < n_low else (1, n_known)
         else:
-            key, stop = rank_of(words[start]), start + 1
-            while stop < n_known and rank_of(words[stop]) == key:
+            outcome, stop = rank_of(keys[start]), start + 1
+            while stop < n_known and rank_of(keys[stop]) == outcome:
                 stop += 1
-        if frame.held != NONE_HELD and sibling != NONE and nodes[sibling].key < key:
-            key, stop = int64(nodes[sibling].key), start
-        while sibling != NONE and nodes[sibling].key < key:
+        if frame.held != NONE_HELD and sibling != NONE and nodes[sibling].outcome < outcome:
+            outcome, stop = int64(nodes[sibling].outcome), start
+        while sibling != NONE and nodes[sibling].outcome < outcome:
             previous, sibling = sibling, nodes[sibling].next_sibling
-        child = sibling if sibling != NONE and nodes[sibling].key == key else NONE
-        if child == NONE and task != TRY:
-            child = add_node(nodes, state, key, sibling)
+        child = sibling if sibling != NONE and nodes[sibling].outcome == outcome else NONE
+        if child == NONE and task != TRIAL:
+            child = add_node(nodes, state, outcome, sibling)
             if previous == NONE:
                 node.first_child = child
             else:
@@ -129,33 +121,92 @@ def open_branches(work: Workspace, index: int, task: int) -> None:
 
 
 @subroutine
-def _order_by_key(work: Workspace, node: Record, words: Words) -> tuple[int, int]:
-    """Returns the number of rows with key 0, and of those with any key, which come first.
+def _order_by_outcome(work: TreeWorkspace, node: Record, keys: Longs) -> tuple[int, int]:
+    """Returns the number of rows with outcome 0, and of those with any outcome, which come first.
 
-    With more than two keys, the first number is NONE and a row's key takes the place of its rank.
+    With more than two outcomes, the first number is NONE and a row's outcome replaces its rank.
     """
-    column, rows, n_known = work.columns.about[node.column], work.rows, len(words)
-    look_up_ranks(words, work.columns.codes[node.column])
+    column, rows, n_known = work.columns.about[node.column], work.rows, len(keys)
+    look_up_ranks(keys, work.columns.codes[node.column])
     if column.has_missing:
-        n_known = partition_by_rank(words, MISSING - 1, rows.spare)
+        n_known = partition(keys, MISSING - 1, None, rows.spare)
     if column.slot != UNSORTED or column.n_categories <= 2:
-        cut = int64(node.cut) if column.slot != UNSORTED else 0
-        return partition_by_rank(words[:n_known], cut, rows.spare), n_known
+        last_rank = int64(node.last_rank) if column.slot != UNSORTED else 0
+        return partition(keys[:n_known], last_rank, None, rows.spare), n_known
     if node.n_routes:
-        routes = work.draft.routes[node.first_route : node.first_route + node.n_routes]
-        _write_keys(words[:n_known], routes, work.counts.group[column.first_cell :])
-    sort_by_rank(words[:n_known], rows.spare, rows.tally)
+        routes = work.tree.routes[node.first_route : node.first_route + node.n_routes]
+        _write_outcomes(keys[:n_known], routes, work.counts.group[column.first_cell :])
+    sort_by_rank(keys[:n_known], rows.spare, rows.tally)
     return NONE, n_known
 
 
 @subroutine
-def _write_keys(words: Words, routes: Ints, route_of_code: Ints) -> None:
-    """Put each row's key in the place of its code."""
+def _write_outcomes(keys: Longs, routes: Ints, route_of_code: Ints) -> None:
+    """Put each row's outcome in the place of its code."""
     for i in range(len(routes)):
         route_of_code[routes[i, 0]] = i
-    for i in range(len(words)):
-        code = rank_of(words[i])
+    for i in range(len(keys)):
+        code = rank_of(keys[i])
         # Other nodes leave their marks in the table, so a hit is checked.
         route = min(uint32(route_of_code[uint64(code)]), uint32(len(routes) - 1))
-        key = int64(routes[route, 1]) if routes[route, 0] == code else len(routes)
-        words[i] = with_rank(words[i], key)
+        outcome = int64(routes[route, 1]) if routes[route, 0] == code else len(routes)
+        keys[i] = with_rank(keys[i], outcome)
+
+
+@subroutine
+def sum_branch_weights(work: TreeWorkspace, index: int) -> None:
+    """Weigh the branches that were just pushed, and share out the rows that miss the split's value.
+
+    A branch's share is its part of the known rows' cost-free weight.
+    """
+    frames, rows, end = work.stack.frames, work.rows, work.state[0].n_frames
+    frame = frames[index]
+    held = work.tree.class_weights if frame.held == ALL_HELD else work.tree.complete_weights
+    for place in range(index + 1, end):
+        branch, class_weights = frames[place], work.stack.class_weights[place]
+        sum_weights(rows_of(branch, rows), frame.is_uniform, rows, class_weights)
+        if frame.held != NONE_HELD and branch.node != NONE:
+            add_weights(class_weights, held[branch.node], 1.0)
+        branch.weight = total(class_weights)
+    frame.missing_excess = 0.0
+    if frame.n_missing == 0:
+        return
+    missing, known = work.scan.classes[0], 0.0
+    sum_weights(rows_of(frame, rows)[-frame.n_missing :], frame.is_uniform, rows, missing)
+    frame.missing_excess = total(missing) - _cost_free(missing, rows.cost_factor)
+    for place in range(index + 1, end):
+        frames[place].share = _cost_free(work.stack.class_weights[place], rows.cost_factor)
+        known += frames[place].share
+    for place in range(index + 1, end):
+        branch, class_weights = frames[place], work.stack.class_weights[place]
+        branch.share /= known
+        add_weights(class_weights, missing, branch.share)
+        branch.weight = total(class_weights)
+
+
+@subroutine
+def _cost_free(class_weights: Floats, cost_factor: Floats) -> float:
+    result = 0.0
+    for k in range(len(class_weights)):
+        result += class_weights[k] / cost_factor[k]
+    return result
+
+
+@subroutine
+def sum_weights(keys: Longs, is_uniform: bool, rows: RowState, class_weights: Floats) -> None:
+    """Rows that weigh what their class does are only counted."""
+    sum_by_class(keys, rows.weight[: 0 if is_uniform else len(rows.weight)], class_weights)
+    if is_uniform:
+        for k in range(len(class_weights)):
+            class_weights[k] *= rows.class_weight[k]
+
+
+@subroutine(allocates=True)
+def rows_of(frame: Record, rows: RowState) -> Longs:
+    return rows.list[frame.start : frame.start + frame.count]
+
+
+@subroutine
+def known_information(known: Floats, frame: Record) -> float:
+    """Of the rows that have a value in some column. Mostly they are all the frame's rows."""
+    return frame.information if total(known) == frame.weight else information(known)

@@ -1,4 +1,4 @@
-"""Global pruning: spend one standard error on cutting the subtrees that earn least per leaf.
+"""Global pruning: spend one standard error on removing the subtrees that earn least per leaf.
 
 Errors are summed in float32, as in C5.0, where rounding decides which subtrees go together.
 """
@@ -10,10 +10,10 @@ from numba import float32
 
 from fastcs.kernels.common.arrays import Ints, Records
 from fastcs.kernels.common.columns import Columns
+from fastcs.kernels.common.keys import MISSING
 from fastcs.kernels.common.model import LEAF
 from fastcs.kernels.jit.compiler import kernel, subroutine
-from fastcs.kernels.tree.words import MISSING
-from fastcs.kernels.tree.workspace import NONE, Draft
+from fastcs.kernels.tree.workspace import NONE, LinkedTree
 
 
 @subroutine
@@ -32,12 +32,12 @@ def list_nodes(nodes: Records, order: Ints, stop_at: Ints) -> int:
 
 
 @kernel(branchy=True)
-def meets_missing_values(draft: Draft, n_nodes: int, columns: Columns, rows: Ints) -> bool:
-    """Whether the tree tests a column in which one of ``rows`` has no value."""
+def meets_missing_values(tree: LinkedTree, n_nodes: int, columns: Columns, rows: Ints) -> bool:
+    """Whether the tree splits on a column in which one of ``rows`` has no value."""
     order, nowhere = np.empty(n_nodes, np.int32), np.zeros(n_nodes, np.int32)
     is_complete = np.zeros(len(columns.about), np.int32)
-    for node in order[: list_nodes(draft.nodes, order, nowhere)]:
-        column = draft.nodes[node].column
+    for node in order[: list_nodes(tree.nodes, order, nowhere)]:
+        column = tree.nodes[node].column
         if column != LEAF and columns.about[column].has_missing and not is_complete[column]:
             for row in rows:
                 if columns.codes[column, row] == MISSING:
@@ -47,9 +47,9 @@ def meets_missing_values(draft: Draft, n_nodes: int, columns: Columns, rows: Int
 
 
 @kernel(branchy=True)
-def prune_globally(draft: Draft, n_nodes: int, n_rows: int, errors: float) -> None:
+def prune_globally(tree: LinkedTree, n_nodes: int, n_rows: int, errors: float) -> None:
     """``errors`` is the tree's training error, or NaN to take the sum over its leaves."""
-    nodes = draft.nodes
+    nodes = tree.nodes
     order, n_leaves = np.empty(n_nodes, np.int32), np.empty(n_nodes, np.int32)
     in_batch = np.empty(n_nodes, np.int32)
     leaf_errors, saved = np.empty(n_nodes, np.float32), np.empty(n_nodes, np.float32)
@@ -61,9 +61,9 @@ def prune_globally(draft: Draft, n_nodes: int, n_rows: int, errors: float) -> No
         for i in range(n_listed - 1, -1, -1):
             node = order[i]
             weight = float32(0)
-            for k in range(draft.class_weights.shape[1]):
-                weight += float32(draft.class_weights[node, k])
-            own_error = weight - float32(draft.class_weights[node, nodes[node].label])
+            for k in range(tree.class_weights.shape[1]):
+                weight += float32(tree.class_weights[node, k])
+            own_error = weight - float32(tree.class_weights[node, nodes[node].label])
             is_leaf = nodes[node].column == LEAF
             leaf_errors[node], n_leaves[node] = (own_error if is_leaf else float32(0)), is_leaf
             child = nodes[node].first_child

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 from numba import int64, uint64
 
-from fastcs.kernels.common.arrays import Floats, Ints, Shorts, Words
-from fastcs.kernels.common.columns import has_words
+from fastcs.kernels.common.arrays import Floats, Ints, Longs, Shorts
+from fastcs.kernels.common.columns import has_keys
+from fastcs.kernels.common.keys import MISSING, pack
 from fastcs.kernels.common.sorting import NEW_VALUE
 from fastcs.kernels.jit.compiler import subroutine
 from fastcs.kernels.tree.frames import GROW, PRUNE, add_node, push
 from fastcs.kernels.tree.growth import IN_PLACE
-from fastcs.kernels.tree.words import MISSING, RANK_SHIFT, ROW_SHIFT
-from fastcs.kernels.tree.workspace import NONE, Workspace
+from fastcs.kernels.tree.workspace import NONE, TreeWorkspace
 
 
 class Sample(NamedTuple):
@@ -33,7 +33,7 @@ class Settings(NamedTuple):
 
 
 @subroutine
-def plant(work: Workspace, sample: Sample, settings: Settings) -> None:
+def initialise(work: TreeWorkspace, sample: Sample, settings: Settings) -> None:
     state, rows, about = work.state[0], work.rows, work.columns.about
     n_rows, is_uniform = len(sample.rows), len(sample.weights) == 0
     state.min_cases, state.confidence, state.z, prune = settings
@@ -46,36 +46,36 @@ def plant(work: Workspace, sample: Sample, settings: Settings) -> None:
         rows.weight[row], rows.label[row] = 0.0, NONE
     for i in range(n_rows):
         row, label = int64(sample.rows[i]), sample.labels[i]
-        rows.list[i], rows.label[row] = (row << ROW_SHIFT) | label, label
+        rows.list[i], rows.label[row] = pack(0, row, label), label
         rows.weight[row] = rows.class_weight[label] if is_uniform else sample.weights[i]
     fewest_categories = MISSING
     for column in range(len(about)):
         fewest_categories = min(fewest_categories, about[column].n_categories)
-        if has_words(about[column]):
-            order, words = work.columns.order[about[column].slot], rows.words[about[column].slot]
-            _filter_order(order, about[column].n_known, rows.label, words)
+        if has_keys(about[column]):
+            order, keys = work.columns.order[about[column].slot], rows.keys[about[column].slot]
+            _filter_order(order, about[column].n_known, rows.label, keys)
     # A column with so many categories would name single rows. It is barred, unless all are alike.
     too_many = max(1, math.ceil(0.3 * n_rows - 1))
     is_barred = not state.subsets and fewest_categories < too_many
     state.too_many_categories = too_many if is_barred else MISSING
 
     state.n_nodes = state.n_routes = state.n_frames = state.rows_visited = 0
-    root = add_node(work.draft.nodes, state, 0, NONE)
+    root = add_node(work.tree.nodes, state, 0, NONE)
     if prune:
         frame = push(work.stack.frames, state, PRUNE, root, 0, n_rows)
         frame.is_uniform, frame.may_regrow = is_uniform, True
     frame = push(work.stack.frames, state, GROW, root, 0, n_rows)
     frame.is_uniform = is_uniform
-    frame.words_from, frame.words_start, frame.words_top = IN_PLACE, 0, n_rows
+    frame.keys_from, frame.keys_start, frame.keys_top = IN_PLACE, 0, n_rows
 
 
 @subroutine
-def _filter_order(order: Ints, n_known: int, label: Shorts, words: Words) -> None:
-    """Write the words of the rows that have a label."""
+def _filter_order(order: Ints, n_known: int, label: Shorts, keys: Longs) -> None:
+    """Write the keys of the rows that have a label."""
     count, rank = 0, -1
     for i in range(len(order)):
         row = int64(order[i] & MISSING)
         rank = rank + (order[i] >= NEW_VALUE) if i < n_known else MISSING
         own_label = int64(label[row])
-        words[uint64(count)] = (rank << RANK_SHIFT) | (row << ROW_SHIFT) | own_label
+        keys[uint64(count)] = pack(rank, row, own_label)
         count += own_label != NONE

@@ -9,25 +9,24 @@ from fastcs.kernels.common.arrays import (
     Bytes,
     Floats,
     Ints,
+    Longs,
     Records,
     Shorts,
     Singles,
-    Words,
     record_type,
 )
 from fastcs.kernels.common.columns import Columns
+from fastcs.kernels.common.sorting import RADIX
 from fastcs.kernels.jit.bundles import Bundle
-from fastcs.kernels.tree.words import RADIX
 
 NONE = -1  # no node, or no frame
-SHORTFALL = 1e-5  # a weight reaches a minimum if it falls short by no more than this
 EMPTY = 0.05  # a branch that receives less weight is empty
-BATCH = 256  # the cuts that are estimated together
+BATCH = 256  # the splits that are estimated together
 BLOCK = 16  # the rows that one bound can rule out
 SPARE_AT_FIRST = 256  # nodes and frames
 _MOST_TABULATED = 250_000
 _CELLS_AT_FIRST = 50_000_000  # the most class weights of nodes
-NONE_HELD, COMPLETE_HELD, ALL_HELD = range(3)  # see raising.py
+NONE_HELD, COMPLETE_HELD, ALL_HELD = range(3)  # see pruning.py
 
 STATE = record_type(
     subsets=np.bool_,
@@ -36,8 +35,8 @@ STATE = record_type(
     confidence=np.float64,
     z=np.float64,  # the normal deviate for that confidence
     is_unit=np.bool_,  # every class weighs 1
-    too_many_categories=np.int64,  # a column with this many is never tested
-    most_branches=np.int64,  # of any one test
+    too_many_categories=np.int64,  # a column with this many is never split on
+    most_branches=np.int64,  # of any one split
     n_nodes=np.int64,
     n_routes=np.int64,
     n_frames=np.int64,
@@ -45,17 +44,17 @@ STATE = record_type(
 )
 
 NODE = record_type(
-    # The test. A row's *key* names its branch: 0 or 1 at a cut; its category's group where the
-    # test has routes (n_routes for an unlisted category); else the category's code.
+    # The split. A row's *outcome* names its branch: 0 or 1 at a threshold; its category's group
+    # where the split has routes (n_routes for an unlisted category); else the category's code.
     column=np.int32,  # or LEAF
-    cut=np.int32,  # the highest rank that goes to branch 0
+    last_rank=np.int32,  # the highest rank that goes to branch 0
     threshold=np.float64,
     first_route=np.int32,
     n_routes=np.int32,
-    # Children are listed by rising key. A key with no child, or one of weight 0, is an empty leaf.
+    # Children come by rising outcome. An absent child, or one of weight 0, is an empty leaf.
     first_child=np.int32,
     next_sibling=np.int32,
-    key=np.int32,
+    outcome=np.int32,
     label=np.int16,
     empty_label=np.int16,  # the label of those empty leaves
     weight=np.float64,
@@ -71,15 +70,15 @@ NODE = record_type(
 FRAME = record_type(
     task=np.int64,
     node=np.int64,
-    parent=np.int64,  # the frame whose test this is a branch of, or NONE
-    start=np.int64,  # its stretch of Rows.list
+    parent=np.int64,  # the frame whose split this is a branch of, or NONE
+    start=np.int64,  # its stretch of RowState.list
     count=np.int64,
-    share=np.float64,  # its part of the rows that miss the parent's tested value
+    share=np.float64,  # its part of the rows that miss the value of the parent's split
     weight=np.float64,
     is_entered=np.bool_,
     is_leaf=np.bool_,  # and stays one, so that its rows are not looked at
     is_uniform=np.bool_,  # each row weighs what its class does
-    # About its own test.
+    # About its own split.
     column=np.int64,
     n_missing=np.int64,
     missing_excess=np.float64,  # those rows' weight beyond their cost-free weight
@@ -88,50 +87,51 @@ FRAME = record_type(
     # Growth.
     information=np.float64,  # of its class weights
     weight_term=np.float64,  # its weight × the logarithm of that
-    words_from=np.int64,
-    words_start=np.int64,  # its stretch of Rows.words ...
-    words_top=np.int64,  # ... and where the free space begins
+    keys_from=np.int64,
+    keys_start=np.int64,  # its stretch of RowState.keys ...
+    keys_top=np.int64,  # ... and where the free space begins
     # Pruning.
     may_regrow=np.bool_,
     held=np.int64,  # which rows a trial does not send, since its subtree has weighed them
-    candidate=np.int64,
+    largest=np.int64,
 )
 
-# The best test on one column at the current node.
-OFFER = record_type(
+# The best split on one column at the current node.
+CANDIDATE = record_type(
     gain=np.float64,
     split_info=np.float64,
     width=np.int64,
-    below=np.int64,  # the words on each side of a cut
+    below=np.int64,  # the keys on each side of a threshold
     above=np.int64,
     first_side=np.float64,  # the weight of each
     second_side=np.float64,
-    highest=np.int64,  # the last word with a known value
+    lowest=np.int64,  # the first and last keys with a known value
+    highest=np.int64,
     n_present=np.int64,  # the length of the column's list in Counts.present ...
-    n_grouped=np.int64,  # ... and how many at its start the offer puts into groups
+    n_grouped=np.int64,  # ... and how many at its start the candidate puts into groups
 )
 
 
-class Rows(Bundle):
-    list: Words  # each node's rows are one stretch
-    words: Words  # (sorted columns, capacity) the same rows in each column's order
+class RowState(Bundle):
+    list: Longs  # each node's rows are one stretch
+    keys: Longs  # (sorted columns, capacity) the same rows in each column's order
     weight: Floats  # by row: its weight at the current node, 0 if it is no part of the fit
     class_weight: Floats  # of a whole row, where rows have no weights of their own
     cost_factor: Floats  # by class: what divides a weight to make it cost-free
     label: Shorts  # by row; NONE if it is no part of the fit
-    marks: Words  # a bit for each row, so that a million of them stay in the cache
+    marks: Longs  # a bit for each row, so that a million of them stay in the cache
     branch: Bytes  # by row: the branch that it takes, among up to RADIX
-    spare: Words
-    tally: Words
+    spare: Longs
+    tally: Longs
 
 
-class Draft(Bundle):
+class LinkedTree(Bundle):
     """The tree while it changes. Node 0 is the root."""
 
     nodes: Records
     class_weights: Floats  # (nodes, classes)
     complete_weights: Floats  # the same for rows that miss no value; empty if no row misses one
-    routes: Ints  # (routes, 2) a category's code and its key, by rising code
+    routes: Ints  # (routes, 2) a category's code and its outcome, by rising code
 
 
 class Stack(Bundle):
@@ -146,7 +146,7 @@ class Scan(Bundle):
     classes: Floats  # (4, classes)
     blocks: Floats  # (2, blocks) the weight of both classes before each block
     bounds: Singles  # (3, blocks)
-    cuts: Floats  # (3, BATCH) the weight of both classes to the left of a cut, and its place
+    splits: Floats  # (3, BATCH) the weight of both classes to the left of a split, and its place
     estimates: Singles  # (BATCH,)
     x_log_x: Floats  # for small whole numbers; only more than two classes use it
 
@@ -156,8 +156,8 @@ class Counts(Bundle):
 
     weights: Floats  # (cells, classes)
     is_present: Bytes  # (cells,)
-    present: Words  # (cells,) from a column's first cell on: its codes that have rows, as words
-    group: Ints  # (cells,) the key that the column's offer gives a category
+    present: Longs  # (cells,) from a column's first cell on: its codes that have rows, as keys
+    group: Ints  # (cells,) the outcome that the column's candidate gives a category
 
 
 class Merging(Bundle):
@@ -169,19 +169,19 @@ class Merging(Bundle):
     log_stirling: Floats
 
 
-class Workspace(Bundle):
+class TreeWorkspace(Bundle):
     state: Records  # one STATE
     columns: Columns
-    rows: Rows
-    draft: Draft
+    rows: RowState
+    tree: LinkedTree
     stack: Stack
-    offers: Records
+    candidates: Records
     scan: Scan
     counts: Counts
     merging: Merging | None  # None without subsets, whose search is then not compiled
 
 
-def allocate(columns: Columns, n_classes: int, subsets: bool) -> Workspace:
+def allocate(columns: Columns, n_classes: int, subsets: bool) -> TreeWorkspace:
     """A workspace for any number of fits, one after another, on rows of ``columns``.
 
     It is generous where growth is likely: a page costs nothing until it is touched, whereas an
@@ -194,16 +194,16 @@ def allocate(columns: Columns, n_classes: int, subsets: bool) -> Workspace:
     state = np.zeros(1, STATE)
     state["subsets"] = subsets
     state["most_branches"] = most_branches = min(most_categories, n_rows) + 2
-    n_words = (n_rows + 1) * (2 if columns.about["has_missing"].any() else 1)
+    n_keys = (n_rows + 1) * (2 if columns.about["has_missing"].any() else 1)
     n_nodes = min(n_rows // 2, _CELLS_AT_FIRST // n_classes) + 2 * most_branches + SPARE_AT_FIRST
     n_frames = 2 * most_branches + SPARE_AT_FIRST
     n_blocks = n_rows // BLOCK + 18  # with room to round up to whole vectors
-    return Workspace(
+    return TreeWorkspace(
         state,
         columns,
-        Rows(
+        RowState(
             list=np.empty(n_rows, np.int64),
-            words=np.empty((len(columns.order), n_words), np.int64),
+            keys=np.empty((len(columns.order), n_keys), np.int64),
             weight=np.empty(n_rows),
             class_weight=np.empty(n_classes),
             cost_factor=np.empty(n_classes),
@@ -213,19 +213,19 @@ def allocate(columns: Columns, n_classes: int, subsets: bool) -> Workspace:
             spare=np.empty(n_rows + 1, np.int64),
             tally=np.empty(RADIX, np.int64),
         ),
-        Draft(
+        LinkedTree(
             np.empty(n_nodes, NODE),
             np.empty((n_nodes, n_classes)),
             np.zeros((n_nodes if len(columns.complete_marks) else 0, n_classes)),
             np.empty((4 * most_branches, 2), np.int32),
         ),
         Stack(np.empty(n_frames, FRAME), *np.empty((2, n_frames, n_classes))),
-        np.zeros(n_columns, OFFER),
+        np.zeros(n_columns, CANDIDATE),
         Scan(
             classes=np.empty((4, n_classes)),
             blocks=np.zeros((2, n_blocks)),
             bounds=np.empty((3, n_blocks), np.float32),
-            cuts=np.zeros((3, BATCH + 2 * BLOCK)),
+            splits=np.zeros((3, BATCH + 2 * BLOCK)),
             estimates=np.empty(BATCH + 2 * BLOCK, np.float32),
             x_log_x=_x_log_x_table(min(n_rows, _MOST_TABULATED) if n_classes != 2 else 0),
         ),
@@ -248,23 +248,23 @@ def _merging(n_groups: int, n_classes: int) -> Merging:
     )
 
 
-def enlarge(work: Workspace) -> Workspace:
+def enlarge(work: TreeWorkspace) -> TreeWorkspace:
     """The same fit with room for its next step."""
     state = work.state[0]
-    n_nodes, complete_weights = state.n_nodes + state.most_branches, work.draft.complete_weights
-    draft = Draft(
-        _with_room(work.draft.nodes, n_nodes),
-        _with_room(work.draft.class_weights, n_nodes),
+    n_nodes, complete_weights = state.n_nodes + state.most_branches, work.tree.complete_weights
+    tree = LinkedTree(
+        _with_room(work.tree.nodes, n_nodes),
+        _with_room(work.tree.class_weights, n_nodes),
         _with_room(complete_weights, n_nodes if len(complete_weights) else 0),
-        _with_room(work.draft.routes, state.n_routes + state.most_branches),
+        _with_room(work.tree.routes, state.n_routes + state.most_branches),
     )
     parts = work.stack.frames, work.stack.class_weights, work.stack.pools
     stack = Stack(*(_with_room(part, state.n_frames + state.most_branches) for part in parts))
-    frame, words = work.stack.frames[state.n_frames - 1], work.rows.words
-    if frame.words_top > words.shape[1]:
-        words = np.empty((len(words), frame.words_top * 3 // 2), np.int64)
-        words[:, : work.rows.words.shape[1]] = work.rows.words
-    return replace(work, draft=draft, stack=stack, rows=replace(work.rows, words=words))
+    frame, keys = work.stack.frames[state.n_frames - 1], work.rows.keys
+    if frame.keys_top > keys.shape[1]:
+        keys = np.empty((len(keys), frame.keys_top * 3 // 2), np.int64)
+        keys[:, : work.rows.keys.shape[1]] = work.rows.keys
+    return replace(work, tree=tree, stack=stack, rows=replace(work.rows, keys=keys))
 
 
 def _with_room(array: Records, length: int) -> Records:

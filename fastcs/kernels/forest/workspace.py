@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from fastcs.kernels.common.arrays import Bytes, Floats, Ints, Records, Words, record_type
+from fastcs.kernels.common.arrays import Bytes, Floats, Ints, Longs, Records, record_type
 from fastcs.kernels.common.columns import Columns
-from fastcs.kernels.forest.splits import MOST_NUMBER_BINS, SPLIT, Search
+from fastcs.kernels.common.sorting import RADIX
+from fastcs.kernels.forest.split_search import MOST_NUMBER_BINS, SPLIT, Search
 from fastcs.kernels.jit.bundles import Bundle
-from fastcs.kernels.tree.words import RADIX
 
 NARROW = 255  # the most values whose ranks, with that of a missing value, fit a byte
 
@@ -20,11 +20,11 @@ STATE = record_type(
 )
 
 NODE = record_type(
-    start=np.int32,  # its stretch of Grove.rows in the bag ...
+    start=np.int32,  # its stretch of ``rows`` in the bag ...
     end=np.int32,
-    unseen_start=np.int32,  # ... and out of it
-    unseen_end=np.int32,
-    n_constant=np.int32,  # so many columns at the start of Grove.drawn are constant in it
+    oob_start=np.int32,  # ... and out of bag
+    oob_end=np.int32,
+    n_constant=np.int32,  # so many columns at the start of ``drawn`` are constant in it
     column=np.int32,  # or LEAF
     threshold=np.float64,
     first_child=np.int32,  # the second comes next
@@ -34,27 +34,27 @@ NODE = record_type(
 )
 
 
-class Grove(Bundle):
+class ForestWorkspace(Bundle):
     state: Records  # one STATE
     columns: Columns
     narrow_ranks: Bytes  # Columns.codes in a quarter of the cache, for columns of few values
-    rows: Words
+    rows: Longs
     nodes: Records
     routes: Ints  # category codes
     waiting: Ints  # a stack of nodes
     drawn: Ints  # the columns, shuffled as they are drawn
     side_of_code: Bytes  # all 1 between nodes
-    votes: Floats  # (rows of the table, classes) summed over the trees that did not see the row
+    votes: Floats  # (rows of the table, classes) summed over the trees with the row out of bag
     search: Search
 
 
-def allocate(columns: Columns, weight: Floats, n_rows: int, n_classes: int) -> Grove:
+def allocate(columns: Columns, weight: Floats, n_rows: int, n_classes: int) -> ForestWorkspace:
     """For trees on ``n_rows`` of the table's rows."""
     narrow_ranks = np.empty(columns.codes.shape, np.uint8)
     missing = columns.about["n_values"].astype(np.int32)[:, None]
     np.minimum(columns.codes, missing, out=narrow_ranks, casting="unsafe")
     n_bins = max(MOST_NUMBER_BINS, int(columns.about["n_categories"].max())) + 1
-    return Grove(
+    return ForestWorkspace(
         state=np.zeros(1, STATE),
         columns=columns,
         narrow_ranks=narrow_ranks,
@@ -68,7 +68,7 @@ def allocate(columns: Columns, weight: Floats, n_rows: int, n_classes: int) -> G
         search=Search(
             best=np.zeros(1, SPLIT),
             grouped=np.empty(n_bins, np.int64),
-            words=np.empty(n_rows + 1, np.int64),
+            keys=np.empty(n_rows + 1, np.int64),
             bins=np.zeros((n_bins, n_classes)),
             class_weights=np.empty(n_classes),
             first_side=np.empty(n_classes),

@@ -1,0 +1,68 @@
+"""The loop that grows and prunes: it takes the top frame of the stack one step further.
+
+Pruning can regrow a subtree and tries raising at every node, so all three share one stack. Since
+that stack is all the state there is, the loop can stop for more memory, or for Ctrl-C, and go on.
+A step sets its frame's next task, and returns the task of the branches if they are to go first.
+"""
+
+from fastcs.kernels.jit.compiler import kernel
+from fastcs.kernels.tree.frames import (
+    COLLAPSE,
+    DONE,
+    GROW,
+    SUM_TRIAL,
+    TRIAL,
+    enter,
+    leave,
+    push_branches,
+    sum_branch_weights,
+)
+from fastcs.kernels.tree.growth import grow_step, pass_keys_down
+from fastcs.kernels.tree.initialisation import Sample, Settings, initialise
+from fastcs.kernels.tree.pruning import prune_step, trial_step
+from fastcs.kernels.tree.workspace import EMPTY, NONE, TreeWorkspace
+
+_ROWS_PER_CALL = 5_000_000  # visited before the loop lets Python answer Ctrl-C
+
+
+@kernel(branchy=True, _nrt=False)
+def build(work: TreeWorkspace, sample: Sample, settings: Settings) -> bool:
+    """Start a fit, or go on with one. False if it stopped early: ``enlarge`` and call again."""
+    state, frames = work.state[0], work.stack.frames
+    if state.n_frames == 0:
+        initialise(work, sample, settings)
+    pause_at = state.rows_visited + _ROWS_PER_CALL
+    while state.n_frames:
+        index = state.n_frames - 1
+        frame, class_weights = frames[index], work.stack.class_weights[index]
+        if (
+            state.rows_visited > pause_at
+            or state.n_frames + state.most_branches > len(frames)
+            or state.n_nodes + state.most_branches > len(work.tree.nodes)
+            or state.n_routes + state.most_branches > len(work.tree.routes)
+            or frame.keys_top > work.rows.keys.shape[1]
+        ):
+            return False
+        if not frame.is_entered:
+            enter(frames, frame, work.rows, class_weights)
+            state.rows_visited += frame.count
+            if frame.weight < EMPTY and frame.parent != NONE:
+                frame.task = DONE
+
+        branch_task = NONE
+        if frame.task == DONE:
+            leave(frames, frame, work.columns.known_marks, work.rows)
+            state.n_frames -= 1
+        elif frame.task in (GROW, COLLAPSE):
+            branch_task = grow_step(work, frame, class_weights)
+        elif frame.task in (TRIAL, SUM_TRIAL):
+            branch_task = trial_step(work, index, class_weights)
+        else:
+            branch_task = prune_step(work, index, class_weights)
+
+        if branch_task != NONE:
+            push_branches(work, index, branch_task)
+            if branch_task == GROW:
+                pass_keys_down(work, index)
+            sum_branch_weights(work, index)
+    return True

@@ -1,0 +1,272 @@
+"""The splits of an unsorted column at one node: a branch for each category, or for each subset.
+
+A listed category is a key with its code in the place of the row, so that it sorts like one.
+Subsets come from greedy merging. A group is named by its first member, and ``owner`` maps each
+category to its group.
+"""
+
+import numpy as np
+from numba import uint32, uint64
+
+from fastcs.kernels.common.arrays import Floats, Ints, Longs, Record, Records
+from fastcs.kernels.common.columns import Columns
+from fastcs.kernels.common.entropy import information, x_log_x
+from fastcs.kernels.common.keys import ROW_SHIFT, label_of, row_of
+from fastcs.kernels.common.sorting import sort_by_code
+from fastcs.kernels.common.weights import SHORTFALL, total
+from fastcs.kernels.jit.compiler import subroutine
+from fastcs.kernels.tree.frames import known_information
+from fastcs.kernels.tree.workspace import NONE, Counts, Merging, TreeWorkspace
+
+_RESIDUE = 1e-11  # of a class's weight: what rounding can leave in a category without rows
+_PRESENT = 1e-4  # a lighter category counts as absent
+_ALIKE = 0.001  # in each class's share
+_BETTER = 1e-4  # the gain by which a later pair must beat an earlier one
+_WEIGHT, _INFORMATION = -2, -1  # the columns of Merging.groups behind the class weights
+
+
+@subroutine
+def find_category_split(
+    work: TreeWorkspace, frame: Record, class_weights: Floats, column: int
+) -> None:
+    state, about, split = work.state[0], work.columns.about[column], work.candidates[column]
+    cells = slice(about.first_cell, about.first_cell + about.n_categories + 1)
+    weights, group = work.counts.weights[cells], work.counts.group[cells]
+    present, known, rows = work.counts.present[cells], work.scan.classes[0], work.rows
+    usual = about.usual_cell - about.first_cell
+    present = present[: _complete_counts(weights, present, usual, class_weights, known, split)]
+    if len(present) < 2:
+        return
+    if about.n_categories <= 2 or not state.subsets:
+        split.width = max(3, about.n_categories + 1)
+        _find_multiway_split(weights, present, known, frame, state.min_cases, split)
+    else:
+        sort_by_code(present, rows.spare, rows.tally)
+        _find_subset_split(
+            weights, present, group, known, frame.weight, state.min_cases, work.merging, split
+        )
+
+
+@subroutine
+def count_categories(
+    keys: Longs, weight: Floats, columns: Columns, counts: Counts, candidates: Records
+) -> None:
+    """Weigh the classes in every category but the usual ones, for all unsorted columns at once."""
+    for i in range(len(keys)):
+        row, label = row_of(keys[i]), label_of(keys[i])
+        row_weight = weight[row]
+        for entry in range(columns.entry_start[row], columns.entry_start[row + 1]):
+            cell = uint32(columns.entry_cell[uint64(entry)])
+            counts.weights[cell, label] += row_weight
+            if not counts.is_present[cell]:
+                counts.is_present[cell] = True
+                column = columns.cell_column[cell]
+                first_cell, split = columns.about[column].first_cell, candidates[column]
+                counts.present[first_cell + split.n_present] = (cell - first_cell) << ROW_SHIFT
+                split.n_present += 1
+
+
+@subroutine
+def clear_counts(about: Records, counts: Counts, candidates: Records) -> None:
+    for i in range(len(about)):
+        first_cell = about[i].first_cell
+        for place in range(first_cell, first_cell + candidates[i].n_present):
+            cell = first_cell + row_of(counts.present[place])
+            counts.is_present[cell] = False
+            for k in range(counts.weights.shape[1]):
+                counts.weights[cell, k] = 0.0
+        candidates[i].n_present = 0
+
+
+@subroutine
+def _complete_counts(
+    weights: Floats, present: Longs, usual: int, class_weights: Floats, known: Floats, split: Record
+) -> int:
+    """Give the usual category the weight that is left, and ``known`` all but the missing values'.
+
+    ``weights`` and ``present`` are one column's parts of Counts. Returns the number of categories
+    with rows; the missing values' entry is moved behind them.
+    """
+    has_rows = False
+    for k in range(len(class_weights)):
+        rest = class_weights[k]
+        for i in range(split.n_present):
+            rest -= weights[row_of(present[i]), k]
+        if rest > _RESIDUE * class_weights[k]:
+            weights[usual, k], has_rows = rest, True
+    if has_rows:
+        present[split.n_present] = usual << ROW_SHIFT
+        split.n_present += 1
+    missing, last = len(weights) - 1, split.n_present - 1
+    for k in range(len(class_weights)):
+        known[k] = class_weights[k] - weights[missing, k]
+    for i in range(split.n_present):
+        if row_of(present[i]) == missing:
+            present[i], present[last] = present[last], present[i]
+            return last
+    return last + 1
+
+
+@subroutine
+def _find_multiway_split(
+    weights: Floats, present: Longs, known: Floats, frame: Record, min_cases: float, split: Record
+) -> None:
+    """One branch for each category."""
+    n_large = 0
+    for i in range(len(present)):
+        n_large += total(weights[row_of(present[i])]) >= min_cases - SHORTFALL
+    if n_large < 2:
+        return
+    branch_terms = class_terms = 0.0
+    for i in range(len(present)):
+        category = weights[row_of(present[i])]
+        branch_terms += x_log_x(total(category))
+        for k in range(len(category)):
+            class_terms += x_log_x(category[k])
+    split.gain = (known_information(known, frame) - (branch_terms - class_terms)) / frame.weight
+    missing_term = x_log_x(frame.weight - total(known))
+    split.split_info = (frame.weight_term - branch_terms - missing_term) / frame.weight
+
+
+@subroutine
+def _find_subset_split(
+    weights: Floats,
+    present: Longs,
+    group: Ints,
+    known: Floats,
+    weight: float,
+    min_cases: float,
+    merging: Merging | None,
+    split: Record,
+) -> None:
+    """``present`` is sorted by code. Each grouping pays for the number of groupings of its size."""
+    if merging is None:
+        return
+    n = _start_groups(weights, present, merging.groups, merging.owner)
+    groups, owner, losses = merging.groups[:n], merging.owner[:n], merging.losses
+    large = min_cases - SHORTFALL
+    known_information, known_weight = information(known), total(known)
+    unknown_term = x_log_x(weight) - x_log_x(weight - known_weight)
+    best_score, step = -np.inf, 0
+    while True:
+        n_groups, n_large, remaining, branch_terms = _survey(groups, owner, large)
+        if n_groups < 2 or (step == 0 and n_large == 0):
+            return
+        gain = (known_information - remaining) / weight
+        split_info = (unknown_term - branch_terms) / weight
+        penalty = merging.log_stirling[n, n_groups]
+        score = (gain - penalty / weight) / split_info
+        if score >= best_score and (step != 1 or n_large >= 2):
+            best_score = score
+            split.gain, split.split_info = gain - penalty / known_weight, split_info
+            split.width, split.n_grouped = n_groups + (n < len(weights) - 1), n
+            _number_groups(owner, present, group)
+        if step == 0:
+            _merge_look_alikes(groups, owner)
+            for i in range(n):
+                _update_losses(groups, owner, losses, i, i + 1)
+        else:
+            first, second = _best_pair(groups, owner, losses, gain, weight, large, n_large == 2)
+            if n_groups == 2 or first == NONE:
+                return
+            _merge(groups, owner, first, second)
+            _update_losses(groups, owner, losses, first, 0)
+        step += 1
+
+
+@subroutine
+def _start_groups(weights: Floats, present: Longs, groups: Floats, owner: Ints) -> int:
+    """One group for each category that is present; the others move to the end of the list."""
+    n = 0
+    for i in range(len(present)):
+        category = weights[row_of(present[i])]
+        if total(category) > _PRESENT:
+            present[n], present[i] = present[i], present[n]
+            for k in range(len(category)):
+                groups[n, k] = category[k]
+            groups[n, _WEIGHT], groups[n, _INFORMATION] = total(category), information(category)
+            owner[n] = n
+            n += 1
+    return n
+
+
+@subroutine
+def _survey(groups: Floats, owner: Ints, large: float) -> tuple[int, int, float, float]:
+    n_groups = n_large = 0
+    remaining = branch_terms = 0.0
+    for i in range(len(owner)):
+        if owner[i] == i:
+            n_groups += 1
+            n_large += groups[i, _WEIGHT] >= large
+            remaining += groups[i, _INFORMATION]
+            branch_terms += x_log_x(groups[i, _WEIGHT])
+    return n_groups, n_large, remaining, branch_terms
+
+
+@subroutine
+def _number_groups(owner: Ints, present: Longs, group: Ints) -> None:
+    n_groups = 0
+    for i in range(len(owner)):
+        is_first = owner[i] == i
+        group[row_of(present[i])] = n_groups if is_first else group[row_of(present[owner[i]])]
+        n_groups += is_first
+
+
+@subroutine
+def _merge(groups: Floats, owner: Ints, first: int, second: int) -> None:
+    for k in range(groups.shape[1] - 1):
+        groups[first, k] += groups[second, k]
+    groups[first, _INFORMATION] = information(groups[first][:_WEIGHT])
+    for i in range(second, len(owner)):
+        if owner[i] == second:
+            owner[i] = first
+
+
+@subroutine
+def _merge_look_alikes(groups: Floats, owner: Ints) -> None:
+    for i in range(len(owner)):
+        for j in range(i + 1, len(owner)):
+            if owner[i] != i or owner[j] != j:
+                continue
+            for k in range(groups.shape[1] - 2):
+                difference = groups[i, k] / groups[i, _WEIGHT] - groups[j, k] / groups[j, _WEIGHT]
+                if abs(difference) > _ALIKE:
+                    break
+            else:
+                _merge(groups, owner, i, j)
+
+
+@subroutine
+def _update_losses(groups: Floats, owner: Ints, losses: Floats, i: int, start: int) -> None:
+    """The information that merging group ``i`` with each other one would lose."""
+    for j in range(start, len(owner)):
+        if owner[i] == i and owner[j] == j and j != i:
+            merged = x_log_x(groups[i, _WEIGHT] + groups[j, _WEIGHT])
+            for k in range(groups.shape[1] - 2):
+                merged -= x_log_x(groups[i, k] + groups[j, k])
+            losses[min(i, j), max(i, j)] = (
+                merged - groups[i, _INFORMATION] - groups[j, _INFORMATION]
+            )
+
+
+@subroutine
+def _best_pair(
+    groups: Floats,
+    owner: Ints,
+    losses: Floats,
+    gain: float,
+    weight: float,
+    large: float,
+    keeps_large_apart: bool,
+) -> tuple[int, int]:
+    first = second = NONE
+    to_beat = 0.0
+    for i in range(len(owner)):
+        if owner[i] != i:
+            continue
+        for j in range(i + 1, len(owner)):
+            if owner[j] != j or gain - losses[i, j] / weight <= to_beat:
+                continue
+            if not (keeps_large_apart and min(groups[i, _WEIGHT], groups[j, _WEIGHT]) >= large):
+                first, second, to_beat = i, j, gain - losses[i, j] / weight + _BETTER
+    return first, second
