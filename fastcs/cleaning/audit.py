@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from fastcs.cleaning.label_quality import encode_rows, judge_labels
+from fastcs.cleaning.label_quality import encode_labelled, judge_labels
 from fastcs.core.costs import Costs, cost_matrix
 from fastcs.core.noise import NoiseRates, noise_matrix
 from fastcs.data.schema import CategoricalFeatures, Features
@@ -42,7 +42,7 @@ def audit_labels(
         ``cost_at_stake`` is the expected cost of acting on the label, beyond that of acting on the
         true class.
     """
-    table, labels, classes = encode_rows(X, y, categorical_features)
+    table, labels, classes = encode_labelled(X, y, categorical_features)
     matrix = cost_matrix(costs, classes)
     flips = None if noise_rates is None else noise_matrix(noise_rates, classes, invertible=True)
     quality = judge_labels(table, labels, len(classes), random_state, flips=flips)

@@ -1,4 +1,4 @@
-"""From several models' held-out scores to clean probabilities and flip rates, in one fit.
+"""From several models' out-of-fold scores to clean probabilities and flip rates, in one fit.
 
 The clean posterior is p = softmax(Σ slope · score + intercept), and a label is observed with
 probability pT, where T holds the flip rates. Maximising the likelihood of the observed labels

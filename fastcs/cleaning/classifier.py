@@ -8,8 +8,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from fastcs.cleaning.blend import Blend, fit_blend, probability_scores
-from fastcs.cleaning.panel import Panel, fit_panel
+from fastcs.cleaning.base_models import BaseModels, fit_base_models, read_base_models
+from fastcs.cleaning.blend import PROBABILITY_SCORES, Blend, fit_blend, probability_scores
 from fastcs.cleaning.user_estimator import fit_user_estimator, has_costs, needs_raw_table
 from fastcs.core.costs import Costs, cost_matrix
 from fastcs.core.errors import InputError, about
@@ -24,6 +24,7 @@ from fastcs.learners.base import CostClassifier
 from fastcs.learners.flip_rates import check_noise_rates, warn_past_break_even
 from fastcs.learners.forest import CostForestClassifier
 from fastcs.learners.parameters import check_classifier
+from fastcs.learners.stored.fields import Fields, Record, require
 
 _PREDICTION_CELLS = 1_000_000  # rows × classes at a time, since each model has its own
 
@@ -59,7 +60,7 @@ class NoiseAwareClassifier(CostClassifier):
         True × observed class, as estimated or given.
     """
 
-    learner_: Panel | AdaptedClassifier | None  # None where there is a single class to learn
+    learner_: BaseModels | AdaptedClassifier | None  # None where there is a single class to learn
 
     def __init__(
         self,
@@ -138,10 +139,10 @@ class NoiseAwareClassifier(CostClassifier):
             return
         labels = np.searchsorted(learned, labels).astype(np.int32)
         if self.estimator is None:
-            self.learner_, opinions = fit_panel(
+            self.learner_, out_of_fold = fit_base_models(
                 table, labels, len(learned), weights, random, self.n_jobs
             )
-            scores = opinions.scores()
+            scores = out_of_fold.scores()
         else:
             self.learner_, scores = fit_user_estimator(
                 self.estimator, table, labels, self.classes_[learned], weights, random, self.n_jobs
@@ -166,6 +167,54 @@ class NoiseAwareClassifier(CostClassifier):
         if isinstance(self.learner_, AdaptedClassifier):
             return self.blend_.clean(probability_scores(self.learner_.probabilities(table)))
         return self.blend_.clean(self.learner_.scores(table))
+
+    def _describe(self) -> str:
+        return "a noise-aware model"
+
+    def _to_record(self) -> Record:
+        record = Record(
+            learned_classes=self.learned_classes_,
+            noise_rates=self.flips_,
+            slopes=self.blend_.slopes,
+            intercepts=self.blend_.intercepts,
+        )
+        if isinstance(self.learner_, AdaptedClassifier):
+            record["wrapped"] = self.learner_.model
+        elif self.learner_ is not None:
+            record["panel"] = self.learner_.to_record()
+        return record
+
+    def _from_record(self, fields: Fields) -> None:
+        n_classes = len(self.classes_)
+        self.learned_classes_ = learned = fields.learned_classes(n_classes)
+        self.flips_ = fields.floats("noise_rates", (n_classes, n_classes), 0, 1)
+        if len(learned) == 1:
+            self.learner_, n_scores = None, 0
+        elif self.estimator is None:
+            stored = fields.record("panel")
+            self.learner_ = read_base_models(stored, self.schema_, len(learned), self.n_jobs)
+            n_scores = self.learner_.n_scores
+        else:
+            self.learner_, n_scores = self._read_wrapped(fields), PROBABILITY_SCORES
+        self.blend_ = Blend(
+            slopes=fields.weights("slopes", n_scores),
+            intercepts=fields.weights("intercepts", len(learned)),
+            flips=self.flips_[np.ix_(learned, learned)],
+        )
+
+    def _read_wrapped(self, fields: Fields) -> AdaptedClassifier:
+        inner, classes = fields.anything("wrapped"), self.classes_[self.learned_classes_]
+        is_fitted = isinstance(inner, CostClassifier) and inner.__sklearn_is_fitted__()
+        require(is_fitted, "the wrapped learner is not fitted")
+        require(
+            inner.classes_.tolist() == classes.tolist(), "the wrapped learner has other classes"
+        )
+        # Unless it encodes the user's rows itself, its kernels are given this model's table.
+        require(
+            self._needs_user_rows or (inner.schema_ == self.schema_ and not needs_raw_table(inner)),
+            "the wrapped learner has other columns",
+        )
+        return AdaptedClassifier(inner, classes)
 
     def _warn_about_costs(self) -> None:
         if self.costs is None and self.estimator is not None and has_costs(self.estimator):

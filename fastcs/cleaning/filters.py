@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastcs.cleaning.label_quality import LabelQuality, encode_rows, judge_labels
+from fastcs.cleaning.label_quality import LabelQuality, encode_labelled, judge_labels
 from fastcs.core.costs import TIE, Costs, cost_matrix, regrets
 from fastcs.core.errors import check_choice, listing
 from fastcs.data.schema import CategoricalFeatures, Features
@@ -78,7 +78,7 @@ def filter_labels(
         Columns to read as categories although they hold numbers, or are part of an array.
     """
     check_choice("method", method, FILTERS)
-    table, labels, classes = encode_rows(X, y, categorical_features)
+    table, labels, classes = encode_labelled(X, y, categorical_features)
     matrix = cost_matrix(costs, classes)
     quality = judge_labels(table, labels, len(classes), random_state)
     keep, spared = rows_to_keep(quality, method, matrix)

@@ -1,12 +1,12 @@
-"""What the panel makes of each training label: the common ground of the filters and the audit."""
+"""What the base models make of each training label: all that the filters and the audit read."""
 
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastcs.cleaning.base_models import fit_base_models
 from fastcs.cleaning.blend import fit_blend, true_class_probabilities
-from fastcs.cleaning.panel import fit_panel
 from fastcs.core.errors import InputError
 from fastcs.core.labels import Labels, encode_labels
 from fastcs.data.encoded import EncodedTable
@@ -28,7 +28,7 @@ class LabelQuality(NamedTuple):
         return others.argmax(axis=1).astype(np.int32)
 
 
-def encode_rows(
+def encode_labelled(
     X: Features, y: ArrayLike, categorical_features: CategoricalFeatures
 ) -> tuple[EncodedTable, Ints, Labels]:
     classes, labels = encode_labels(y)
@@ -55,9 +55,9 @@ def judge_labels(
         clean[:, present] = 1
         return LabelQuality(labels, labels[None], clean, clean)
     codes = np.searchsorted(present, labels).astype(np.int32)
-    _, opinions = fit_panel(table, codes, len(present), None, random, n_jobs)
-    scores = opinions.scores()
+    _, out_of_fold = fit_base_models(table, codes, len(present), None, random, n_jobs)
+    scores = out_of_fold.scores()
     blend = fit_blend(scores, codes, np.ones(len(codes)), flips)
     clean[:, present] = blend.clean(scores)
     truth[:, present] = true_class_probabilities(clean[:, present], codes, blend.flips)
-    return LabelQuality(labels, present[opinions.votes()], clean, truth)
+    return LabelQuality(labels, present[out_of_fold.votes()], clean, truth)

@@ -34,9 +34,9 @@ def fit_pruned_trees(
     trees = Parallel(n_jobs or 1, backend="threading")(map(delayed(grow), bags))
     matrix, sums = source_matrix(table), np.zeros((len(table), n_classes))
     for tree, bag in zip(trees, bags, strict=True):
-        unseen = sums[~bag]
-        add_shares(tree, matrix, table.rows[~bag], True, unseen)
-        sums[~bag] = unseen
+        out_of_bag = sums[~bag]
+        add_shares(tree, matrix, table.rows[~bag], True, out_of_bag)
+        sums[~bag] = out_of_bag
     sums[~sums.any(axis=1)] = np.bincount(labels, weights, n_classes)
     return trees, sums / sums.sum(axis=1, keepdims=True)
 

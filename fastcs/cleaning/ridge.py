@@ -5,16 +5,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastcs.cleaning.bases import Basis, Prior, choose_bases
+from fastcs.cleaning.basis_functions import (
+    MAX_LANDMARKS,
+    Basis,
+    LinearBasis,
+    Prior,
+    RadialBasis,
+    StepBasis,
+    choose_bases,
+)
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.one_hot import Scaling, input_widths, learn_scaling, one_hot
+from fastcs.data.schema import Schema
 from fastcs.data.selection import Selection, learn_selection, select
 from fastcs.kernels.common.arrays import Floats, Ints
+from fastcs.learners.stored.fields import LARGEST_WEIGHT, Fields, Record, require
+from fastcs.learners.stored.inputs import inputs_record, read_inputs
 
 MAX_INPUTS = 1_000  # solving takes cubic time in them
 FARTHEST_INPUT = 3.0  # in standard deviations: an outlier would make a regression far too sure
 _BLOCK_ROWS = 4_096  # at a time, so that their expanded form stays small
 _PENALTY_UPDATES = 3  # more would let a column's penalty follow its luck
+_STORED_BASES = ("plane", "steps", "bumps")  # a model file's names for linear, step and radial
 
 
 class Ridge(NamedTuple):
@@ -68,6 +80,38 @@ def fit_ridges(
         for own, fit in zip(held_out, fits, strict=True):
             own[rows] = shares + fit.left_out(inputs, targets[labels[rows]], weights[rows])
     return ridges, held_out
+
+
+def ridges_record(ridges: Ridges) -> Record:
+    record = inputs_record(ridges.selection, ridges.scaling)
+    for name, (basis, coefficients, intercepts) in zip(_STORED_BASES, ridges.members, strict=True):
+        record[name] = Record(basis._asdict(), coefficients=coefficients, intercepts=intercepts)
+    return record
+
+
+def read_ridges(fields: Fields, schema: Schema, n_classes: int) -> Ridges:
+    selection, scaling, n_inputs = read_inputs(fields, schema)
+    linear, steps, radial = map(fields.record, _STORED_BASES)
+    inputs = steps.ints("inputs", (None,), 0, n_inputs)
+    thresholds = steps.floats("thresholds", inputs.shape)
+    landmarks = radial.floats("landmarks", (None, n_inputs), -FARTHEST_INPUT, FARTHEST_INPUT)
+    sharpness = radial.value("sharpness", float)
+    require(0 < sharpness <= LARGEST_WEIGHT, "'sharpness' is out of range")
+    require(
+        max(n_inputs, len(inputs)) <= MAX_INPUTS and len(landmarks) <= MAX_LANDMARKS,
+        "a regression has a wrong size",
+    )
+
+    def ridge(basis: Basis, stored: Fields, n_features: int) -> Ridge:
+        coefficients = stored.weights("coefficients", n_features, n_classes)
+        return Ridge(basis, coefficients, stored.weights("intercepts", n_classes))
+
+    members = [
+        ridge(LinearBasis(), linear, n_inputs),
+        ridge(StepBasis(inputs, thresholds), steps, len(inputs)),
+        ridge(RadialBasis(landmarks, sharpness), radial, len(landmarks)),
+    ]
+    return Ridges(selection, scaling, members)
 
 
 class _Regression:

@@ -12,18 +12,11 @@ _MOST_COLUMNS = 30
 
 
 def headline(model: Any) -> str:
-    name = type(model).__name__
-    if name == "CostTreeClassifier":
-        return f"a tree of {model.n_leaves_:,} {'leaf' if model.n_leaves_ == 1 else 'leaves'}"
-    if name == "CostForestClassifier":
-        return f"a forest of {model.n_estimators:,} trees"
-    if name == "LMClassifier":
-        return f"a network of {model.hidden:,} hidden units"
-    return "a noise-aware model"
+    return model._describe()
 
 
 def description(model: Any) -> list[str]:
-    lines = [f"{headline(model).capitalize()} ({type(model).__name__})", ""]
+    lines = [f"{model._describe().capitalize()} ({type(model).__name__})", ""]
     lines += matrix_lines("Costs", labelled_costs(model.cost_matrix_, model.classes_))
     if hasattr(model, "noise_rates_"):
         lines += ["", *matrix_lines("Label noise", model.noise_rates_, ".1%")]

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from fastcs.data.schema import Column, Schema
-from fastcs.kernels.common.model import LEAF, Tree
+from fastcs.kernels.common.model import ALL_CHILDREN, LEAF, Tree
 
 
 class Span(NamedTuple):
@@ -31,13 +31,14 @@ class Branch(NamedTuple):
     node: int
     condition: Condition
     share: float  # the part of a row that goes this way when the value is missing
+    takes_missing: bool  # whether it is the split's one side for missing values
 
 
-Path: TypeAlias = dict[int, Branch]  # by column: all of its tests on the way, merged into one
+Path: TypeAlias = dict[int, Branch]  # by column: all of its splits on the way, merged into one
 
 
 def branches(tree: Tree, schema: Schema, node: int) -> list[Branch]:
-    """The ways on from a test, without any that no value takes."""
+    """The ways on from a split, without any that no value takes."""
     first, end = tree.child_start[node : node + 2].tolist()
     routes = slice(*tree.route_start[node : node + 2])
     conditions: list[Condition]
@@ -50,9 +51,12 @@ def branches(tree: Tree, schema: Schema, node: int) -> list[Branch]:
             groups[child - first].add(int(code))
         conditions = [Among(frozenset(group)) for group in groups[:-1]]
         conditions.append(Among(frozenset().union(*groups[:-1]), negated=True))
-    shares = (tree.size[first:end] / tree.size[first:end].sum()).tolist()
+    is_side = np.arange(first, end) == tree.missing_child[node]
+    sizes = tree.size[first:end] if tree.missing_child[node] == ALL_CHILDREN else is_side
     column = schema.columns[tree.column[node]]
-    ways = map(Branch, range(first, end), conditions, shares)
+    ways = map(
+        Branch, range(first, end), conditions, (sizes / sizes.sum()).tolist(), is_side.tolist()
+    )
     return [way for way in ways if way.share > 0 or is_possible(way.condition, column)]
 
 
@@ -69,7 +73,8 @@ def leaf_paths(tree: Tree, schema: Schema) -> Iterator[tuple[int, Path]]:
         for branch in reversed(branches(tree, schema, node)):
             if earlier := path.get(at):
                 both = _both(earlier.condition, branch.condition, column)
-                branch = Branch(branch.node, both, earlier.share * branch.share)
+                takes_missing = earlier.takes_missing and branch.takes_missing
+                branch = Branch(branch.node, both, earlier.share * branch.share, takes_missing)
             if branch.share > 0 or is_possible(branch.condition, column):
                 stack.append((branch.node, path | {at: branch}))
 

@@ -5,19 +5,17 @@ from collections.abc import Iterator
 import pandas as pd
 
 from fastcs.core.limits import MAX_RULE_CHARACTERS
-from fastcs.export.answers import node_answers
 from fastcs.export.conditions import leaf_paths
 from fastcs.export.wording import describe, within_limit
-from fastcs.learners.tree import CostTreeClassifier
+from fastcs.learners.annotated_tree import AnnotatedTree
 
 
-def tree_rules(model: CostTreeClassifier) -> pd.DataFrame:
-    answers = node_answers(model)
-    columns = model.schema_.columns
+def tree_rules(model: AnnotatedTree) -> pd.DataFrame:
+    columns = model.schema.columns
     leaves = []
 
     def rule_texts() -> Iterator[str]:
-        for leaf, path in leaf_paths(model.tree_, model.schema_):
+        for leaf, path in leaf_paths(model.tree, model.schema):
             leaves.append(leaf)
             conditions = (describe(way.condition, columns[at]) for at, way in path.items())
             yield " and ".join(conditions) or "every row"
@@ -26,8 +24,8 @@ def tree_rules(model: CostTreeClassifier) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "conditions": texts,
-            "decision": model.classes_[answers.decision[leaves]],
-            "rows_covered": answers.class_rows[leaves].sum(axis=1),
-            "expected_cost": answers.expected_cost[leaves],
+            "decision": model.classes[model.decision[leaves]],
+            "rows_covered": model.class_rows[leaves].sum(axis=1),
+            "expected_cost": model.expected_cost[leaves],
         }
     )

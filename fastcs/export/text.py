@@ -2,22 +2,20 @@
 
 from collections import deque
 
-from fastcs.export.answers import Answers, node_answers
 from fastcs.export.conditions import branches
 from fastcs.export.wording import count_of_rows, describe
 from fastcs.kernels.common.model import LEAF
-from fastcs.learners.tree import CostTreeClassifier
+from fastcs.learners.annotated_tree import AnnotatedTree
 
 # A deeper branch carries on as a subtree at the margin, so the text is linear in the tree's size.
 LEVELS_PER_SUBTREE = 12
 _INDENT = "|   "
 
 
-def tree_text(model: CostTreeClassifier) -> str:
-    answers = node_answers(model)
-    tree, schema = model.tree_, model.schema_
+def tree_text(model: AnnotatedTree) -> str:
+    tree, schema = model.tree, model.schema
     if tree.column[0] == LEAF:
-        return _printable(f"every row: {_outcome(model, answers, 0)}")
+        return _printable(f"every row: {_outcome(model, 0)}")
     lines, subtrees, n_subtrees = [], deque([(0, 0)]), 0
     while subtrees:
         number, top = subtrees.popleft()
@@ -25,10 +23,10 @@ def tree_text(model: CostTreeClassifier) -> str:
             lines += ["", f"Subtree {number}"]
         stack = [(top, branch, 0) for branch in reversed(branches(tree, schema, top))]
         while stack:
-            parent, (node, condition, _), level = stack.pop()
+            parent, (node, condition, *_), level = stack.pop()
             line = _INDENT * level + describe(condition, schema.columns[tree.column[parent]])
             if tree.column[node] == LEAF:
-                line += f": {_outcome(model, answers, node)}"
+                line += f": {_outcome(model, node)}"
             elif level + 1 == LEVELS_PER_SUBTREE:
                 n_subtrees += 1
                 subtrees.append((n_subtrees, node))
@@ -39,9 +37,9 @@ def tree_text(model: CostTreeClassifier) -> str:
     return "\n".join(map(_printable, lines))
 
 
-def _outcome(model: CostTreeClassifier, answers: Answers, node: int) -> str:
-    decision, rows = answers.decision[node], answers.class_rows[node]
-    label = model.classes_[decision]
+def _outcome(model: AnnotatedTree, node: int) -> str:
+    decision, rows = model.decision[node], model.class_rows[node]
+    label = model.classes[decision]
     if not rows.any():
         return f"{label} (no rows)"
     return f"{label} ({count_of_rows(rows.sum())}, {rows[decision] / rows.sum():.0%} right)"

@@ -14,6 +14,7 @@ from fastcs.core.labels import Labels, encode_labels, relative_weights
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.schema import CategoricalFeatures, Features, encode, learn_schema
 from fastcs.kernels.common.arrays import Floats, Ints
+from fastcs.learners.stored.fields import Fields, Record
 
 
 class CostClassifier(ClassifierMixin, BaseEstimator):
@@ -22,6 +23,8 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
     A subclass writes ``_check_parameters``, ``_learn`` and ``_probabilities``. Code within fastcs
     that already holds an encoded table, such as a study, skips the checks on users' input: it calls
     ``_check_parameters`` once, then ``_fit_encoded``, ``_probabilities`` and ``_decisions``.
+
+    A learner in `fastcs.registry` also writes ``_describe``, ``_to_record`` and ``_from_record``.
     """
 
     costs: Costs
@@ -118,6 +121,18 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
 
     def _warn_about_fit(self, table: EncodedTable, labels: Ints) -> None:
         """Warn a caller of ``fit``. Studies skip this: they would warn thousands of times."""
+
+    def _describe(self) -> str:
+        """The fitted model in a few words, such as "a tree of 7 leaves"."""
+        raise NotImplementedError
+
+    def _to_record(self) -> Record:
+        """What a fit learned, beyond ``classes_``, ``schema_`` and ``cost_matrix_``."""
+        raise NotImplementedError
+
+    def _from_record(self, fields: Fields) -> None:
+        """Check and take back what ``_to_record`` gave. Those three attributes are set already."""
+        raise NotImplementedError
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "schema_")

@@ -18,11 +18,12 @@ from fastcs.kernels.common.prediction import add_shares
 from fastcs.kernels.forest.fitting import RandomTrees
 from fastcs.learners.base import CostClassifier
 from fastcs.learners.presorted import column_importances, sorted_columns, source_matrix
+from fastcs.learners.stored.fields import Fields, Record
+from fastcs.learners.stored.trees import MAX_TREES, read_trees, tree_record
 from fastcs.learners.tree_costs import single
 
 Result = TypeVar("Result")
 
-MAX_TREES = 100_000
 _ROWS_PER_THREAD = 500  # fewer are not worth a thread
 
 
@@ -52,7 +53,7 @@ class CostForestClassifier(CostClassifier):
         Each training row's probabilities from the trees that did not see it. A row that all trees
         saw gets the class shares. Rows of weight 0 are left out.
     feature_importances_ : array
-        Each column's part of the information that the trees' tests gain.
+        Each column's part of the information that the trees' splits gain.
     """
 
     def __init__(
@@ -128,6 +129,16 @@ class CostForestClassifier(CostClassifier):
 
         self._in_threads(add_trees, len(table), _ROWS_PER_THREAD)
         return sums / len(self.trees_)
+
+    def _describe(self) -> str:
+        return f"a forest of {self.n_estimators:,} trees"
+
+    def _to_record(self) -> Record:
+        return Record(trees=list(map(tree_record, self.trees_)), oob_proba=self.oob_proba_)
+
+    def _from_record(self, fields: Fields) -> None:
+        self.trees_ = read_trees(fields, "trees", self.schema_, len(self.classes_))
+        self.oob_proba_ = fields.floats("oob_proba", (None, len(self.classes_)), 0, 1)
 
     def _columns_per_node(self, n_columns: int) -> int:
         if isinstance(self.max_features, int | np.integer):

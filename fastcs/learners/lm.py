@@ -18,7 +18,13 @@ from fastcs.data.schema import CategoricalFeatures, Schema
 from fastcs.data.selection import LEAST_ROWS, learn_selection, select, thinned_columns
 from fastcs.data.simulation import Seed, generator
 from fastcs.kernels.common.arrays import Floats, Ints
-from fastcs.kernels.lm.network import class_outputs, count_weights, nguyen_widrow
+from fastcs.kernels.lm.network import (
+    Network,
+    class_outputs,
+    count_outputs,
+    count_weights,
+    nguyen_widrow,
+)
 from fastcs.kernels.lm.training import Objective, Training
 from fastcs.learners.base import CostClassifier
 from fastcs.learners.flip_rates import (
@@ -27,6 +33,8 @@ from fastcs.learners.flip_rates import (
     estimate_flips,
     warn_past_break_even,
 )
+from fastcs.learners.stored.fields import Fields, Record, require
+from fastcs.learners.stored.inputs import inputs_record, read_inputs
 
 _PRESETS: dict[str, dict[str, Any]] = {
     "LM": {},
@@ -173,16 +181,16 @@ class LMClassifier(CostClassifier):
             self._train(self._inputs(table), labels, weights)
 
     def _train(self, inputs: Floats, labels: Ints, weights: Floats) -> None:
-        first = self._descend(inputs, labels, weights)
+        first = self._fit_once(inputs, labels, weights)
         if self.loss != "log" or not isinstance(self.noise_rates, str):
             return
         if beats_class_shares(first.progress.loss, first.freedom(), labels, weights):
             del first  # its workspace is as large as the next fit's
             observed = class_outputs(self.network_, inputs, softmax=True)
             self.flips_[self._learned_cells] = estimate_flips(observed, weights)
-            self._descend(inputs, labels, weights)
+            self._fit_once(inputs, labels, weights)
 
-    def _descend(self, inputs: Floats, labels: Ints, weights: Floats) -> Training:
+    def _fit_once(self, inputs: Floats, labels: Ints, weights: Floats) -> Training:
         """One fit, from the current network, flips and decay."""
         objective = Objective(
             is_log=self.loss == "log",
@@ -238,6 +246,34 @@ class LMClassifier(CostClassifier):
         if self.loss == "log":
             return super()._decisions(table, costs)
         return self._probabilities(table).argmax(axis=1).astype(np.int32)
+
+    def _describe(self) -> str:
+        return f"a network of {self.hidden:,} hidden units"
+
+    def _to_record(self) -> Record:
+        inputs = inputs_record(self.selection_, self.scaling_)
+        return Record(
+            learned_classes=self.learned_classes_,
+            network=Record(inputs, hidden=self.network_.hidden, output=self.network_.output),
+            noise_rates=self.flips_,
+            alpha=float(self.alpha_),
+            n_iter=int(self.n_iter_),
+            converged=bool(self.converged_),
+        )
+
+    def _from_record(self, fields: Fields) -> None:
+        n_classes, network = len(self.classes_), fields.record("network")
+        self.learned_classes_ = learned = fields.learned_classes(n_classes)
+        self.selection_, self.scaling_, n_inputs = read_inputs(network, self.schema_)
+        hidden = network.weights("hidden", None, n_inputs + 1)
+        output = network.weights("output", count_outputs(len(learned)), len(hidden) + 1)
+        n_weights = count_weights(n_inputs, len(hidden), len(learned))
+        require(len(hidden) > 0 and n_weights <= MAX_LM_WEIGHTS, "the network has a wrong size")
+        self.network_ = Network(hidden, output)
+        self.flips_ = fields.floats("noise_rates", (n_classes, n_classes), low=0)
+        self.alpha_ = fields.value("alpha", float)
+        self.n_iter_ = fields.value("n_iter", int)
+        self.converged_ = fields.value("converged", bool)
 
     def _warn_about_fit(self, table: EncodedTable, labels: Ints) -> None:
         if names := thinned_columns(table, self.selection_):

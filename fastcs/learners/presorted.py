@@ -25,16 +25,16 @@ def source_matrix(table: EncodedTable) -> Matrix:
 
 
 def column_importances(trees: list[Tree], n_columns: int) -> Floats:
-    """Each column's part of the information that the trees' tests gain; all 0 without a test."""
+    """Each column's part of the information that the trees' splits gain; all 0 without a split."""
     gains = np.zeros(n_columns)
     for tree in trees:
         weights = tree.value
         shares = weights / weights.sum(axis=1, keepdims=True)
         information = -tree.size * xlogy(shares, shares).sum(axis=1)
-        tests = np.flatnonzero(tree.column != LEAF)
-        if len(tests):
-            gain = information[tests] - np.add.reduceat(information, tree.child_start[tests])
-            gains += np.bincount(tree.column[tests], np.maximum(gain, 0), n_columns)
+        splits = np.flatnonzero(tree.column != LEAF)
+        if len(splits):
+            gain = information[splits] - np.add.reduceat(information, tree.child_start[splits])
+            gains += np.bincount(tree.column[splits], np.maximum(gain, 0), n_columns)
     return gains / (gains.sum() or 1)
 
 

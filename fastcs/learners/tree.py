@@ -1,6 +1,7 @@
 """The cost-sensitive decision tree."""
 
 import warnings
+from copy import copy
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -18,8 +19,11 @@ from fastcs.kernels.common.prediction import DecisionRule, add_shares, decide
 from fastcs.kernels.tree.fitting import NO_COSTS, NO_WEIGHTS
 from fastcs.kernels.tree.initialisation import Sample, Settings
 from fastcs.kernels.tree.pruning import normal_deviate
+from fastcs.learners.annotated_tree import AnnotatedTree, one_leaf_per_node
 from fastcs.learners.base import CostClassifier
 from fastcs.learners.presorted import column_importances, pruned_trees, source_matrix
+from fastcs.learners.stored.fields import LARGEST_WEIGHT, Fields, Record, require
+from fastcs.learners.stored.trees import read_tree, tree_record
 from fastcs.learners.tree_costs import COST_METHODS, single, tree_costs
 
 if TYPE_CHECKING:
@@ -39,7 +43,7 @@ class CostTreeClassifier(CostClassifier):
     subsets : bool
         Group a column's categories into branches, in place of one branch for each.
     min_cases : float
-        The weight that at least two branches of a test must hold.
+        The weight that at least two branches of a split must hold.
     confidence : float
         Between 0 and 1. A lower value prunes more.
     prune : bool
@@ -52,7 +56,7 @@ class CostTreeClassifier(CostClassifier):
     n_leaves_ : int
         The leaves that hold training rows.
     feature_importances_ : array
-        Each column's part of the information that the tree's tests gain.
+        Each column's part of the information that the tree's splits gain.
     """
 
     def __init__(
@@ -88,7 +92,7 @@ class CostTreeClassifier(CostClassifier):
         """The whole tree as indented text, with each leaf's decision and training rows."""
         from fastcs.export.text import tree_text
 
-        return tree_text(self)
+        return tree_text(self._annotated())
 
     def to_rules(self) -> pd.DataFrame:
         """One rule for each leaf: conditions, decision, rows_covered and expected_cost (per row).
@@ -97,22 +101,22 @@ class CostTreeClassifier(CostClassifier):
         """
         from fastcs.export.rules import tree_rules
 
-        return tree_rules(self)
+        return tree_rules(self._annotated())
 
     def to_sql(self) -> str:
         """One SQL expression over the training table's columns that gives ``predict``'s answer.
 
-        It runs on SQLite and DuckDB, and treats NULLs and unseen categories as ``predict`` does.
+        It runs on SQLite and DuckDB, and treats NULLs and unknown categories as ``predict`` does.
         """
         from fastcs.export.sql import tree_sql
 
-        return tree_sql(self)
+        return tree_sql(self._annotated())
 
     def plot(self, *, max_depth: int = 4) -> "Figure":
         """A matplotlib figure of the first ``max_depth`` levels, which says what it leaves out."""
         from fastcs.report.figures.tree import plot_tree
 
-        return plot_tree(self, max_depth)
+        return plot_tree(self._annotated(), max_depth)
 
     def _check_parameters(self) -> None:
         check_choice("cost_method", self.cost_method, COST_METHODS)
@@ -160,6 +164,37 @@ class CostTreeClassifier(CostClassifier):
 
     def _decision_rule(self, costs: Floats) -> DecisionRule:
         return tree_costs(costs).decision_rule(self.cost_method_, self.tree_)
+
+    def _annotated(self) -> AnnotatedTree:
+        """The model itself is asked about each node, so that no export restates how it decides."""
+        check_is_fitted(self)
+        tree, costs, lookup = self.tree_, self.cost_matrix_, copy(self)
+        lookup.tree_, nodes = one_leaf_per_node(tree)
+        decision = lookup._decisions(nodes, costs)
+        return AnnotatedTree(
+            tree,
+            self.schema_,
+            self.classes_,
+            self._decision_rule(costs),
+            decision,
+            expected_cost=(lookup._probabilities(nodes) * costs.T[decision]).sum(axis=1),
+            class_rows=np.where(tree.size[:, None] > 0, tree.value / self.distortion_, 0.0),
+        )
+
+    def _describe(self) -> str:
+        return f"a tree of {self.n_leaves_:,} {'leaf' if self.n_leaves_ == 1 else 'leaves'}"
+
+    def _to_record(self) -> Record:
+        return Record(
+            tree=tree_record(self.tree_), cost_method=self.cost_method_, distortion=self.distortion_
+        )
+
+    def _from_record(self, fields: Fields) -> None:
+        n_classes, most = len(self.classes_), LARGEST_WEIGHT
+        self.tree_ = read_tree(fields.record("tree"), self.schema_, n_classes)
+        self.cost_method_ = fields.value("cost_method", str)
+        require(self.cost_method_ in COST_METHODS, "'cost_method' is unknown")
+        self.distortion_ = fields.floats("distortion", (n_classes,), 1 / most, most)
 
     def _warn_about_fit(self, table: EncodedTable, labels: Ints) -> None:
         if tree_costs(self.cost_matrix_).is_even or self.cost_method_ == "none":

@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from fastcs.core.errors import InputError
 from fastcs.core.limits import MAX_MODEL_BYTES, MAX_MODEL_HEADER_BYTES, check_limit
 from fastcs.io.atomic import replacing
+from fastcs.learners.stored.fields import require
 
 VERSION = 1
 MAGIC = b"\x89fastcs\n"  # not text, and spoilt by any change of line endings
@@ -34,15 +35,6 @@ _ALIGNMENT = 8
 class Contents(NamedTuple):
     model: Any  # what JSON can hold; it refers to the arrays by position
     arrays: list[NDArray[Any]]
-
-
-class DamageError(Exception):
-    """A part of a model file breaks the format. The message says which."""
-
-
-def require(holds: object, fault: str) -> None:
-    if not holds:
-        raise DamageError(fault)
 
 
 def write_contents(contents: Contents, path: Path) -> None:

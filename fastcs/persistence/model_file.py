@@ -6,15 +6,9 @@ from typing import Any
 
 import fastcs
 from fastcs.core.errors import InputError
-from fastcs.persistence.container import (
-    Contents,
-    DamageError,
-    read_contents,
-    require,
-    write_contents,
-)
-from fastcs.persistence.fields import Fields, Record
-from fastcs.persistence.stored_learners import learner_record, read_learner
+from fastcs.learners.stored.fields import DamageError, Record, require
+from fastcs.persistence.container import Contents, read_contents, write_contents
+from fastcs.persistence.stored_learners import encode, learner_record, read_learner, stored_fields
 from fastcs.persistence.values import Arrays
 
 # What json, NumPy, pandas and the standard types raise when a file gives them the wrong parts.
@@ -29,10 +23,10 @@ def save(model: Any, path: str | PathLike[str]) -> None:
     inside a fastcs learner, is refused.
     """
     record = Record(written_by=f"fastcs {fastcs.__version__}", learner=learner_record(model))
+    arrays: Arrays = []
+    contents = Contents(encode(record, arrays), arrays)
     if not model.__sklearn_is_fitted__():
         raise InputError(f"This {type(model).__name__} is not fitted yet. Call fit, then save it.")
-    arrays: Arrays = []
-    contents = Contents(record.to_json(arrays), arrays)
     try:
         _learner_in(contents)  # so that a file that would not open is never written
         write_contents(contents, Path(path))
@@ -63,7 +57,7 @@ def load(path: str | PathLike[str]) -> Any:
 
 
 def _learner_in(contents: Contents) -> Any:
-    fields = Fields(contents.model, dict(enumerate(contents.arrays)))
+    fields = stored_fields(contents.model, dict(enumerate(contents.arrays)))
     learner = read_learner(fields.record("learner"))
     require(learner.__sklearn_is_fitted__(), "the learner is not fitted")
     return learner

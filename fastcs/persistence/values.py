@@ -17,7 +17,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fastcs.core.errors import InputError
-from fastcs.persistence.container import STORABLE_DTYPE, require
+from fastcs.learners.stored.fields import require
+from fastcs.persistence.container import STORABLE_DTYPE
 
 Arrays = list[NDArray[Any]]
 

@@ -6,9 +6,9 @@ from scipy.optimize import approx_fprime
 from scipy.special import softmax
 
 from fastcs.cleaning import ridge
-from fastcs.cleaning.bases import choose_bases
+from fastcs.cleaning.basis_functions import choose_bases
 from fastcs.cleaning.blend import _Likelihood, fit_blend, true_class_probabilities
-from fastcs.cleaning.label_quality import encode_rows
+from fastcs.cleaning.label_quality import encode_labelled
 from tests.cleaning.samples import THREE_RATES, blobs
 from tests.export.samples import mixed_table
 
@@ -58,7 +58,7 @@ def test_a_left_out_score_is_that_of_a_fit_without_the_row(which):
 
 
 def test_blocks_of_rows_give_the_scores_of_the_whole(monkeypatch):
-    table, labels, _ = encode_rows(*mixed_table(100, 0, 3), None)
+    table, labels, _ = encode_labelled(*mixed_table(100, 0, 3), None)
     ridges, held_out = ridge.fit_ridges(table, labels, 3, np.ones(100), np.random.default_rng(0))
     whole = ridges.scores(table)
     monkeypatch.setattr(ridge, "_BLOCK_ROWS", 30)

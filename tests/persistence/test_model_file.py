@@ -262,7 +262,7 @@ def test_a_header_that_is_no_model_is_refused(header, path):
         ("child_start", [1, 1, 1, 3, 5, 5], "leads back"),
         ("child_start", [1, 4, 4, 5, 5, 5], "two children"),
         ("child_start", [1, 3, 3, 5, 5, 6], "out of range"),
-        ("column", [0, 0, 0, -1, -1], "a test has none"),
+        ("column", [0, 0, 0, -1, -1], "a split has none"),
         ("column", [1, -1, 0, -1, -1], "out of range"),
         ("size", [1, 0, 0, 1, 1], "only empty branches"),
         ("class_weights", 0, "no class weights"),

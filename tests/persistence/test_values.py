@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fastcs.core.errors import InputError
-from fastcs.persistence.container import DamageError
+from fastcs.learners.stored.fields import DamageError
 from fastcs.persistence.values import from_json, to_json
 
 

@@ -11,15 +11,14 @@ from matplotlib.patches import Patch, Rectangle
 
 from fastcs.core.errors import check_number
 from fastcs.core.limits import MAX_PLOT_DEPTH, MAX_PLOT_LINES
-from fastcs.export.answers import Answers, node_answers
 from fastcs.export.conditions import branches
 from fastcs.export.wording import clauses, count_of_rows
 from fastcs.kernels.common.arrays import Ints
 from fastcs.kernels.common.model import LEAF, Tree
-from fastcs.learners.tree import CostTreeClassifier
+from fastcs.learners.annotated_tree import AnnotatedTree
 from fastcs.report.figures.style import COLOURS, INK, MUTED, as_text, look, new_figure, styled
 
-_MOST_BRANCHES = 12  # of one test; the lightest of any more share a box
+_MOST_BRANCHES = 12  # of one split; the lightest of any more share a box
 _LETTERS = 30  # in a line of a box
 # In inches, which are also the units of the axes.
 _BOX_WIDTH, _BOX_HEIGHT, _BAR_HEIGHT, _PADDING = 2.05, 0.53, 0.06, 0.06
@@ -46,17 +45,17 @@ class _Box:
 
 
 @styled()
-def plot_tree(model: CostTreeClassifier, max_depth: int) -> Figure:
+def plot_tree(model: AnnotatedTree, max_depth: int) -> Figure:
     check_number("max_depth", max_depth, 0, MAX_PLOT_DEPTH, whole=True)
-    answers, n_leaves = node_answers(model), _count_leaves(model.tree_)
+    n_leaves = _count_leaves(model.tree)
     boxes = _choose_boxes(model, n_leaves, max_depth)
     _stack(boxes)
     axes = _axes_for(boxes, model)
     _draw_links(axes, boxes)
-    _draw_bars(axes, boxes, answers)
+    _draw_bars(axes, boxes, model)
     for box in boxes:
-        _draw_box(axes, box, model, answers, n_leaves)
-    axes.text(0, -_HEADING / 2 - _PADDING, _title(model.tree_, boxes, n_leaves), va="center")
+        _draw_box(axes, box, model, n_leaves)
+    axes.text(0, -_HEADING / 2 - _PADDING, _title(model.tree, boxes, n_leaves), va="center")
     figure = axes.get_figure()
     assert isinstance(figure, Figure)
     return figure
@@ -70,7 +69,7 @@ def _count_leaves(tree: Tree) -> Ints:
     return counts
 
 
-def _choose_boxes(model: CostTreeClassifier, n_leaves: Ints, max_depth: int) -> list[_Box]:
+def _choose_boxes(model: AnnotatedTree, n_leaves: Ints, max_depth: int) -> list[_Box]:
     """Parents first, in as many whole levels as fit."""
     level = [_Box(0, 0, ("all rows", ""))]
     boxes, n_lines = list(level), 1
@@ -86,12 +85,12 @@ def _choose_boxes(model: CostTreeClassifier, n_leaves: Ints, max_depth: int) -> 
     return boxes
 
 
-def _children(model: CostTreeClassifier, box: _Box, n_leaves: Ints) -> list[_Box]:
-    tree = model.tree_
+def _children(model: AnnotatedTree, box: _Box, n_leaves: Ints) -> list[_Box]:
+    tree = model.tree
     if box.node is None or tree.column[box.node] == LEAF:
         return []
-    column = model.schema_.columns[tree.column[box.node]]
-    ways, light = branches(tree, model.schema_, box.node), []
+    column = model.schema.columns[tree.column[box.node]]
+    ways, light = branches(tree, model.schema, box.node), []
     if len(ways) > _MOST_BRANCHES:
         ways.sort(key=lambda way: -way.share)
         ways, light = ways[: _MOST_BRANCHES - 1], ways[_MOST_BRANCHES - 1 :]
@@ -114,10 +113,10 @@ def _stack(boxes: list[_Box]) -> None:
             child.first_line, line = line, line + child.n_lines
 
 
-def _axes_for(boxes: list[_Box], model: CostTreeClassifier) -> Axes:
+def _axes_for(boxes: list[_Box], model: AnnotatedTree) -> Axes:
     """Axes that fill a figure of the tree's size, with the classes' colours beneath."""
     width = max(boxes[-1].left + _BOX_WIDTH + 0.8 + 2 * _MARGIN, _LEAST_WIDTH)
-    names = list(model.classes_) if len(model.classes_) <= len(COLOURS) else []  # colours repeat
+    names = list(model.classes) if len(model.classes) <= len(COLOURS) else []  # colours repeat
     per_line = int(width // _LEGEND_ENTRY_WIDTH)
     bottom = boxes[0].n_lines * _LINE_STEP + -(-len(names) // per_line) * _LEGEND_LINE_STEP + 0.2
     axes = new_figure(width, _HEADING + _MARGIN + bottom).add_axes((0, 0, 1, 1))
@@ -141,13 +140,13 @@ def _draw_links(axes: Axes, boxes: list[_Box]) -> None:
     axes.add_collection(LineCollection(links, colors=MUTED, linewidths=0.7), autolim=False)
 
 
-def _draw_bars(axes: Axes, boxes: list[_Box], answers: Answers) -> None:
+def _draw_bars(axes: Axes, boxes: list[_Box], model: AnnotatedTree) -> None:
     """Along each box's lower edge, the share of each class in its training rows."""
     pieces, colours = [], []
     for box in boxes:
         if box.node is None:
             continue
-        rows, bottom = answers.class_rows[box.node], box.middle + _BOX_HEIGHT / 2
+        rows, bottom = model.class_rows[box.node], box.middle + _BOX_HEIGHT / 2
         left, top = box.left, bottom - _BAR_HEIGHT
         for code in np.flatnonzero(rows).tolist():
             right = left + _BOX_WIDTH * rows[code] / rows.sum()
@@ -158,9 +157,7 @@ def _draw_bars(axes: Axes, boxes: list[_Box], answers: Answers) -> None:
     axes.add_collection(bars, autolim=False)
 
 
-def _draw_box(
-    axes: Axes, box: _Box, model: CostTreeClassifier, answers: Answers, n_leaves: Ints
-) -> None:
+def _draw_box(axes: Axes, box: _Box, model: AnnotatedTree, n_leaves: Ints) -> None:
     top, node = box.middle - _BOX_HEIGHT / 2, box.node
     frame = Rectangle((box.left, top), _BOX_WIDTH, _BOX_HEIGHT, fc="white", ec=MUTED, lw=0.6)
     axes.add_artist(frame)
@@ -174,11 +171,11 @@ def _draw_box(
     if node is None:
         frame.set_linestyle("--")
         return
-    rows = count_of_rows(answers.class_rows[node].sum())
-    if model.tree_.column[node] == LEAF:
-        decision = int(answers.decision[node])
+    rows = count_of_rows(model.class_rows[node].sum())
+    if model.tree.column[node] == LEAF:
+        decision = int(model.decision[node])
         frame.set_facecolor(to_rgba(look(decision).colour, 0.16))
-        label = as_text(model.classes_[decision], max(_LETTERS - 6 - len(rows), 8))
+        label = as_text(model.classes[decision], max(_LETTERS - 6 - len(rows), 8))
         write(2, f"→ {label} ({rows})", weight="bold")
         return
     write(2, rows, MUTED)

@@ -1,61 +1,59 @@
-"""The named fields of one part of a model file, each checked as it is read."""
+"""The named fields of one part of a stored model, each checked as it is read.
 
+Kernels check no index, so a reader lets through only what a fit could have left in range. Files
+must open for ever, so no field's name may change, whatever the attributes come to be called.
+"""
+
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastcs.kernels.common.arrays import Floats, Ints
-from fastcs.persistence.container import require
-from fastcs.persistence.values import Arrays, from_json, to_json
 
 Value = TypeVar("Value")
 Shape = tuple[int | None, ...]  # None stands for any length
 
+LARGEST_WEIGHT = 1e100  # far above any fit's, and low enough that no sum overflows
+
+
+class DamageError(Exception):
+    """A part of a model file breaks the format. The message says which."""
+
+
+def require(holds: object, fault: str) -> None:
+    if not holds:
+        raise DamageError(fault)
+
 
 class Record(dict[str, Any]):
-    """Fields to be stored. Each is a value, a Record or a list of Records."""
-
-    def to_json(self, arrays: Arrays) -> dict[str, Any]:
-        return {name: _field_to_json(value, arrays) for name, value in self.items()}
-
-
-def _field_to_json(value: Any, arrays: Arrays) -> Any:
-    if isinstance(value, Record):
-        return value.to_json(arrays)
-    if isinstance(value, list) and value and isinstance(value[0], Record):
-        return [record.to_json(arrays) for record in value]
-    return to_json(value, arrays)
+    """Fields to be stored. Each is a value, a learner, a Record or a list of Records."""
 
 
 class Fields:
     """A stored Record. Whatever is not as its reader asks raises DamageError."""
 
-    def __init__(self, stored: Any, arrays: dict[int, NDArray[Any]]) -> None:
+    def __init__(self, stored: Any, decode: Callable[[Any], Any]) -> None:
         require(isinstance(stored, dict), "a part of the model has no fields")
         self._stored: dict[str, Any] = stored
-        self._arrays = arrays
+        self._decode = decode  # from a stored value or learner to the thing itself
 
     def names(self) -> list[str]:
         return list(self._stored)
 
     def record(self, name: str) -> "Fields":
-        return Fields(self._raw(name), self._arrays)
+        return Fields(self._raw(name), self._decode)
 
     def records(self, name: str, most: int) -> list["Fields"]:
         stored = self._raw(name)
         require(
             isinstance(stored, list) and 0 < len(stored) <= most, f"{name!r} has a wrong length"
         )
-        return [Fields(item, self._arrays) for item in stored]
-
-    def is_record(self, name: str) -> bool:
-        """Whether the field is a Record: those have several keys, and a value has at most one."""
-        stored = self._raw(name)
-        return isinstance(stored, dict) and len(stored) > 1
+        return [Fields(item, self._decode) for item in stored]
 
     def anything(self, name: str) -> Any:
-        return from_json(self._raw(name), self._arrays)
+        return self._decode(self._raw(name))
 
     def value(self, name: str, kind: type[Value]) -> Value:
         value = self.anything(name)
@@ -69,6 +67,15 @@ class Fields:
         require(within.all(), f"{name!r} holds a number that is out of range")
         return array
 
+    def weights(self, name: str, *shape: int | None) -> Floats:
+        return self.floats(name, shape, -LARGEST_WEIGHT, LARGEST_WEIGHT)
+
+    def learned_classes(self, n_classes: int) -> Ints:
+        """The codes of the classes that a fit has met."""
+        learned = self.ints("learned_classes", (None,), 0, n_classes)
+        require(len(learned) and (np.diff(learned) > 0).all(), "'learned_classes' is out of order")
+        return learned
+
     def ints(self, name: str, shape: Shape, low: int, end: int) -> Ints:
         """An array of whole numbers from ``low`` up to, but not including, ``end``."""
         array = self.array(name, np.int32, shape)
@@ -76,7 +83,7 @@ class Fields:
         return array
 
     def starts(self, name: str, n_parts: int, first: int, end: int) -> Ints:
-        """The bounds that cut the range from ``first`` to ``end`` into ``n_parts``, in order."""
+        """The bounds that divide the range from ``first`` to ``end`` into ``n_parts``, in order."""
         array = self.ints(name, (n_parts + 1,), first, end + 1)
         is_whole = array[0] == first and array[-1] == end
         require(is_whole and (np.diff(array) >= 0).all(), f"{name!r} is out of order")

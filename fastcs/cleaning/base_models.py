@@ -1,8 +1,8 @@
-"""The default learner behind the noise-aware classifier, the filters and the audit.
+"""The base models behind the noise-aware classifier, the filters and the audit.
 
-It is a panel of cost-blind models, each of which scores a training row without its label: a deep
-forest for fine structure, pruned trees for a few sharp rules, and ridge regressions, which average
-wrong labels away best where rows are few.
+Each is cost-blind, and scores a training row without its label: a deep forest for fine structure,
+pruned trees for a few sharp rules, and ridge regressions, which average wrong labels away best
+where rows are few.
 """
 
 from typing import NamedTuple
@@ -11,17 +11,20 @@ import numpy as np
 
 from fastcs.cleaning.blend import PROBABILITY_SCORES, probability_scores
 from fastcs.cleaning.pruned_trees import fit_pruned_trees, mean_probabilities
-from fastcs.cleaning.ridge import Ridges, fit_ridges
+from fastcs.cleaning.ridge import Ridges, fit_ridges, read_ridges, ridges_record
 from fastcs.data.encoded import EncodedTable
+from fastcs.data.schema import Schema
 from fastcs.kernels.common.arrays import Floats, Ints
 from fastcs.kernels.common.model import Tree
 from fastcs.learners.forest import CostForestClassifier
+from fastcs.learners.stored.fields import Fields, Record
+from fastcs.learners.stored.trees import read_trees, tree_record
 
 _MOST_LEAVES = 5_000  # leaves grow with a large table, so that the forest stays small
 
 
-class Opinions(NamedTuple):
-    """What the members make of some rows, each as rows × classes."""
+class BaseScores(NamedTuple):
+    """What the base models make of some rows, each as rows × classes."""
 
     forest: Floats
     pruned: Floats
@@ -38,7 +41,7 @@ class Opinions(NamedTuple):
         return np.argmax([self.forest, self.pruned, *ridges], axis=2)
 
 
-class Panel(NamedTuple):
+class BaseModels(NamedTuple):
     forest: CostForestClassifier
     pruned: list[Tree]
     ridges: Ridges | None
@@ -48,22 +51,43 @@ class Panel(NamedTuple):
         return PROBABILITY_SCORES + 1 + (0 if self.ridges is None else len(self.ridges.members))
 
     def scores(self, table: EncodedTable) -> Floats:
-        return Opinions(
+        return BaseScores(
             self.forest._probabilities(table),
             mean_probabilities(self.pruned, table),
             None if self.ridges is None else self.ridges.scores(table),
         ).scores()
 
+    def to_record(self) -> Record:
+        record = Record(
+            trees=list(map(tree_record, self.forest.trees_)),
+            pruned=list(map(tree_record, self.pruned)),
+        )
+        if self.ridges is not None:
+            record["ridges"] = ridges_record(self.ridges)
+        return record
 
-def fit_panel(
+
+def read_base_models(
+    fields: Fields, schema: Schema, n_classes: int, n_jobs: int | None
+) -> BaseModels:
+    forest = CostForestClassifier(n_jobs=n_jobs)
+    forest.classes_ = np.arange(n_classes)
+    forest.trees_ = read_trees(fields, "trees", schema, n_classes)
+    pruned = read_trees(fields, "pruned", schema, n_classes)
+    if "ridges" not in fields.names():
+        return BaseModels(forest, pruned, None)
+    return BaseModels(forest, pruned, read_ridges(fields.record("ridges"), schema, n_classes))
+
+
+def fit_base_models(
     table: EncodedTable,
     labels: Ints,
     n_classes: int,
     weights: Floats | None,
     random: np.random.Generator,
     n_jobs: int | None,
-) -> tuple[Panel, Opinions]:
-    """The panel, and its held-out opinions of the training rows."""
+) -> tuple[BaseModels, BaseScores]:
+    """The models, and their out-of-fold scores of the training rows."""
     forest = CostForestClassifier(
         max_features=0.3,
         min_cases=max(1, len(table) // _MOST_LEAVES),
@@ -76,4 +100,4 @@ def fit_panel(
     pruned, of_pruned = fit_pruned_trees(table, labels, n_classes, weights, random, n_jobs)
     weights = np.ones(len(table)) if weights is None else weights
     ridges, of_ridges = fit_ridges(table, labels, n_classes, weights, random) or (None, None)
-    return Panel(forest, pruned, ridges), Opinions(of_forest, of_pruned, of_ridges)
+    return BaseModels(forest, pruned, ridges), BaseScores(of_forest, of_pruned, of_ridges)

@@ -1,0 +1,98 @@
+"""Trees as stored fields, and the checks that make a loaded one safe to walk.
+
+A classification tree's values are class weights. With ``signed`` they are any numbers, as in a
+booster, and are stored under the name ``value``.
+"""
+
+import numpy as np
+
+from fastcs.core.limits import MAX_CATEGORIES
+from fastcs.data.schema import Schema
+from fastcs.kernels.common.arrays import Ints
+from fastcs.kernels.common.model import ALL_CHILDREN, LEAF, Tree
+from fastcs.learners.stored.fields import LARGEST_WEIGHT, Fields, Record, ascends_within, require
+
+MAX_TREES = 100_000
+_LEAST_SUM = 1 / LARGEST_WEIGHT  # of sizes and of class weights, which predictions divide by
+
+
+def tree_record(tree: Tree, *, signed: bool = False) -> Record:
+    record = Record(
+        column=tree.column,
+        threshold=tree.threshold,
+        child_start=tree.child_start,
+        route_start=tree.route_start,
+        route_code=tree.route_code,
+        route_child=tree.route_child,
+        missing_child=tree.missing_child,
+        size=tree.size,
+    )
+    record["value" if signed else "class_weights"] = tree.value
+    return record
+
+
+def read_tree(fields: Fields, schema: Schema, n_outputs: int, *, signed: bool = False) -> Tree:
+    return _read_tree(fields, count_categories(schema), n_outputs, signed)
+
+
+def read_trees(
+    fields: Fields, name: str, schema: Schema, n_outputs: int, *, signed: bool = False
+) -> list[Tree]:
+    n_categories, stored = count_categories(schema), fields.records(name, MAX_TREES)
+    return [_read_tree(tree, n_categories, n_outputs, signed) for tree in stored]
+
+
+def count_categories(schema: Schema) -> Ints:
+    """For each column: 0 for numbers and dates."""
+    return np.array([len(column.categories) for column in schema.columns], np.int32)
+
+
+def _read_tree(fields: Fields, n_categories: Ints, n_outputs: int, signed: bool) -> Tree:
+    column = fields.ints("column", (None,), LEAF, len(n_categories))
+    route_code = fields.ints("route_code", (None,), 0, MAX_CATEGORIES)
+    n_nodes, n_routes = len(column), len(route_code)
+    if signed:
+        value = fields.weights("value", n_nodes, n_outputs)
+    else:
+        value = fields.floats("class_weights", (n_nodes, n_outputs), 0, LARGEST_WEIGHT)
+        require((value.sum(axis=1) > _LEAST_SUM).all(), "a node has no class weights")
+    tree = Tree(
+        column=column,
+        threshold=fields.floats("threshold", (n_nodes,)),
+        child_start=fields.starts("child_start", n_nodes, 1, n_nodes),
+        route_start=fields.starts("route_start", n_nodes, 0, n_routes),
+        route_code=route_code,
+        route_child=fields.ints("route_child", (n_routes,), 1, n_nodes),
+        missing_child=fields.ints("missing_child", (n_nodes,), 0, n_nodes),
+        size=fields.floats("size", (n_nodes,), 0, LARGEST_WEIGHT),
+        value=value,
+    )
+    _check_children(tree)
+    _check_routes(tree, n_categories)
+    return tree
+
+
+def _check_children(tree: Tree) -> None:
+    nodes, n_children = np.arange(len(tree.column)), np.diff(tree.child_start)
+    is_split = tree.column != LEAF
+    is_numeric = is_split & (np.diff(tree.route_start) == 0)
+    # Each node but the root has one parent. If that comes before it, every walk ends in a leaf.
+    require((tree.child_start[:-1] > nodes).all(), "a tree leads back to an earlier node")
+    require(((n_children > 0) == is_split).all(), "a leaf has children, or a split has none")
+    require((n_children[is_numeric] == 2).all(), "a numeric split has other than two children")
+    missing = tree.missing_child
+    is_child = (tree.child_start[:-1] <= missing) & (missing < tree.child_start[1:])
+    require((is_child | (missing == ALL_CHILDREN)).all(), "missing values go to no child")
+    below = np.bincount(np.repeat(nodes, n_children), tree.size[1:], len(nodes))
+    require((below[is_split] > _LEAST_SUM).all(), "a split has only empty branches")
+
+
+def _check_routes(tree: Tree, n_categories: Ints) -> None:
+    node = np.repeat(np.arange(len(tree.column)), np.diff(tree.route_start))
+    first, end = tree.child_start[node], tree.child_start[node + 1]
+    require(
+        ((first <= tree.route_child) & (tree.route_child < end)).all(),
+        "a route leads to no child of its node",
+    )
+    require((tree.route_code < n_categories[tree.column[node]]).all(), "a route has no category")
+    require(ascends_within(tree.route_code, tree.route_start), "a node's routes are out of order")
