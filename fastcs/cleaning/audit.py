@@ -41,6 +41,19 @@ def audit_labels(
         likeliest class if that label is wrong, and ``p_wrong`` the probability that it is.
         ``cost_at_stake`` is the expected cost of acting on the label, beyond that of acting on the
         true class.
+
+    References
+    ----------
+    Brodley and Friedl (1999). Identifying mislabeled training data. Journal of Artificial
+    Intelligence Research 11.
+
+    Examples
+    --------
+    >>> from fastcs import audit_labels
+    >>> X, y = [[debt] for debt in range(60)], ["good"] * 30 + ["bad"] * 30
+    >>> y[7] = "bad"
+    >>> audit_labels(X, y).iloc[0][["row", "label", "suggested"]].astype(str).tolist()
+    ['7', 'bad', 'good']
     """
     table, labels, classes = encode_labelled(X, y, categorical_features)
     matrix = cost_matrix(costs, classes)

@@ -58,6 +58,26 @@ class NoiseAwareClassifier(CostClassifier):
     classes_ : array
     noise_rates_ : DataFrame
         True × observed class, as estimated or given.
+
+    References
+    ----------
+    Zhu, Wu, Khoshgoftaar and Shi (2007). An empirical study of the noise impact on cost-sensitive
+    learning. IJCAI.
+
+    Patrini, Rozza, Menon, Nock and Qu (2017). Making deep neural networks robust to label noise: a
+    loss correction approach. CVPR.
+
+    Examples
+    --------
+    A fifth of the good rows are labelled bad, which at these costs would condemn them all.
+
+    >>> from fastcs import NoiseAwareClassifier
+    >>> X = [[0]] * 200 + [[1]] * 100
+    >>> y = ["good"] * 160 + ["bad"] * 140
+    >>> rates = [[1.0, 0.0], [0.2, 0.8]]
+    >>> model = NoiseAwareClassifier(costs={"bad": 5}, noise_rates=rates, random_state=0)
+    >>> model.fit(X, y).predict([[0], [1]]).tolist()
+    ['good', 'bad']
     """
 
     learner_: BaseModels | AdaptedClassifier | None  # None where there is a single class to learn

@@ -57,7 +57,7 @@ def filter_labels(
     *,
     categorical_features: CategoricalFeatures = None,
 ) -> Mask:
-    """A boolean mask of the rows to keep: False where the label seems wrong.
+    """Which training rows to keep, and which to drop because their label seems wrong.
 
     Filter training rows only. No class is left with fewer than five rows, or than it had: its
     most credible rows stay, and a warning names it.
@@ -76,6 +76,25 @@ def filter_labels(
     random_state : int, Generator, RandomState or None
     categorical_features : list of names, positions or booleans, optional
         Columns to read as categories although they hold numbers, or are part of an array.
+
+    Returns
+    -------
+    array of bool
+        For each row, True to keep it.
+
+    References
+    ----------
+    Brodley and Friedl (1999). Identifying mislabeled training data. Journal of Artificial
+    Intelligence Research 11.
+
+    Examples
+    --------
+    >>> from fastcs import filter_labels
+    >>> X, y = [[debt] for debt in range(60)], ["good"] * 30 + ["bad"] * 30
+    >>> y[7] = "bad"
+    >>> keep = filter_labels(X, y)
+    >>> keep[6:9].tolist()
+    [True, False, True]
     """
     check_choice("method", method, FILTERS)
     table, labels, classes = encode_labelled(X, y, categorical_features)

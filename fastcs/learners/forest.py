@@ -54,6 +54,20 @@ class CostForestClassifier(CostClassifier):
         saw gets the class shares. Rows of weight 0 are left out.
     feature_importances_ : array
         Each column's part of the information that the trees' splits gain.
+
+    References
+    ----------
+    Breiman (2001). Random forests. Machine Learning 45(1).
+
+    Examples
+    --------
+    >>> from fastcs import CostForestClassifier
+    >>> X, y = [[0]] * 10 + [[1]] * 10, ["good"] * 17 + ["bad"] * 3
+    >>> forest = CostForestClassifier(costs={"bad": 5}, random_state=0).fit(X, y)
+    >>> forest.predict_proba([[1]]).round(1).tolist()
+    [[0.3, 0.7]]
+    >>> forest.predict([[0], [1]]).tolist()
+    ['good', 'bad']
     """
 
     def __init__(

@@ -91,6 +91,23 @@ class LMClassifier(CostClassifier):
         The steps taken, in both fits together.
     converged_ : bool
         False if ``max_iter`` ended the last fit.
+
+    References
+    ----------
+    Thomas (2015). Perceptron learning for classification problems: impact of cost-sensitivity and
+    outliers robustness. IJCCI.
+
+    MacKay (1992). A practical Bayesian framework for backpropagation networks. Neural
+    Computation 4(3).
+
+    Examples
+    --------
+    >>> from fastcs import LMClassifier
+    >>> X, y = [[debt] for debt in range(40)], ["good"] * 30 + ["bad"] * 10
+    >>> LMClassifier(hidden=2, random_state=0).fit(X, y).predict([[5], [38]]).tolist()
+    ['good', 'bad']
+    >>> LMClassifier.paper("LMRC", costs={"bad": 5}).cost_weighting
+    'outcome'
     """
 
     def __init__(

@@ -57,6 +57,25 @@ class CostTreeClassifier(CostClassifier):
         The leaves that hold training rows.
     feature_importances_ : array
         Each column's part of the information that the tree's splits gain.
+
+    References
+    ----------
+    Quinlan (1993). C4.5: Programs for Machine Learning. Morgan Kaufmann.
+
+    Ting (2002). An instance-weighting method to induce cost-sensitive trees. IEEE Transactions on
+    Knowledge and Data Engineering 14(3).
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from fastcs import CostTreeClassifier
+    >>> X = pd.DataFrame({"housing": ["own"] * 10 + ["rent"] * 10})
+    >>> y = ["good"] * 17 + ["bad"] * 3
+    >>> print(CostTreeClassifier().fit(X, y).to_text())
+    every row: good (20 rows, 85% right)
+    >>> print(CostTreeClassifier(costs={"bad": 5}).fit(X, y).to_text())
+    housing = 'own': good (10 rows, 100% right)
+    housing = 'rent': bad (10 rows, 30% right)
     """
 
     def __init__(

@@ -21,6 +21,23 @@ def save(model: Any, path: str | PathLike[str]) -> None:
     The file holds the learner's parameters and what it learned, and no code. An earlier file at
     ``path`` is replaced only once the new one is complete. Any other estimator, on its own or
     inside a fastcs learner, is refused.
+
+    Parameters
+    ----------
+    model : fitted fastcs learner
+    path : str or path
+
+    See Also
+    --------
+    load
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import fastcs
+    >>> tree = fastcs.CostTreeClassifier().fit([[1], [2], [8], [9]], ["good", "good", "bad", "bad"])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     fastcs.save(tree, f"{folder}/tree.fastcs")
     """
     record = Record(written_by=f"fastcs {fastcs.__version__}", learner=learner_record(model))
     arrays: Arrays = []
@@ -41,6 +58,25 @@ def load(path: str | PathLike[str]) -> Any:
 
     Loading runs no code from the file. A file that is cut off, altered or of a newer format is
     refused with a ValueError that says so.
+
+    Parameters
+    ----------
+    path : str or path
+
+    Returns
+    -------
+    fitted fastcs learner
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import fastcs
+    >>> tree = fastcs.CostTreeClassifier().fit([[1], [2], [8], [9]], ["good", "good", "bad", "bad"])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     fastcs.save(tree, f"{folder}/tree.fastcs")
+    ...     loaded = fastcs.load(f"{folder}/tree.fastcs")
+    >>> loaded.predict([[0], [10]]).tolist()
+    ['good', 'bad']
     """
     try:
         contents = read_contents(Path(path))

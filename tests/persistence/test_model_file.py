@@ -91,6 +91,14 @@ def test_files_of_version_1_still_give_their_predictions(kind):
     np.testing.assert_allclose(model.predict_proba(table), wanted, atol=1e-9)
 
 
+@pytest.mark.parametrize("file", sorted(KEPT.glob("*.fastcs")), ids=lambda file: file.stem)
+def test_a_file_of_version_1_is_written_again_as_it_was(file, path):
+    fastcs.save(fastcs.load(file), path)
+    old, new = read_contents(file), read_contents(path)
+    assert json.dumps(new.model["learner"]) == json.dumps(old.model["learner"])
+    assert [array.tobytes() for array in new.arrays] == [array.tobytes() for array in old.arrays]
+
+
 @pytest.mark.parametrize(
     "labels",
     [
@@ -127,6 +135,12 @@ def test_costs_keep_their_form(costs, path):
     loaded = saved_and_loaded(model, path)
     assert (type(loaded.costs), repr(loaded.costs)) == (type(costs), repr(costs))
     np.testing.assert_array_equal(clone(loaded).fit(X, y).cost_matrix_, model.cost_matrix_)
+
+
+def test_a_table_of_costs_with_a_class_named_fit_is_no_estimator(path):
+    costs = pd.DataFrame([[0, 1], [5, 0]], ["fit", "unfit"], ["fit", "unfit"])
+    model = CostTreeClassifier(costs).fit([[0], [1]], ["fit", "unfit"])
+    pd.testing.assert_frame_equal(saved_and_loaded(model, path).costs, costs)
 
 
 def test_punctuation_and_binned_categories_survive(path):
