@@ -12,11 +12,11 @@ from fastcs.core.metrics import positive_class
 from fastcs.core.saturation import break_even_rates, constant_answer_costs
 from fastcs.data.simulation import bayes_limit
 from fastcs.kernels.common.arrays import Floats
-from fastcs.study.design.datasets import Dataset
+from fastcs.study.design.datasets import EncodedDataset
 from fastcs.study.design.description import CostsDescription
 
 
-class Prices(NamedTuple):
+class CostSetting(NamedTuple):
     """One cost matrix on one data set."""
 
     name: str
@@ -35,24 +35,24 @@ class Prices(NamedTuple):
         )
 
 
-def proportional_prices(shares: Floats, ratio: float, base_cost: float) -> Prices:
+def proportional_setting(shares: Floats, ratio: float, base_cost: float) -> CostSetting:
     """Zhu's proportional cost. Of two equally common classes, the later one counts as rarer."""
     rarity = np.argsort(np.argsort(-shares, kind="stable"))
     matrix = np.where(rarity[:, None] > rarity, base_cost * ratio, base_cost)
     np.fill_diagonal(matrix, 0)
     matrix = cost_matrix(matrix, np.arange(len(shares)))
-    return Prices(f"r={ratio:.15g}", ratio, matrix, positive_class(matrix, shares))
+    return CostSetting(f"r={ratio:.15g}", ratio, matrix, positive_class(matrix, shares))
 
 
-def named_prices(dataset: Dataset, shares: Floats, costs: Any) -> list[Prices]:
-    prices = []
+def named_settings(dataset: EncodedDataset, shares: Floats, costs: Any) -> list[CostSetting]:
+    settings = []
     for name, given in _by_name(costs).items():
         if not isinstance(name, str) or not name:
             raise InputError(f"The name of a cost matrix must be text, not {name!r}.")
         with about(f"Costs {name!r} on data set {dataset.name!r}"):
             matrix = cost_matrix(given, dataset.classes)
-        prices.append(Prices(name, None, matrix, positive_class(matrix, shares)))
-    return prices
+        settings.append(CostSetting(name, None, matrix, positive_class(matrix, shares)))
+    return settings
 
 
 def _by_name(costs: Any) -> Mapping[Any, Any]:

@@ -11,20 +11,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-import fastcs
 from fastcs.core.errors import InputError, about, check_number, listing
 from fastcs.core.labels import Labels, encode_labels
 from fastcs.data.datasets import SIMULATION_ROWS, load_dataset
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.schema import Features, learn_schema
 from fastcs.data.simulation import MINORITY, make_simulation
+from fastcs.io.table import read_table
 from fastcs.kernels.common.arrays import Floats, Ints
 
 _SIMULATION_KEYS = ("name", "minority", "rows")
 
 
 @dataclass(frozen=True)
-class Dataset:
+class EncodedDataset:
     name: str
     definition: str | dict[str, Any]  # as a study file has it
     X: Features  # as the user gave it, for learners that encode it themselves
@@ -58,8 +58,8 @@ def digest(header: object, content: Any = b"") -> str:
     return found.hexdigest()[:16]
 
 
-def load_datasets(given: Any) -> list[Dataset]:
-    datasets: list[Dataset] = []
+def load_datasets(given: Any) -> list[EncodedDataset]:
+    datasets: list[EncodedDataset] = []
     for name, source in _entries(given):
         if not isinstance(name, str) or not name:
             raise InputError(f"A data set's name must be text, not {name!r}.")
@@ -102,7 +102,7 @@ def _simulation_name(options: Mapping[str, Any]) -> Any:
     return f"simulation {100 * options['minority']:g}%"
 
 
-def _load(name: str, source: Any) -> Dataset:
+def _load(name: str, source: Any) -> EncodedDataset:
     minority = None
     definition: str | dict[str, Any] = {"name": name, "python": "X and y"}
     if isinstance(source, str):
@@ -131,17 +131,17 @@ def _load(name: str, source: Any) -> Dataset:
         raise InputError(f"X has {len(table):,} rows, but y has {len(labels):,} labels.")
     if len(classes) < 2:
         raise InputError(f"a study needs two classes or more, and y has {listing(classes)} alone.")
-    return Dataset(name, definition, X, table, labels, classes, minority)
+    return EncodedDataset(name, definition, X, table, labels, classes, minority)
 
 
 def _read_file(source: Mapping[str, Any]) -> tuple[Features, Any]:
     options = {key: value for key, value in source.items() if key not in ("name", "path")}
-    known = ["name", "path", *list(signature(fastcs.read_table).parameters)[1:]]
+    known = ["name", "path", *list(signature(read_table).parameters)[1:]]
     if unknown := [key for key in options if key not in known]:
         raise InputError(f"unknown key {listing(unknown)}; a file takes {listing(known, 20)}.")
     if not isinstance(source["path"], str | Path):
         raise InputError(f"path must be a file's name, not {source['path']!r}.")
-    table = fastcs.read_table(source["path"], **options)
+    table = read_table(source["path"], **options)
     if table.y is None:
         raise InputError("the key 'target' is missing: it names the column of the labels.")
     parts = {"costs": table.costs, "row weights": table.sample_weight, "test rows": table.test}

@@ -15,7 +15,7 @@ from fastcs.data.encoded import EncodedTable
 from fastcs.data.schema import Features
 from fastcs.data.simulation import make_simulation
 from fastcs.kernels.common.arrays import Floats, Ints
-from fastcs.study.design.datasets import Dataset
+from fastcs.study.design.datasets import EncodedDataset
 
 PROTOCOLS = ("cv", "fresh")
 
@@ -39,7 +39,7 @@ class Split(NamedTuple):
     seed: int  # for learners and filters
 
 
-def make_split(dataset: Dataset, sampling: Sampling, repeat: int, fold: int) -> Split:
+def make_split(dataset: EncodedDataset, sampling: Sampling, repeat: int, fold: int) -> Split:
     X, table, labels = dataset.X, dataset.table, dataset.labels
     random = _generator(sampling.seed, dataset.name, "rows", repeat)
     if sampling.protocol == "cv":

@@ -19,10 +19,12 @@ from distributed.comm import CommClosedError
 
 from fastcs import __version__
 from fastcs.core.errors import InputError
-from fastcs.study.design.grid import Row, Task
+from fastcs.study.design.grid import Task
+from fastcs.study.design.plan import Plan
 from fastcs.study.execution.conditions import WarningTally, fitting_conditions
-from fastcs.study.execution.fitting import Fitter, Plan
+from fastcs.study.execution.fitting import Fitter
 from fastcs.study.execution.threads import TICK_SECONDS, Deliver
+from fastcs.study.results.fits import FitRow
 
 BATCH_SECONDS = 0.5  # long beside Dask's cost per batch, short beside a person's patience
 MOST_BATCHES_PER_SECOND = 20  # on a large cluster batches grow, so that this process keeps up
@@ -32,8 +34,8 @@ _CONNECT_SECONDS = 10
 _PLUGIN_PREFIX = "fastcs-study-"
 
 
-class _Batch(NamedTuple):
-    rows: list[Row]
+class _BatchResult(NamedTuple):
+    rows: list[FitRow]
     seconds: float
     warnings: list[tuple[str, type[Warning], int]]
 
@@ -52,13 +54,13 @@ class _StudyPlugin(WorkerPlugin):
     def teardown(self, worker: Any) -> None:
         self.conditions.close()
 
-    def run(self, tasks: list[Task]) -> _Batch:
+    def run(self, tasks: list[Task]) -> _BatchResult:
         if self.version != __version__:
             raise InputError(f"A worker has fastcs {__version__}, but this is {self.version}.")
         start = time.perf_counter()
         with self.openmp.limit(limits=1):
             rows = [row for task in tasks for row in self.fitter.run(task)]
-        return _Batch(rows, time.perf_counter() - start, self.tally.drain())
+        return _BatchResult(rows, time.perf_counter() - start, self.tally.drain())
 
 
 def run_on_cluster(
@@ -115,11 +117,11 @@ class _Feeder:
         """Send batches until enough are under way, and say whether any is."""
         room = _BATCHES_PER_THREAD * max(1, sum(self._client.nthreads().values()))
         while len(self._pending) < room and (tasks := self._next_batch(room)):
-            batch = _Parcel(tasks)
+            batch = _TaskBatch(tasks)
             self._pending.add(self._client.submit(_run_batch, self._plugin, batch, pure=False))
         return bool(self._pending)
 
-    def _collect(self) -> list[_Batch]:
+    def _collect(self) -> list[_BatchResult]:
         """The batches that are done, after a short wait if none is."""
         for _ in range(_POLLS_PER_TICK):  # distributed.wait() would need a default client
             time.sleep(TICK_SECONDS / _POLLS_PER_TICK)
@@ -155,14 +157,14 @@ class _Feeder:
         return tasks
 
 
-class _Parcel:
+class _TaskBatch:
     """Dask would search every element of a plain list for futures."""
 
     def __init__(self, tasks: list[Task]) -> None:
         self.tasks = tasks
 
 
-def _run_batch(plugin: str, batch: _Parcel) -> _Batch | None:
+def _run_batch(plugin: str, batch: _TaskBatch) -> _BatchResult | None:
     study = get_worker().plugins.get(plugin)  # gone, if the study was stopped meanwhile
     return None if study is None else study.run(batch.tasks)
 

@@ -14,23 +14,15 @@ from fastcs.data.encoded import EncodedTable
 from fastcs.kernels.common.arrays import Ints
 from fastcs.kernels.common.scores import score_decisions
 from fastcs.study.design.arms import ARMS, NoisyRows, precision_and_recall
-from fastcs.study.design.cost_settings import Prices
-from fastcs.study.design.datasets import Dataset
-from fastcs.study.design.grid import Row, Task
+from fastcs.study.design.cost_settings import CostSetting
+from fastcs.study.design.grid import Task
 from fastcs.study.design.learners import Decide, LearnerAdapter
-from fastcs.study.design.splits import Sampling, Split, make_split
+from fastcs.study.design.plan import Plan
+from fastcs.study.design.splits import Split, make_split
+from fastcs.study.results.fits import FitRow
 
 _NO_SCORES = (nan, nan, nan, nan, False)
 _MAX_ERROR_LENGTH = 1_000
-
-
-class Plan(NamedTuple):
-    """All that a worker needs. Tasks point into it by position."""
-
-    datasets: list[Dataset]
-    prices: list[list[Prices]]  # for each data set
-    adapters: list[LearnerAdapter]
-    sampling: Sampling
 
 
 class Fitter:
@@ -43,17 +35,17 @@ class Fitter:
             lambda dataset, *keys: make_split(plan.datasets[dataset], plan.sampling, *keys)
         )
 
-    def run(self, task: Task) -> Iterator[Row]:
+    def run(self, task: Task) -> Iterator[FitRow]:
         """One row for each of the task's cells, as soon as it is known."""
         split = self._split(task.dataset, task.repeat, task.fold)
         fold = _NoisyFold(split, NoisyRows(split, task.noise, task.level))
-        adapters, prices = self._plan.adapters, self._plan.prices[task.dataset]
+        adapters, settings = self._plan.adapters, self._plan.cost_settings[task.dataset]
         for cell, learner, arm, costs in task.cells:
             yield (
                 cell,
                 task.repeat,
                 task.fold,
-                *fold.outcome(adapters[learner], arm, prices[costs]),
+                *fold.outcome(adapters[learner], arm, settings[costs]),
             )
 
 
@@ -77,28 +69,28 @@ class _NoisyFold:
         # Cells that share a fit are neighbours, so one model at a time is held.
         self._last_fit: tuple[Hashable, Decide, float] | None = None
 
-    def outcome(self, learner: LearnerAdapter, arm: str, prices: Prices) -> tuple[Any, ...]:
-        """The values of ``grid.MEASURES``, and the error."""
+    def outcome(self, learner: LearnerAdapter, arm: str, costs: CostSetting) -> tuple[Any, ...]:
+        """The values of ``fits.MEASURES``, and the error."""
         try:
-            training = self._training(arm, prices)
-            key = learner, training.identity, prices.name
+            training = self._training(arm, costs)
+            key = learner, training.identity, costs.name
             if key not in self._scores:
-                self._scores[key] = self._fit_and_score(learner, training, prices)
+                self._scores[key] = self._fit_and_score(learner, training, costs)
         except Exception as error:
             return *_NO_SCORES, nan, self._actual_noise, nan, nan, _error_text(error)
         return *self._scores[key], self._actual_noise, training.precision, training.recall, None
 
-    def _training(self, arm: str, prices: Prices) -> _Training:
-        key = (arm, prices.name) if ARMS[arm].uses_costs else arm
+    def _training(self, arm: str, costs: CostSetting) -> _Training:
+        key = (arm, costs.name) if ARMS[arm].uses_costs else arm
         if key not in self._trainings:
-            self._trainings[key] = self._clean(arm, prices)
+            self._trainings[key] = self._clean(arm, costs)
         return self._trainings[key]
 
-    def _clean(self, arm: str, prices: Prices) -> _Training:
+    def _clean(self, arm: str, costs: CostSetting) -> _Training:
         rows, choose = self._rows, ARMS[arm].keep
         if choose is None:
             return _Training(None, rows.table, rows.labels, nan, nan)
-        keep = choose(rows, prices.matrix)
+        keep = choose(rows, costs.matrix)
         labels = rows.labels[keep]
         if not len(labels):
             raise InputError(f"Cleaning by {arm!r} left no training row.")
@@ -106,17 +98,17 @@ class _NoisyFold:
         return _Training(identity, rows.table.take(keep), labels, *precision_and_recall(rows, keep))
 
     def _fit_and_score(
-        self, learner: LearnerAdapter, training: _Training, prices: Prices
+        self, learner: LearnerAdapter, training: _Training, costs: CostSetting
     ) -> tuple[Any, ...]:
-        split, matrix = self._split, prices.matrix
-        key = learner, training.identity, prices.name if learner.uses_costs else None
+        split, matrix = self._split, costs.matrix
+        key = learner, training.identity, costs.name if learner.uses_costs else None
         if self._last_fit is None or self._last_fit[0] != key:
             self._last_fit = None
             start = perf_counter()
             decide = learner.fit(split, training.table, training.labels, matrix)
             self._last_fit = key, decide, perf_counter() - start
         _, decide, seconds = self._last_fit
-        return *score_decisions(split.test_labels, decide(matrix), matrix, prices.positive), seconds
+        return *score_decisions(split.test_labels, decide(matrix), matrix, costs.positive), seconds
 
 
 def _error_text(error: Exception) -> str:

@@ -10,47 +10,45 @@ from rich import progress as bars
 from rich.console import Console
 
 from fastcs.core.errors import InputError, listing
-from fastcs.study.design.description import Description
-from fastcs.study.design.grid import Grid, Row, Rows
-from fastcs.study.design.identity import Part
+from fastcs.study.design.plan import Plan
 from fastcs.study.execution.conditions import WarningTally
-from fastcs.study.execution.fitting import Plan
 from fastcs.study.execution.threads import run_in_threads
+from fastcs.study.results.fits import FitArrays, FitBatch, FitRow
 from fastcs.study.results.results import Results
 from fastcs.study.results.store import open_store
 
 
 def run_plan(
     plan: Plan,
-    description: Description,
-    parts: list[Part],
     *,
     n_threads: int,
     out: str | PathLike[str] | None,
     scheduler: Any,
     progress: bool,
 ) -> Results:
-    grid, tally = Grid(description), WarningTally()
+    description = plan.describe()
+    fits, tally = FitArrays(description), WarningTally()
     with ExitStack() as stack:
         store = None
         if out is not None:
-            store = stack.enter_context(open_store(out, description, parts, grid))
-        n_wanted = int(grid.wanted().sum())
+            store = stack.enter_context(open_store(out, plan.parts(), fits))
+        wanted = fits.wanted()
+        n_wanted, tasks = int(wanted.sum()), fits.grid.tasks(wanted)
         advance = stack.enter_context(_progress_bar(description.n_fits, n_wanted, progress))
 
-        def deliver(arrived: list[Row]) -> None:
+        def deliver(arrived: list[FitRow]) -> None:
             if arrived:
-                rows = Rows.of(arrived)
-                grid.add(rows)
+                batch = FitBatch.of(arrived)
+                fits.add(batch)
                 if store is not None:
-                    store.add(rows)
+                    store.add(batch)
             advance(len(arrived))
 
         if scheduler is None:
-            run_in_threads(plan, grid.tasks(), deliver, tally, min(n_threads, n_wanted))
+            run_in_threads(plan, tasks, deliver, tally, min(n_threads, n_wanted))
         elif n_wanted:
-            _cluster_runner()(plan, grid.tasks(), deliver, tally, scheduler, n_wanted)
-    results = grid.results()
+            _cluster_runner()(plan, tasks, deliver, tally, scheduler, n_wanted)
+    results = Results(fits.to_frame(), description)
     _warn_once(results, tally)
     return results
 

@@ -12,11 +12,13 @@ from threading import Event, Lock, Thread
 import sklearn
 from threadpoolctl import ThreadpoolController
 
-from fastcs.study.design.grid import Row, Task
+from fastcs.study.design.grid import Task
+from fastcs.study.design.plan import Plan
 from fastcs.study.execution.conditions import WarningTally, fitting_conditions
-from fastcs.study.execution.fitting import Fitter, Plan
+from fastcs.study.execution.fitting import Fitter
+from fastcs.study.results.fits import FitRow
 
-Deliver = Callable[[list[Row]], None]
+Deliver = Callable[[list[FitRow]], None]
 
 TICK_SECONDS = 0.25
 _GRACE_SECONDS = 0.5  # how long an interrupted run waits for the fits under way
@@ -26,30 +28,30 @@ def run_in_threads(
     plan: Plan, tasks: Iterator[Task], deliver: Deliver, tally: WarningTally, n_threads: int
 ) -> None:
     with fitting_conditions(tally) as openmp:
-        crew = _Crew(Fitter(plan), tasks, openmp)
+        pool = _WorkerPool(Fitter(plan), tasks, openmp)
         # Daemons, so that a long fit does not keep an interrupted program alive.
-        threads = [Thread(target=crew.work, daemon=True) for _ in range(n_threads)]
+        threads = [Thread(target=pool.work, daemon=True) for _ in range(n_threads)]
         try:
             for thread in threads:
                 thread.start()
-            while not (_join(threads, TICK_SECONDS) or crew.stop.is_set()):
-                deliver(crew.collect())
+            while not (_join(threads, TICK_SECONDS) or pool.stop.is_set()):
+                deliver(pool.collect())
         finally:
-            crew.stop.set()
+            pool.stop.set()
             _join(threads, _GRACE_SECONDS)
-            deliver(crew.collect())
-    if crew.failure is not None:
-        raise crew.failure
+            deliver(pool.collect())
+    if pool.failure is not None:
+        raise pool.failure
 
 
-class _Crew:
+class _WorkerPool:
     def __init__(self, fitter: Fitter, tasks: Iterator[Task], openmp: ThreadpoolController) -> None:
         self._fitter = fitter
         self._tasks = tasks
         self._openmp = openmp
         self._settings = sklearn.get_config()
         self._lock = Lock()
-        self._rows: deque[Row] = deque()
+        self._rows: deque[FitRow] = deque()
         self.stop = Event()
         self.failure: BaseException | None = None
 
@@ -66,7 +68,7 @@ class _Crew:
             self.failure = failure
             self.stop.set()
 
-    def collect(self) -> list[Row]:
+    def collect(self) -> list[FitRow]:
         return [self._rows.popleft() for _ in range(len(self._rows))]
 
     def _next_task(self) -> Task | None:

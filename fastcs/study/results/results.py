@@ -26,6 +26,18 @@ class Results:
         study has fewer rows than ``description.n_fits``.
     description : Description
         The study's definition, each data set's classes and cost matrices, and library versions.
+
+    Examples
+    --------
+    >>> import fastcs
+    >>> results = fastcs.Study(["wdbc"], cost_ratios=[5], repeats=1).run()
+    >>> results.folds[["learner", "costs", "repeat", "fold"]]
+      learner costs  repeat  fold
+    0    tree   r=5       0     0
+    1    tree   r=5       0     1
+    2    tree   r=5       0     2
+    >>> results.description.datasets["wdbc"].classes
+    ['B', 'M']
     """
 
     def __init__(self, folds: pd.DataFrame, description: Description) -> None:
@@ -40,6 +52,15 @@ class Results:
         of the fits gave one constant answer. ``saturation_cost`` is the cost of the best such
         answer, and ``bayes_cost`` the least possible cost, where that is known. The means are over
         ``n_fits`` fits; ``n_failed`` more raised, the first of them with the message in ``error``.
+
+        Examples
+        --------
+        >>> import fastcs
+        >>> results = fastcs.Study(["wdbc"], cost_ratios=[1, 5], repeats=2).run()
+        >>> results.summary()[["costs", "saturation_cost", "n_fits"]].round(2)
+          costs  saturation_cost  n_fits
+        0   r=1             0.37       6
+        1   r=5             0.63       6
         """
         return summarise(self.folds, self.description)
 
@@ -80,6 +101,25 @@ class Results:
             ``n_missing`` ones of which a fit failed or has not run.
             Across data sets, best first: ``mean_rank``, Nemenyi's ``critical_difference``,
             Friedman's ``p_value``, the ``n_datasets`` ranked, and ``n_missing`` fits.
+
+        References
+        ----------
+        .. [1] C. Nadeau and Y. Bengio, "Inference for the generalization error", Machine Learning
+               52, 2003.
+        .. [2] S. Holm, "A simple sequentially rejective multiple test procedure", Scandinavian
+               Journal of Statistics 6, 1979.
+        .. [3] J. Demšar, "Statistical comparisons of classifiers over multiple data sets", Journal
+               of Machine Learning Research 7, 2006.
+
+        Examples
+        --------
+        >>> import fastcs
+        >>> from sklearn.dummy import DummyClassifier
+        >>> learners = {"tree": fastcs.CostTreeClassifier(), "constant": DummyClassifier()}
+        >>> results = fastcs.Study(["wdbc"], learners, repeats=2).run()
+        >>> results.compare()[["learner", "versus", "winner", "n_pairs"]]
+          learner    versus winner  n_pairs
+        0    tree  constant   tree        6
         """
         return compare(
             self.folds,
@@ -102,6 +142,13 @@ class Results:
             "ranks"; for the simulation also "sample", "boundaries" and "minority".
         **only
             Key columns, each with the value or list of values to draw: ``dataset="sick"``.
+
+        Examples
+        --------
+        >>> import fastcs
+        >>> results = fastcs.Study(["wdbc"], noise_levels=[0, 0.2], repeats=1).run()
+        >>> results.plot("accuracy").axes[0].get_ylabel()
+        'Accuracy'
         """
         from fastcs.report.figures.catalogue import draw
 
@@ -112,6 +159,14 @@ class Results:
 
         A ``path`` that does not end in ``.html`` is a folder. Besides the page, it gets the tables
         as CSV and LaTeX, and the figures as PNG and PDF.
+
+        Examples
+        --------
+        >>> import fastcs, tempfile
+        >>> results = fastcs.Study(["wdbc"], repeats=1).run()
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     results.report(f"{folder}/wdbc.html").name
+        'wdbc.html'
         """
         from fastcs.report.folder import write_report
 
@@ -129,6 +184,13 @@ class Results:
             Give a whole document, not a part to ``\\input``.
         **only
             Key columns, each with the value or list of values to show: ``dataset="sick"``.
+
+        Examples
+        --------
+        >>> import fastcs
+        >>> results = fastcs.Study(["wdbc"], repeats=1).run()
+        >>> "wdbc & 569 & 30 & 2 & 0.63 : 0.37" in results.to_latex("datasets")
+        True
         """
         from fastcs.report.tables.latex import to_latex
 

@@ -17,8 +17,9 @@ import numpy as np
 
 from fastcs.core.errors import InputError
 from fastcs.study.design.description import Description
-from fastcs.study.design.grid import AXES, ROW_FIELDS, Grid, Rows
+from fastcs.study.design.grid import AXES, Grid
 from fastcs.study.design.identity import Part, difference
+from fastcs.study.results.fits import ROW_FIELDS, FitArrays, FitBatch
 from fastcs.study.results.results import Results
 
 FORMAT_VERSION = 1
@@ -55,6 +56,23 @@ def load_results(folder: str | PathLike[str]) -> Results:
 
     The study may be finished, interrupted or still running. Where several studies have run in the
     folder, these are the cells of the last one.
+
+    Parameters
+    ----------
+    folder : str or path
+        The folder, or the ``study.sqlite`` in it.
+
+    Returns
+    -------
+    Results
+
+    Examples
+    --------
+    >>> import fastcs, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = fastcs.Study(["wdbc"], repeats=2).run(out=folder)
+    ...     fastcs.load_results(folder)
+    <Results: 6 of 6 fits; see .summary() and .folds>
     """
     path = Path(folder).expanduser()
     path = path if path.name == STORE_NAME else path / STORE_NAME
@@ -69,9 +87,9 @@ def load_results(folder: str | PathLike[str]) -> Results:
             raise InputError(
                 f"The study in {path.parent} was stopped before it began. Run it again."
             )
-        grid = Grid(description)
-        _read_fits(connection, grid, description.repeats)
-    return grid.results()
+        fits = FitArrays(description)
+        _read_fits(connection, fits)
+    return Results(fits.to_frame(), description)
 
 
 class Store:
@@ -83,7 +101,7 @@ class Store:
         stored = _cell_ids(connection)
         self._cell_ids = np.array([stored[key] for key in grid.cell_keys()])
 
-    def add(self, rows: Rows) -> None:
+    def add(self, rows: FitBatch) -> None:
         cell, repeat, fold = rows.keys
         block = np.empty((len(cell), len(ROW_FIELDS)), dtype=object)
         for i, column in enumerate([self._cell_ids[cell], repeat, fold, *rows.measures]):
@@ -100,10 +118,9 @@ class Store:
 
 
 @contextmanager
-def open_store(
-    folder: str | PathLike[str], description: Description, parts: list[Part], grid: Grid
-) -> Iterator[Store]:
-    """Claim a folder for a run, and put the fits that it already holds into ``grid``."""
+def open_store(folder: str | PathLike[str], parts: list[Part], fits: FitArrays) -> Iterator[Store]:
+    """Claim a folder for a run, and put the fits that it already holds into ``fits``."""
+    description, grid = fits.description, fits.grid
     path = Path(folder).expanduser() / STORE_NAME
     if path.parent.is_file():
         raise InputError(f"{path.parent} is a file; a study's results need a folder.")
@@ -118,7 +135,7 @@ def open_store(
                 _check_parts(connection, parts, path)
                 _warn_about_versions(_last_description(connection, path), description)
                 _record_run(connection, description, parts, grid)
-                _read_fits(connection, grid, description.repeats)
+                _read_fits(connection, fits)
                 store = Store(connection, path, grid)
             yield store
 
@@ -232,9 +249,9 @@ def _cell_ids(connection: sqlite3.Connection) -> dict[tuple[Any, ...], int]:
     return {cell[1:]: cell[0] for cell in cells}
 
 
-def _read_fits(connection: sqlite3.Connection, grid: Grid, n_repeats: int) -> None:
+def _read_fits(connection: sqlite3.Connection, fits: FitArrays) -> None:
     stored = _cell_ids(connection)
-    number_of = {stored[key]: number for number, key in enumerate(grid.cell_keys())}
+    number_of = {stored[key]: number for number, key in enumerate(fits.grid.cell_keys())}
     query = f"SELECT id, {', '.join(ROW_FIELDS)} FROM fits WHERE id > ? ORDER BY id LIMIT ?"
     last = 0
     while found := connection.execute(query, [last, _ROWS_PER_READ]).fetchall():
@@ -242,7 +259,7 @@ def _read_fits(connection: sqlite3.Connection, grid: Grid, n_repeats: int) -> No
         rows = [
             (number_of[row[1]], *row[2:])
             for row in found
-            if row[1] in number_of and row[2] < n_repeats
+            if row[1] in number_of and row[2] < fits.description.repeats
         ]
         if rows:
-            grid.add(Rows.of(rows))
+            fits.add(FitBatch.of(rows))

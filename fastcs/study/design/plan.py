@@ -1,0 +1,147 @@
+"""A study's plan: all that a worker needs to fit it, and all that a store needs to know it."""
+
+from functools import cached_property
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from fastcs.core.errors import InputError
+from fastcs.core.limits import MAX_FITS, check_limit
+from fastcs.kernels.common.arrays import Floats
+from fastcs.study.design.cost_settings import CostSetting, named_settings, proportional_setting
+from fastcs.study.design.datasets import EncodedDataset, digest
+from fastcs.study.design.description import DatasetDescription, Description
+from fastcs.study.design.identity import Part, learner_identity, library_versions
+from fastcs.study.design.learner_definitions import learner_definition
+from fastcs.study.design.learners import LearnerAdapter
+from fastcs.study.design.splits import Sampling
+
+
+class Plan:
+    """Tasks point by position into ``datasets``, ``adapters`` and ``cost_settings[dataset]``."""
+
+    def __init__(
+        self,
+        datasets: list[EncodedDataset],
+        adapters: list[LearnerAdapter],
+        sampling: Sampling,
+        settings: dict[str, Any],
+        costs: Any,
+    ) -> None:
+        self.datasets = datasets
+        self.adapters = adapters
+        self.sampling = sampling
+        self._settings = settings
+        for dataset in datasets:
+            _check_fits_protocol(dataset, sampling)
+        self.cost_settings = [self._cost_settings(dataset, costs) for dataset in datasets]
+        axes = [datasets, adapters, self.cost_settings[0]]
+        axes += [settings[key] for key in ("noise", "noise_levels", "cleaning")]
+        self.n_fits = prod(map(len, axes)) * settings["repeats"] * sampling.folds
+        check_limit("fits", self.n_fits, MAX_FITS, "Split the study, by data set for instance.")
+
+    def describe(self) -> Description:
+        return Description(
+            definition=self._definition(),
+            protocol=self.sampling.protocol,
+            folds=self.sampling.folds,
+            repeats=self._settings["repeats"],
+            n_fits=self.n_fits,
+            datasets={
+                dataset.name: self._describe_dataset(dataset, settings)
+                for dataset, settings in zip(self.datasets, self.cost_settings, strict=True)
+            },
+            versions=library_versions(),
+        )
+
+    def parts(self) -> list[Part]:
+        """What must be unchanged for stored fits to stand."""
+        sampling = {key: repr(value) for key, value in self.sampling._asdict().items()}
+        parts = [Part("the study", sampling, {})]
+        for learner in self.adapters:
+            identity = learner_identity(learner.estimator)
+            parts.append(Part(f"the learner {learner.name!r}", identity, {"learner": learner.name}))
+        for dataset, settings in zip(self.datasets, self.cost_settings, strict=True):
+            cells = {"dataset": dataset.name}
+            parts.append(Part(f"the data set {dataset.name!r}", self._digests[dataset.name], cells))
+            for costs in settings:
+                name = f"the costs {costs.name!r} on {dataset.name!r}"
+                identity = {"the matrix (from base_cost or costs)": str(costs.matrix.tolist())}
+                parts.append(Part(name, identity, cells | {"costs": costs.name}))
+        return parts
+
+    @cached_property
+    def _digests(self) -> dict[str, dict[str, str]]:
+        is_fresh = self.sampling.protocol == "fresh"
+        return {
+            dataset.name: {"minority": repr(dataset.minority)} if is_fresh else dataset.digests()
+            for dataset in self.datasets
+        }
+
+    def _shares(self, dataset: EncodedDataset) -> Floats:
+        if self.sampling.protocol == "fresh" and dataset.minority is not None:
+            return np.array([1 - dataset.minority, dataset.minority])
+        return dataset.shares
+
+    def _cost_settings(self, dataset: EncodedDataset, costs: Any) -> list[CostSetting]:
+        shares = self._shares(dataset)
+        if costs is not None:
+            return named_settings(dataset, shares, costs)
+        ratios, base_cost = self._settings["cost_ratios"], self._settings["base_cost"]
+        return [proportional_setting(shares, ratio, base_cost) for ratio in ratios]
+
+    def _definition(self) -> dict[str, Any]:
+        sampling = {key: v for key, v in self.sampling._asdict().items() if v is not None}
+        if self.sampling.protocol == "fresh":
+            del sampling["folds"]
+        definition = {
+            "datasets": [dataset.definition for dataset in self.datasets],
+            **self._settings,
+            **sampling,
+            "learners": {a.name: learner_definition(a.estimator) for a in self.adapters},
+        }
+        if "cost_ratios" not in definition:
+            labels = _plain_classes(self.datasets[0])
+            is_shared = all(_plain_classes(dataset) == labels for dataset in self.datasets)
+            definition["costs"] = {
+                costs.name: {"labels": labels, "matrix": costs.matrix.tolist()}
+                if is_shared
+                else {"python": "another matrix on each data set"}
+                for costs in self.cost_settings[0]
+            }
+        return definition
+
+    def _describe_dataset(
+        self, dataset: EncodedDataset, settings: list[CostSetting]
+    ) -> DatasetDescription:
+        n_test = self.sampling.test_size or round(len(dataset.labels) / self.sampling.folds)
+        n_train = self.sampling.train_size or len(dataset.labels) - n_test
+        shares = self._shares(dataset)
+        return DatasetDescription(
+            n_rows=n_train + n_test,
+            n_columns=len(dataset.table.schema.columns),
+            n_train=n_train,
+            n_test=n_test,
+            classes=_plain_classes(dataset),
+            shares=shares.tolist(),
+            fingerprint=digest(self._digests[dataset.name]),
+            costs={costs.name: costs.describe(shares, dataset.minority) for costs in settings},
+        )
+
+
+def _check_fits_protocol(dataset: EncodedDataset, sampling: Sampling) -> None:
+    if sampling.protocol == "fresh" and dataset.minority is None:
+        raise InputError(
+            f'protocol="fresh" draws new samples, which only the simulation can give; '
+            f'use "cv" for {dataset.name!r}.'
+        )
+    if len(dataset.labels) < sampling.folds:
+        raise InputError(
+            f"Data set {dataset.name!r} has {len(dataset.labels):,} rows, too few for "
+            f"{sampling.folds:,} folds."
+        )
+
+
+def _plain_classes(dataset: EncodedDataset) -> list[Any]:
+    return [c if isinstance(c, str | int | float) else str(c) for c in dataset.classes.tolist()]
