@@ -43,3 +43,8 @@ def test_every_dependency_is_imported_and_every_import_declared(requirements, gr
 def test_every_dependency_has_a_lower_bound_and_no_other(requirements):
     """So that ``make test-lowest`` tries it, and the package installs beside others."""
     assert [r for r in requirements if not re.fullmatch(r"[\w\[\]-]+>=[\d.]+", r)] == []
+
+
+def test_no_two_files_import_each_other(graph):
+    imports = {(m, n) for m in graph.modules for n in graph.find_modules_directly_imported_by(m)}
+    assert sorted((m, n) for m, n in imports if m < n and (n, m) in imports) == []

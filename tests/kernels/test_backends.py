@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -46,6 +47,12 @@ CHANGES = {
 def test_this_numba_still_has_the_internals():
     """Users lose only time if this fails, but they should not have to."""
     assert compiler.backend.__name__.endswith("internals")
+
+
+def test_internals_are_used_in_one_folder_only():
+    private = re.compile(r"llvmlite|numba\.(core|cpython|np|extending)|\b_nrt\b|no_c\w+_wrapper")
+    sources = set(ROOT.glob("fastcs/**/*.py")) - set(ROOT.glob("fastcs/kernels/jit/**/*.py"))
+    assert [path.name for path in sources if private.search(path.read_text("utf-8"))] == []
 
 
 @pytest.mark.parametrize("change", CHANGES)
