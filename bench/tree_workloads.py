@@ -79,12 +79,12 @@ def _finished(work):
     return work
 
 
-@kernel(branchy=True, _nrt=False)
+@kernel(branchy=True, allocates=False)
 def _initialise(work, sample, settings):
     initialise(work, sample, settings)
 
 
-@kernel(branchy=True, _nrt=False)
+@kernel(branchy=True, allocates=False)
 def _search_root(work):
     root, class_weights = work.stack.frames[0], work.stack.class_weights[0]
     enter(work.stack.frames, root, work.rows, class_weights)

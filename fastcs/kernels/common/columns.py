@@ -89,7 +89,7 @@ def _cell(column: Record, code: int) -> int:
     return column.first_cell + min(code, column.n_categories)
 
 
-@kernel(_nrt=False)
+@kernel(allocates=False)
 def _code_categories(
     matrix: Matrix, about: Records, codes: Ints, tally: Longs, entry_start: Longs
 ) -> None:
@@ -112,7 +112,7 @@ def _code_categories(
             entry_start[row + 1] += _cell(column, codes[i, row]) != column.usual_cell
 
 
-@kernel(_nrt=False)
+@kernel(allocates=False)
 def _list_entries(about: Records, codes: Ints, next_entry: Longs, entry_cell: Ints) -> None:
     for i in range(len(about)):
         if about[i].slot == UNSORTED:

@@ -6,12 +6,12 @@ leading bits, which nearly always tell the values apart, and an insertion sort s
 
 import numpy as np
 from numba import int64, uint32, uint64
-from numba.cpython.unsafe.numbers import leading_zeros
 
 from fastcs.kernels.common.arrays import Bytes, Ints, Longs
 from fastcs.kernels.common.keys import MISSING, RANK_SHIFT, copy_keys, rank_of, row_of, with_rank
 from fastcs.kernels.common.matrix import Matrix, value_at
 from fastcs.kernels.jit.addresses import AHEAD, prefetch
+from fastcs.kernels.jit.bits import leading_zeros
 from fastcs.kernels.jit.bundles import Bundle
 from fastcs.kernels.jit.compiler import kernel, subroutine
 
@@ -37,7 +37,7 @@ def make_sorter(n_rows: int) -> Sorter:
     return Sorter(ordinals, keys, spare, np.empty(1 << _DIGIT_BITS, np.int64))
 
 
-@kernel(_nrt=False)
+@kernel(allocates=False)
 def sort_column(
     matrix: Matrix, column: int, sorter: Sorter, order: Ints, ranks: Ints
 ) -> tuple[int, int]:

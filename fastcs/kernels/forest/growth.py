@@ -23,7 +23,7 @@ _VOTE_UNIT = 2.0**-35
 _LARGEST = np.finfo(np.float64).max
 
 
-@kernel(_nrt=False)
+@kernel(allocates=False)
 def initialise(work: ForestWorkspace, members: Ints, labels: Ints, bag_size: int) -> None:
     """Start a tree on a bag of the members. Any set of that size is as likely as any other."""
     state, n_in_bag = work.state[0], 0
@@ -38,7 +38,7 @@ def initialise(work: ForestWorkspace, members: Ints, labels: Ints, bag_size: int
     _add_node(work, 0, bag_size, bag_size, len(members), 0)
 
 
-@kernel(_nrt=False)
+@kernel(allocates=False)
 def grow(work: ForestWorkspace) -> bool:
     """Split the waiting nodes. False if it stopped for want of room for routes."""
     state = work.state[0]

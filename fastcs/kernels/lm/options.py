@@ -2,7 +2,7 @@
 
 from fastcs.kernels.jit import compiler
 
-kernel = compiler.kernel(fastmath={"contract"}, _nrt=False)
+kernel = compiler.kernel(fastmath={"contract"}, allocates=False)
 subroutine = compiler.subroutine(fastmath={"contract"})
 # For a function within a loop that has to vectorise.
 elementwise = compiler.subroutine(fastmath={"contract"}, forceinline=True)

@@ -25,7 +25,7 @@ from fastcs.kernels.tree.workspace import EMPTY, NONE, TreeWorkspace
 _ROWS_PER_CALL = 5_000_000  # visited before the loop lets Python answer Ctrl-C
 
 
-@kernel(branchy=True, _nrt=False)
+@kernel(branchy=True, allocates=False)
 def build(work: TreeWorkspace, sample: Sample, settings: Settings) -> bool:
     """Start a fit, or go on with one. False if it stopped early: ``enlarge`` and call again."""
     state, frames = work.state[0], work.stack.frames

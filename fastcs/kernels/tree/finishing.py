@@ -107,7 +107,7 @@ def _fill(
     return n_nodes, n_routes
 
 
-@kernel(branchy=True, nogil=False, _nrt=False)
+@kernel(branchy=True, nogil=False, allocates=False)
 def _measure(nodes: Records, about: Records, order: Ints) -> tuple[int, int, int]:
     """Upper bounds on the tree's nodes, its routes, and the outcomes of one split."""
     order[0], n_listed, done = 0, 1, 0
