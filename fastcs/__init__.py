@@ -22,10 +22,10 @@ if TYPE_CHECKING:
     from fastcs.core.saturation import rare_class_error as rare_class_error
     from fastcs.core.saturation import saturation_cost as saturation_cost
     from fastcs.core.saturation import saturation_error as saturation_error
-    from fastcs.data.datasets import load_dataset as load_dataset
     from fastcs.data.simulation import make_simulation as make_simulation
     from fastcs.data.simulation import simulation_posterior as simulation_posterior
-    from fastcs.io.table import read_table as read_table
+    from fastcs.io.datasets import load_dataset as load_dataset
+    from fastcs.io.loading import read_table as read_table
     from fastcs.learners.forest import CostForestClassifier as CostForestClassifier
     from fastcs.learners.lm import LMClassifier as LMClassifier
     from fastcs.learners.tree import CostTreeClassifier as CostTreeClassifier
@@ -43,8 +43,8 @@ _HOMES = class_names() | {
     "SaturationWarning": "fastcs.core.errors",
     "save": "fastcs.persistence.model_file",
     "load": "fastcs.persistence.model_file",
-    "load_dataset": "fastcs.data.datasets",
-    "read_table": "fastcs.io.table",
+    "load_dataset": "fastcs.io.datasets",
+    "read_table": "fastcs.io.loading",
     "make_simulation": "fastcs.data.simulation",
     "simulation_posterior": "fastcs.data.simulation",
     "add_label_noise": "fastcs.core.noise",

@@ -16,8 +16,9 @@ from fastcs.core.labels import Labels, encode_labels
 from fastcs.core.metrics import average_cost
 from fastcs.core.saturation import constant_answer_costs
 from fastcs.io.cost_file import costs_by_label, read_cost_file
+from fastcs.io.loading import load_table
 from fastcs.io.source import Options
-from fastcs.io.table import Table, load_table
+from fastcs.io.table import Table
 from fastcs.registry import LEARNERS
 from fastcs.study.design.learner_definitions import make_learner
 

@@ -6,23 +6,21 @@ import numpy as np
 import pandas as pd
 
 from fastcs.core.costs import cheapest_decision
-from fastcs.io.cells import Reading
 from fastcs.io.copies import Copier
 from fastcs.io.matching import Matcher
-from fastcs.io.source import Options, Source
+from fastcs.io.source import Source
 from fastcs.learners.base import CostClassifier
 
 _MOST_PROBABILITIES = 1_000_000  # at a time: a model may have a thousand classes
 
 
 def predictions(
-    model: CostClassifier, source: Source, options: Options, keep: Sequence[str]
+    model: CostClassifier, source: Source, keep: Sequence[str]
 ) -> Iterator[pd.DataFrame]:
     """At least one frame, so that a file without rows still gets a header."""
-    reading = Reading(source, options)
-    matcher = Matcher(reading, model.schema_)
+    matcher = Matcher(source, model.schema_)
     names = ["prediction", *(f"p_{label}" for label in model.classes_), "expected_cost"]
-    copier = Copier(reading, keep, taken=names)
+    copier = Copier(source, keep, taken=names)
     step, is_empty = _MOST_PROBABILITIES // len(names), True
     for block in source.blocks:
         if not len(block.lines):

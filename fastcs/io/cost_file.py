@@ -9,14 +9,14 @@ import numpy as np
 from fastcs.core.costs import cost_matrix
 from fastcs.core.errors import InputError, about, listing
 from fastcs.core.labels import Labels
-from fastcs.io.c5 import parse_file
-from fastcs.io.c5_grammar import parse_costs
-from fastcs.io.cells import Cells, Reading
+from fastcs.io.columns.cells import Cells, parse_each
+from fastcs.io.columns.numbers import parse_numbers
 from fastcs.io.formats import open_source
 from fastcs.io.matching import Vocabulary
-from fastcs.io.numbers import read_numbers
-from fastcs.io.source import Options, default_name, fold_name, repeated
-from fastcs.io.table import all_rows
+from fastcs.io.names import fold_name, repeated
+from fastcs.io.readers.c5 import parse_file
+from fastcs.io.readers.c5_grammar import parse_costs
+from fastcs.io.source import Options, all_rows
 from fastcs.kernels.common.arrays import Floats
 
 _LAYOUT = (
@@ -85,22 +85,15 @@ def _table_entries(path: Path, classes: Labels, given: Options) -> tuple[Entries
     """The costs in a table, and whether it is a matrix, which must have them all."""
     options = Options(encoding=given.encoding, decimal=given.decimal, numbers_may_be_names=True)
     source = open_source(path, options.expecting([*map(str, classes), *chain(*_LIST_HEADERS)]))
-    reading, block = Reading(source, options), all_rows(source)
-    columns = [
-        Cells(name, values, block.lines, reading)
-        for name, values in zip(source.names, block.columns, strict=True)
-    ]
-    columns = [
-        cells
-        for i, cells in enumerate(columns)
-        if cells.name != default_name(i) or cells.text.null_count < len(block.lines)
-    ]
+    block = all_rows(source)
+    columns = [Cells(source, block, i) for i in range(len(source.names))]
+    columns = [cells for cells in columns if not cells.is_spare]
     by_name = {fold_name(cells.name): cells for cells in columns}
     if any(header <= by_name.keys() for header in _LIST_HEADERS):
         true = _labels(by_name.get("true") or by_name["actual"])
-        costs = reading.each(_costs, [by_name["cost"]])[by_name["cost"]]
+        costs = _costs(by_name["cost"])
         if np.isnan(costs).any():
-            raise by_name["cost"].fault(np.isnan(costs), "is no cost.")
+            raise by_name["cost"].error(np.isnan(costs), "is no cost.")
         return list(zip(true, _labels(by_name["predicted"]), costs.tolist(), strict=True)), False
     if len(columns) <= len(classes):
         raise InputError(
@@ -122,7 +115,7 @@ def _table_entries(path: Path, classes: Labels, given: Options) -> tuple[Entries
     cost_columns = named if len(named) == len(true) else cost_columns  # the rest are remarks
     entries = [
         (label, cells.name, cost)
-        for cells, costs in reading.each(_costs, cost_columns).items()
+        for cells, costs in parse_each(source, _costs, cost_columns).items()
         for label, cost in zip(true, costs.tolist(), strict=True)
     ]
     return entries, True
@@ -130,11 +123,11 @@ def _table_entries(path: Path, classes: Labels, given: Options) -> tuple[Entries
 
 def _labels(cells: Cells) -> list[str]:
     if cells.text.null_count:
-        raise cells.fault(np.asarray(cells.text.is_null()), "is no label.")
+        raise cells.error(np.asarray(cells.text.is_null()), "is no label.")
     return cells.text.to_pylist()
 
 
 def _costs(cells: Cells) -> Floats:
-    costs = read_numbers(cells, required=True)
+    costs = parse_numbers(cells, required=True)
     assert costs is not None
     return costs

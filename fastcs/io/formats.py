@@ -1,16 +1,17 @@
 """Which reader a file gets, by its suffix."""
 
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
 from fastcs.core.errors import InputError
 from fastcs.core.limits import MAX_FILE_BYTES, check_limit
-from fastcs.io.arff import is_arff, open_arff
-from fastcs.io.c5 import open_c5, sibling
-from fastcs.io.delimited import open_delimited
-from fastcs.io.parquet import check_parquet_size, open_parquet
+from fastcs.io.readers.arff import is_arff, open_arff
+from fastcs.io.readers.c5 import open_c5, sibling
+from fastcs.io.readers.delimited import open_delimited
+from fastcs.io.readers.parquet import open_parquet
+from fastcs.io.readers.workbook import open_workbook
 from fastcs.io.source import Options, Source
-from fastcs.io.workbook import open_workbook
 
 _READERS = {
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), open_workbook),
@@ -38,11 +39,9 @@ def open_source(file: str | PathLike[str], options: Options, *, whole: bool = Tr
         if whole:
             size = path.stat().st_size
             check_limit(f"bytes in {path.name}", size, MAX_FILE_BYTES, "Use a sample of its rows.")
-            if reader is open_parquet:
-                check_parquet_size(path)
         if suffix == ".dat" and is_arff(path, options):
             reader = open_arff
-        return reader(path, options)
+        return replace(reader(path, options), options=options)
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror or error}.") from None
 

@@ -12,10 +12,11 @@ import pandas as pd
 
 from fastcs.core.errors import InputError, listing
 from fastcs.data.schema import Column, Schema
-from fastcs.io.cells import MISSING_WORDS, Cells, Reading, distinct, spread
-from fastcs.io.dates import read_dates
-from fastcs.io.numbers import read_numbers
-from fastcs.io.source import Block, Source, counted, fold, fold_name
+from fastcs.io.columns.cells import MISSING_WORDS, Cells, factorize, parse_each, per_cell
+from fastcs.io.columns.dates import parse_dates
+from fastcs.io.columns.numbers import parse_numbers
+from fastcs.io.names import fold, fold_name
+from fastcs.io.source import Block, Source, counted
 
 _NUMBER = re.compile(r"[-+]?[0-9]{1,40}(\.[0-9]{0,40}|,([0-9]{1,2}|[0-9]{4,40}))?")
 _TRUTHS = {
@@ -58,50 +59,48 @@ class Vocabulary:
 class Matcher:
     """Turns blocks of a file into frames that hold exactly a model's columns."""
 
-    def __init__(self, reading: Reading, schema: Schema, skipped: Iterable[int] = ()) -> None:
-        self._reading = reading
+    def __init__(self, source: Source, schema: Schema, skipped: Iterable[int] = ()) -> None:
+        self._source = source
         self._schema = schema
-        source = reading.source
-        ignored = source.positions(reading.options.ignore, "--ignore") | set(skipped)
+        ignored = source.positions(source.options.ignore, "--ignore") | set(skipped)
         self._positions = _find_columns(source, schema, ignored)
         self._vocabularies = [Vocabulary(column.categories) for column in schema.columns]
         self._unseen: Counter[str] = Counter()
         self._examples: dict[str, list[str]] = {}
 
     def frame(self, block: Block) -> pd.DataFrame:
-        values = self._reading.each(lambda i: self._read(i, block), range(len(self._positions)))
+        positions = range(len(self._positions))
+        values = parse_each(self._source, lambda i: self._parse(i, block), positions)
         return pd.DataFrame(dict(zip(self._schema.names, values.values(), strict=True)), copy=False)
 
     def note_unseen(self) -> None:
         """Call after the last block."""
         for name, count in self._unseen.items():
-            self._reading.note(
+            self._source.note(
                 f"{name!r} has values that the model never saw in {counted(count, 'row')}, such as "
                 f"{listing(self._examples[name])}. They count as missing."
             )
 
-    def _read(self, i: int, block: Block) -> Any:
-        column, position = self._schema.columns[i], self._positions[i]
-        name = self._reading.source.names[position]
-        cells = Cells(name, block.columns[position], block.lines, self._reading)
+    def _parse(self, i: int, block: Block) -> Any:
+        column, cells = self._schema.columns[i], Cells(self._source, block, self._positions[i])
         if column.kind == "number":
-            return read_numbers(cells, required=True)
+            return parse_numbers(cells, required=True)
         if column.kind == "date":
-            return read_dates(cells, required=True)
+            return parse_dates(cells, required=True)
         return self._categories(cells, column, self._vocabularies[i])
 
     def _categories(self, cells: Cells, column: Column, vocabulary: Vocabulary) -> pd.Categorical:
-        found, codes = distinct(cells.text)
+        found, codes = factorize(cells.text)
         texts = found.to_pylist()
         places = [vocabulary.find(text) for text in texts]
         is_new = [p is None and t not in MISSING_WORDS for p, t in zip(places, texts, strict=True)]
         if any(is_new):
-            self._unseen[column.name] += int(spread(is_new, codes, False).sum())
+            self._unseen[column.name] += int(per_cell(is_new, codes, False).sum())
             self._examples.setdefault(column.name, [texts[i] for i in np.flatnonzero(is_new)[:3]])
         new_codes = np.array([-1 if place is None else place for place in places], np.int32)
         categories = pd.Index(column.categories, dtype=object, tupleize_cols=False)
         return pd.Categorical.from_codes(
-            spread(new_codes, codes, -1), categories, ordered=column.kind == "ordered"
+            per_cell(new_codes, codes, -1), categories, ordered=column.kind == "ordered"
         )
 
 

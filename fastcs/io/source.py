@@ -1,7 +1,6 @@
 """What every format's reader is given, and what it hands back."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -9,16 +8,18 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from fastcs.core.errors import InputError, check_choice, check_number, listing
+from fastcs.core.limits import MAX_FILE_CELLS, MAX_ROWS, check_limit
 from fastcs.data.schema import Column
+from fastcs.io.names import fold_name, positions_of
 
 Lines = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 ColumnKey = str | int  # a name, or a position that counts from 1 (from the end if negative)
+BLOCK_CELLS = 2_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,6 +73,14 @@ class Block(NamedTuple):
 
 
 @dataclass
+class Format:
+    """A file's number or date format: its decimal mark, or its order of day and month."""
+
+    given: str | None  # by the user, or by the file's own declaration
+    seen: set[str] = field(default_factory=set)  # in columns that parse only one way
+
+
+@dataclass
 class Source:
     """An open file. All after ``blocks`` is what the format itself says about its columns."""
 
@@ -92,7 +101,22 @@ class Source:
     dates: str | None = None
     costs: dict[tuple[str, str], float] | None = None  # by (true, predicted)
     test: Path | None = None
-    n_unseen: int = 0  # last columns that a user does not see, and so does not count
+    n_hidden: int = 0  # last columns that a user does not see, and so does not count
+    n_rows: int = 0  # where the file states it ahead of the rows
+    options: Options = field(default_factory=Options)  # set by open_source
+    defers_ambiguity: bool = False  # see parse_each
+
+    @cached_property
+    def number_format(self) -> Format:
+        return Format(self.options.decimal)
+
+    @cached_property
+    def date_format(self) -> Format:
+        return Format(self.options.dates or self.dates)
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
 
     @property
     def unit(self) -> str:
@@ -108,7 +132,7 @@ class Source:
                 f"{flag} {key!r} fits columns {listing(i + 1 for i in found)} of {self.path.name}. "
                 "Give its position."
             )
-        width = len(self.names) - self.n_unseen
+        width = len(self.names) - self.n_hidden
         number = {"first": "1", "last": "-1"}.get(str(key), str(key))
         if re.fullmatch(r"-?[0-9]{1,9}", number) and 0 < abs(int(number)) <= width:
             return int(number) - 1 if int(number) > 0 else width + int(number)
@@ -130,29 +154,28 @@ class Source:
         }
 
 
-def fold(text: str) -> str:
-    """``text`` without what people vary as they type: case, spaces, Unicode form, a full stop."""
-    folded = "".join(unicodedata.normalize("NFKC", text).casefold().split())
-    return folded.removesuffix(".") or folded
+def all_rows(source: Source) -> Block:
+    def check_size(n_rows: int) -> None:
+        check_limit(f"rows in {name}", n_rows, MAX_ROWS, "Use a sample.")
+        check_limit(f"cells in {name}", n_rows * len(source.names), MAX_FILE_CELLS, "Use a sample.")
+
+    blocks, n_rows, name = [], 0, source.path.name
+    check_size(source.n_rows)
+    for block in source.blocks:
+        blocks.append(block)
+        check_size(n_rows := n_rows + len(block.lines))
+    if not n_rows:
+        raise InputError(f"{name} has no rows of data.")
+    if len(blocks) == 1:
+        return blocks[0]
+    columns = zip(*(block.columns for block in blocks), strict=True)
+    lines = np.concatenate([block.lines for block in blocks])
+    return Block([pa.chunked_array(parts) for parts in columns], lines)
 
 
-def fold_name(name: str) -> str:
-    return re.sub(r"(?<=\w)[_-](?=[^\W\d])|_", "", fold(name))
-
-
-def positions_of(name: str, names: Sequence[str]) -> list[int]:
-    """The columns of exactly this name, or else those that differ only in spelling."""
-    exact = [i for i, other in enumerate(names) if other == name]
-    return exact or [i for i, other in enumerate(names) if fold_name(other) == fold_name(name)]
-
-
-def default_name(position: int) -> str:
-    return f"column{position + 1}"
-
-
-def repeated(names: Iterable[str]) -> list[str]:
-    index = pd.Index(list(names))
-    return index[index.duplicated()].unique().tolist()
+def mask_of(condition: Any) -> Mask:
+    """An Arrow condition as a NumPy mask, false where it is null."""
+    return np.asarray(condition.fill_null(False))
 
 
 def counted(count: int, noun: str) -> str:

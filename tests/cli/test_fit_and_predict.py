@@ -10,7 +10,8 @@ from numpy.testing import assert_allclose
 import fastcs
 from fastcs.cli.main import main
 from fastcs.data.loans import make_loans
-from fastcs.io import formats, text
+from fastcs.io import formats
+from fastcs.io.readers import text
 
 FIT = "fit loans.csv --target risk --out m.fastcs"
 
@@ -113,7 +114,7 @@ def test_without_a_header_columns_are_taken_in_order(command, loans):
 def test_predict_streams(command, loans, monkeypatch):
     command(FIT)
     whole = command("predict m.fastcs loans.csv --keep 1").stdout
-    monkeypatch.setattr(text, "BLOCK_CHARACTERS", 4_000)
+    monkeypatch.setattr(text, "CHUNK_CHARACTERS", 4_000)
     monkeypatch.setattr(formats, "MAX_FILE_BYTES", 1)
     assert command("predict m.fastcs loans.csv --keep 1").stdout == whole
     with Path("loans.csv").open("a") as stream:

@@ -40,7 +40,7 @@ def test_counts(data_folder, facts):
 
 
 def cells(*frames):
-    return pd.concat(frames).astype(object).fillna("?").to_numpy().tolist()
+    return pd.concat(frames).astype(object).to_numpy(na_value="?").tolist()
 
 
 def test_the_same_rows_in_two_formats_agree(data_folder):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from fastcs import read_table
 from fastcs.core.errors import InputError
 from fastcs.data.schema import Column
-from fastcs.io import c5_grammar
+from fastcs.io.readers import c5_grammar
 
 NAMES = """\
 | Loans

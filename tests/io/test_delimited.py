@@ -10,9 +10,9 @@ from pandas.testing import assert_frame_equal
 
 from fastcs import read_table
 from fastcs.core.errors import InputError
-from fastcs.io import formats, text
-from fastcs.io.source import Options
-from fastcs.io.table import all_rows
+from fastcs.io import formats
+from fastcs.io.readers import text
+from fastcs.io.source import Options, all_rows
 
 CLEAN = """\
 amount,rate,purpose,opened,risk
@@ -28,7 +28,9 @@ EXPECTED = pd.DataFrame(
         "amount": [1200.0, 800, -15, 3000],
         "rate": [0.5, np.nan, 12.25, 7.5],
         "purpose": pd.Categorical(["new car", "study"] * 2),
-        "opened": pd.to_datetime(["2024-01-31", "2023-12-01", "2024-02-13", "2024-03-05"]),
+        "opened": pd.to_datetime(["2024-01-31", "2023-12-01", "2024-02-13", "2024-03-05"]).as_unit(
+            "us"
+        ),
     }
 )
 SPELLINGS = {
@@ -88,7 +90,7 @@ def test_rows_and_lines_do_not_depend_on_where_blocks_end(tmp_path_factory, rows
     path = tmp_path_factory.getbasetemp() / "blocks.csv"
     path.write_text(stream.getvalue())
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(text, "BLOCK_CHARACTERS", size)
+        patch.setattr(text, "CHUNK_CHARACTERS", size)
         block = all_rows(formats.open_source(path, Options(separator=",", header_line=1)))
     assert list(zip(*(cells.to_pylist() for cells in block.columns), strict=True)) == rows
     assert block.lines.tolist() == lines[1:]
@@ -178,11 +180,11 @@ def test_without_a_target_all_columns_are_features(read):
     ("limit", "message"),
     [
         ("formats.MAX_FILE_BYTES", "bytes in loans.csv"),
-        ("layout.MAX_COLUMNS", "5 columns in loans.csv"),
-        ("table.MAX_ROWS", "4 rows in loans.csv"),
-        ("table.MAX_FILE_CELLS", "20 cells in loans.csv"),
-        ("categories.MAX_CLASSES", "2 classes in 'risk'"),
-        ("categories.MAX_CATEGORIES", "2 categories in 'purpose'"),
+        ("readers.layout.MAX_COLUMNS", "5 columns in loans.csv"),
+        ("source.MAX_ROWS", "4 rows in loans.csv"),
+        ("source.MAX_FILE_CELLS", "20 cells in loans.csv"),
+        ("columns.categories.MAX_CLASSES", "2 classes in 'risk'"),
+        ("columns.categories.MAX_CATEGORIES", "2 categories in 'purpose'"),
     ],
 )
 def test_limits(read, monkeypatch, limit, message):
@@ -192,7 +194,7 @@ def test_limits(read, monkeypatch, limit, message):
 
 
 def test_a_file_without_line_ends_is_refused(read, monkeypatch):
-    monkeypatch.setattr(text, "BLOCK_CHARACTERS", 10)
+    monkeypatch.setattr(text, "CHUNK_CHARACTERS", 10)
     monkeypatch.setattr(text, "MAX_LINE_CHARACTERS", 100)
     with pytest.raises(InputError, match="a line of more than the limit of 100"):
         read("a," * 100)

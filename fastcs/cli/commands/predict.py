@@ -30,7 +30,7 @@ def predict(
     learner = load(model.expanduser())
     options = reading_options(spelling).expecting(learner.schema_.names)
     source = open_source(file, options, whole=False)
-    n_rows = write_frames(predictions(learner, source, options, keep or []), out)
+    n_rows = write_frames(predictions(learner, source, keep or []), out)
     destination = f", in {out}" if out else ""
     done = f"{source.path.name} ({source.form}): {counted(n_rows, 'prediction')}{destination}"
     print(done, file=sys.stderr)

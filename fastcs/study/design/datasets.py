@@ -13,11 +13,12 @@ import pandas as pd
 
 from fastcs.core.errors import InputError, about, check_number, listing
 from fastcs.core.labels import Labels, encode_labels
-from fastcs.data.datasets import SIMULATION_ROWS, load_dataset
+from fastcs.data.datasets import SIMULATION_ROWS
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.schema import Features, learn_schema
 from fastcs.data.simulation import MINORITY, make_simulation
-from fastcs.io.table import read_table
+from fastcs.io.datasets import load_dataset
+from fastcs.io.loading import read_table
 from fastcs.kernels.common.arrays import Floats, Ints
 
 _SIMULATION_KEYS = ("name", "minority", "rows")

@@ -14,8 +14,9 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 
 from fastcs.core.errors import InputError, listing
 from fastcs.core.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES, check_limit
-from fastcs.io.layout import HEAD_ROWS, Row, data_rows, find_layout, names_found
-from fastcs.io.source import Block, Options, Source, positions_of
+from fastcs.io.names import positions_of
+from fastcs.io.readers.layout import HEAD_ROWS, HeadRow, data_rows, find_layout, names_found
+from fastcs.io.source import Block, Options, Source
 
 Grid = list[list[Any]]
 
@@ -87,9 +88,9 @@ def _choose_sheet(
     return best.name, best.to_python(), best.start[0] + 1
 
 
-def _head(grid: Grid, first_line: int, options: Options) -> list[Row]:
+def _head(grid: Grid, first_line: int, options: Options) -> list[HeadRow]:
     rows = (
-        Row(line, [_text(cell, ".").strip() for cell in cells])
+        HeadRow(line, [_text(cell, ".").strip() for cell in cells])
         for line, cells in enumerate(grid, first_line)
         if line >= (options.header_line or 1)
     )

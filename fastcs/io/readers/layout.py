@@ -13,23 +13,15 @@ import pyarrow.compute as pc
 
 from fastcs.core.errors import InputError, listing
 from fastcs.core.limits import MAX_COLUMNS, check_limit
-from fastcs.io.source import (
-    Block,
-    Mask,
-    Options,
-    counted,
-    default_name,
-    excerpt,
-    fold_name,
-)
-from fastcs.io.text import mask_of
+from fastcs.io.names import default_name, fold_name
+from fastcs.io.source import Block, Mask, Options, counted, excerpt, mask_of
 
 HEAD_ROWS = 100  # the header is among this many first rows that are not empty
 _NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,/:-]*([eE][-+]?\d+)?")  # or a date
 _TOTAL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
 
 
-class Row(NamedTuple):
+class HeadRow(NamedTuple):
     line: int
     cells: list[str]  # stripped
 
@@ -49,7 +41,7 @@ class Layout(NamedTuple):
     least_cells: int  # that a row must have: separators after the last name are optional
 
 
-def find_layout(path: Path, head: list[Row], options: Options, notes: list[str]) -> Layout:
+def find_layout(path: Path, head: list[HeadRow], options: Options, notes: list[str]) -> Layout:
     """The columns of a file whose first rows that are not empty are ``head``."""
     if options.header_line and not (head and head[0].line == options.header_line):
         raise InputError(f"--header-line: line {options.header_line} of {path.name} is empty.")
@@ -74,19 +66,19 @@ def find_layout(path: Path, head: list[Row], options: Options, notes: list[str])
     return _under(head[at])
 
 
-def _under(header: Row) -> Layout:
+def _under(header: HeadRow) -> Layout:
     names = [" ".join(cell.split()) or default_name(i) for i, cell in enumerate(header.cells)]
     return Layout(names, True, header.line + 1, max(header.filled) + 1)
 
 
-def _without_header(head: list[Row], at: int, notes: list[str]) -> Layout:
+def _without_header(head: list[HeadRow], at: int, notes: list[str]) -> Layout:
     _note_title(head, at, notes)
     width = len(head[at].cells)
     used = max(max(row.filled) for row in head[at:]) + 1
     return Layout([default_name(i) for i in range(width)], False, head[at].line, min(used, width))
 
 
-def _note_title(head: list[Row], at: int, notes: list[str]) -> None:
+def _note_title(head: list[HeadRow], at: int, notes: list[str]) -> None:
     if at:
         title = excerpt(" ".join(filter(None, head[0].cells)))
         notes.append(
@@ -95,7 +87,7 @@ def _note_title(head: list[Row], at: int, notes: list[str]) -> None:
         )
 
 
-def _first_data_position(head: list[Row]) -> int:
+def _first_data_position(head: list[HeadRow]) -> int:
     """Below any title, which is one cell, or a line with under half the cells of the others."""
     usual = Counter(len(row.cells) for row in reversed(head)).most_common(1)[0][0]
     rows = (
@@ -112,7 +104,7 @@ def names_found(cells: list[str], options: Options) -> int:
     return len(words & options.folded_names) if words else 0
 
 
-def _header_position(head: list[Row], options: Options) -> int:
+def _header_position(head: list[HeadRow], options: Options) -> int:
     """The row with the expected names, or else the first that spans the columns in use."""
     counts = Counter(i for row in head for i in row.filled)
     used = {i for i, count in counts.items() if 2 * count > len(head)} or set(counts)
@@ -130,7 +122,7 @@ def _header_position(head: list[Row], options: Options) -> int:
     return above[-1] if is_data else spanning
 
 
-def _is_data(head: list[Row], at: int, options: Options) -> bool:
+def _is_data(head: list[HeadRow], at: int, options: Options) -> bool:
     """Whether a row is like those below it: numbers above numbers, or values that recur."""
     cells, below = head[at].cells, head[at + 1 :]
     if cells[:3] == ["0", "1", "2"] and cells[:-1] == [str(i) for i in range(len(cells) - 1)]:

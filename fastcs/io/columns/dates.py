@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from fastcs.io.cells import Cells, distinct, matches, spread
+from fastcs.io.columns.cells import Cells, factorize, matches, per_cell
 from fastcs.io.source import excerpt
 from fastcs.kernels.common.arrays import Ints
 
@@ -17,14 +18,15 @@ _MONTHS = "january february march april may june july august september october n
 _DAY = r"(\d\d?)(?:st|nd|rd|th)?"
 _END = r"($|[ t,])"
 _SHAPE = r"\d[-/. ,]+\w+[-/. ,]+\d|\pL{3}\.? \d\w*,? \d|^\d{8}$"
+_400_YEARS = np.timedelta64(146_097, "D")
 _NOT_A_TIME = np.datetime64("NaT", "us")
 
 
-def read_dates(cells: Cells, *, required: bool) -> Dates | None:
+def parse_dates(cells: Cells, *, required: bool) -> Dates | None:
     """The column's dates. None if it holds something else, unless they are ``required``."""
     if cells.stores_dates:
         return np.asarray(cells.values).astype("datetime64[us]")
-    found, codes = distinct(cells.quantities)
+    found, codes = factorize(cells.quantities)
     if not required and 2 * matches(found, _SHAPE).sum() <= len(found):
         return None
     text = _year_first(found)
@@ -32,7 +34,7 @@ def read_dates(cells: Cells, *, required: bool) -> Dates | None:
     is_date = ~np.isnat(readings["day-first"]) | ~np.isnat(readings["month-first"])
     if not cells.holds("date", is_date, codes, required=required):
         return None
-    return spread(readings[_order(cells, readings, found, codes)], codes, _NOT_A_TIME)
+    return per_cell(readings[_order(cells, readings, found, codes)], codes, _NOT_A_TIME)
 
 
 def _year_first(text: Any) -> Any:
@@ -73,35 +75,37 @@ def _parse(text: Any) -> Dates:
         text = pc.replace_substring_regex(text, pattern, replacement)
     is_afternoon = matches(text, r"T(0?\d|1[01]):.*pm$")
     text = pc.replace_substring_regex(text, r"(T[\d:.]+) ?[ap]m$", r"\1")
-    marked = pc.if_else(pc.starts_with(text, "y"), pc.utf8_slice_codeunits(text, 1), None)
-    marked = pc.if_else(matches(marked, r"^\d{4}-\d\d?-\d"), marked, None)
-    stamps = pd.to_datetime(marked.to_pandas(), format="ISO8601", utc=True, errors="coerce")
+    parts = pc.extract_regex(text, r"^y(?P<year>\d{4})(?P<rest>-\d\d?-\d(?s:.*))").flatten()
+    # pandas 2 knows only the years 1678 to 2261, but the calendar repeats itself every 400.
+    cycles, years = np.divmod(np.asarray(parts[0].cast(pa.int64()).fill_null(0)) - 1800, 400)
+    shifted = pc.binary_join_element_wise(pa.array(years + 1800).cast(pa.string()), parts[1], "")
+    stamps = pd.to_datetime(shifted.to_pandas(), format="ISO8601", utc=True, errors="coerce")
     dates = stamps.dt.tz_localize(None).to_numpy().astype("datetime64[us]")
-    return dates + is_afternoon * np.timedelta64(12, "h")
+    return dates + cycles * _400_YEARS + is_afternoon * np.timedelta64(12, "h")
 
 
 def _order(cells: Cells, readings: dict[str, Dates], found: Any, codes: Ints) -> str:
-    convention = cells.reading.dates
+    format_ = cells.source.date_format
     fails = {order: np.isnat(dates) for order, dates in readings.items()}
-    if convention.given:
-        if fails[convention.given].any():
-            strays = spread(fails[convention.given], codes, False)
-            raise cells.fault(strays, f"is not a date that is written {convention.given}.")
-        return convention.given
+    if format_.given:
+        if fails[format_.given].any():
+            invalid = per_cell(fails[format_.given], codes, False)
+            raise cells.error(invalid, f"is not a date that is written {format_.given}.")
+        return format_.given
     possible = [order for order in readings if not fails[order].any()]
     if not possible:
-        rare, usual = sorted((spread(fail, codes, False) for fail in fails.values()), key=np.sum)
+        rare, usual = sorted((per_cell(fail, codes, False) for fail in fails.values()), key=np.sum)
         other = excerpt(cells.text[int(usual.argmax())])
-        raise cells.fault(rare, f"has day and month the other way round from {other}.")
+        raise cells.error(rare, f"has day and month the other way round from {other}.")
     differs = readings["day-first"] != readings["month-first"]
     if len(possible) == 1:
-        convention.seen.add(possible[0])
+        format_.seen.add(possible[0])
     elif differs.any():
         has_points = matches(found.filter(differs), r"^\d+\.").all()  # nobody writes month.day.year
-        if order := convention.settle("day-first" if has_points else None):
+        if order := cells.resolve(format_, "day-first" if has_points else None):
             return order
-        raise cells.fault(
-            spread(differs, codes, False),
+        raise cells.error(
+            per_cell(differs, codes, False),
             "may have the day or the month first. Pass --dates day-first or --dates month-first.",
         )
     return possible[0]

@@ -9,20 +9,22 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from fastcs.core.errors import InputError, listing
-from fastcs.core.limits import MAX_COLUMNS, MAX_FILE_CELLS, MAX_ROWS, check_limit
+from fastcs.core.limits import MAX_COLUMNS, check_limit
 from fastcs.data.schema import Column
-from fastcs.io.source import Block, Options, Source
-
-_BLOCK_CELLS = 2_000_000
+from fastcs.io.source import BLOCK_CELLS, Block, Options, Source
 
 
 def open_parquet(path: Path, options: Options) -> Source:
-    file = _open(path)
+    try:
+        file = pq.ParquetFile(pa.OSFile(str(path)), buffer_size=1 << 20, pre_buffer=False)
+    except pa.ArrowException as error:
+        raise InputError(f"{path.name} cannot be read as Parquet: {error}") from None
     schema = file.schema_arrow
     check_limit(f"columns in {path.name}", len(schema), MAX_COLUMNS, "Select columns first.")
     kept = [field for field in schema if _is_plain(field.type)]
     names = [field.name for field in kept]
     source = Source(path, "Parquet", names, _blocks(path, file, names), stores_types=True)
+    source.n_rows = file.metadata.num_rows
     if nested := [field.name for field in schema if not _is_plain(field.type)]:
         source.notes.append(f"Left out, as neither numbers, dates nor text: {listing(nested)}.")
     source.unused = [name for name in names if name.startswith("__index_level_")]  # from pandas
@@ -34,28 +36,13 @@ def open_parquet(path: Path, options: Options) -> Source:
     return source
 
 
-def check_parquet_size(path: Path) -> None:
-    """For reading a file whole: its size on disk says little of that in memory."""
-    with _open(path) as file:
-        n_rows, n_columns = file.metadata.num_rows, file.metadata.num_columns
-    check_limit(f"rows in {path.name}", n_rows, MAX_ROWS, "Use a sample.")
-    check_limit(f"cells in {path.name}", n_rows * n_columns, MAX_FILE_CELLS, "Use a sample.")
-
-
-def _open(path: Path) -> Any:
-    try:
-        return pq.ParquetFile(pa.OSFile(str(path)), buffer_size=1 << 20, pre_buffer=False)
-    except pa.ArrowException as error:
-        raise InputError(f"{path.name} cannot be read as Parquet: {error}") from None
-
-
 def _is_plain(kind: Any) -> bool:
     is_bytes = "binary" in str(kind) or isinstance(kind, pa.BaseExtensionType)
     return not (pa.types.is_nested(kind) or is_bytes)
 
 
 def _blocks(path: Path, file: Any, names: list[str]) -> Iterator[Block]:
-    start, n_rows = 1, max(_BLOCK_CELLS // max(len(names), 1), 100)
+    start, n_rows = 1, max(BLOCK_CELLS // max(len(names), 1), 100)
     try:
         with file:
             for batch in file.iter_batches(n_rows, columns=list(dict.fromkeys(names))):

@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
-import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastcs.core.errors import InputError, listing
-from fastcs.io import c5_grammar
-from fastcs.io.delimited import open_delimited
+from fastcs.io.readers import c5_grammar
+from fastcs.io.readers.delimited import open_delimited
+from fastcs.io.readers.text import Chunk, SplitRow, blocks_of, chunks, regular_block
 from fastcs.io.source import Block, Options, Source, counted
-from fastcs.io.text import Passage, Rows, mask_of, passages
 
 Parsed = TypeVar("Parsed")
 
@@ -32,7 +32,7 @@ def open_c5(path: Path, options: Options) -> Source:
         source = open_delimited(path, options)
         source.notes.append(f"{names_path.name} is taken for prose: it declares no columns.")
         return source
-    blocks = _blocks(path, passages(path, options.encoding), names)
+    blocks = _blocks(path, chunks(path, options.encoding), names)
     source = Source(path, f"C5.0, by {names_path.name}", list(names.columns), blocks)
     source.declared, source.target, source.unused = names.columns, names.target, names.unused
     source.may_hold_identifiers = False  # its owner declares those as label or ignore
@@ -54,49 +54,50 @@ def open_c5(path: Path, options: Options) -> Source:
 
 
 def parse_file(path: Path, options: Options, parse: Callable[[str], Parsed]) -> Parsed:
-    text = "".join(passage.text for passage in passages(path, options.encoding))
+    text = "".join(chunk.text for chunk in chunks(path, options.encoding))
     try:
         return parse(text)
     except InputError as error:
         raise InputError(f"{path.name}, {error}") from None
 
 
-def _blocks(path: Path, text: Iterator[Passage], names: c5_grammar.Names) -> Iterator[Block]:
+def _blocks(path: Path, text: Iterator[Chunk], names: c5_grammar.Names) -> Iterator[Block]:
     width = len(names.columns)
-    class_is_last = list(names.columns)[-1] == names.target
-    for passage in text:
-        rows = _split(passage, text, width)
-        lengths = rows.lengths
-        # Cases that await a prediction may all lack their class.
-        expected = width - 1 if class_is_last and (lengths == width - 1).all() else width
-        for i in np.flatnonzero(lengths != expected)[:1]:
-            raise InputError(
-                f"{path.name}, line {rows.lines[i]}: {counted(lengths[i], 'value')}, but the "
-                f".names file declares {width}. Values stand between commas; ? is a missing one."
-            )
-        yield rows.block(width)
+    # Cases that await a prediction may all lack their class.
+    least = max(width - (list(names.columns)[-1] == names.target), 1)
+    for chunk in text:
+        if block := _plain_block(chunk, width) or _plain_block(chunk, least):
+            classes = [pa.nulls(len(block.lines), pa.string())] * (width - len(block.columns))
+            yield Block([*block.columns, *classes], block.lines)
+            continue
+        rows = list(_rows(chunk, text, width))
+        expected = least if all(len(row) == least for _, row in rows) else width
+        for line, row in rows:
+            if len(row) != expected:
+                raise InputError(
+                    f"{path.name}, line {line}: {counted(len(row), 'value')}, but the .names "
+                    f"file declares {width}. Values stand between commas; ? is a missing one."
+                )
+        yield from blocks_of(rows, width)
 
 
-def _split(passage: Passage, rest: Iterator[Passage], width: int) -> Rows:
-    lines, numbers = passage.lines()
-    if "|" in passage.text:
-        lines = pc.replace_substring_regex(lines, r"\|.*", "")
-    lines = pc.utf8_trim_whitespace(lines)
-    if "\\" in passage.text or mask_of(pc.match_substring_regex(lines, r",$|\.\s")).any():
-        return _split_by_grammar(passage, rest, width)
-    lines = pc.replace_substring_regex(lines, r"\s\s+|\t", " ")
-    lines = pc.if_else(pc.ends_with(lines, "."), pc.utf8_slice_codeunits(lines, 0, -1), lines)
-    return Rows(pc.split_pattern(lines, ","), numbers).where(mask_of(pc.not_equal(lines, "")))
+def _plain_block(chunk: Chunk, width: int) -> Block | None:
+    """For rows of one line each, without escapes."""
+    text = pc.replace_substring_regex(pa.scalar(chunk.text), r"(?m)[ \t]*(\|.*)?$|^[ \t]+", "")
+    if "\\" in chunk.text or pc.match_substring_regex(text, r",\n|\.[ \t]").as_py():
+        return None
+    text = pc.replace_substring_regex(text, r"[ \t]{2,}|\t", " ").as_py().replace(".\n", "\n")
+    return regular_block(chunk._replace(text=text), width)
 
 
-def _split_by_grammar(first: Passage, rest: Iterator[Passage], width: int) -> Rows:
-    """The slow way, for escapes and for rows that carry on over a line break."""
-    rows, starts = [], []
+def _rows(first: Chunk, rest: Iterator[Chunk], width: int) -> Iterator[SplitRow]:
+    """The rows of a chunk, and of as many more as it takes to end a row."""
     row: list[str] = []
+    start = 0
     item = ""
-    passage: Passage | None = first
-    while passage:
-        for line, text, end in c5_grammar.tokens(passage.text[:-1], passage.first_line):
+    chunk: Chunk | None = first
+    while chunk:
+        for line, text, end in c5_grammar.tokens(chunk.text[:-1], chunk.first_line):
             item += text
             if end == ":":  # an ordinary character in rows
                 item += end
@@ -104,10 +105,11 @@ def _split_by_grammar(first: Passage, rest: Iterator[Passage], width: int) -> Ro
             value, item = " ".join(item.split()), ""
             if end == "\n" and not value and len(row) < width:
                 continue
-            starts += [] if row else [line]
+            start = start if row else line
             row += [value] if value or end != "\n" else []
             if end != ",":
-                rows.append(row)
+                yield start, row
                 row = []
-        passage = next(rest, None) if row else None
-    return Rows.of([*rows, row] if row else rows, starts)
+        chunk = next(rest, None) if row else None
+    if row:
+        yield start, row

@@ -9,7 +9,8 @@ from typing import NamedTuple
 from fastcs.core.errors import InputError, listing
 from fastcs.core.limits import MAX_COLUMNS, check_limit
 from fastcs.data.schema import Column
-from fastcs.io.source import excerpt, repeated
+from fastcs.io.names import repeated
+from fastcs.io.source import excerpt
 
 CASE_WEIGHT = "case weight"
 _DECLARATION = re.compile(r"[^:]+:\s*+(continuous|ignore|label|discrete \d+|[^,]+,.*)\.?", re.I)

@@ -6,14 +6,14 @@ from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
-import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastcs.core.errors import InputError, listing
+from fastcs.core.errors import InputError, about, listing
 from fastcs.core.limits import MAX_COLUMNS, check_limit
 from fastcs.data.schema import Column
+from fastcs.io.readers.text import Chunk, SplitRow, blocks_of, chunks, regular_block
 from fastcs.io.source import Block, Options, Source, counted, excerpt
-from fastcs.io.text import Passage, Rows, mask_of, passages
 
 WEIGHT = "{weight}"  # the column for rows that end in a weight, such as {2.5}
 _QUOTED = r"""'(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+\""""
@@ -24,27 +24,25 @@ _BEFORE_COMMENT = re.compile(rf"(?:{_QUOTED}|[^%]|(?<=[^\s,'\"}}])%(?=\s*(?:[,}}
 _ATTRIBUTE = re.compile(rf"({_QUOTED}|[^\s{{]++)\s*+(.+)")
 _ROW_WEIGHT = re.compile(r"(?<=[^,\s])[,\s]++\{([^{},]*+)\}$")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
-_BLOCK_CELLS = 2_000_000
+_PLAIN = r"""(?:'[^'"\\,%{}\n]*'|[^'"\\,%{}\n]*)"""  # its quotes, if any, can simply go
 
 
 def is_arff(path: Path, options: Options) -> bool:
     """For ``.dat``, which is KEEL's suffix and many other programs' too."""
-    first = next(passages(path, options.encoding), Passage("", 1))
+    first = next(chunks(path, options.encoding), Chunk("", 1))
     return bool(re.search(r"^[ \t]*@(relation|attribute)\s", first.text, re.I | re.M))
 
 
 def open_arff(path: Path, options: Options) -> Source:
-    text = passages(path, options.encoding)
-    source = Source(path, "ARFF", [], iter([]), weight=WEIGHT, n_unseen=1)
-    for passage in text:
-        for number, line in passage.numbered():
+    text = chunks(path, options.encoding)
+    source = Source(path, "ARFF", [], iter([]), weight=WEIGHT, n_hidden=1)
+    for chunk in text:
+        for number, line in chunk.numbered():
             if line.strip().lower().startswith("@data"):
-                rest = passage.text.split("\n", number - passage.first_line)[-1].lstrip()
-                return _with_rows(source, chain([Passage(rest[len("@data") :], number)], text))
-            try:
+                rest = chunk.from_line(number).text.lstrip()
+                return _with_rows(source, chain([Chunk(rest[len("@data") :], number)], text))
+            with about(f"{path.name}, line {number}"):
                 _declare(source, _uncommented(line))
-            except InputError as error:
-                raise InputError(f"{path.name}, line {number}: {error}") from None
     raise InputError(f"{path.name} has no @data line, so it is no ARFF file or it is cut off.")
 
 
@@ -127,45 +125,40 @@ def _values(text: str) -> list[str]:
     raise InputError(f"a quote is not closed, or a comma is missing, in {excerpt(text[at:])}.")
 
 
-def _with_rows(source: Source, text: Iterator[Passage]) -> Source:
+def _with_rows(source: Source, text: Iterator[Chunk]) -> Source:
     if not source.names:
         raise InputError(f"{source.path.name} declares no @attribute before its @data.")
     source.target = source.target or source.names[-1]
-    # What a sparse row leaves unsaid: zero, or the first value declared.
-    zeros = [str((*column.categories, 0)[0]) for column in source.declared.values()]
-    is_simple = not any("?" in column.categories for column in source.declared.values())
+    source.blocks = _blocks(source.path, text, list(source.declared.values()))
     source.names.append(WEIGHT)
-    source.blocks = (
-        _block(source.path, rows, len(zeros))
-        for passage in text
-        for rows in _split(source.path, passage, zeros, is_simple)
-    )
     return source
 
 
-def _split(path: Path, passage: Passage, zeros: list[str], is_simple: bool) -> Iterator[Rows]:
-    """Rows, each with one more cell for its weight."""
-    lines, numbers = passage.lines()
-    lines = pc.utf8_trim_whitespace(lines)
-    is_row = mask_of(pc.match_substring_regex(lines, "^[^%]"))
-    lines, numbers = lines.filter(is_row), numbers[is_row]
-    # Quotes around plain words can simply go, which leaves most files to Arrow alone.
-    plain = r"""(?:'[^'"\\,%{}]*'|[^'"\\,%{}]*)"""
-    if is_simple and mask_of(pc.match_substring_regex(lines, rf"^{plain}(?:, *{plain})*$")).all():
-        bare = pc.binary_join_element_wise(pc.replace_substring(lines, "'", ""), "", ",")
-        whole = Rows(pc.split_pattern(bare, ","), numbers)
-        if (whole.lengths == len(zeros) + 1).all():
-            yield whole
-            return
-    step = max(_BLOCK_CELLS // len(zeros), 1)
-    for start in range(0, len(lines), step):
-        rows, part = [], numbers[start : start + step].tolist()
-        for number, line in zip(part, lines[start : start + step].to_pylist(), strict=True):
-            try:
-                rows.append(_row(_uncommented(line), zeros))
-            except InputError as error:
-                raise InputError(f"{path.name}, line {number}: {error}") from None
-        yield Rows.of(rows, part)
+def _blocks(path: Path, text: Iterator[Chunk], columns: list[Column]) -> Iterator[Block]:
+    """Each row has one more cell, for its weight."""
+    # What a sparse row leaves unsaid: zero, or the first value declared.
+    zeros = [str((*column.categories, 0)[0]) for column in columns]
+    needs_quotes = any("?" in column.categories for column in columns)
+    for chunk in text:
+        if not needs_quotes and (block := _plain_block(chunk, len(columns))):
+            yield Block([*block.columns, pa.nulls(len(block.lines), pa.string())], block.lines)
+        else:
+            yield from blocks_of(_rows(path, chunk, zeros), len(columns) + 1)
+
+
+def _plain_block(chunk: Chunk, width: int) -> Block | None:
+    text = pc.replace_substring_regex(pa.scalar(chunk.text), r"(?m)^[ \t]*(%.*)?", "")
+    if not pc.match_substring_regex(text, rf"^(?:{_PLAIN}(?:, *|[ \t]*\n))*$").as_py():
+        return None
+    return regular_block(chunk._replace(text=text.as_py().replace("'", "")), width)
+
+
+def _rows(path: Path, chunk: Chunk, zeros: list[str]) -> Iterator[SplitRow]:
+    for number, line in chunk.numbered():
+        if line := _uncommented(line):
+            with about(f"{path.name}, line {number}"):
+                row = _row(line, zeros)
+            yield number, row
 
 
 def _row(line: str, zeros: list[str]) -> list[str]:
@@ -190,14 +183,9 @@ def _dense_values(line: str, width: int) -> list[str]:
             return values
     words = _WORD.findall(line)
     is_closed = all(word[0] not in "'\"" or re.fullmatch(_QUOTED, word) for word in words)
-    return list(map(_unquoted, words)) if len(words) == width and is_closed else _values(line)
-
-
-def _block(path: Path, rows: Rows, width: int) -> Block:
-    lengths = rows.lengths - 1
-    for i in np.flatnonzero(lengths != width)[:1]:
-        raise InputError(
-            f"{path.name}, line {rows.lines[i]}: {counted(lengths[i], 'value')} for "
-            f"{counted(width, 'attribute')}. Values stand between commas, and ? is a missing one."
-        )
-    return rows.block(width + 1)
+    if len(words) == width and is_closed:
+        return list(map(_unquoted, words))
+    raise InputError(
+        f"{counted(len(_values(line)), 'value')} for {counted(width, 'attribute')}. "
+        "Values stand between commas, and ? is a missing one."
+    )

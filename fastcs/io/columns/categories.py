@@ -14,48 +14,53 @@ import pyarrow.compute as pc
 from fastcs.core.errors import InputError, listing
 from fastcs.core.limits import MAX_CATEGORIES, MAX_CLASSES, check_limit
 from fastcs.data.schema import Column
-from fastcs.io.cells import MISSING_WORDS, Cells, distinct, matches, spread
-from fastcs.io.source import counted, fold
+from fastcs.io.columns.cells import MISSING_WORDS, Cells, factorize, matches, per_cell
+from fastcs.io.names import fold
+from fastcs.io.source import counted
 from fastcs.kernels.common.arrays import Ints
 
 _WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,17})(\.0+)?")
 
 
-def read_categories(cells: Cells, *, verbatim: bool) -> pd.Categorical:
+def parse_categories(cells: Cells, *, verbatim: bool) -> pd.Categorical:
     """``verbatim`` keeps apart what differs in case, and takes no word for a missing value."""
-    declared = cells.reading.source.declared.get(cells.name)
+    declared = cells.declared
     if declared and declared.categories:
         return _declared(cells, declared)
-    found, codes = distinct(cells.text)
+    found, codes = factorize(cells.text)
     check_limit(f"categories in {cells.name!r}", len(found), MAX_CATEGORIES, "--ignore the column.")
     texts: list[Any] = found.to_pylist()
     if not (verbatim or declared):
         texts = _without_missing_words(cells, texts, codes)
         if {fold(text) for text in texts if text} <= {"true", "false"}:
             return _categorical([text and fold(text) == "true" for text in texts], codes)
-        texts = _one_spelling(cells, texts, codes)
+        texts = _merge_variants(cells, texts, codes)
     if declared and declared.kind == "ordered":  # Parquet keeps the order in its dictionary
-        order = cells.values.unify_dictionaries().chunk(0).dictionary.cast(pa.string())
+        order = (
+            pa.table([cells.values], ["x"])
+            .unify_dictionaries()[0]
+            .chunk(0)
+            .dictionary.cast(pa.string())
+        )
         order = dict.fromkeys(pc.utf8_trim_whitespace(order).to_pylist())
         return _declared(cells, Column(cells.name, "ordered", tuple(order)))
     return _categorical(whole_numbers(texts), codes)
 
 
-def read_labels(cells: Cells, *, verbatim: bool) -> pd.Categorical:
+def parse_labels(cells: Cells, *, verbatim: bool) -> pd.Categorical:
     """The target's cells. Labels keep their spelling, so that predictions come out in it."""
     if pa.types.is_boolean(cells.values.type):
-        return read_categories(cells, verbatim=False)
-    declared = cells.reading.source.declared.get(cells.name)
-    found, codes = distinct(cells.text)
+        return parse_categories(cells, verbatim=False)
+    declared = cells.declared
+    found, codes = factorize(cells.text)
     check_limit(f"classes in {cells.name!r}", len(found), MAX_CLASSES, "Is --target right?")
-    if not (verbatim or (declared and declared.categories)):
-        _check_are_classes(cells, found, codes)
     if declared and declared.categories:
         return _declared(cells, declared)
     _note_padding(cells)
     texts: list[Any] = found.to_pylist()
     if not verbatim:
-        texts = _one_spelling(cells, _without_missing_words(cells, texts, codes), codes)
+        _check_are_classes(cells, found, codes)
+        texts = _merge_variants(cells, _without_missing_words(cells, texts, codes), codes)
     return _categorical(whole_numbers(texts), codes)
 
 
@@ -70,7 +75,7 @@ def _categorical(values: list[Any], codes: Ints) -> pd.Categorical:
     categories = sorted({value for value in values if value is not None})
     place = {category: i for i, category in enumerate(categories)}
     new_codes = np.array([place.get(value, -1) for value in values], np.int32)
-    return pd.Categorical.from_codes(spread(new_codes, codes, -1), categories)
+    return pd.Categorical.from_codes(per_cell(new_codes, codes, -1), categories)
 
 
 def _declared(cells: Cells, column: Column) -> pd.Categorical:
@@ -79,12 +84,12 @@ def _declared(cells: Cells, column: Column) -> pd.Categorical:
     places = {normalize("NFC", text): i for i, text in enumerate(texts)}
     places |= {text: i for i, text in enumerate(texts)}
     places.setdefault("N/A", -1)  # C5.0's "does not apply"
-    found, codes = distinct(cells.text)
+    found, codes = factorize(cells.text)
     found_at = [places.get(text, places.get(normalize("NFC", text))) for text in found.to_pylist()]
     if None in found_at:
-        strays = spread([place is None for place in found_at], codes, False)
-        raise cells.fault(strays, f"is not among the declared values: {listing(texts, 20)}.")
-    codes = spread(np.array(found_at, np.int32), codes, -1)
+        invalid = per_cell([place is None for place in found_at], codes, False)
+        raise cells.error(invalid, f"is not among the declared values: {listing(texts, 20)}.")
+    codes = per_cell(np.array(found_at, np.int32), codes, -1)
     values = whole_numbers(texts)
     values = values if len(set(values)) == len(values) else texts
     return pd.Categorical.from_codes(codes, values, ordered=column.kind == "ordered")
@@ -95,20 +100,20 @@ def _without_missing_words(cells: Cells, texts: list[str], codes: Ints) -> list[
     others = [text for text in texts if text not in words] if words else []
     if "NA" in words and others and all(re.fullmatch("[A-Z]{2,5}", text) for text in others):
         words.remove("NA")  # among such codes it is Namibia, or North America
-        cells.reading.note(
+        cells.source.note(
             f"'NA' in {cells.name!r} is read as a code like {others[0]!r}. "
             "--missing NA overrides this."
         )
     if words:
-        count = spread([text in words for text in texts], codes, False).sum()
-        cells.reading.note(
+        count = per_cell([text in words for text in texts], codes, False).sum()
+        cells.source.note(
             f"{listing(sorted(words))} in {cells.name!r} is read as missing "
             f"({counted(count, 'row')}). --categorical with the column's name keeps it as a value."
         )
     return [None if text in words else text for text in texts]
 
 
-def _one_spelling(cells: Cells, texts: list[Any], codes: Ints) -> list[Any]:
+def _merge_variants(cells: Cells, texts: list[Any], codes: Ints) -> list[Any]:
     """Give texts that differ only in case or spaces the commonest of their spellings."""
     counts = np.bincount(codes[codes >= 0], minlength=len(texts))
     groups = defaultdict(list)
@@ -127,12 +132,12 @@ def _one_spelling(cells: Cells, texts: list[Any], codes: Ints) -> list[Any]:
                 kept.append(f"{texts[i]!r} and {texts[usual]!r}")
     opening = f"Values of {cells.name!r} differ only by case or spaces (or a full stop)"
     if merged:
-        cells.reading.note(
+        cells.source.note(
             f"{opening}, and are read as one: {_some(merged)}. "
             "--categorical with the column's name keeps them apart."
         )
     if kept:
-        cells.reading.note(f"{opening}, and are kept apart: {_some(kept)}.")
+        cells.source.note(f"{opening}, and are kept apart: {_some(kept)}.")
     return result
 
 
@@ -145,7 +150,7 @@ def _note_padding(cells: Cells) -> None:
     for text in pc.unique(cells.written).drop_null().to_pylist():
         spellings[text.strip()].append(text)
     if padded := [texts for key, texts in spellings.items() if key and len(texts) > 1]:
-        cells.reading.note(
+        cells.source.note(
             f"Labels differ only by spaces around them, and are read as one: {listing(padded[0])}."
         )
 

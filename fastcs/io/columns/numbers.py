@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastcs.core.errors import listing
-from fastcs.io.cells import Cells, distinct, matches, spread
+from fastcs.io.columns.cells import Cells, factorize, matches, per_cell
 from fastcs.io.source import Mask, excerpt
 from fastcs.kernels.common.arrays import Floats, Ints
 
@@ -31,21 +31,21 @@ def _grammar(mark: str) -> str:
 _GRAMMARS = {mark: _grammar(mark) for mark in ".,"}
 
 
-def read_numbers(cells: Cells, *, required: bool) -> Floats | None:
+def parse_numbers(cells: Cells, *, required: bool) -> Floats | None:
     """The column's numbers. None if it holds something else, unless they are ``required``."""
     if cells.stores_numbers:
         values: Floats | None = _stored(cells.values)
     else:
         values = _plain(cells)
         if values is None:
-            values = _dressed(cells, required)
+            values = _formatted(cells, required)
     if values is None:
         return None
-    for mark in cells.reading.options.missing:
+    for mark in cells.source.options.missing:
         with suppress(ValueError):  # so that -999 stands for -999.0 too
             values = np.where(values == float(mark), np.nan, values)
     if (infinite := np.isinf(values)).any():
-        raise cells.fault(infinite, "is infinite. Correct it, or name it with --missing.")
+        raise cells.error(infinite, "is infinite. Correct it, or name it with --missing.")
     return values
 
 
@@ -58,8 +58,8 @@ def _stored(values: Any) -> Floats:
 
 
 def _plain(cells: Cells) -> Floats | None:
-    """The quick way, for numbers as programs write them."""
-    text, decimal = cells.quantities, cells.reading.decimal
+    """The fast path, for numbers as programs write them."""
+    text, decimal = cells.quantities, cells.source.number_format
     mark, other = (",", ".") if _contains(text[:_SAMPLE], ",") else (".", ",")
     if mark == "," and _contains(text, "."):
         return None
@@ -87,8 +87,8 @@ def _cast(text: Any, mark: str) -> Floats:
     return np.asarray(text.cast(pa.float64()))
 
 
-def _dressed(cells: Cells, required: bool) -> Floats | None:
-    found, codes = distinct(cells.quantities)
+def _formatted(cells: Cells, required: bool) -> Floats | None:
+    found, codes = factorize(cells.quantities)
     if not required and not matches(found, r"[\d０-９]").any():
         return None
     text = pc.replace_substring_regex(pc.utf8_normalize(found, "NFKC"), "[−–]", "-")
@@ -114,20 +114,20 @@ def _dressed(cells: Cells, required: bool) -> Floats | None:
         digits = pc.replace_substring_regex(digits, r"^([\d.]+)$", r"\1e-2")
     values = np.asarray(digits.cast(pa.float64()))
     is_negative = matches(sign, "-") | matches(late_sign, "-")
-    return spread(np.where(is_negative, -values, values), codes, np.nan)
+    return per_cell(np.where(is_negative, -values, values), codes, np.nan)
 
 
 def _decimal_mark(cells: Cells, fits: dict[str, Mask], has_mark: Mask, codes: Ints) -> str:
-    decimal = cells.reading.decimal
+    decimal = cells.source.number_format
     possible = [mark for mark in decimal.given or ".," if fits[mark].all()]
     if not possible:
         if decimal.given:
-            strays = spread(~fits[decimal.given], codes, False)
-            raise cells.fault(strays, f"is not a number with --decimal '{decimal.given}'.")
-        commas, points = (spread(~fits[mark], codes, False) for mark in ".,")
+            invalid = per_cell(~fits[decimal.given], codes, False)
+            raise cells.error(invalid, f"is not a number with --decimal '{decimal.given}'.")
+        commas, points = (per_cell(~fits[mark], codes, False) for mark in ".,")
         rare, usual = sorted((commas, points), key=np.sum)
         other = excerpt(cells.text[int(usual.argmax())])
-        raise cells.fault(rare, f"has another decimal mark than {other}. Write them all alike.")
+        raise cells.error(rare, f"has another decimal mark than {other}. Write them all alike.")
     if decimal.given or not has_mark.any():
         return possible[0]
     mark: str | None = possible[0]
@@ -135,15 +135,15 @@ def _decimal_mark(cells: Cells, fits: dict[str, Mask], has_mark: Mask, codes: In
         decimal.seen.add(possible[0])
     else:
         has_commas = matches(cells.quantities, ",").any()
-        mark = decimal.settle(None if has_commas else cells.reading.source.usual_decimal)
-        if mark and not decimal.seen and cells.reading.source.may_group_with_points:
-            cells.reading.note(
+        mark = cells.resolve(decimal, None if has_commas else cells.source.usual_decimal)
+        if mark and not decimal.seen and cells.source.may_group_with_points:
+            cells.source.note(
                 "Numbers such as 1.234 are read with a decimal point. If it groups thousands, "
                 "pass --decimal ,"
             )
     if mark is None:
-        raise cells.fault(
-            spread(has_mark, codes, False),
+        raise cells.error(
+            per_cell(has_mark, codes, False),
             "may have a decimal mark or grouped thousands. Pass --decimal . or --decimal ,",
         )
     return mark
@@ -153,15 +153,15 @@ def _unit(cells: Cells, units: Any, codes: Ints) -> str:
     found = pc.unique(units).to_pylist()
     written = [unit for unit in found if unit]
     if len(written) > 1 or (written == ["%"] and len(found) > 1):
-        per_cell = spread(np.asarray(units), codes, None)
-        first = per_cell[(codes >= 0).argmax()]
-        raise cells.fault(
-            (per_cell != first) & (codes >= 0),
+        cell_units = per_cell(np.asarray(units), codes, None)
+        first = cell_units[(codes >= 0).argmax()]
+        raise cells.error(
+            (cell_units != first) & (codes >= 0),
             f"has another unit than the cells above it ({listing(found)}). Write them all alike, "
             "or read the column as categories with --categorical.",
         )
     if written == ["%"]:
-        cells.reading.note(f"{cells.name!r} holds percentages: 5% is read as 0.05.")
+        cells.source.note(f"{cells.name!r} holds percentages: 5% is read as 0.05.")
     elif written:
-        cells.reading.note(f"{cells.name!r} is read as numbers, without the unit {written[0]!r}.")
+        cells.source.note(f"{cells.name!r} is read as numbers, without the unit {written[0]!r}.")
     return "".join(written)

@@ -1,7 +1,7 @@
-"""One column's raw cells, and what a file has shown so far of how it spells its values."""
+"""One column's raw cells, and what the parsers of numbers, dates and categories share."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastcs.core.errors import InputError
-from fastcs.io.source import Lines, Mask, Options, Source, excerpt
-from fastcs.io.text import mask_of
+from fastcs.io.names import default_name
+from fastcs.io.source import Block, Format, Mask, Source, excerpt, mask_of
 from fastcs.kernels.common.arrays import Ints
 
 Key = TypeVar("Key")
@@ -29,60 +29,45 @@ _NO_QUANTITY = (
 )
 
 
-class Unsettled(Exception):
-    """A column reads two ways. The file's other columns may yet tell which."""
+class _AmbiguousFormat(Exception):
+    """A column parses two ways. The file's other columns may yet tell which."""
 
 
-@dataclass
-class Convention:
-    """One of two ways to write a thing, such as the decimal mark."""
-
-    given: str | None  # by the user or the format
-    seen: set[str] = field(default_factory=set)  # in columns that read only one way
-    may_wait: bool = True
-
-    def settle(self, usual: str | None = None) -> str | None:
-        """The way to read a column that fits both, or None if the user must say."""
-        if self.may_wait:
-            raise Unsettled
-        if self.seen:
-            return next(iter(self.seen)) if len(self.seen) == 1 else None
-        return usual
-
-
-class Reading:
-    """The state of reading one file."""
-
-    def __init__(self, source: Source, options: Options) -> None:
-        self.source = source
-        self.options = options
-        self.decimal = Convention(options.decimal)
-        self.dates = Convention(options.dates or source.dates)
-
-    def note(self, text: str) -> None:
-        if text not in self.source.notes:
-            self.source.notes.append(text)
-
-    def each(self, read: Callable[[Key], Result], keys: Iterable[Key]) -> Mapping[Key, Result]:
-        """``read`` for each column, leaving those that read two ways until the others are done."""
-        results, order = {}, list(keys)
-        for may_wait in (True, False):
-            self.decimal.may_wait = self.dates.may_wait = may_wait
-            for key in order:
-                if key not in results:
-                    try:
-                        results[key] = read(key)
-                    except Unsettled:
-                        continue
-        return {key: results[key] for key in order}
+def parse_each(
+    source: Source, parse: Callable[[Key], Result], keys: Iterable[Key]
+) -> Mapping[Key, Result]:
+    """``parse`` for each column, leaving those that parse two ways until the others are done."""
+    results, order = {}, list(keys)
+    for is_first_pass in (True, False):
+        source.defers_ambiguity = is_first_pass
+        for key in order:
+            if key not in results:
+                with suppress(_AmbiguousFormat):
+                    results[key] = parse(key)
+    return {key: results[key] for key in order}
 
 
 class Cells:
-    def __init__(self, name: str, values: Any, lines: Lines, reading: Reading) -> None:
-        self.name = name
-        self.values = values  # an Arrow array, or a chunked one
-        self.lines = lines
-        self.reading = reading
+    def __init__(self, source: Source, block: Block, position: int) -> None:
+        self.source = source
+        self.position = position
+        self.name = source.names[position]
+        self.declared = source.declared.get(self.name)
+        self.values = block.columns[position]  # an Arrow array, or a chunked one
+        self.lines = block.lines
+
+    def resolve(self, format_: Format, usual: str | None) -> str | None:
+        """The format of a column that fits both, or None if the user must say."""
+        if self.source.defers_ambiguity:
+            raise _AmbiguousFormat
+        if format_.seen:
+            return next(iter(format_.seen)) if len(format_.seen) == 1 else None
+        return usual
+
+    @property
+    def is_spare(self) -> bool:
+        """No name and no values: a margin, or what follows a separator at the end of each line."""
+        return self.name == default_name(self.position) and self.text.null_count == len(self.lines)
 
     @property
     def stores_numbers(self) -> bool:
@@ -109,11 +94,9 @@ class Cells:
     @cached_property
     def text(self) -> Any:
         """Each cell without padding; null where it is blank or the user says that it is missing."""
-        marks = [*_BLANKS, *(str(mark).strip() for mark in self.reading.options.missing)]
-        declared = self.reading.source.declared.get(self.name)
-        marks = [
-            mark for mark in marks if mark != "?" or not declared or mark not in declared.categories
-        ]
+        marks = [*_BLANKS, *(str(mark).strip() for mark in self.source.options.missing)]
+        if self.declared and "?" in self.declared.categories:
+            marks = [mark for mark in marks if mark != "?"]
         return _null_at(pc.utf8_trim_whitespace(self.written), marks)
 
     @cached_property
@@ -121,9 +104,9 @@ class Cells:
         """``text``, with null also for whatever people write in place of a number or a date."""
         return _null_at(self.text, _NO_QUANTITY)
 
-    def fault(self, rows: Mask, problem: str) -> InputError:
+    def error(self, rows: Mask, problem: str) -> InputError:
         """An error about the first of ``rows``, which ``problem`` goes on to describe."""
-        source, row = self.reading.source, int(rows.argmax())
+        source, row = self.source, int(rows.argmax())
         return InputError(
             f"{source.path.name}, {source.unit} {self.lines[row]}: "
             f"{excerpt(self.written[row].as_py() or '')} in column {self.name!r} {problem}"
@@ -132,33 +115,33 @@ class Cells:
     def holds(self, noun: str, fits: Mask, codes: Ints, *, required: bool) -> bool:
         """Whether the column holds numbers, or dates, given which of its distinct texts fit.
 
-        A few strays among many that fit are a mistake to report, not a reason for categories.
+        A few invalid among many that fit are a mistake to report, not a reason for categories.
         """
         if fits.all():
             return True
-        strays = spread(~fits, codes, False)
-        n_strays, n_known = strays.sum(), (codes >= 0).sum()
-        are_rare = n_strays <= max(n_known // 20, 1) and n_known > 3 * n_strays
+        invalid = per_cell(~fits, codes, False)
+        n_invalid, n_known = invalid.sum(), (codes >= 0).sum()
+        are_rare = n_invalid <= max(n_known // 20, 1) and n_known > 3 * n_invalid
         are_marks = (~fits).sum() <= 3 and fits.sum() > 10
         if required or are_rare or are_marks:
             remedy = "or name it with --missing"
             if not required:
                 remedy = "name it with --missing, or read the column with --categorical"
-            if not self.reading.source.has_names and strays[0]:
+            if not self.source.has_names and invalid[0]:
                 remedy += ". If this line is a header, leave out --no-header"
-            raise self.fault(strays, f"is not a {noun}. Correct it, {remedy}.")
-        if 2 * n_strays < n_known:
-            self.reading.note(f"{self.name!r} mixes {noun}s and text, so it is read as text.")
+            raise self.error(invalid, f"is not a {noun}. Correct it, {remedy}.")
+        if 2 * n_invalid < n_known:
+            self.source.note(f"{self.name!r} mixes {noun}s and text, so it is read as text.")
         return False
 
 
-def distinct(text: Any) -> tuple[Any, Ints]:
+def factorize(text: Any) -> tuple[Any, Ints]:
     """The values that occur, and each cell's place among them: -1 for null."""
     values = pc.unique(text).drop_null()
     return values, np.asarray(pc.index_in(text, value_set=values).fill_null(-1))
 
 
-def spread(per_value: Any, codes: Ints, missing: Any) -> Any:
+def per_cell(per_value: Any, codes: Ints, missing: Any) -> Any:
     """What was worked out for each distinct value, for each cell."""
     return np.append(per_value, missing)[codes]
 

@@ -1,0 +1,30 @@
+"""Names and labels as people type them: the same but for case, spaces or punctuation."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+
+def fold(text: str) -> str:
+    """``text`` without what people vary as they type: case, spaces, Unicode form, a full stop."""
+    folded = "".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return folded.removesuffix(".") or folded
+
+
+def fold_name(name: str) -> str:
+    return re.sub(r"(?<=\w)[_-](?=[^\W\d])|_", "", fold(name))
+
+
+def positions_of(name: str, names: Sequence[str]) -> list[int]:
+    """The columns of exactly this name, or else those that differ only in spelling."""
+    exact = [i for i, other in enumerate(names) if other == name]
+    return exact or [i for i, other in enumerate(names) if fold_name(other) == fold_name(name)]
+
+
+def default_name(position: int) -> str:
+    return f"column{position + 1}"
+
+
+def repeated(names: Iterable[str]) -> list[str]:
+    return [name for name, count in Counter(names).items() if count > 1]
