@@ -24,7 +24,7 @@ Jobs = Annotated[int, Option("--jobs", "-j", metavar="N", help="Threads; -1 is o
 
 
 @dataclass(frozen=True)
-class Spelling:
+class FileFormat:
     """How a file is written."""
 
     no_header: Annotated[bool, Option("--no-header", help="The file has no column names.")] = False
@@ -72,7 +72,7 @@ class Problem:
     )
 
 
-def as_arguments(flags: Spelling | Problem) -> list[str]:
+def as_arguments(flags: FileFormat | Problem) -> list[str]:
     """The words of a command line that gives these flags."""
     words = []
     for field in fields(flags):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from fastcs.cli.flags import Problem, Spelling
+from fastcs.cli.flags import FileFormat, Problem
 from fastcs.cli.layout import matrix_lines
 from fastcs.core.costs import cost_matrix, labelled_costs
 from fastcs.core.errors import InputError, check_choice, listing
@@ -52,28 +52,28 @@ class Job(NamedTuple):
         return average_cost(test.y, answers, self.all_costs)
 
 
-def reading_options(spelling: Spelling, problem: Problem | None = None) -> Options:
+def reading_options(file_format: FileFormat, problem: Problem | None = None) -> Options:
     problem = problem or Problem()
     return Options(
-        header=not spelling.no_header,
-        header_line=spelling.header_line,
-        separator=spelling.separator,
-        decimal=spelling.decimal,
-        dates=spelling.dates,
-        encoding=spelling.encoding or "utf-8",
-        sheet=spelling.sheet,
-        missing=spelling.missing or (),
-        ignore=spelling.ignore or (),
+        header=not file_format.no_header,
+        header_line=file_format.header_line,
+        separator=file_format.separator,
+        decimal=file_format.decimal,
+        dates=file_format.dates,
+        encoding=file_format.encoding or "utf-8",
+        sheet=file_format.sheet,
+        missing=file_format.missing or (),
+        ignore=file_format.ignore or (),
         categorical=problem.categorical or (),
         numeric=problem.numeric or (),
     )
 
 
-def read_job(file: Path, problem: Problem, spelling: Spelling) -> Job:
+def read_job(file: Path, problem: Problem, file_format: FileFormat) -> Job:
     """Read the file and the costs, and say on standard error how they were understood."""
     if problem.cost and problem.cost_file:
         raise InputError("Give --cost or --cost-file, not both.")
-    options = reading_options(spelling, problem)
+    options = reading_options(file_format, problem)
     table = load_table(file, problem.target, options, needs_target=True)
     assert table.y is not None
     if table.y.nunique() < 2:

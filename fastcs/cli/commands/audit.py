@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from fastcs.cli.flags import CsvOut, File, Keep, Problem, Seed, Spelling, with_shared_flags
+from fastcs.cli.flags import CsvOut, File, FileFormat, Keep, Problem, Seed, with_shared_flags
 
 _COLUMNS = ("line", "label", "suggested", "p_wrong", "cost_at_stake")
 
@@ -21,7 +21,7 @@ def audit(
     ] = None,
     keep: Keep = None,
     seed: Seed = 0,
-    spelling: Spelling,
+    file_format: FileFormat,
 ) -> None:
     """List the rows whose labels are most likely wrong."""
     from fastcs import audit_labels
@@ -30,12 +30,12 @@ def audit(
     from fastcs.io.copies import copied_rows
 
     out = checked_csv(out, [file, problem.cost_file])
-    job = read_job(file, problem, spelling)
+    job = read_job(file, problem, file_format)
     if job.table.sample_weight is not None:
         print_notes(["The rows' weights play no part in an audit."])
     copies = None
     if keep:  # first, so that a mistyped name is told before the work
-        options = reading_options(spelling).expecting([problem.target])
+        options = reading_options(file_format).expecting([problem.target])
         copies = copied_rows(file, options, keep, _COLUMNS)
     suspects = audit_labels(job.table.X, job.y, costs=job.costs, random_state=seed)
     n_likely = int((suspects["p_wrong"] > 0.5).sum())

@@ -9,11 +9,11 @@ from typer import Option
 
 from fastcs.cli.flags import (
     File,
+    FileFormat,
     Jobs,
     Problem,
     Repeated,
     Seed,
-    Spelling,
     as_arguments,
     with_shared_flags,
 )
@@ -36,7 +36,7 @@ def compare(
     ] = None,
     seed: Seed = 0,
     jobs: Jobs = -1,
-    spelling: Spelling,
+    file_format: FileFormat,
 ) -> None:
     """Rank the learners on a file by cross-validated cost per row."""
     from fastcs.cli.contest import hold_contest
@@ -46,14 +46,14 @@ def compare(
 
     kinds = [learner_kind(name) for name in learner or ()]
     out = out and checked_folder(out, [file, problem.cost_file])
-    job = read_job(file, problem, spelling)
+    job = read_job(file, problem, file_format)
     contest = hold_contest(
         job, file.stem, kinds, folds=folds, repeats=repeats, seed=seed, n_jobs=jobs, out=out
     )
     try:
         ranked = standings(contest.results)
         print("", *ranking_lines(job, contest, ranked), sep="\n")
-        flags = [*as_arguments(problem), *as_arguments(spelling)]
+        flags = [*as_arguments(problem), *as_arguments(file_format)]
         flags += ["--seed", str(seed)] if seed else []
         print(f"\nTo fit the winner to all rows:\n{_fit_command(file, flags, ranked.index[0])}")
     finally:  # even if the reader of a pipe has left

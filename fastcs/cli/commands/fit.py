@@ -9,11 +9,11 @@ from typer import Option
 
 from fastcs.cli.flags import (
     File,
+    FileFormat,
     Jobs,
     Problem,
     Repeated,
     Seed,
-    Spelling,
     as_arguments,
     with_shared_flags,
 )
@@ -34,7 +34,7 @@ def fit(
     ] = None,
     seed: Seed = 0,
     jobs: Jobs = -1,
-    spelling: Spelling,
+    file_format: FileFormat,
 ) -> None:
     """Learn a model from all rows of a file, and save it."""
     from fastcs import save
@@ -47,11 +47,11 @@ def fit(
     parameters = dict(map(_setting, settings or ()))
     model = new_learner(learner_kind(learner), parameters, random_state=seed, n_jobs=jobs)
     model._check_parameters()
-    job = read_job(file, problem, spelling)
+    job = read_job(file, problem, file_format)
     save(job.fit(model), out)
     print(f"Saved {out}: {headline(model)}, from {counted(len(job.y), 'row')}.")
-    if spelling.missing or spelling.decimal:  # without them, a later file could read another way
-        flags = as_arguments(Spelling(decimal=spelling.decimal, missing=spelling.missing))
+    if file_format.missing or file_format.decimal:  # a later file may need them too
+        flags = as_arguments(FileFormat(decimal=file_format.decimal, missing=file_format.missing))
         print(f"For a file that is written like this one, give predict {shlex.join(flags)} too.")
     if job.table.test is not None:
         print(

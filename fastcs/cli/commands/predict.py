@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument
 
-from fastcs.cli.flags import CsvOut, File, Keep, Spelling, with_shared_flags
+from fastcs.cli.flags import CsvOut, File, FileFormat, Keep, with_shared_flags
 
 
 @with_shared_flags
@@ -16,7 +16,7 @@ def predict(
     out: CsvOut = None,
     keep: Keep = None,
     *,
-    spelling: Spelling,
+    file_format: FileFormat,
 ) -> None:
     """Write each row's decision, probabilities and expected cost."""
     from fastcs import load
@@ -28,7 +28,7 @@ def predict(
 
     out = checked_csv(out, [model, file])
     learner = load(model.expanduser())
-    options = reading_options(spelling).expecting(learner.schema_.names)
+    options = reading_options(file_format).expecting(learner.schema_.names)
     source = open_source(file, options, whole=False)
     n_rows = write_frames(predictions(learner, source, keep or []), out)
     destination = f", in {out}" if out else ""

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from fastcs.core.errors import InputError, listing
+from fastcs.core.errors import InputError, about, listing
 from fastcs.core.limits import MAX_COLUMNS, check_limit
 from fastcs.data.schema import Column
 from fastcs.io.names import repeated
@@ -103,10 +103,8 @@ def parse_names(text: str) -> Names:
     check_limit("attributes", len(declarations), MAX_COLUMNS, "Select attributes first.")
     names = Names()
     for entry in declarations:
-        try:
+        with about(f"line {entry.line}"):
             _declare(names, entry)
-        except InputError as error:
-            raise InputError(f"line {entry.line}: {error}") from None
     if len(first.items) > 1:
         names.target = "class"
         while names.target in names.columns:

@@ -55,7 +55,9 @@ def _named_separator(name: str) -> str:
     return separator
 
 
-def _rows(path: Path, chunk: Chunk, rest: Iterator[Chunk], separator: str) -> Iterator[SplitRow]:
+def _rows(
+    chunk: Chunk, rest: Iterator[Chunk], separator: str, *, strict: bool
+) -> Iterator[SplitRow]:
     """The rows of a chunk, and of as many more as it takes to end outside of quotes."""
     lines = deque(chunk.numbered())
 
@@ -78,12 +80,12 @@ def _rows(path: Path, chunk: Chunk, rest: Iterator[Chunk], separator: str) -> It
         taken = [line]
         try:
             cells = _unquote(record(taken), separator)
-            if len(taken) > 1 or cells[-1].endswith("\n"):
+            if strict and (len(taken) > 1 or cells[-1].endswith("\n")):
                 # Read leniently, a quote that is never closed would swallow the rows below it.
                 _unquote(taken, separator, strict=True)
         except csv.Error:
-            raise InputError(
-                f"{path.name}, line {number}: a quote is not closed, or a cell is longer than "
+            raise csv.Error(
+                f"line {number}: a quote is not closed, or a cell is longer than "
                 f"{csv.field_size_limit():,} characters: {excerpt(line)}"
             ) from None
         yield number, cells
@@ -100,8 +102,8 @@ def _head(chunk: Chunk, separator: str) -> list[HeadRow]:
     """The first rows that are not empty; fewer of them where they are very long."""
     rows: list[HeadRow] = []
     size = 0
-    with suppress(InputError):  # the wrong separator, or a fault that reading the rows will name
-        for line, cells in _rows(Path(), chunk, iter([]), separator):
+    with suppress(csv.Error):  # the wrong separator, or a fault that reading the rows will name
+        for line, cells in _rows(chunk, iter([]), separator, strict=False):
             if any(stripped := [cell.strip() for cell in cells]):
                 rows.append(HeadRow(line, stripped))
                 size += len(cells) + sum(map(len, cells))
@@ -138,9 +140,12 @@ def _blocks(
             block := regular_block(chunk, width, separator, quote='"')
         ):
             yield block
-        else:
-            rows = _rows(path, chunk, text, separator)
-            yield from blocks_of(_table_rows(path, rows, layout, comments), width)
+            continue
+        rows = _rows(chunk, text, separator, strict=True)
+        try:
+            yield from blocks_of(_table_rows(rows, layout, comments), width)
+        except csv.Error as error:
+            raise InputError(f"{path.name}, {error}") from None
     if comments:
         notes.append(f"Left out: {counted(len(comments), 'comment line')}, starting with #.")
 
@@ -154,7 +159,7 @@ def _suits_arrow(text: str, separator: str) -> bool:
 
 
 def _table_rows(
-    path: Path, rows: Iterable[SplitRow], layout: Layout, comments: list[int]
+    rows: Iterable[SplitRow], layout: Layout, comments: list[int]
 ) -> Iterator[SplitRow]:
     """Without blank lines and comments. A row of another width may have shifted, so is refused."""
     width, least = len(layout.names), max(layout.least_cells, 2)
@@ -170,8 +175,8 @@ def _table_rows(
                 if len(cells) > width
                 else "Delete the line, or give each missing value an empty cell."
             )
-            raise InputError(
-                f"{path.name}, line {line}: {counted(len(cells), 'cell')} "
+            raise csv.Error(
+                f"line {line}: {counted(len(cells), 'cell')} "
                 f"({excerpt(' | '.join(cells))}) in a table of {counted(width, 'column')}. {remedy}"
             )
         elif text:
