@@ -1,19 +1,17 @@
 """The noise-aware classifier: cost-blind models, a blend that undoes the noise, then the costs."""
 
 import warnings
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from fastcs.cleaning.base_models import BaseModels, fit_base_models, read_base_models
 from fastcs.cleaning.blend import PROBABILITY_SCORES, Blend, fit_blend, probability_scores
 from fastcs.cleaning.user_estimator import fit_user_estimator, has_costs, needs_raw_table
-from fastcs.core.costs import Costs, cost_matrix
-from fastcs.core.errors import InputError, about
-from fastcs.core.labels import encode_labels, relative_weights
+from fastcs.core.costs import Costs
+from fastcs.core.errors import about
 from fastcs.core.noise import NoiseRates, labelled_rates, noise_matrix
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.schema import CategoricalFeatures, Features
@@ -99,31 +97,6 @@ class NoiseAwareClassifier(CostClassifier):
         self.random_state = random_state
         self.categorical_features = categorical_features
 
-    def fit(self, X: Features, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Learn from the table ``X`` and its labels ``y``, of which some may be wrong.
-
-        ``sample_weight`` is relative: its unit changes nothing, and a row of weight 0 is dropped.
-        """
-        self._check_parameters()
-        if self._needs_user_rows:
-            self._fit_user_rows(X, y, sample_weight)
-        else:
-            super().fit(X, y, sample_weight)
-        self._warn_about_costs()
-        return self
-
-    def _fit_user_rows(self, X: Features, y: ArrayLike, sample_weight: ArrayLike | None) -> None:
-        classes, labels = encode_labels(y)
-        table: Any = RawTable(X)
-        if len(table) != len(labels):
-            raise InputError(f"X has {len(table):,} rows, but y has {len(labels):,} labels.")
-        weights = None
-        if sample_weight is not None:
-            weights = relative_weights(sample_weight, len(labels))
-            kept = np.flatnonzero(weights)
-            table, labels, weights = table.take(kept), labels[kept], weights[kept]
-        self._fit_encoded(table, labels, classes, cost_matrix(self.costs, classes), weights)
-
     @property
     def noise_rates_(self) -> pd.DataFrame:
         check_is_fitted(self)
@@ -139,6 +112,11 @@ class NoiseAwareClassifier(CostClassifier):
         if self.estimator is not None:
             with about("estimator"):
                 check_classifier(self.estimator, "predict_proba")
+
+    def _training_table(self, X: Features, rows: Any = None) -> Any:
+        if not self._needs_user_rows:
+            return super()._training_table(X, rows)
+        return RawTable(X) if rows is None else RawTable(X).take(rows)
 
     def _encode(self, X: Features) -> Any:
         if not self._needs_user_rows:
@@ -176,9 +154,8 @@ class NoiseAwareClassifier(CostClassifier):
         step = _PREDICTION_CELLS // len(self.classes_)
         for start in range(0, len(table), step):
             rows = np.arange(start, min(start + step, len(table)))
-            probabilities[start : start + step, self.learned_classes_] = self._clean_probabilities(
-                table.take(rows)
-            )
+            clean = self._clean_probabilities(table.take(rows))
+            probabilities[start : start + step, self.learned_classes_] = clean
         return probabilities
 
     def _clean_probabilities(self, table: EncodedTable) -> Floats:
@@ -236,7 +213,7 @@ class NoiseAwareClassifier(CostClassifier):
         )
         return AdaptedClassifier(inner, classes)
 
-    def _warn_about_costs(self) -> None:
+    def _warn_about_fit(self, table: EncodedTable, labels: Ints) -> None:
         if self.costs is None and self.estimator is not None and has_costs(self.estimator):
             warnings.warn(
                 "The costs of the wrapped estimator are not used. Give them to "

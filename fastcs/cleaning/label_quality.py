@@ -7,12 +7,12 @@ from numpy.typing import ArrayLike
 
 from fastcs.cleaning.base_models import fit_base_models
 from fastcs.cleaning.blend import fit_blend, true_class_probabilities
-from fastcs.core.errors import InputError
 from fastcs.core.labels import Labels, encode_labels
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.schema import CategoricalFeatures, Features, learn_schema
 from fastcs.data.simulation import Seed, generator
 from fastcs.kernels.common.arrays import Floats, Ints
+from fastcs.learners.base import check_one_label_per_row
 
 
 class LabelQuality(NamedTuple):
@@ -33,8 +33,7 @@ def encode_labelled(
 ) -> tuple[EncodedTable, Ints, Labels]:
     classes, labels = encode_labels(y)
     table = EncodedTable(*learn_schema(X, categorical_features))
-    if len(table) != len(labels):
-        raise InputError(f"X has {len(table):,} rows, but y has {len(labels):,} labels.")
+    check_one_label_per_row(table, labels)
     return table, labels, classes
 
 

@@ -75,11 +75,11 @@ def fit_ridges(
         for fit in fits:
             fit.add(inputs, targets[labels[rows]], weights[rows])
     ridges.members.extend(fit.solve(shares) for fit in fits)
-    held_out = np.empty((len(fits), len(table), n_classes))
+    left_out = np.empty((len(fits), len(table), n_classes))
     for rows, inputs in ridges.blocks(table):
-        for own, fit in zip(held_out, fits, strict=True):
+        for own, fit in zip(left_out, fits, strict=True):
             own[rows] = shares + fit.left_out(inputs, targets[labels[rows]], weights[rows])
-    return ridges, held_out
+    return ridges, left_out
 
 
 def ridges_record(ridges: Ridges) -> Record:

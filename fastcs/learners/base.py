@@ -1,8 +1,10 @@
 """What every learner shares: checking and encoding input, and taking the cheapest decision."""
 
+from collections.abc import Sized
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, _safe_indexing
@@ -37,16 +39,12 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
         """
         self._check_parameters()
         classes, labels = encode_labels(y)
-        schema, values = learn_schema(X, self.categorical_features)
-        if len(values) != len(labels):
-            raise InputError(f"X has {len(values):,} rows, but y has {len(labels):,} labels.")
+        table = self._training_table(X)
+        check_one_label_per_row(table, labels)
         weights = None if sample_weight is None else relative_weights(sample_weight, len(labels))
         if weights is not None and not weights.all():
             kept = np.flatnonzero(weights)
-            X = _safe_indexing(X if schema.named or isinstance(X, list) else np.asarray(X), kept)
-            schema, values = learn_schema(X, self.categorical_features)
-            labels, weights = labels[kept], weights[kept]
-        table = EncodedTable(schema, values)
+            table, labels, weights = self._training_table(X, kept), labels[kept], weights[kept]
         self._fit_encoded(table, labels, classes, cost_matrix(self.costs, classes), weights)
         self._warn_about_fit(table, labels)
         return self
@@ -91,6 +89,12 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
             del self.schema_  # so that an earlier fit's arrays never meet this table's columns
             raise
         return self
+
+    def _training_table(self, X: Features, rows: ArrayLike | None = None) -> EncodedTable:
+        """All rows or some. Those left out add no category to the schema."""
+        if rows is not None:
+            X = _safe_indexing(X if isinstance(X, pd.DataFrame | list) else np.asarray(X), rows)
+        return EncodedTable(*learn_schema(X, self.categorical_features))
 
     def _encode(self, X: Features) -> EncodedTable:
         check_is_fitted(self)
@@ -141,6 +145,11 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
         tags: Any = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+
+def check_one_label_per_row(table: Sized, labels: Ints) -> None:
+    if len(table) != len(labels):
+        raise InputError(f"X has {len(table):,} rows, but y has {len(labels):,} labels.")
 
 
 def takes_encoded_tables(estimator: Any) -> bool:

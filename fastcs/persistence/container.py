@@ -8,7 +8,7 @@ import json
 import math
 import re
 import struct
-from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -43,13 +43,16 @@ def write_contents(contents: Contents, path: Path) -> None:
     header += b" " * _padding(len(header))
     data_bytes = sum(array.nbytes + _padding(array.nbytes) for array in contents.arrays)
     _check_sizes(len(header), data_bytes)
-
-    def pieces() -> Iterable[bytes]:
-        yield PREAMBLE.pack(MAGIC, VERSION, len(header), data_bytes) + header
-        for array in contents.arrays:
-            yield array.tobytes() + bytes(_padding(array.nbytes))
-
-    _replace_with_checksummed(path, pieces())
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path} is not a file, so a model cannot take its place.")
+    start = PREAMBLE.pack(MAGIC, VERSION, len(header), data_bytes) + header
+    padded = (array.tobytes() + bytes(_padding(array.nbytes)) for array in contents.arrays)
+    checksum = hashlib.sha256()
+    with replacing(path) as stream:
+        for piece in chain([start], padded):
+            checksum.update(piece)
+            stream.write(piece)
+        stream.write(checksum.digest())
 
 
 def read_contents(path: Path) -> Contents:
@@ -65,7 +68,7 @@ def read_contents(path: Path) -> Contents:
         checksum.update(data.data)
         require(stream.read() == checksum.digest(), "it was altered after it was saved")
     document = json.loads(header.decode("ascii"))
-    return Contents(document["model"], _cut_into_arrays(data, document["arrays"]))
+    return Contents(document["model"], _split_into_arrays(data, document["arrays"]))
 
 
 def _padding(n_bytes: int) -> int:
@@ -82,17 +85,6 @@ def _check_sizes(header_bytes: int, data_bytes: int) -> None:
     check_limit(
         "bytes of arrays in a model file", data_bytes, MAX_MODEL_BYTES, "Fit a smaller model."
     )
-
-
-def _replace_with_checksummed(path: Path, pieces: Iterable[bytes]) -> None:
-    if path.exists() and not path.is_file():
-        raise InputError(f"{path} is not a file, so a model cannot take its place.")
-    checksum = hashlib.sha256()
-    with replacing(path) as stream:
-        for piece in pieces:
-            checksum.update(piece)
-            stream.write(piece)
-        stream.write(checksum.digest())
 
 
 def _read_sizes(preamble: bytes, file_bytes: int, path: Path) -> tuple[int, int]:
@@ -113,7 +105,7 @@ def _read_sizes(preamble: bytes, file_bytes: int, path: Path) -> tuple[int, int]
     return header_bytes, data_bytes
 
 
-def _cut_into_arrays(data: NDArray[np.uint8], layout: Any) -> list[NDArray[Any]]:
+def _split_into_arrays(data: NDArray[np.uint8], layout: Any) -> list[NDArray[Any]]:
     arrays, start = [], 0
     for entry in layout:
         code, shape = entry["dtype"], entry["shape"]

@@ -12,14 +12,8 @@ from fastcs.learners.stored.trees import count_categories
 
 
 def inputs_record(selection: Selection, scaling: Scaling) -> Record:
-    return Record(
-        columns=selection.columns,
-        code_start=selection.code_start,
-        codes=selection.codes,
-        gappy_columns=selection.gappy_columns,
-        centre=scaling.centre,
-        spread=scaling.spread,
-    )
+    """The names and order of both tuples' fields are part of the file format."""
+    return Record(selection._asdict() | scaling._asdict())
 
 
 def read_inputs(fields: Fields, schema: Schema) -> tuple[Selection, Scaling, int]:

@@ -17,17 +17,10 @@ _LEAST_SUM = 1 / LARGEST_WEIGHT  # of sizes and of class weights, which predicti
 
 
 def tree_record(tree: Tree, *, signed: bool = False) -> Record:
-    record = Record(
-        column=tree.column,
-        threshold=tree.threshold,
-        child_start=tree.child_start,
-        route_start=tree.route_start,
-        route_code=tree.route_code,
-        route_child=tree.route_child,
-        missing_child=tree.missing_child,
-        size=tree.size,
-    )
-    record["value" if signed else "class_weights"] = tree.value
+    """The names and order of `Tree`'s fields are part of the file format."""
+    record = Record(tree._asdict())
+    if not signed:
+        record["class_weights"] = record.pop("value")
     return record
 
 
