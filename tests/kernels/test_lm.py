@@ -9,8 +9,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fastcs.kernels.common import functions
 from fastcs.kernels.jit.compiler import kernel
-from fastcs.kernels.lm import cholesky, functions, training
+from fastcs.kernels.lm import cholesky, training
 from fastcs.kernels.lm.equations import assemble
 from fastcs.kernels.lm.network import Network, class_outputs, forward, nguyen_widrow
 from fastcs.kernels.lm.products import tiled_zeros

@@ -77,7 +77,7 @@ def walk_down(tree: Tree, matrix: Matrix, rows: Ints, walk: Walk) -> None:
                 offset = (value == value) + (value > jump.threshold) + int64(code)
                 target = int64(targets[uint64(jump.start + offset)])
             else:
-                child = _child_for(tree, node, value_at(matrix, rows[i], tree.column[node]))
+                child = child_for(tree, node, value_at(matrix, rows[i], tree.column[node]))
                 target = _target_for(tree, node, child)
                 if jump.start == _UNWRITTEN:
                     _write_jump_table(tree, matrix, node, jump, targets)
@@ -100,7 +100,7 @@ def list_leaves(tree: Tree, matrix: Matrix, row: int, start: int, walk: Walk) ->
             walk.leaves[n_leaves], walk.leaf_fractions[n_leaves] = node, fraction
             n_leaves += 1
         else:
-            child = _child_for(tree, node, value_at(matrix, row, tree.column[node]))
+            child = child_for(tree, node, value_at(matrix, row, tree.column[node]))
             if child != ALL_CHILDREN:
                 node = uint32(child)
                 continue
@@ -125,7 +125,7 @@ def _target_for(tree: Tree, node: uint32, child: int) -> int:
 
 
 @subroutine(forceinline=True)
-def _child_for(tree: Tree, node: uint32, value: float) -> int:
+def child_for(tree: Tree, node: uint32, value: float) -> int:
     if np.isnan(value):
         return tree.missing_child[node]
     route, end = int64(tree.route_start[node]), int64(tree.route_start[uint32(node + 1)])

@@ -10,9 +10,10 @@ which halves the work of a general J'J, and the number of classes does not enter
 from typing import NamedTuple
 
 from fastcs.kernels.common.arrays import Floats
+from fastcs.kernels.common.functions import elementwise
 from fastcs.kernels.lm.losses import RowBlocks, log_derivatives, squared_derivatives
 from fastcs.kernels.lm.network import Network, activate
-from fastcs.kernels.lm.options import elementwise, subroutine
+from fastcs.kernels.lm.options import subroutine
 from fastcs.kernels.lm.products import add_products, aligned_zeros, clear, tiled_zeros
 
 # Rows of the two operands that are made at a time: for the first and the second level of cache.

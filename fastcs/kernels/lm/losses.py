@@ -9,7 +9,7 @@ With outputs p and observed class y, a row of weight w has the loss
 from typing import NamedTuple
 
 from fastcs.kernels.common.arrays import Floats
-from fastcs.kernels.lm.functions import log
+from fastcs.kernels.common.functions import log
 from fastcs.kernels.lm.options import subroutine
 from fastcs.kernels.lm.products import combine, dot, fill
 

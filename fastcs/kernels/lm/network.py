@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastcs.kernels.common.arrays import Floats
-from fastcs.kernels.lm.functions import exp, tanh
+from fastcs.kernels.common.functions import exp, tanh
 from fastcs.kernels.lm.options import kernel, subroutine
 from fastcs.kernels.lm.products import aligned_zeros, combine, fill
 

@@ -4,7 +4,5 @@ from fastcs.kernels.jit import compiler
 
 kernel = compiler.kernel(fastmath={"contract"}, allocates=False)
 subroutine = compiler.subroutine(fastmath={"contract"})
-# For a function within a loop that has to vectorise.
-elementwise = compiler.subroutine(fastmath={"contract"}, forceinline=True)
 # For a sum that has to vectorise, which reorders its terms: the same way on every call.
 reduction = compiler.subroutine(fastmath={"contract", "reassoc", "nsz"})

@@ -3,7 +3,8 @@
 import numpy as np
 
 from fastcs.kernels.common.arrays import Floats
-from fastcs.kernels.lm.options import elementwise, reduction, subroutine
+from fastcs.kernels.common.functions import elementwise
+from fastcs.kernels.lm.options import reduction, subroutine
 
 # Twelve sums and their operands fill the sixteen vector registers of AVX2.
 TILE_ROWS = 3

@@ -5,7 +5,10 @@ A call into the C library would keep the loop scalar, and take longer than the r
 
 import numpy as np
 
-from fastcs.kernels.lm.options import elementwise
+from fastcs.kernels.jit.compiler import subroutine
+
+# For a function within a loop that has to vectorise.
+elementwise = subroutine(fastmath={"contract"}, forceinline=True)
 
 _LN2 = float(np.log(2.0))
 _MANTISSA_BITS = 52
