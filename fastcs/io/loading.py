@@ -1,7 +1,8 @@
 """``read_table``: a user's file as features, labels and whatever else it holds."""
 
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from dataclasses import fields
 from os import PathLike
 from typing import Any
 
@@ -93,33 +94,17 @@ def read_table(
     >>> table.y.tolist()
     ['good', 'bad', 'bad', 'good']
     """
+    arguments = locals()
     if model is not None and not hasattr(model, "schema_"):
         raise InputError(f"model must be a fitted fastcs learner, not {model!r}.")
     try:
-        options = Options(
-            header=header,
-            header_line=header_line,
-            separator=separator,
-            decimal=decimal,
-            dates=dates,
-            encoding=encoding,
-            sheet=sheet,
-            missing=_as_list(missing),
-            ignore=_as_list(ignore),
-            categorical=_as_list(categorical),
-            numeric=_as_list(numeric),
-        )
+        options = Options(**{f.name: arguments.get(f.name, f.default) for f in fields(Options)})
         table = load_table(path, target, options, None if model is None else model.schema_)
     except InputError as error:
         raise InputError(_for_programmers(str(error))) from None
     if table.notes:
         warnings.warn(_for_programmers(f"{path}: {' '.join(table.notes)}"), stacklevel=2)
     return table
-
-
-def _as_list(values: Any) -> list[Any]:
-    is_many = isinstance(values, Iterable) and not isinstance(values, str)
-    return list(values) if is_many else [] if values is None else [values]
 
 
 def _for_programmers(message: str) -> str:

@@ -41,6 +41,10 @@ class Options:
     numbers_may_be_names: bool = False
 
     def __post_init__(self) -> None:
+        for name in ("missing", "ignore", "categorical", "numeric"):  # one may stand for a list
+            if isinstance(given := getattr(self, name), str) or not isinstance(given, Iterable):
+                given = [] if given is None else [given]
+            object.__setattr__(self, name, tuple(given))
         check_choice("header", self.header, (True, False))
         check_choice("--decimal", self.decimal, (".", ",", None))
         check_choice("--dates", self.dates, ("day-first", "month-first", None))

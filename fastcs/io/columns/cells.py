@@ -115,7 +115,7 @@ class Cells:
     def holds(self, noun: str, fits: Mask, codes: Ints, *, required: bool) -> bool:
         """Whether the column holds numbers, or dates, given which of its distinct texts fit.
 
-        A few invalid among many that fit are a mistake to report, not a reason for categories.
+        A few that do not fit, among many that do, are a mistake, not a reason for categories.
         """
         if fits.all():
             return True

@@ -128,7 +128,7 @@ def _is_named_identifier(cells: Cells) -> bool:
 
 
 def _counts_rows(cells: Cells, numbers: Floats) -> bool:
-    """HeadRow numbers; or whole numbers, all different, in a first column that has no name."""
+    """Row numbers; or whole numbers, all different, in a first column that has no name."""
     is_unnamed_first = cells.name == default_name(0) and cells.position == 0
     if (
         len(numbers) < (_FEWEST_ROWS if cells.position == 0 else 100)

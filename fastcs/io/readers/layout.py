@@ -51,19 +51,22 @@ def find_layout(path: Path, head: list[HeadRow], options: Options, notes: list[s
     check_limit(f"columns in {path.name}", width, MAX_COLUMNS, "Select or combine columns first.")
     if options.header_line is not None:
         return _under(head[0])
-    at = _header_position(head, options) if options.header else _first_data_position(head)
-    if options.header and not options.numbers_may_be_names and _is_data(head, at, options):
+    at, has_header = _header_position(head, options), options.header
+    if has_header and not options.numbers_may_be_names and _is_data(head, at, options):
         if path.suffix.lower() not in (".data", ".test"):  # which have no header as a rule
             raise InputError(
                 f"{path.name}, line {head[at].line}: {listing(head[at].cells, 4)} look like data, "
                 "not like column names. Pass --no-header and give the target by position, or "
                 "name the header's line with --header-line."
             )
-        return _without_header(head, _first_data_position(head), notes)
-    if not options.header:
-        return _without_header(head, at, notes)
-    _note_title(head, at, notes)
-    return _under(head[at])
+        has_header = False
+    if at := at if has_header else _first_data_position(head):
+        title = excerpt(" ".join(filter(None, head[0].cells)))
+        notes.append(
+            f"The table starts on line {head[at].line}; what is above it ({title}) is left out. "
+            "--header-line overrides this."
+        )
+    return _under(head[at]) if has_header else _without_header(head, at)
 
 
 def _under(header: HeadRow) -> Layout:
@@ -71,31 +74,17 @@ def _under(header: HeadRow) -> Layout:
     return Layout(names, True, header.line + 1, max(header.filled) + 1)
 
 
-def _without_header(head: list[HeadRow], at: int, notes: list[str]) -> Layout:
-    _note_title(head, at, notes)
+def _without_header(head: list[HeadRow], at: int) -> Layout:
     width = len(head[at].cells)
     used = max(max(row.filled) for row in head[at:]) + 1
     return Layout([default_name(i) for i in range(width)], False, head[at].line, min(used, width))
 
 
-def _note_title(head: list[HeadRow], at: int, notes: list[str]) -> None:
-    if at:
-        title = excerpt(" ".join(filter(None, head[0].cells)))
-        notes.append(
-            f"The table starts on line {head[at].line}; what is above it ({title}) is left out. "
-            "--header-line overrides this."
-        )
-
-
 def _first_data_position(head: list[HeadRow]) -> int:
     """Below any title, which is one cell, or a line with under half the cells of the others."""
     usual = Counter(len(row.cells) for row in reversed(head)).most_common(1)[0][0]
-    rows = (
-        i
-        for i, row in enumerate(head)
-        if 2 * len(row.cells) > usual and (len(row.filled) > 1 or usual <= 2)
-    )
-    return next(rows, 0)
+    is_data = [2 * len(r.cells) > usual and (len(r.filled) > 1 or usual <= 2) for r in head]
+    return int(np.argmax(is_data))
 
 
 def names_found(cells: list[str], options: Options) -> int:
