@@ -11,10 +11,6 @@ from fastcs.report.text import shorten
 _MOST_COLUMNS = 30
 
 
-def headline(model: Any) -> str:
-    return model._describe()
-
-
 def description(model: Any) -> list[str]:
     lines = [f"{model._describe().capitalize()} ({type(model).__name__})", ""]
     lines += matrix_lines("Costs", labelled_costs(model.cost_matrix_, model.classes_))

@@ -17,6 +17,7 @@ from fastcs.cli.flags import (
     as_arguments,
     with_shared_flags,
 )
+from fastcs.registry import LEARNERS
 
 
 @with_shared_flags
@@ -28,7 +29,7 @@ def compare(
         Path | None, Option(metavar="DIR", help="Write tables, figures and report.html here.")
     ] = None,
     learner: Annotated[
-        Repeated, Option(metavar="KIND", help="Only these of tree, forest, lm and noise_aware.")
+        Repeated, Option(metavar="KIND", help=f"Only these of {', '.join(LEARNERS)}.")
     ] = None,
     folds: Annotated[int, Option(min=2, metavar="N", help="Folds of cross-validation.")] = 5,
     repeats: Annotated[

@@ -38,7 +38,6 @@ def fit(
 ) -> None:
     """Learn a model from all rows of a file, and save it."""
     from fastcs import save
-    from fastcs.cli.descriptions import headline
     from fastcs.cli.job import learner_kind, new_learner, read_job
     from fastcs.cli.output import checked_model
     from fastcs.report.text import counted, number
@@ -49,7 +48,7 @@ def fit(
     model._check_parameters()
     job = read_job(file, problem, file_format)
     save(job.fit(model), out)
-    print(f"Saved {out}: {headline(model)}, from {counted(len(job.y), 'row')}.")
+    print(f"Saved {out}: {model._describe()}, from {counted(len(job.y), 'row')}.")
     if file_format.missing or file_format.decimal:  # a later file may need them too
         flags = as_arguments(FileFormat(decimal=file_format.decimal, missing=file_format.missing))
         print(f"For a file that is written like this one, give predict {shlex.join(flags)} too.")

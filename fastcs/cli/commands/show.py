@@ -21,7 +21,7 @@ def show(
     check_choice("--as", form, ("text", "rules", "sql"))
 
     from fastcs import load
-    from fastcs.cli.descriptions import description, headline
+    from fastcs.cli.descriptions import description
     from fastcs.cli.output import write_frames
 
     learner = load(model.expanduser())
@@ -32,7 +32,7 @@ def show(
             print(f"\n{learner.to_text().rstrip()}")
     elif not is_tree:
         raise InputError(
-            f"{model} holds {headline(learner)}. Only a tree has rules and SQL: "
+            f"{model} holds {learner._describe()}. Only a tree has rules and SQL: "
             "fit one with --learner tree."
         )
     elif form == "rules":
