@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from fastcs.cli.layout import aligned, matrix_lines
 from fastcs.core.costs import labelled_costs
+from fastcs.report.tables.plain import aligned, matrix_lines
 from fastcs.report.text import shorten
 
 _MOST_COLUMNS = 30

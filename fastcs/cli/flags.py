@@ -49,7 +49,7 @@ class FileFormat:
 
 
 @dataclass(frozen=True)
-class Problem:
+class ProblemFlags:
     """What is to be learned from a file."""
 
     target: Annotated[
@@ -72,7 +72,7 @@ class Problem:
     )
 
 
-def as_arguments(flags: FileFormat | Problem) -> list[str]:
+def as_arguments(flags: FileFormat | ProblemFlags) -> list[str]:
     """The words of a command line that gives these flags."""
     words = []
     for field in fields(flags):

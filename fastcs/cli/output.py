@@ -3,15 +3,18 @@
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 import pandas as pd
 
 from fastcs.core.errors import InputError
 from fastcs.io.atomic import replacing
 from fastcs.io.spreadsheet import csv_text
+
+if TYPE_CHECKING:
+    from fastcs.study.results.results import Results
 
 _C5_SUFFIXES = (".names", ".data", ".test", ".costs", ".cases")
 _STUDY_TABLES = ("folds.csv", "summary.csv", "comparisons.csv")
@@ -68,6 +71,19 @@ def checked_model(out: Path, inputs: Sequence[Path | None]) -> Path:
     if out.suffix.lower() in (*_OTHER_TABLES, *_C5_SUFFIXES, ".csv", ".tsv"):
         raise InputError(f"--out gets a model, and {out.name} names a table. End it in .fastcs.")
     return out
+
+
+@contextmanager
+def reporting(results: "Results", folder: Path | None) -> Iterator[None]:
+    """Write a study's files after the block, even if the reader of its pipe has left."""
+    try:
+        yield
+    finally:
+        if folder:
+            from fastcs.report.folder import write_folder  # matplotlib is slow to import
+
+            write_folder(results.folds, results.description, folder)
+            print(f"Tables, figures and report.html are in {folder}", file=sys.stderr)
 
 
 def write_frames(frames: Iterable[pd.DataFrame], out: Path | None) -> int:

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import fastcs
-from fastcs.cli import contest
 from fastcs.data.loans import make_loans
+from fastcs.study import comparison
 
 QUICK = "--folds 3 --repeats 1"
 
@@ -70,7 +70,7 @@ def test_a_learner_that_is_too_slow_or_refuses_leaves_the_others(command, monkey
     X.assign(y=["a", "b"] * 15).to_parquet("a.parquet")
     result = command(f"compare a.parquet --target y {QUICK}")
     assert "lm is left out" in result.stderr
-    monkeypatch.setattr(contest, "_NETWORK_BUDGET", np.inf)
+    monkeypatch.setattr(comparison, "_NETWORK_BUDGET", np.inf)
     result = command(f"compare a.parquet --target y {QUICK}")
     assert "lm is not ranked: 6,0" in result.stdout
     assert set(ranking_in(result)) == {"tree", "forest", "noise_aware", "best constant"}

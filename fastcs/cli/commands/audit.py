@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from fastcs.cli.flags import CsvOut, File, FileFormat, Keep, Problem, Seed, with_shared_flags
+from fastcs.cli.flags import CsvOut, File, FileFormat, Keep, ProblemFlags, Seed, with_shared_flags
 
 _COLUMNS = ("line", "label", "suggested", "p_wrong", "cost_at_stake")
 
@@ -13,7 +13,7 @@ _COLUMNS = ("line", "label", "suggested", "p_wrong", "cost_at_stake")
 @with_shared_flags
 def audit(
     file: File,
-    problem: Problem,
+    problem_flags: ProblemFlags,
     *,
     out: CsvOut = None,
     top: Annotated[
@@ -25,25 +25,25 @@ def audit(
 ) -> None:
     """List the rows whose labels are most likely wrong."""
     from fastcs import audit_labels
-    from fastcs.cli.job import print_notes, read_job, reading_options
     from fastcs.cli.output import checked_csv, write_frames
+    from fastcs.cli.reading import print_notes, read_problem, reading_options
     from fastcs.io.copies import copied_rows
 
-    out = checked_csv(out, [file, problem.cost_file])
-    job = read_job(file, problem, file_format)
-    if job.table.sample_weight is not None:
+    out = checked_csv(out, [file, problem_flags.cost_file])
+    problem = read_problem(file, problem_flags, file_format)
+    if problem.table.sample_weight is not None:
         print_notes(["The rows' weights play no part in an audit."])
     copies = None
     if keep:  # first, so that a mistyped name is told before the work
-        options = reading_options(file_format).expecting([problem.target])
+        options = reading_options(file_format).expecting([problem_flags.target])
         copies = copied_rows(file, options, keep, _COLUMNS)
-    suspects = audit_labels(job.table.X, job.y, costs=job.costs, random_state=seed)
+    suspects = audit_labels(problem.table.X, problem.y, costs=problem.costs, random_state=seed)
     n_likely = int((suspects["p_wrong"] > 0.5).sum())
     suspects = suspects.iloc[:top].reset_index(drop=True)
-    suspects.insert(0, "line", job.table.lines[suspects.pop("row")])
+    suspects.insert(0, "line", problem.table.lines[suspects.pop("row")])
     write_frames([suspects if copies is None else suspects.join(copies, on="line")], out)
     print(
-        f"{n_likely:,} of {len(job.y):,} labels are more likely wrong than right. "
+        f"{n_likely:,} of {len(problem.y):,} labels are more likely wrong than right. "
         f"{len(suspects):,} rows are listed{f' in {out}' if out else ''}, the most suspect first.",
         file=sys.stderr,
     )

@@ -1,7 +1,6 @@
 """``fastcs compare``: which learner loses least on a file, and whether any pays at all."""
 
 import shlex
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -11,7 +10,7 @@ from fastcs.cli.flags import (
     File,
     FileFormat,
     Jobs,
-    Problem,
+    ProblemFlags,
     Repeated,
     Seed,
     as_arguments,
@@ -23,7 +22,7 @@ from fastcs.registry import LEARNERS
 @with_shared_flags
 def compare(
     file: File,
-    problem: Problem,
+    problem_flags: ProblemFlags,
     *,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Write tables, figures and report.html here.")
@@ -40,29 +39,33 @@ def compare(
     file_format: FileFormat,
 ) -> None:
     """Rank the learners on a file by cross-validated cost per row."""
-    from fastcs.cli.contest import hold_contest
-    from fastcs.cli.job import learner_kind, read_job
-    from fastcs.cli.output import checked_folder
-    from fastcs.cli.ranking import ranking_lines, standings
+    from fastcs.cli.output import checked_folder, reporting
+    from fastcs.cli.reading import learner_kind, print_notes, read_problem
+    from fastcs.report.comparison import ranking_lines
+    from fastcs.study.comparison import compare_learners
+    from fastcs.study.ranking import rank_learners
 
     kinds = [learner_kind(name) for name in learner or ()]
-    out = out and checked_folder(out, [file, problem.cost_file])
-    job = read_job(file, problem, file_format)
-    contest = hold_contest(
-        job, file.stem, kinds, folds=folds, repeats=repeats, seed=seed, n_jobs=jobs, out=out
+    out = out and checked_folder(out, [file, problem_flags.cost_file])
+    problem = read_problem(file, problem_flags, file_format)
+    comparison = compare_learners(
+        problem,
+        file.stem,
+        kinds,
+        folds=folds,
+        repeats=repeats,
+        seed=seed,
+        n_jobs=jobs,
+        out=out,
+        note=lambda text: print_notes([text]),
     )
-    try:
-        ranked = standings(contest.results)
-        print("", *ranking_lines(job, contest, ranked), sep="\n")
-        flags = [*as_arguments(problem), *as_arguments(file_format)]
+    with reporting(comparison.results, out):
+        ranking = rank_learners(comparison)
+        print("", *ranking_lines(comparison, ranking), sep="\n")
+        flags = [*as_arguments(problem_flags), *as_arguments(file_format)]
         flags += ["--seed", str(seed)] if seed else []
-        print(f"\nTo fit the winner to all rows:\n{_fit_command(file, flags, ranked.index[0])}")
-    finally:  # even if the reader of a pipe has left
-        if out:
-            from fastcs.report.folder import write_folder
-
-            write_folder(contest.results.folds, contest.results.description, out)
-            print(f"Tables, figures and report.html are in {out}", file=sys.stderr)
+        winner = ranking.learners.index[0]
+        print(f"\nTo fit the winner to all rows:\n{_fit_command(file, flags, winner)}")
 
 
 def _fit_command(file: Path, flags: list[str], kind: str) -> str:

@@ -11,7 +11,7 @@ from fastcs.cli.flags import (
     File,
     FileFormat,
     Jobs,
-    Problem,
+    ProblemFlags,
     Repeated,
     Seed,
     as_arguments,
@@ -25,7 +25,7 @@ from fastcs.registry import LEARNERS
 def fit(
     file: File,
     out: Annotated[Path, Option(metavar="MODEL", help="The model file, such as loans.fastcs.")],
-    problem: Problem,
+    problem_flags: ProblemFlags,
     *,
     learner: Annotated[str, Option(metavar="KIND", help=f"One of {', '.join(LEARNERS)}.")] = "tree",
     settings: Annotated[
@@ -38,25 +38,26 @@ def fit(
 ) -> None:
     """Learn a model from all rows of a file, and save it."""
     from fastcs import save
-    from fastcs.cli.job import learner_kind, new_learner, read_job
     from fastcs.cli.output import checked_model
+    from fastcs.cli.reading import learner_kind, read_problem
     from fastcs.report.text import counted, number
+    from fastcs.study.design.learner_definitions import make_learner_with
 
-    out = checked_model(out, [file, problem.cost_file])
+    out = checked_model(out, [file, problem_flags.cost_file])
     parameters = dict(map(_setting, settings or ()))
-    model = new_learner(learner_kind(learner), parameters, random_state=seed, n_jobs=jobs)
+    model = make_learner_with(learner_kind(learner), parameters, random_state=seed, n_jobs=jobs)
     model._check_parameters()
-    job = read_job(file, problem, file_format)
-    save(job.fit(model), out)
-    print(f"Saved {out}: {model._describe()}, from {counted(len(job.y), 'row')}.")
+    problem = read_problem(file, problem_flags, file_format)
+    save(problem.fit(model), out)
+    print(f"Saved {out}: {model._describe()}, from {counted(len(problem.y), 'row')}.")
     if file_format.missing or file_format.decimal:  # a later file may need them too
         flags = as_arguments(FileFormat(decimal=file_format.decimal, missing=file_format.missing))
         print(f"For a file that is written like this one, give predict {shlex.join(flags)} too.")
-    if job.table.test is not None:
+    if problem.table.test is not None:
         print(
-            f"Cost per row on the {len(job.table.test.X):,} test rows: "
-            f"{number(job.test_cost(model))}. Always answering {job.best_constant()[0]!r} costs "
-            f"{number(job.test_cost())}."
+            f"Cost per row on the {len(problem.table.test.X):,} test rows: "
+            f"{number(problem.test_cost(model))}. Always answering "
+            f"{problem.best_constant()[0]!r} costs {number(problem.test_cost())}."
         )
 
 

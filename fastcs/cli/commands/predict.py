@@ -20,9 +20,9 @@ def predict(
 ) -> None:
     """Write each row's decision, probabilities and expected cost."""
     from fastcs import load
-    from fastcs.cli.job import print_notes, reading_options
     from fastcs.cli.output import checked_csv, write_frames
     from fastcs.cli.predictions import predictions
+    from fastcs.cli.reading import print_notes, reading_options
     from fastcs.io.formats import open_source
     from fastcs.report.text import counted
 

@@ -1,6 +1,5 @@
 """``fastcs report``: the tables, figures and page of a stored study, finished or not."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -17,13 +16,9 @@ def report(
 ) -> None:
     """Write the report of a finished or partial study."""
     from fastcs import load_results
-    from fastcs.report.folder import write_folder
+    from fastcs.cli.output import reporting
     from fastcs.report.tables.terminal import print_summary
 
     results = load_results(folder.expanduser())
-    out = (out or folder).expanduser()
-    try:
+    with reporting(results, (out or folder).expanduser()):
         print_summary(results)
-    finally:  # even if the reader of a pipe has left
-        write_folder(results.folds, results.description, out)
-    print(f"Tables, figures and report.html are in {out}", file=sys.stderr)

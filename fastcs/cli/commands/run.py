@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from fastcs.cli.flags import Jobs
 from fastcs.core.errors import InputError
 
 _DEMO = Path(__file__).with_name("wdbc.toml")
@@ -25,15 +26,13 @@ def run(
             f"Without it, only the tables, figures and report are written, to {_RUNS}/STUDY.",
         ),
     ] = None,
-    jobs: Annotated[
-        int, typer.Option("--jobs", "-j", metavar="N", help="Threads; -1 is one per core.")
-    ] = -1,
+    jobs: Jobs = -1,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
     ] = None,
 ) -> None:
     """Run a study of learners under label noise and costs."""
-    from fastcs.report.folder import write_folder
+    from fastcs.cli.output import reporting
     from fastcs.report.tables.terminal import print_summary
     from fastcs.study.study import Study
 
@@ -47,10 +46,7 @@ def run(
         advice = "The same command resumes it." if out else "With --out, a study can be resumed."
         print(f"Stopped. {advice}", file=sys.stderr)
         raise
-    try:
+    with reporting(results, folder):
         print_summary(results)
-    finally:  # even if the reader of a pipe has left
-        write_folder(results.folds, results.description, folder)
-    print(f"Tables, figures and report.html are in {folder}", file=sys.stderr)
     if results.folds["error"].notna().all():
         raise InputError(f"Every fit failed. The first: {results.folds['error'].iloc[0]}")

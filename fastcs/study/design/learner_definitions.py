@@ -38,6 +38,13 @@ def make_learner(kind: str, parameters: Mapping[str, Any] | None = None) -> Any:
     return maker(**given) if preset is None else maker.paper(preset).set_params(**given)
 
 
+def make_learner_with(kind: str, settings: Mapping[str, Any] | None = None, **usual: Any) -> Any:
+    """``usual`` parameters, such as the seed, go to a learner only if it has them."""
+    learner = make_learner(kind, settings)
+    known = learner.get_params(deep=False).keys() - (settings or {}).keys()
+    return learner.set_params(**{name: usual[name] for name in usual.keys() & known})
+
+
 def _sklearn_class(name: object) -> Any:
     classifiers = dict(all_estimators("classifier"))
     if not isinstance(name, str) or name not in classifiers:

@@ -1,0 +1,73 @@
+"""What ``fastcs compare`` prints: the ranking, what it means, and the estimated label noise."""
+
+import textwrap
+
+from fastcs.report.tables.plain import aligned, matrix_lines
+from fastcs.report.text import counted, number, percent
+from fastcs.study.comparison import Comparison
+from fastcs.study.ranking import Ranking
+
+_WIDTH = 88
+_OTHER_COSTS = {"test_cost": "on test rows", "corrected_cost": "noise-corrected"}
+
+
+def ranking_lines(comparison: Comparison, ranking: Ranking) -> list[str]:
+    description, folds = comparison.results.description, comparison.results.folds
+    lines = [
+        f"Cost per row, by {description.folds}-fold cross-validation"
+        + (f" in {counted(description.repeats, 'repeat')}" if description.repeats > 1 else ""),
+        *aligned(_table(ranking)),
+    ]
+    errors = folds.groupby("learner", sort=False)["error"].first().dropna()
+    failures = [f"{k} is not ranked: {e.removeprefix('InputError: ')}" for k, e in errors.items()]
+    for paragraph in (*failures, _verdict(ranking)):
+        lines += ["", *textwrap.wrap(paragraph, _WIDTH)]
+    if comparison.noise_rates is not None:
+        lines += ["", *matrix_lines("Estimated label noise", comparison.noise_rates, ".1%")]
+        lines += ["", *textwrap.wrap(_noise_advice(ranking), _WIDTH)]
+    return lines
+
+
+def _table(ranking: Ranking) -> list[list[str]]:
+    ranked, answer, constant, _ = ranking
+    scale = ranked["cost"].abs().min() or constant["cost"]
+
+    def costs(column: str) -> list[str]:
+        return [number(cost, scale) for cost in (*ranked[column], constant[column])]
+
+    bounds = zip(ranked["low"], ranked["high"], strict=True)
+    columns = {
+        "learner": [*ranked.index, f"best constant: always {answer!r}"],
+        "cost": costs("cost"),
+        "95% interval": [*(f"{number(a, scale)} to {number(b, scale)}" for a, b in bounds), ""],
+        "saves": [*(percent(saving, 0) for saving in ranked["saving"]), ""],
+        **{title: costs(column) for column, title in _OTHER_COSTS.items() if column in constant},
+    }
+    return [list(columns), *map(list, zip(*columns.values(), strict=True))]
+
+
+def _verdict(ranking: Ranking) -> str:
+    ranked, answer, constant = ranking.learners, ranking.answer, ranking.constant["cost"]
+    winner, best = ranked.index[0], ranked.iloc[0]
+    if best["cost"] >= constant - 1e-9 * abs(constant):
+        return f"No model pays here: always answering {answer!r} costs no more than {winner} does."
+    if best["high"] < constant:
+        verdict = f"A model pays: {winner} costs less than always answering {answer!r}."
+    else:
+        verdict = f"{winner} costs less than always answering {answer!r}, but that may be chance."
+    if close := ranked.index[1:][~ranked["trails"].iloc[1:]].tolist():
+        others = " and ".join(filter(None, [", ".join(close[:-1]), close[-1]]))
+        verdict += f" Its lead over {others} is within chance."
+    return verdict
+
+
+def _noise_advice(ranking: Ranking) -> str:
+    if not ranking.is_noisy:
+        return "The labels look clean."
+    advice = "The ranking takes the labels as they are. "
+    if "corrected_cost" in ranking.constant:
+        advice += "The noise-corrected cost is that on the true labels, if this estimate is right"
+        cheapest = ranking.learners["corrected_cost"].idxmin()
+        other = f": by that, {cheapest} is the cheapest"
+        advice += f"{other if cheapest != ranking.learners.index[0] else ''}. "
+    return f"{advice}Classes that overlap can pass for noise; fastcs audit lists the rows to check."
