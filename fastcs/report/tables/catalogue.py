@@ -3,10 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from fastcs.report.tables import comparisons, scores
-from fastcs.report.tables.text_table import (
-    TextTable,
-    bounded,
-)
+from fastcs.report.tables.text_table import TextTable, bounded
 from fastcs.report.view import View
 
 TABLES: dict[str, Callable[[View], Iterable[TextTable]]] = {

@@ -7,13 +7,7 @@ import pandas as pd
 
 from fastcs.report import text
 from fastcs.report.tables.scores import NAME_WIDTH, costs_name, place
-from fastcs.report.tables.text_table import (
-    INCOMPLETE,
-    MOST_ROWS,
-    Entry,
-    Section,
-    TextTable,
-)
+from fastcs.report.tables.text_table import INCOMPLETE, Entry, Section, TextTable
 from fastcs.report.view import SETTING, View
 
 
@@ -82,27 +76,28 @@ def against_winners(view: View) -> pd.DataFrame:
 def difference_tables(view: View) -> Iterator[TextTable]:
     """Each method against the winner of its setting, for each data set and noise model."""
     header = ["Method", "Extra cost", "95% interval", "p", "p (Holm)", "Pairs"]
-    for block in view.part(against_winners(view).head(MOST_ROWS + 1)).split("dataset", "noise"):
-        sections = []
-        for part in block.split("noise_level", "costs"):
-            noise = f"{text.level(part.first('noise_level'))} noise, " * view.whole.is_noisy
-            best = view.label("method", part.first("best"), NAME_WIDTH)
-            cost = part.first("cost")
-            heading = f"{noise}{costs_name(part)}: against {best}, which costs {text.number(cost)}"
-            rows = [
-                [
-                    Entry(view.label("method", pair.method, NAME_WIDTH)),
-                    Entry(text.number(pair.difference, cost), is_best=pd.notna(pair.winner)),
-                    Entry(interval(pair.low, pair.high, cost)),
-                    Entry(text.p_value(pair.p_value)),
-                    Entry(text.p_value(pair.p_holm)),
-                    Entry(f"{pair.n_pairs:,}", marks=INCOMPLETE * (pair.n_missing > 0)),
-                ]
-                for pair in part.cells.sort_values("difference", kind="stable").itertuples()
-            ]
-            sections.append(Section(heading, rows))
-        bold = "significant at 5% after Holm's correction over all pairs of the study."
+    bold = "significant at 5% after Holm's correction over all pairs of the study."
+    for block in view.part(against_winners(view)).split("dataset", "noise"):
+        sections = map(_difference_section, block.split("noise_level", "costs"))
         yield TextTable(f"Paired differences: {place(block)}", header, sections, bold_means=bold)
+
+
+def _difference_section(view: View) -> Section:
+    noise = f"{text.level(view.first('noise_level'))} noise, " * view.whole.is_noisy
+    best, cost = view.label("method", view.first("best"), NAME_WIDTH), view.first("cost")
+    heading = f"{noise}{costs_name(view)}: against {best}, which costs {text.number(cost)}"
+    rows = [
+        [
+            Entry(view.label("method", pair.method, NAME_WIDTH)),
+            Entry(text.number(pair.difference, cost), is_best=pd.notna(pair.winner)),
+            Entry(interval(pair.low, pair.high, cost)),
+            Entry(text.p_value(pair.p_value)),
+            Entry(text.p_value(pair.p_holm)),
+            Entry(f"{pair.n_pairs:,}", marks=INCOMPLETE * (pair.n_missing > 0)),
+        ]
+        for pair in view.cells.sort_values("difference", kind="stable").itertuples()
+    ]
+    return Section(heading, rows)
 
 
 def interval(low: float, high: float, scale: float) -> str:

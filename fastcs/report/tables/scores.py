@@ -1,20 +1,14 @@
 """The tables of a study's scores, data sets, filters and failed fits."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from itertools import repeat
 from typing import Any
 
 import pandas as pd
 
 from fastcs.report import text
-from fastcs.report.tables.text_table import (
-    INCOMPLETE,
-    MOST_ROWS,
-    SATURATED,
-    Entry,
-    Section,
-    TextTable,
-)
+from fastcs.report.tables.text_table import INCOMPLETE, SATURATED, Entry, Section, TextTable
 from fastcs.report.view import SETTING, View
 
 NAME_WIDTH = 32
@@ -47,15 +41,7 @@ def cost_tables(view: View, most_levels: int = MOST_LEVELS) -> Iterator[TextTabl
         shown = block.spread("noise_level", most_levels)
         actual = shown.actual_noise()
         header = [f"{text.level(level)}\n{text.percent(share)}" for level, share in actual.items()]
-        sections = []
-        for part in _first_parts(shown.split("costs")):
-            rows = {method: [Entry(text.ABSENT)] * len(actual) for method in part.values("method")}
-            for cell, entry in _cost_cells(part):
-                rows[cell.method][actual.index.get_loc(cell.noise_level)] = entry
-            named = [[_name(view, method), *row] for method, row in rows.items()]
-            if part.is_simulation:
-                named.append([Entry("Bayes limit"), *[_bayes_cost(part)] * len(actual)])
-            sections.append(Section(_costs_heading(part), named))
+        sections = map(_cost_section, shown.split("costs"), repeat(actual.index))
         n_levels = len(block.values("noise_level"))
         note = f"Shows {len(actual)} of {n_levels} noise levels." if len(actual) < n_levels else ""
         title = f"Cost per row: {place(block)}"
@@ -66,16 +52,7 @@ def score_tables(view: View) -> Iterator[TextTable]:
     """Cost, error rate, false alarms and misses, for each data set, noise model and level."""
     header = ["Method", "Cost\nper row", *(t.replace(" (", "\n% (") for t in RATE_TITLES.values())]
     for block in view.split("dataset", "noise", "noise_level"):
-        sections = []
-        for part in _first_parts(block.split("costs")):
-            rows = [
-                [_name(view, cell.method), entry, *(_rate(cell, rate) for rate in RATE_TITLES)]
-                for cell, entry in _cost_cells(part)
-            ]
-            if bayes := part.bayes():
-                rates = (Entry(_hundredths(bayes[rate])) for rate in RATE_TITLES)
-                rows.append([Entry("Bayes limit"), _bayes_cost(part), *rates])
-            sections.append(Section(_costs_heading(part, positive=True), rows))
+        sections = map(_score_section, block.split("costs"))
         yield TextTable(f"Scores: {place(block, level=True)}", header, sections)
 
 
@@ -157,23 +134,31 @@ def failure_tables(view: View) -> Iterator[TextTable]:
         yield TextTable("Failed fits", header, [Section("", rows)], note, (0, 1, 3))
 
 
-def _first_parts(parts: Iterable[View]) -> Iterator[View]:
-    """Stops once there are more rows than ``bounded`` will keep."""
-    n_rows = 0
-    for part in parts:
-        if n_rows > MOST_ROWS:
-            return
-        n_rows += part.cells["method"].nunique()
-        yield part
+def _cost_section(view: View, levels: pd.Index) -> Section:
+    rows = {method: [Entry(text.ABSENT)] * len(levels) for method in view.values("method")}
+    for cell, entry in _cost_cells(view):
+        rows[cell.method][levels.get_loc(cell.noise_level)] = entry
+    named = [[_name(view, method), *row] for method, row in rows.items()]
+    if view.is_simulation:
+        named.append([Entry("Bayes limit"), *[_bayes_cost(view)] * len(levels)])
+    return Section(_costs_heading(view), named)
 
 
-def _costs_heading(view: View, *, positive: bool = False) -> str:
-    bound = text.number(view.costs.saturation_cost)
-    heading = f"{costs_name(view)}; the best constant answer costs {bound}"
-    if not positive:
-        return heading
+def _score_section(view: View) -> Section:
+    rows = [
+        [_name(view, cell.method), entry, *(_rate(cell, rate) for rate in RATE_TITLES)]
+        for cell, entry in _cost_cells(view)
+    ]
+    if bayes := view.bayes():
+        rates = (Entry(_hundredths(bayes[rate])) for rate in RATE_TITLES)
+        rows.append([Entry("Bayes limit"), _bayes_cost(view), *rates])
     label = view.description.datasets[view.first("dataset")].classes[view.costs.positive]
-    return f"{heading}; positive class: {text.shorten(label, 20)}"
+    return Section(f"{_costs_heading(view)}; positive class: {text.shorten(label, 20)}", rows)
+
+
+def _costs_heading(view: View) -> str:
+    bound = text.number(view.costs.saturation_cost)
+    return f"{costs_name(view)}; the best constant answer costs {bound}"
 
 
 def _cost_cells(view: View) -> Iterator[tuple[Any, Entry]]:

@@ -4,18 +4,15 @@ import io
 from collections.abc import Iterable
 from itertools import islice
 
-import rich.table
 from rich.console import Console
 from rich.rule import Rule
+from rich.table import Column, Table
 from rich.text import Text
 
 from fastcs.report import findings
 from fastcs.report.tables import scores
 from fastcs.report.tables.comparisons import standing_tables
-from fastcs.report.tables.text_table import (
-    TextTable,
-    bounded,
-)
+from fastcs.report.tables.text_table import TextTable, bounded
 from fastcs.report.view import View
 from fastcs.study.results.results import Results
 
@@ -126,10 +123,9 @@ def _print_table(console: Console, table: TextTable) -> None:
     console.print()
 
 
-def _grid(widths: list[int], rows: Iterable[tuple[Text, ...]]) -> rich.table.Table:
-    grid = rich.table.Table.grid(padding=(0, _GAP, 0, 0))
-    for width in widths:
-        grid.add_column(width=width, overflow="fold")
+def _grid(widths: list[int], rows: Iterable[tuple[Text, ...]]) -> Table:
+    columns = (Column(width=width, overflow="fold") for width in widths)
+    grid = Table.grid(*columns, padding=(0, _GAP, 0, 0))
     for row in rows:
         grid.add_row(*row)
     return grid

@@ -26,7 +26,7 @@ class Section(NamedTuple):
 class TextTable(NamedTuple):
     title: str
     header: list[str]  # a title may have two lines
-    sections: list[Section]
+    sections: Iterable[Section]  # may be lazy until ``bounded``, which takes only those that fit
     note: str = ""
     text_columns: tuple[int, ...] = (0,)  # the others hold numbers
     bold_means: str = "the cheapest without an oracle's help."
@@ -63,20 +63,14 @@ def bounded(tables: Iterable[TextTable], most_rows: int = MOST_ROWS) -> list[Tex
     kept: list[TextTable] = []
     room = most_rows
     for table in tables:
-        size = len(table.rows)
-        if size <= room:
-            kept.append(table)
-            room -= size
-            continue
-        last = kept.pop() if kept else table._replace(sections=_first_rows(table, room))
-        return [*kept, last._replace(note=f"{last.note} Further rows are left out.".strip())]
+        sections = []
+        for heading, rows in table.sections:
+            if room > 0:
+                sections.append(Section(heading, rows[:room]))
+            room -= len(rows)
+            if room < 0:
+                last = kept.pop() if kept else table._replace(sections=sections)
+                note = f"{last.note} Further rows are left out.".strip()
+                return [*kept, last._replace(note=note)]
+        kept.append(table._replace(sections=sections))
     return kept
-
-
-def _first_rows(table: TextTable, room: int) -> list[Section]:
-    sections = []
-    for heading, rows in table.sections:
-        if room > 0:
-            sections.append(Section(heading, rows[:room]))
-        room -= len(rows)
-    return sections
