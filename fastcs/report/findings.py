@@ -7,7 +7,6 @@ import pandas as pd
 
 from fastcs.report import text
 from fastcs.report.tables.comparisons import against_winners, interval, standings
-from fastcs.report.tables.scores import NAME_WIDTH
 from fastcs.report.view import SETTING, View
 from fastcs.study.results.statistics import method_name
 
@@ -56,7 +55,7 @@ def protocol(view: View) -> str:
 
 
 def _quoted(view: View, name: str, key: str = "method") -> str:
-    return f"“{view.label(key, name, NAME_WIDTH)}”"
+    return f"“{view.label(key, name)}”"
 
 
 def _winner(view: View, leader: str) -> Iterator[str]:

@@ -13,12 +13,13 @@ import pandas as pd
 
 from fastcs.core.errors import InputError, check_choice, listing
 from fastcs.data.simulation import MINORITY, Expectation, bayes_limit
-from fastcs.report.text import short_names
+from fastcs.report.text import level, short_names
 from fastcs.study.design.description import CostsDescription, Description
 from fastcs.study.results.folds import CELL_KEYS, summarise
 from fastcs.study.results.statistics import compare, method_name
 
 SETTING = ["dataset", "noise", "noise_level", "costs"]
+_NAME_WIDTH = 32
 Item = TypeVar("Item")
 
 
@@ -77,12 +78,20 @@ class View:
     def first(self, key: str) -> Any:
         return self.cells[key].array[0]
 
-    def label(self, key: str, name: str, most: int) -> str:
-        """A short form of a name that no other name of the study shares."""
+    def label(self, key: str, name: str | None = None, most: int = _NAME_WIDTH) -> str:
+        """A short form of a name, by default the first cell's, that no other name shares."""
         labels = self.whole._labels
         if (key, most) not in labels:
             labels[key, most] = short_names(self.whole.values(key), most)
-        return labels[key, most][name]
+        return labels[key, most][self.first(key) if name is None else name]
+
+    def costs_name(self, most: int = _NAME_WIDTH) -> str:
+        ratio = self.costs.ratio
+        return f"costs {self.label('costs', most=most)}" if ratio is None else f"r = {ratio:g}"
+
+    def noise_title(self) -> list[str]:
+        """The first cell's noise level as a part of a title, or no part if there is no noise."""
+        return [f"{level(self.first('noise_level'))} noise"] * self.whole.is_noisy
 
     def best(self, key: str, most: int) -> "View":
         """The cells of the ``most`` learners or methods with the best mean rank by cost."""

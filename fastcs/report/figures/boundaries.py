@@ -17,11 +17,9 @@ from fastcs.core.costs import cheapest_decision
 from fastcs.core.errors import InputError
 from fastcs.data.simulation import simulation_posterior
 from fastcs.kernels.common.arrays import Floats, Ints
-from fastcs.report import text
 from fastcs.report.figures.panels import Room, panel_grid
 from fastcs.report.figures.series import Series
 from fastcs.report.figures.style import INK, as_text, look, styled
-from fastcs.report.tables.scores import costs_name
 from fastcs.report.view import View
 from fastcs.study.execution.replay import Replay
 
@@ -53,7 +51,7 @@ def sample_figure(view: View) -> Figure:
     legend = _class_legend(_STRONG, "class")
     for part, dashes in parts:
         line = Line2D([], [], **_bayes_style(dashes))
-        legend.append((f"Bayes boundary, {as_text(costs_name(part, 20))}", line))
+        legend.append((f"Bayes boundary, {as_text(part.costs_name(20))}", line))
     room = _ROOM._replace(width=5.2, height=4.4)
     figure, (panel,) = panel_grid([[_dataset_name(view)]], 1, room, legend)
     _draw_rows(panel, replay.points, replay.true_labels, _STRONG)
@@ -81,8 +79,8 @@ def boundaries_figure(view: View) -> Figure:
         *_class_legend(_FAINT, "labelled"),
     ]
     panels = [(part, group) for part in view.split("costs") for group in _groups(learners)]
-    noise = [f"{text.level(view.first('noise_level'))} noise"] * view.whole.is_noisy
-    titles = [[_dataset_name(view), *noise, as_text(costs_name(part))] for part, _ in panels]
+    title = [_dataset_name(view), *view.noise_title()]
+    titles = [[*title, as_text(part.costs_name())] for part, _ in panels]
     n_columns = len(panels) if len(panels) <= 3 else 2
     figure, grid = panel_grid(titles, n_columns, _ROOM, legend)
     for panel, (part, group) in zip(grid, panels, strict=True):
@@ -123,7 +121,7 @@ def _groups(learners: list[str]) -> Iterator[list[str]]:
 
 
 def _dataset_name(view: View) -> str:
-    return as_text(view.label("dataset", view.first("dataset"), 28))
+    return as_text(view.label("dataset", most=28))
 
 
 def _bayes_decisions(view: View) -> Ints:

@@ -10,7 +10,6 @@ from fastcs.report.figures.panels import columns_for, panel_grid
 from fastcs.report.figures.scores import MOST_PANELS, line_room
 from fastcs.report.figures.series import LIMITS, MOST_LEARNERS, Series
 from fastcs.report.figures.style import as_text, styled
-from fastcs.report.tables.scores import costs_name
 from fastcs.report.view import View
 
 _BAYES, _CONSTANT = "Bayes limit", "saturation bound"
@@ -59,7 +58,7 @@ def _relative_to_bayes(view: View) -> View:
 
 def _title(view: View) -> list[str]:
     noise = f"{text.level(view.first('noise_level'))} {view.first('noise').upper()} noise"
-    return [as_text(costs_name(view)), *[noise] * view.whole.is_noisy]
+    return [as_text(view.costs_name()), *[noise] * view.whole.is_noisy]
 
 
 def _label(panel: Axes, shares: list[float]) -> None:

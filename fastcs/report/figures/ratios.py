@@ -21,7 +21,6 @@ from fastcs.report.figures.scores import (
 )
 from fastcs.report.figures.series import LIMITS, MOST_LEARNERS, Series
 from fastcs.report.figures.style import as_text, styled
-from fastcs.report.tables.scores import costs_name
 from fastcs.report.view import View, spread
 
 _FACTORS = 2.0 ** np.arange(-2, 2.1, 0.5)
@@ -85,8 +84,8 @@ def _draw(view: View, axis_title: str, trained_for: dict[str, float | None]) -> 
     for row, title in rows:
         for part in row.split("noise_level"):
             parts.append(part)
-            level = [f"{text.level(part.first('noise_level'))} noise"] * view.whole.is_noisy
-            titles.append([*title, *level, *[as_text(costs_name(part, 22))] * bool(trained_for)])
+            costs = [as_text(part.costs_name(22))] * bool(trained_for)
+            titles.append([*title, *part.noise_title(), *costs])
     series = Series(view)
     limits = {"saturation bound", *["ratio trained for"] * bool(trained_for)}
     legend = [*series.line_legend(), *series.signs_legend("cost", limits, bands=True)]

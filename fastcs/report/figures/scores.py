@@ -21,7 +21,7 @@ from fastcs.report import text
 from fastcs.report.figures.panels import Room, columns_for, panel_grid, text_width
 from fastcs.report.figures.series import LIMITS, MOST_LEARNERS, Limit, Series, arm_name
 from fastcs.report.figures.style import MUTED, as_text, styled
-from fastcs.report.tables.scores import RATE_TITLES, costs_name, filter_cells
+from fastcs.report.tables.scores import RATE_TITLES, filter_cells
 from fastcs.report.view import View
 
 MOST_COSTS = 6
@@ -57,7 +57,7 @@ def rates_figure(view: View) -> Figure:
     """Thomas's S01, FA and ND side by side, with a row for each cost matrix."""
     shown = readable(view).spread("costs", MOST_COSTS)
     panels = [
-        Panel(part, rate, [*title, as_text(costs_name(part))])
+        Panel(part, rate, [*title, as_text(part.costs_name())])
         for row, title in panel_rows(shown)
         for part in row.split("costs")
         for rate in RATE_TITLES
@@ -92,7 +92,7 @@ def panel_rows(view: View, *, lines: bool = False) -> list[tuple[View, list[str]
     by_arm = lines and len(view.values("method")) > _MOST_LINES and len(view.values("cleaning")) > 1
     rows = []
     for row in view.split("dataset", "noise", *["cleaning"] * by_arm):
-        title = [as_text(row.label("dataset", row.first("dataset"), 28))]
+        title = [as_text(row.label("dataset", most=28))]
         title += [row.first("noise").upper()] * view.whole.is_noisy
         title += [arm_name(row.first("cleaning"))] * by_arm
         rows.append((row, title))
@@ -145,7 +145,7 @@ def _by_costs(view: View, metric: str) -> Figure:
     shown = readable(view).spread("costs", MOST_COSTS)
     rows = panel_rows(shown)
     panels = [
-        Panel(part, metric, [*title, as_text(costs_name(part, 22))])
+        Panel(part, metric, [*title, as_text(part.costs_name(22))])
         for row, title in rows
         for part in row.split("costs")
     ]
@@ -172,8 +172,7 @@ def _draw(asked: View, view: View, panels: Sequence[Panel], n_columns: int) -> F
         labels = [as_text(name) for name in text.short_names(methods, 34).values()]
         width = 4.4 if n_columns == 1 else 2.6
         room = Room(width, 0.26 * len(methods) + 0.4, text_width(labels) + 0.35, gap=0.4)
-        level = [f"{text.level(view.first('noise_level'))} noise"] * view.whole.is_noisy
-        titles = [[*panel.title, *level] for panel in panels]
+        titles = [[*panel.title, *view.noise_title()] for panel in panels]
     figure, grid = panel_grid(titles, n_columns, room, legend)
 
     for position, (axes, (part, metric, _)) in enumerate(zip(grid, panels, strict=True)):

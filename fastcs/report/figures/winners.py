@@ -15,7 +15,7 @@ from fastcs.report.figures.panels import Room, panel_grid, text_width
 from fastcs.report.figures.scores import MOST_PANELS, omissions, panel_rows
 from fastcs.report.figures.series import MOST_LEARNERS
 from fastcs.report.figures.style import INK, MUTED, as_text, look, new_figure, styled
-from fastcs.report.tables.scores import MOST_LEVELS, costs_name
+from fastcs.report.tables.scores import MOST_LEVELS
 from fastcs.report.view import View
 
 _MOST_RANKED = 30
@@ -44,7 +44,7 @@ def winners_figure(view: View) -> Figure:
     shown = shown.part(shown.cells.assign(sign=signs, method="", cleaning="none"))
 
     levels = shown.values("noise_level")
-    costs = {part.first("costs"): as_text(costs_name(part, 22)) for part in shown.split("costs")}
+    costs = {part.first("costs"): as_text(part.costs_name(22)) for part in shown.split("costs")}
     rows = panel_rows(shown)[:MOST_PANELS]
     size = max(2.4, 0.56 * len(levels)), 0.44 * len(costs)
     room = Room(*size, left=text_width(costs.values()) + 0.3, gap=0.35)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fastcs.report import text
-from fastcs.report.tables.scores import NAME_WIDTH, costs_name, place
+from fastcs.report.tables.scores import place
 from fastcs.report.tables.text_table import INCOMPLETE, Entry, Section, TextTable
 from fastcs.report.view import SETTING, View
 
@@ -39,7 +39,7 @@ def standing_tables(view: View) -> Iterator[TextTable]:
     most_fits = int(table["n_fits"].max())
     rows = [
         [
-            Entry(view.label("method", method.Index, NAME_WIDTH)),
+            Entry(view.label("method", method.Index)),
             Entry(f"{method.n_won:,}"),
             Entry(text.ABSENT if view.comparisons is None else f"{method.n_sure:,}"),
             Entry(
@@ -84,11 +84,11 @@ def difference_tables(view: View) -> Iterator[TextTable]:
 
 def _difference_section(view: View) -> Section:
     noise = f"{text.level(view.first('noise_level'))} noise, " * view.whole.is_noisy
-    best, cost = view.label("method", view.first("best"), NAME_WIDTH), view.first("cost")
-    heading = f"{noise}{costs_name(view)}: against {best}, which costs {text.number(cost)}"
+    best, cost = view.label("method", view.first("best")), view.first("cost")
+    heading = f"{noise}{view.costs_name()}: against {best}, which costs {text.number(cost)}"
     rows = [
         [
-            Entry(view.label("method", pair.method, NAME_WIDTH)),
+            Entry(view.label("method", pair.method)),
             Entry(text.number(pair.difference, cost), is_best=pd.notna(pair.winner)),
             Entry(interval(pair.low, pair.high, cost)),
             Entry(text.p_value(pair.p_value)),
@@ -111,7 +111,7 @@ def rank_tables(view: View) -> Iterator[TextTable]:
         return
     rows = [
         [
-            Entry(view.label("method", rank.method, NAME_WIDTH)),
+            Entry(view.label("method", rank.method)),
             Entry(text.number(rank.mean_rank, 1), marks=INCOMPLETE * (rank.n_missing > 0)),
         ]
         for rank in view.ranks.itertuples()

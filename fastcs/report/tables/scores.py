@@ -11,7 +11,6 @@ from fastcs.report import text
 from fastcs.report.tables.text_table import INCOMPLETE, SATURATED, Entry, Section, TextTable
 from fastcs.report.view import SETTING, View
 
-NAME_WIDTH = 32
 MOST_LEVELS = 12
 RATE_TITLES = {
     "error_rate": "Error rate (S01)",
@@ -22,17 +21,11 @@ RATE_TITLES = {
 
 def place(view: View, *, level: bool = False) -> str:
     """The data set and noise of the first cell, for a title."""
-    parts = [view.label("dataset", view.first("dataset"), NAME_WIDTH)]
+    parts = [view.label("dataset")]
     if view.whole.is_noisy:
         model = f"{view.first('noise').upper()} noise"
         parts.append(f"{text.level(view.first('noise_level'))} {model}" if level else model)
     return ", ".join(parts)
-
-
-def costs_name(view: View, most: int = NAME_WIDTH) -> str:
-    if view.costs.ratio is not None:
-        return f"r = {view.costs.ratio:g}"
-    return f"costs {view.label('costs', view.first('costs'), most)}"
 
 
 def cost_tables(view: View, most_levels: int = MOST_LEVELS) -> Iterator[TextTable]:
@@ -68,7 +61,7 @@ def dataset_tables(view: View) -> Iterator[TextTable]:
         data = view.description.datasets[name]
         shares = [f"{share:.2f}" for share in sorted(data.shares, reverse=True)]
         entries = [
-            view.label("dataset", name, NAME_WIDTH),
+            view.label("dataset", name),
             *(f"{count:,}" for count in (data.n_rows, data.n_columns, len(shares))),
             " : ".join(shares if len(shares) <= 3 else [shares[0], "…", shares[-1]]),
             text.percent(accuracy.get(name, math.nan)),
@@ -88,7 +81,7 @@ def filter_cells(view: View) -> pd.DataFrame:
     cells = cells[(cells["noise_level"] > 0) & cells["filter_recall"].notna()]
     names = cells["cleaning"]
     if len(view.values("costs")) > 1:
-        costs = {part.first("costs"): costs_name(part, 16) for part in view.split("costs")}
+        costs = {part.first("costs"): part.costs_name(16) for part in view.split("costs")}
         names = names.mask(names == "cost_guided", names + ", " + cells["costs"].map(costs))
     fullest = cells.assign(learner=names).sort_values("n_fits", ascending=False, kind="stable")
     return fullest.drop_duplicates(["dataset", "noise", "noise_level", "learner"]).sort_index()
@@ -121,8 +114,8 @@ def failure_tables(view: View) -> Iterator[TextTable]:
     counts = folds.loc[folds["error"].notna(), keys].value_counts()
     rows = [
         [
-            Entry(view.label("dataset", dataset, NAME_WIDTH)),
-            Entry(view.label("learner", learner, NAME_WIDTH)),
+            Entry(view.label("dataset", dataset)),
+            Entry(view.label("learner", learner)),
             Entry(f"{count:,}"),
             Entry(text.shorten(error, 300)),
         ]
@@ -158,7 +151,7 @@ def _score_section(view: View) -> Section:
 
 def _costs_heading(view: View) -> str:
     bound = text.number(view.costs.saturation_cost)
-    return f"{costs_name(view)}; the best constant answer costs {bound}"
+    return f"{view.costs_name()}; the best constant answer costs {bound}"
 
 
 def _cost_cells(view: View) -> Iterator[tuple[Any, Entry]]:
@@ -184,7 +177,7 @@ def _bayes_cost(view: View) -> Entry:
 
 
 def _name(view: View, method: str) -> Entry:
-    return Entry(view.label("method", method, NAME_WIDTH))
+    return Entry(view.label("method", method))
 
 
 def _hundredths(share: float) -> str:
