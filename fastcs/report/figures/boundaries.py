@@ -3,7 +3,6 @@
 A study keeps no models, so the learners are fitted again, on its first sample and with its seeds.
 """
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,7 @@ from fastcs.core.errors import InputError
 from fastcs.data.simulation import simulation_posterior
 from fastcs.kernels.common.arrays import Floats, Ints
 from fastcs.report.figures.panels import Room, panel_grid
-from fastcs.report.figures.series import Series
+from fastcs.report.figures.series import look_order
 from fastcs.report.figures.style import INK, as_text, look, styled
 from fastcs.report.view import View
 from fastcs.study.execution.replay import Replay
@@ -27,7 +26,7 @@ _X, _Y = np.linspace(-6.5, 6.5, 261), np.linspace(-5.5, 5.5, 221)
 _GRID = np.stack(np.meshgrid(_X, _Y), axis=-1).reshape(-1, 2)
 _ROOM = Room(3.9, 3.3, gap=0.45)
 _MOST_COSTS, _MOST_POINTS = 3, 3_000
-_LEARNERS_PER_PANEL, _MOST_LEARNERS = 4, 8
+_MOST_LEARNERS, _PER_PANEL = 8, 4
 _BAYES_DASHES = ((0, (4, 2)), (0, (1, 1.4)), (0, (6, 1.5, 1, 1.5)))
 _MARKERS = ("o", "^")
 # Strong where the rows are the subject, and faint where they lie under coloured lines.
@@ -68,7 +67,7 @@ def boundaries_figure(view: View) -> Figure:
     replay, learners = _replay(view), _replayable(view)[:_MOST_LEARNERS]
     if not learners:
         raise InputError("This figure needs a learner that a study file can describe.")
-    order = Series(view).order
+    order = look_order(view, view.values("learner"))
     styles: dict[str, dict[str, Any]] = {
         name: {"color": look(order.index(name)).colour, "linewidth": 1.5} for name in learners
     }
@@ -78,7 +77,8 @@ def boundaries_figure(view: View) -> Figure:
         ("Bayes boundary", Line2D([], [], **bayes)),
         *_class_legend(_FAINT, "labelled"),
     ]
-    panels = [(part, group) for part in view.split("costs") for group in _groups(learners)]
+    groups = [learners[i : i + _PER_PANEL] for i in range(0, len(learners), _PER_PANEL)]
+    panels = [(part, group) for part in view.split("costs") for group in groups]
     title = [_dataset_name(view), *view.noise_title()]
     titles = [[*title, as_text(part.costs_name())] for part, _ in panels]
     n_columns = len(panels) if len(panels) <= 3 else 2
@@ -113,11 +113,6 @@ def _replayable(view: View) -> list[str]:
     failed = set(folds.loc[(folds["repeat"] == 0) & folds["error"].notna(), "learner"])
     tables = view.description.definition["learners"]
     return [n for n in view.values("learner") if "kind" in tables[n] and n not in failed]
-
-
-def _groups(learners: list[str]) -> Iterator[list[str]]:
-    for start in range(0, len(learners), _LEARNERS_PER_PANEL):
-        yield learners[start : start + _LEARNERS_PER_PANEL]
 
 
 def _dataset_name(view: View) -> str:

@@ -38,13 +38,13 @@ FIGURES = {
         "Mean cost per test row. The saturation bound is the cost of the best constant answer: a "
         "learner above it is of no use. Past the break-even noise, the noisy labels favour the "
         "costly class for every row.",
-        scores.cost_figure,
+        lambda view: scores.score_figure(view, "cost"),
     ),
     "accuracy": FigureKind(
         "Accuracy",
         "A learner that heeds costs gives up accuracy to avoid the costly errors. With two "
         "classes, its cost can reach the saturation bound only below the grey line.",
-        scores.accuracy_figure,
+        lambda view: scores.score_figure(view, "accuracy"),
     ),
     "rates": FigureKind(
         "Errors, false alarms and misses",

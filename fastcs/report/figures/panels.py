@@ -8,12 +8,13 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import NamedTuple
 
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import findfont, get_font
 
-from fastcs.report.figures.style import new_figure
+from fastcs.report.figures.style import StyledFigure
 
 # Inches.
 _LEGEND_LINE = 0.19
@@ -64,7 +65,7 @@ def panel_grid(
     top = _EDGE / 2 + _LEGEND_LINE * math.ceil(len(legend) / legend_columns) + 0.06
     height = top + n_rows * (above + room.height + room.below) + _EDGE / 2
 
-    figure = new_figure(width, height)
+    figure = StyledFigure((width, height))
     panels = []
     for position, title in enumerate(lines):
         row, column = divmod(position, n_columns)
@@ -95,6 +96,15 @@ def columns_for(n_per_row: int) -> int:
     return n_per_row if n_per_row <= 4 else 3
 
 
+def spaced(places: Sequence[float], least_gap: float) -> list[int]:
+    """The positions of the ticks, of ascending ``places``, whose labels will not touch."""
+    kept = [0]
+    for position, place in enumerate(places[1:], 1):
+        if place - places[kept[-1]] >= least_gap:
+            kept.append(position)
+    return kept
+
+
 def _title_lines(parts: Sequence[str], width: float) -> list[str]:
     lines = [parts[0]]
     for part in parts[1:]:
@@ -107,11 +117,9 @@ def _title_lines(parts: Sequence[str], width: float) -> list[str]:
 
 
 def _legend_columns(labels: list[str], width: float) -> int:
-    """The most columns that fit, filled as matplotlib fills them: the first ones are longer."""
+    """The most columns that fit, filled as matplotlib fills them."""
     for n_columns in range(len(labels), 1, -1):
-        size, n_longer = divmod(len(labels), n_columns)
-        starts = [i * size + min(i, n_longer) for i in range(n_columns + 1)]
-        widths = [text_width(labels[starts[i] : starts[i + 1]]) for i in range(n_columns)]
+        widths = map(text_width, np.array_split(np.array(labels), n_columns))
         if sum(widths) + n_columns * _LEGEND_HANDLE <= width:
             return n_columns
     return 1

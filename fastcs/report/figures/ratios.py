@@ -9,7 +9,7 @@ from matplotlib.ticker import NullLocator
 from fastcs.core.errors import InputError
 from fastcs.core.saturation import constant_answer_costs
 from fastcs.report import text
-from fastcs.report.figures.panels import panel_grid
+from fastcs.report.figures.panels import panel_grid, spaced
 from fastcs.report.figures.scores import (
     MOST_PANELS,
     label_scores,
@@ -100,7 +100,8 @@ def _draw(view: View, axis_title: str, trained_for: dict[str, float | None]) -> 
         _draw_bound(panel, bound)
         if ratio := trained_for.get(part.first("dataset")):
             panel.axvline(ratio, zorder=1, **LIMITS["ratio trained for"])
-        ticks = _apart(spread(bound.index.tolist(), 5))
+        ticks = np.array(spread(bound.index.tolist(), 5))
+        ticks = ticks[spaced(np.log(ticks).tolist(), 0.1 * np.log(ticks[-1] / ticks[0]))]
         panel.set_xticks(ticks, [f"{float(f'{tick:.3g}'):g}" for tick in ticks])
         panel.xaxis.set_minor_locator(NullLocator())
         panel.set_xlabel(axis_title)
@@ -118,13 +119,3 @@ def _draw_bound(panel: Axes, bound: pd.Series) -> None:
         name_far_bound(panel, f"saturation bound: from {text.number(bound.min())}", is_above=True)
     elif bound.max() > ceiling:
         panel.set_ylim(min(low, bound.min()), ceiling)
-
-
-def _apart(ratios: list[float]) -> list[float]:
-    """Those far enough from each other for their labels not to touch."""
-    least_step = (ratios[-1] / ratios[0]) ** 0.1
-    kept = ratios[:1]
-    for ratio in ratios[1:]:
-        if ratio >= kept[-1] * least_step:
-            kept.append(ratio)
-    return kept

@@ -18,7 +18,7 @@ from fastcs.core.costs import regrets
 from fastcs.core.errors import InputError
 from fastcs.core.saturation import constant_answer_costs, saturation_error
 from fastcs.report import text
-from fastcs.report.figures.panels import Room, columns_for, panel_grid, text_width
+from fastcs.report.figures.panels import Room, columns_for, panel_grid, spaced, text_width
 from fastcs.report.figures.series import LIMITS, MOST_LEARNERS, Limit, Series, arm_name
 from fastcs.report.figures.style import MUTED, as_text, styled
 from fastcs.report.tables.scores import RATE_TITLES, filter_cells
@@ -45,17 +45,22 @@ class Panel(NamedTuple):
     title: list[str]
 
 
-def cost_figure(view: View) -> Figure:
-    return _by_costs(view, "cost")
-
-
-def accuracy_figure(view: View) -> Figure:
-    return _by_costs(view, "accuracy")
+def score_figure(view: View, metric: str) -> Figure:
+    """One score, with a panel for each cost matrix."""
+    shown = _readable(view)
+    rows = panel_rows(shown)
+    panels = [
+        Panel(part, metric, [*title, as_text(part.costs_name(22))])
+        for row, title in rows
+        for part in row.split("costs")
+    ]
+    n_costs = len(shown.values("costs"))
+    return _draw(view, shown, panels, columns_for(n_costs) if n_costs > 1 else min(len(rows), 2))
 
 
 def rates_figure(view: View) -> Figure:
     """Thomas's S01, FA and ND side by side, with a row for each cost matrix."""
-    shown = readable(view).spread("costs", MOST_COSTS)
+    shown = _readable(view)
     panels = [
         Panel(part, rate, [*title, as_text(part.costs_name())])
         for row, title in panel_rows(shown)
@@ -79,11 +84,11 @@ def filters_figure(view: View) -> Figure:
     return _draw(view, shown, panels, 2)
 
 
-def readable(view: View) -> View:
-    """As many of the best learners as a figure can tell apart."""
+def _readable(view: View) -> View:
+    """As many of the best learners, and of the costs, as a figure can tell apart."""
     if len(view.values("noise_level")) == 1:
         view = view.best("method", _MOST_DOTS)
-    return view.best("learner", MOST_LEARNERS)
+    return view.best("learner", MOST_LEARNERS).spread("costs", MOST_COSTS)
 
 
 def panel_rows(view: View, *, lines: bool = False) -> list[tuple[View, list[str]]]:
@@ -141,18 +146,6 @@ def _brief(cost: float) -> str:
     return EngFormatter(sep="")(cost) if abs(cost) >= 1e4 else f"{round(cost, 14):z.5g}"
 
 
-def _by_costs(view: View, metric: str) -> Figure:
-    shown = readable(view).spread("costs", MOST_COSTS)
-    rows = panel_rows(shown)
-    panels = [
-        Panel(part, metric, [*title, as_text(part.costs_name(22))])
-        for row, title in rows
-        for part in row.split("costs")
-    ]
-    n_costs = len(shown.values("costs"))
-    return _draw(view, shown, panels, columns_for(n_costs) if n_costs > 1 else min(len(rows), 2))
-
-
 @styled()
 def _draw(asked: View, view: View, panels: Sequence[Panel], n_columns: int) -> Figure:
     omitted = omissions(asked, view, len(panels))
@@ -194,11 +187,7 @@ def _label_noise(panel: Axes, view: View, span: list[float], width: float, *, ti
     """Two rows of ticks, as in the paper: the intended noise, and the actual noise under it."""
     actual = view.actual_noise()
     extent = span[-1] - span[0]
-    least_gap = extent * 0.44 / width
-    levels = [actual.index[0]]
-    for level in actual.index[1:]:
-        if level - levels[-1] >= least_gap:
-            levels.append(level)
+    levels = actual.index[spaced(actual.index, extent * 0.44 / width)]
     labels = [f"{text.level(level)}\n{text.percent(actual[level])}" for level in levels]
     panel.set_xticks(levels, labels, fontsize=7.5)
     panel.set_xlim(span[0] - 0.05 * extent, span[-1] + 0.05 * extent)

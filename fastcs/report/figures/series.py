@@ -54,14 +54,7 @@ class Series:
     def __init__(self, view: View) -> None:
         self.view = view
         self.learners, self.cleanings = view.values("learner"), view.values("cleaning")
-        everyone = view.whole.values("learner")
-        # A learner keeps its look from figure to figure, as long as there are enough looks.
-        is_steady = len(everyone) <= MOST_LEARNERS and set(self.learners) <= set(everyone)
-        self.order = everyone if is_steady else self.learners
-        self.labels = {
-            name: view.label("learner", name, 36) if name in everyone else name
-            for name in self.learners
-        }
+        self.order = look_order(view, self.learners)
 
     def style(self, learner: str, cleaning: str) -> dict[str, Any]:
         position = self.order.index(learner)
@@ -78,11 +71,8 @@ class Series:
     def draw_lines(self, panel: Axes, cells: pd.DataFrame, across: str, metric: str) -> None:
         for (learner, cleaning), line in cells.groupby(["learner", "cleaning"], sort=False):
             line = line.sort_values(across)
-            x, y, style = (
-                line[across].to_numpy(),
-                line[metric].to_numpy(),
-                self.style(learner, cleaning),
-            )
+            x, y = line[[across, metric]].to_numpy().T
+            style = self.style(learner, cleaning)
             panel.plot(x, y, markevery=1 + len(x) // 16, **style)
             if f"{metric}_se" in line:
                 reach = N_ERRORS * line[f"{metric}_se"].to_numpy()
@@ -110,17 +100,17 @@ class Series:
 
     def line_legend(self) -> list[tuple[str, Artist]]:
         entries: list[tuple[str, Artist]] = []
-        for learner, label in self.labels.items():
+        arms_apart = len(self.learners) > 1 and len(self.cleanings) > 1
+        arms = ["none"] if arms_apart else self.cleanings
+        everyone = self.view.whole.values("learner")  # the figure of filters names others
+        for learner in self.learners:
+            label = self.view.label("learner", learner, 36) if learner in everyone else learner
             has_scores = self.view.cells.loc[self.view.cells["learner"] == learner, "n_fits"].any()
             label = as_text(label) + ("" if has_scores else " (failed)")
-            if len(self.learners) == 1 or len(self.cleanings) == 1:
-                for cleaning in self.cleanings:
-                    is_plain = self.cleanings == ["none"]
-                    name = label if is_plain else f"{label}, {arm_name(cleaning)}"
-                    entries.append((name, Line2D([], [], **self.style(learner, cleaning))))
-            else:
-                entries.append((label, Line2D([], [], **self.style(learner, "none"))))
-        if len(self.learners) > 1 and len(self.cleanings) > 1:
+            for cleaning in arms:
+                name = label if arms == ["none"] else f"{label}, {arm_name(cleaning)}"
+                entries.append((name, Line2D([], [], **self.style(learner, cleaning))))
+        if arms_apart:
             for cleaning in self.cleanings:
                 dashes: Any = _DASHES.get(cleaning, "-")
                 entries.append((arm_name(cleaning), Line2D([], [], color=INK, linestyle=dashes)))
@@ -143,6 +133,12 @@ class Series:
         is_incomplete = cells["n_fits"].between(1, self.view.n_splits - 1)
         masks = zip(_MARKS, (cells["saturated"], is_incomplete), strict=True)
         return {name: mask.to_numpy() for name, mask in masks if mask.any()}
+
+
+def look_order(view: View, names: list[str]) -> list[str]:
+    """A learner keeps its look from figure to figure, as long as there are enough looks."""
+    everyone = view.whole.values("learner")
+    return everyone if len(everyone) <= MOST_LEARNERS and set(names) <= set(everyone) else names
 
 
 def arm_name(cleaning: str) -> str:

@@ -1,14 +1,13 @@
 """The look that all figures share, and users' names made safe to draw.
 
-A drawing function is decorated with ``@styled()``, starts from ``new_figure`` and passes each
+A drawing function is decorated with ``@styled()``, starts from ``StyledFigure`` and passes each
 user's name through ``as_text``. Figures are not registered with pyplot, and matplotlib's
 settings are as they were once the function returns.
 """
 
 import io
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any, Literal, NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import matplotlib.style
 from matplotlib.figure import Figure
@@ -82,11 +81,8 @@ _SETTINGS: dict[Any, Any] = {
 }
 
 
-@contextmanager
-def styled() -> Iterator[None]:
-    """fastcs's settings in place of the user's, for a ``with`` block or as ``@styled()``."""
-    with matplotlib.style.context(["default", _SETTINGS]):
-        yield
+# fastcs's settings in place of the user's, for a ``with`` block or as ``@styled()``.
+styled = partial(matplotlib.style.context, ["default", _SETTINGS])
 
 
 class StyledFigure(Figure):
@@ -106,13 +102,6 @@ class StyledFigure(Figure):
 def _wider_fonts() -> list[str]:
     installed = {font.name for font in fontManager.ttflist}
     return ["DejaVu Sans", *(name for name in _WIDER_FONTS if name in installed)]
-
-
-def new_figure(
-    width: float, height: float, *, layout: Literal["constrained"] | None = None
-) -> Figure:
-    """An empty figure, in inches. ``layout="constrained"`` doubles the time to save it."""
-    return StyledFigure(figsize=(width, height), layout=layout)
 
 
 def to_bytes(figure: Figure, file_format: str) -> bytes:

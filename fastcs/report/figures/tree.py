@@ -16,7 +16,7 @@ from fastcs.export.wording import clauses, count_of_rows
 from fastcs.kernels.common.arrays import Ints
 from fastcs.kernels.common.model import LEAF, Tree
 from fastcs.learners.annotated_tree import AnnotatedTree
-from fastcs.report.figures.style import COLOURS, INK, MUTED, as_text, look, new_figure, styled
+from fastcs.report.figures.style import COLOURS, INK, MUTED, StyledFigure, as_text, look, styled
 
 _MOST_BRANCHES = 12  # of one split; the lightest of any more share a box
 _LETTERS = 30  # in a line of a box
@@ -50,14 +50,12 @@ def plot_tree(model: AnnotatedTree, max_depth: int) -> Figure:
     n_leaves = _count_leaves(model.tree)
     boxes = _choose_boxes(model, n_leaves, max_depth)
     _stack(boxes)
-    axes = _axes_for(boxes, model)
+    figure, axes = _figure_for(boxes, model)
     _draw_links(axes, boxes)
     _draw_bars(axes, boxes, model)
     for box in boxes:
         _draw_box(axes, box, model, n_leaves)
     axes.text(0, -_HEADING / 2 - _PADDING, _title(model.tree, boxes, n_leaves), va="center")
-    figure = axes.get_figure()
-    assert isinstance(figure, Figure)
     return figure
 
 
@@ -113,20 +111,21 @@ def _stack(boxes: list[_Box]) -> None:
             child.first_line, line = line, line + child.n_lines
 
 
-def _axes_for(boxes: list[_Box], model: AnnotatedTree) -> Axes:
-    """Axes that fill a figure of the tree's size, with the classes' colours beneath."""
+def _figure_for(boxes: list[_Box], model: AnnotatedTree) -> tuple[Figure, Axes]:
+    """A figure of the tree's size and the axes that fill it, with the classes' colours beneath."""
     width = max(boxes[-1].left + _BOX_WIDTH + 0.8 + 2 * _MARGIN, _LEAST_WIDTH)
     names = list(model.classes) if len(model.classes) <= len(COLOURS) else []  # colours repeat
     per_line = int(width // _LEGEND_ENTRY_WIDTH)
     bottom = boxes[0].n_lines * _LINE_STEP + -(-len(names) // per_line) * _LEGEND_LINE_STEP + 0.2
-    axes = new_figure(width, _HEADING + _MARGIN + bottom).add_axes((0, 0, 1, 1))
+    figure = StyledFigure((width, _HEADING + _MARGIN + bottom))
+    axes = figure.add_axes((0, 0, 1, 1))
     axes.set(xlim=(-_MARGIN, width - _MARGIN), ylim=(bottom, -_HEADING - _MARGIN))
     axes.set_axis_off()
     if len(names):
         patches = [Patch(color=look(code).colour) for code in range(len(names))]
         labels = [as_text(name, 16) for name in names]
         axes.legend(patches, labels, loc="lower left", ncols=per_line, handlelength=1)
-    return axes
+    return figure, axes
 
 
 def _draw_links(axes: Axes, boxes: list[_Box]) -> None:

@@ -5,7 +5,7 @@ import string
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgb
+from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 
@@ -13,10 +13,10 @@ from fastcs.core.errors import InputError
 from fastcs.report import text
 from fastcs.report.figures.panels import Room, panel_grid, text_width
 from fastcs.report.figures.scores import MOST_PANELS, omissions, panel_rows
-from fastcs.report.figures.series import MOST_LEARNERS
-from fastcs.report.figures.style import INK, MUTED, as_text, look, new_figure, styled
+from fastcs.report.figures.series import MOST_LEARNERS, look_order
+from fastcs.report.figures.style import INK, MUTED, StyledFigure, as_text, look, styled
 from fastcs.report.tables.scores import MOST_LEVELS
-from fastcs.report.view import View
+from fastcs.report.view import SETTING, View
 
 _MOST_RANKED = 30
 _TIE, _OTHER = "=", "?"
@@ -24,10 +24,8 @@ _TIE, _OTHER = "=", "?"
 
 def winners_of(view: View) -> View:
     winners = view.whole.winners
-    is_shown = [
-        winners[key].isin(view.values(key)) for key in ("dataset", "noise", "noise_level", "costs")
-    ]
-    return view.part(winners[np.all(is_shown, axis=0)])
+    is_shown = winners[SETTING].isin({key: view.values(key) for key in SETTING})
+    return view.part(winners[is_shown.all(axis="columns")])
 
 
 @styled()
@@ -70,9 +68,7 @@ def _colours(winners: View) -> dict[str, str]:
     """The most frequent winners, in their learners' colours if those tell them apart."""
     clear = winners.cells[~winners.cells["is_tie"]]
     frequent = clear["method"].value_counts().index[:MOST_LEARNERS].tolist()
-    learners = winners.whole.values("learner")
-    is_steady = len(learners) <= MOST_LEARNERS and set(frequent) <= set(learners)
-    order = learners if is_steady else frequent
+    order = look_order(winners, frequent)
     return {name: look(i).colour for i, name in enumerate(order) if name in frequent}
 
 
@@ -85,22 +81,15 @@ def _legend(
     ]
     for sign, meaning in ((_TIE, "a tie"), (_OTHER, "another method")):
         if sign in signs:
-            entries.append((f"{sign}: {meaning}", Patch(color=_pale(MUTED))))
-    return [
-        *entries,
-        ("framed: a significant lead", Patch(facecolor="white", edgecolor=INK, lw=1.6)),
-    ]
-
-
-def _pale(colour: str, strength: float = 0.2) -> tuple[float, float, float]:
-    red, green, blue = (1 - strength * (1 - part) for part in to_rgb(colour))
-    return red, green, blue
+            entries.append((f"{sign}: {meaning}", Patch(facecolor=MUTED, alpha=0.2)))
+    entries.append(("framed: a significant lead", Patch(facecolor="white", edgecolor=INK, lw=1.6)))
+    return entries
 
 
 def _draw_tile(
     panel: Axes, x: int, y: int, sign: str, cost: float, colour: str, is_sure: bool
 ) -> None:
-    fill, edge = (_pale(colour, 0.5), INK) if is_sure else (_pale(colour), "none")
+    fill, edge = (to_rgba(colour, 0.5), INK) if is_sure else (to_rgba(colour, 0.2), "none")
     panel.add_artist(Rectangle((x - 0.46, y - 0.45), 0.92, 0.9, fc=fill, ec=edge, lw=1.4))
     panel.text(x, y - 0.15, sign, ha="center", va="center", fontsize=10.5)
     panel.text(x, y + 0.23, text.number(cost), ha="center", va="center", fontsize=7)
@@ -126,7 +115,7 @@ def ranks_figure(view: View) -> Figure:
     first_row = 0.2 + 0.09 * len(groups)  # inches under the axis
     depth, margin, length = first_row + 0.22 * n_left, text_width(labels) + 0.45, 3.6
     width, height = length + 2 * margin, depth + 1.2
-    figure = new_figure(width, height)
+    figure = StyledFigure((width, height))
     panel = figure.add_axes((margin / width, 0.35 / height, length / width, depth / height))
     panel.set(xlim=(1, n_ranked), ylim=(depth, 0), yticks=[])
     panel.set_xticks(range(1, n_ranked + 1, 1 + n_ranked // 14))
