@@ -12,6 +12,7 @@ LEARNERS = {
     "tree": "fastcs.learners.tree:CostTreeClassifier",
     "lm": "fastcs.learners.lm:LMClassifier",
     "forest": "fastcs.learners.forest:CostForestClassifier",
+    "boost": "fastcs.learners.boost:CostBoostClassifier",
     "noise_aware": "fastcs.cleaning.classifier:NoiseAwareClassifier",
 }
 

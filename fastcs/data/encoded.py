@@ -15,11 +15,15 @@ Product = TypeVar("Product")
 
 
 class EncodedTable:
-    """The distinct ``rows`` of ``source``, whose columns ``schema`` describes."""
+    """The distinct ``rows`` of ``source``, whose columns ``schema`` describes.
 
-    def __init__(self, schema: Schema, source: Values) -> None:
+    Rows with one code in ``source_groups`` belong together, on one side of any held-out split.
+    """
+
+    def __init__(self, schema: Schema, source: Values, source_groups: Ints | None = None) -> None:
         self.schema = schema
         self.source = source
+        self.source_groups = source_groups
         self.rows: Ints = np.arange(len(source), dtype=np.int32)
         self._is_whole = True
         self._shared: dict[Callable[..., Any], Any] = {}
@@ -29,7 +33,11 @@ class EncodedTable:
         return len(self.rows)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return EncodedTable, (self.schema, self.values)
+        return EncodedTable, (self.schema, self.values, self.groups)
+
+    @property
+    def groups(self) -> Ints | None:
+        return None if self.source_groups is None else self.source_groups[self.rows]
 
     @property
     def values(self) -> Floats:

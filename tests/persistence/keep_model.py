@@ -17,6 +17,7 @@ SMALL = {
     "tree": {"subsets": True, "cost_method": "instance_weight"},
     "lm": {"hidden": 2, "random_state": 0},
     "forest": {"n_estimators": 3, "min_cases": 8, "random_state": 0},
+    "boost": {"learning_rate": 0.5, "max_leaves": 6, "random_state": 0},
     "noise_aware": {"random_state": 0},
 }
 

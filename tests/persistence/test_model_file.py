@@ -35,6 +35,7 @@ LEARNERS = [
     LMClassifier({"a": 3}, hidden=3, random_state=0),
     LMClassifier.paper("LMRC", {"a": 3}, hidden=2, max_iter=5, random_state=0),
     CostForestClassifier({"a": 3}, n_estimators=5, random_state=0),
+    fastcs.CostBoostClassifier({"a": 3}, learning_rate=0.5, random_state=0),
     NoiseAwareClassifier(costs={"a": 3}, random_state=0),
     NoiseAwareClassifier(CostTreeClassifier(), costs={"a": 3}, random_state=0),
     NoiseAwareClassifier(CostForestClassifier(n_estimators=5), noise_rates=None, random_state=0),

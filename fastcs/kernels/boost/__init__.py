@@ -1,0 +1,1 @@
+"""Second-order gradient boosting of histogram trees on the log loss."""

@@ -1,0 +1,82 @@
+"""A node's histogram: for each bin of each column, the sum of its rows' packed gradients."""
+
+from numba import int64, uint32, uint64
+
+from fastcs.kernels.boost.binning import MAX_BINS
+from fastcs.kernels.boost.workspace import BLOCK, Workspace
+from fastcs.kernels.common.arrays import Ints, Longs
+from fastcs.kernels.jit.compiler import subroutine
+
+WEIGHT_STEPS = 2.0**30  # in a weight of 1: these sums are of integers too
+
+
+@subroutine(hot=True)
+def build_histogram(work: Workspace, rows: Ints, cells: Longs) -> None:
+    """Rows are gathered in loops of their own, in which their loads from memory overlap."""
+    table, gradients, words = work.sample.table, work.gathered[0], work.gathered[1]
+    for cell in range(len(cells) - 1):
+        cells[cell] = 0
+    for start in range(0, len(rows), BLOCK):
+        block = rows[start : start + BLOCK]
+        for i in range(len(block)):
+            gradients[i] = work.gradients[uint32(block[i])]
+        for word in range(table.words.shape[1]):
+            for i in range(len(block)):
+                words[i] = table.words[uint32(block[i]), word]
+            first_cells, own = table.slot_cell[8 * word :], gradients[: len(block)]
+            if 8 * word + 4 < len(table.narrow):
+                _add_bytes(words, 8, own, first_cells, cells)
+            else:
+                _add_bytes(words, 4, own, first_cells, cells)
+        for candidate in range(len(table.about) if len(table.wide) else 0):
+            column = table.about[candidate]
+            if column.n_bins > MAX_BINS:
+                bins, own = table.wide[column.slot], cells[column.first_cell :]
+                for i in range(len(block)):
+                    own[uint32(bins[uint32(block[i])])] += gradients[i]
+
+
+@subroutine(forceinline=True)
+def _add_bytes(words: Longs, n_bytes: int, gradients: Longs, first: Longs, cells: Longs) -> None:
+    """``n_bytes`` is a constant, so that each column's histogram has its address in a register."""
+    a, b, c, d = cells[first[0] :], cells[first[1] :], cells[first[2] :], cells[first[3] :]
+    e, f, g, h = cells[first[4] :], cells[first[5] :], cells[first[6] :], cells[first[7] :]
+    word = words[0]
+    for i in range(len(gradients)):
+        gradient, following = gradients[i], words[i + 1]
+        a[uint64(word & 255)] += gradient
+        b[uint64((word >> 8) & 255)] += gradient
+        c[uint64((word >> 16) & 255)] += gradient
+        d[uint64((word >> 24) & 255)] += gradient
+        if n_bytes == 8:
+            e[uint64((word >> 32) & 255)] += gradient
+            f[uint64((word >> 40) & 255)] += gradient
+            g[uint64((word >> 48) & 255)] += gradient
+            h[uint64((word >> 56) & 255)] += gradient
+        word = following
+
+
+@subroutine
+def weigh(work: Workspace, rows: Ints) -> int:
+    if not work.state[0].is_weighted:
+        return len(rows) * int64(WEIGHT_STEPS)
+    weight = 0
+    for i in range(len(rows)):
+        weight += int64(work.sample.weights[uint32(rows[i])] * WEIGHT_STEPS) + 1
+    return weight
+
+
+@subroutine(hot=True)
+def subtract(parent: Longs, child: Longs, sibling: Longs) -> None:
+    for cell in range(len(parent)):
+        sibling[cell] = parent[cell] - child[cell]
+
+
+@subroutine(hot=True)
+def merge_shards(work: Workspace, histogram: int, start: int, end: int) -> None:
+    """Sum those cells over all shards, into ``work.search.merged``."""
+    merged = work.search.merged[start:end]
+    for shard in range(len(work.histograms)):
+        own = work.histograms[shard, histogram, start:end]
+        for cell in range(len(merged)):
+            merged[cell] = own[cell] + (merged[cell] if shard else 0)

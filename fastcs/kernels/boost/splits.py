@@ -1,0 +1,213 @@
+"""A node's best split, from its histogram.
+
+With the sums G and H of its gradients and Hessians, a node steps by v = -G / (H + l2), clipped to
+its bounds, and lowers twice the loss by -v·(2G + (H + l2)·v). A split gains what its two sides
+lower it by, less what the node does.
+"""
+
+import numpy as np
+from numba import float32, int32, int64, uint64
+
+from fastcs.kernels.boost.draws import uniform
+from fastcs.kernels.boost.gradients import gradient_of, hessian_of
+from fastcs.kernels.boost.histograms import merge_shards
+from fastcs.kernels.boost.workspace import LANES, Workspace
+from fastcs.kernels.common.arrays import Longs, Record
+from fastcs.kernels.jit.compiler import subroutine
+
+LEAST_HESSIAN = 1e-3  # of a leaf
+_SMOOTHING = 2.0  # Hessians that draw a small category's key towards 0
+_ANY = -1
+_ROUNDING = 1e-6  # a gain below this share of the node's own is float32's error
+
+
+@subroutine
+def newton_step(work: Workspace, sums: int, low: float, high: float) -> float:
+    state = work.state[0]
+    curvature = hessian_of(sums) * state.hessian_unit + work.settings[0].l2
+    return min(max(-gradient_of(sums) * state.gradient_unit / curvature, low), high)
+
+
+@subroutine
+def find_split(work: Workspace, node: Record, seed: int) -> None:
+    """Among columns drawn at random. Leaves the node's gain at 0 if none gains."""
+    about, settings, state = work.sample.table.about, work.settings[0], work.state[0]
+    # A histogram holds no weights, so a side is taken to weigh in proportion to its Hessians.
+    least = hessian_of(node.sums) * (settings.min_cases - 0.5) / node.size
+    least = int(min(max(least, LEAST_HESSIAN / state.hessian_unit), 2**30)) + 1
+    if node.size < 2 * settings.min_cases or hessian_of(node.sums) < 2 * least:
+        return
+    gradient = gradient_of(node.sums) * state.gradient_unit
+    curvature = hessian_of(node.sums) * state.hessian_unit + settings.l2
+    own_gain = -node.step * (2 * gradient + curvature * node.step)
+    own_gain += _ROUNDING * abs(own_gain)
+
+    cells = work.histograms[0, node.histogram]
+    if len(work.histograms) > 1:
+        merge_shards(work, node.histogram, 0, len(cells))
+        cells = work.search.merged
+    n_wanted = settings.n_drawn
+    for candidate in range(len(about)):
+        if uniform(seed, candidate) * (len(about) - candidate) >= n_wanted:
+            continue
+        n_wanted -= 1
+        column = about[candidate]
+        bins = cells[column.first_cell : column.first_cell + column.n_bins + 1]
+        if column.is_categorical:
+            _try_categories(work, node, candidate, bins, least, own_gain)
+        else:
+            drawn = _random_cut(bins, uniform(seed, ~candidate)) if settings.random_cuts else _ANY
+            _try_cuts(work, node, candidate, bins, least, own_gain, drawn)
+
+
+@subroutine
+def _random_cut(bins: Longs, draw: float) -> int:
+    """A bin from the node's first up to, but without, its last."""
+    first, last = 0, len(bins) - 2
+    while first < last and not bins[first]:
+        first += 1
+    while first < last and not bins[last]:
+        last -= 1
+    return first + int(draw * (last - first))
+
+
+@subroutine
+def _try_cuts(
+    work: Workspace,
+    node: Record,
+    candidate: int,
+    bins: Longs,
+    least: int,
+    own_gain: float,
+    drawn: int,
+) -> None:
+    """Cut after each bin, or only after the one ``drawn``, with missing values on either side."""
+    search, n_bins = work.search, len(bins) - 1
+    direction = work.sample.directions[work.sample.table.about[candidate].column]
+    first, end = (0, n_bins) if drawn == _ANY else (drawn, drawn + 1)
+    missing, before = bins[n_bins], 0
+    for i in range(first):
+        before += bins[i]
+    for missing_side in range(1, -1 if missing else 0, -1):
+        sums, tried = before if missing_side else before + missing, bins[first:end]
+        for i in range(len(tried)):
+            sums += tried[i]
+            search.gradients[i], search.hessians[i] = gradient_of(sums), hessian_of(sums)
+        best = _best_candidate(work, node, len(tried), least, own_gain, direction, False)
+        if best < 0:
+            continue
+        cut = first + best
+        # Any edge up to the node's next value parts its rows alike. The middle one is the safest.
+        last = cut
+        while last < n_bins - 1 and not bins[last + 1]:
+            last += 1
+        node.candidate, node.cut = candidate, last if last == n_bins - 1 else (cut + last) // 2
+        _place_missing(node, missing, missing_side)
+
+
+@subroutine
+def _place_missing(node: Record, sums: int, side: int) -> None:
+    node.has_missing = sums != 0
+    node.missing_side = side if sums else 2 * hessian_of(node.first_sums) < hessian_of(node.sums)
+
+
+@subroutine
+def category_key(work: Workspace, sums: int) -> int:
+    """An integer that sorts as G / (H + a smoothing term) does."""
+    state = work.state[0]
+    curvature = hessian_of(sums) * state.hessian_unit + _SMOOTHING
+    bits = int64(np.float32(gradient_of(sums) * state.gradient_unit / curvature).view(np.int32))
+    return -(bits & 0x7FFFFFFF) if bits < 0 else bits
+
+
+@subroutine
+def _try_categories(
+    work: Workspace, node: Record, candidate: int, bins: Longs, least: int, own_gain: float
+) -> None:
+    """Cut the node's categories in the order of their keys.
+
+    To choose j of k categories is to look at C(k, j) splits, and the best gains about log C(k, j)
+    dispersions by chance. That is taken off, or a column of codes would be learned by heart.
+    """
+    search, keys, n_present = work.search, work.search.keys, 0
+    for i in range(len(bins)):
+        keys[uint64(n_present)] = (category_key(work, bins[i]) << 32) | i
+        n_present += bins[i] != 0
+    if n_present < 2:
+        return
+    _shell_sort(keys[:n_present])
+    sums, logs = 0, search.log_factorials
+    price = work.state[0].dispersion
+    for i in range(n_present - 1):
+        sums += bins[keys[i] & 0xFFFFFFFF]
+        # Only their codes could part two categories with one key.
+        is_tied = keys[i] >> 32 == keys[i + 1] >> 32
+        search.gradients[i] = gradient_of(sums)
+        search.hessians[i] = 0 if is_tied else hessian_of(sums)
+        choices = logs[n_present] - logs[i + 1] - logs[n_present - i - 1]
+        search.penalties[i] = price * (choices - logs[2])
+    cut = _best_candidate(work, node, n_present - 1, least, own_gain, 0, True)
+    if cut >= 0:
+        node.candidate, node.cut = candidate, keys[cut] >> 32
+        _place_missing(node, bins[-1], int64(category_key(work, bins[-1]) > node.cut))
+
+
+@subroutine
+def _shell_sort(keys: Longs) -> None:
+    gap = len(keys)
+    while gap > 1:
+        gap = 1 if gap < 16 else (gap * 3 // 8) | 1
+        for i in range(gap, len(keys)):
+            key, place = keys[i], i
+            while place >= gap and keys[uint64(place - gap)] > key:
+                keys[uint64(place)] = keys[uint64(place - gap)]
+                place -= gap
+            keys[uint64(place)] = key
+
+
+@subroutine(hot=True, fastmath=True)
+def _best_candidate(
+    work: Workspace,
+    node: Record,
+    count: int,
+    least: int,
+    own_gain: float,
+    direction: int,
+    is_penalised: bool,
+) -> int:
+    """The best in ``work.search``, if it beats the node's split so far, whose gain and sums it
+    then replaces; else -1. A side needs Hessians of ``least``."""
+    search, state = work.search, work.state[0]
+    gradients, hessians, gains = search.gradients, search.hessians, search.gains
+    for i in range(LANES):
+        hessians[uint64(count + i)] = 0
+    gradient_unit, hessian_unit = float32(state.gradient_unit), float32(state.hessian_unit)
+    all_gradients, all_hessians = int32(gradient_of(node.sums)), int32(hessian_of(node.sums))
+    l2, low, high = float32(work.settings[0].l2), float32(node.low), float32(node.high)
+    fewest, most = int32(least), int32(all_hessians - least)
+    sign, baseline, price = float32(direction), float32(own_gain), float32(is_penalised)
+    best = int32(0)  # floats above 0 sort as their bits do, and a maximum of integers vectorises
+    for i in range(-(-count // LANES) * LANES):
+        first_gradient = float32(gradients[i]) * gradient_unit
+        second_gradient = float32(int32(all_gradients - gradients[i])) * gradient_unit
+        first_curvature = float32(max(hessians[i], int32(1))) * hessian_unit + l2
+        second_curvature = (
+            float32(max(int32(all_hessians - hessians[i]), int32(1))) * hessian_unit + l2
+        )
+        first = min(max(-first_gradient / first_curvature, low), high)
+        second = min(max(-second_gradient / second_curvature, low), high)
+        gain = -first * (first_gradient + first_gradient + first_curvature * first)
+        gain -= second * (second_gradient + second_gradient + second_curvature * second)
+        gain -= baseline + price * search.penalties[i]
+        is_allowed = (fewest <= hessians[i]) & (hessians[i] <= most)
+        gain = gain if is_allowed & (sign * (second - first) >= float32(0)) else float32(0)
+        gains[i] = gain
+        best = max(best, np.float32(gain).view(np.int32))
+    gain = np.int32(best).view(np.float32)
+    if gain <= node.gain:
+        return -1
+    for i in range(count):
+        if gains[i] == gain:
+            node.gain, node.first_sums = gain, (int64(gradients[i]) << 32) | hessians[i]
+            return i
+    return -1
