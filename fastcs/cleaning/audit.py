@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from fastcs.cleaning.label_quality import encode_labelled, judge_labels
 from fastcs.core.costs import Costs, cost_matrix
 from fastcs.core.noise import NoiseRates, noise_matrix
+from fastcs.core.threads import count_threads
 from fastcs.data.schema import CategoricalFeatures, Features
 from fastcs.data.simulation import Seed
 
@@ -19,6 +20,7 @@ def audit_labels(
     *,
     noise_rates: "NoiseRates | None" = None,
     categorical_features: CategoricalFeatures = None,
+    n_jobs: int | None = None,
 ) -> pd.DataFrame:
     """Every row, the one whose label is most likely wrong first, for a person to check.
 
@@ -33,6 +35,8 @@ def audit_labels(
     random_state : int, Generator, RandomState or None
     categorical_features : list of names, positions or booleans, optional
         Columns to read as categories although they hold numbers, or are part of an array.
+    n_jobs : int, optional
+        Threads; -1 is one per core. They change no result.
 
     Returns
     -------
@@ -58,7 +62,9 @@ def audit_labels(
     table, labels, classes = encode_labelled(X, y, categorical_features)
     matrix = cost_matrix(costs, classes)
     flips = None if noise_rates is None else noise_matrix(noise_rates, classes, invertible=True)
-    quality = judge_labels(table, labels, len(classes), random_state, flips=flips)
+    quality = judge_labels(
+        table, labels, len(classes), random_state, flips=flips, n_jobs=count_threads(n_jobs)
+    )
     rows, extra = np.arange(len(labels)), matrix - matrix.diagonal()[:, None]
     p_wrong = (1 - quality.truth[rows, labels]).clip(0, 1)
     # Where the rates are zero no label is doubted, and the least expected ones come first.

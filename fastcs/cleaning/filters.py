@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from fastcs.cleaning.label_quality import LabelQuality, encode_labelled, judge_labels
 from fastcs.core.costs import TIE, Costs, cost_matrix, regrets
 from fastcs.core.errors import check_choice, listing
+from fastcs.core.threads import count_threads
 from fastcs.data.schema import CategoricalFeatures, Features
 from fastcs.data.simulation import Seed
 from fastcs.kernels.common.arrays import Floats, Ints
@@ -56,6 +57,7 @@ def filter_labels(
     random_state: Seed = 0,
     *,
     categorical_features: CategoricalFeatures = None,
+    n_jobs: int | None = None,
 ) -> Mask:
     """Which training rows to keep, and which to drop because their label seems wrong.
 
@@ -76,6 +78,8 @@ def filter_labels(
     random_state : int, Generator, RandomState or None
     categorical_features : list of names, positions or booleans, optional
         Columns to read as categories although they hold numbers, or are part of an array.
+    n_jobs : int, optional
+        Threads; -1 is one per core. They change no result.
 
     Returns
     -------
@@ -99,7 +103,7 @@ def filter_labels(
     check_choice("method", method, FILTERS)
     table, labels, classes = encode_labelled(X, y, categorical_features)
     matrix = cost_matrix(costs, classes)
-    quality = judge_labels(table, labels, len(classes), random_state)
+    quality = judge_labels(table, labels, len(classes), random_state, n_jobs=count_threads(n_jobs))
     keep, spared = rows_to_keep(quality, method, matrix)
     _, outvoted = rows_to_keep(quality, "majority", matrix)
     if len(frail := np.union1d(spared, outvoted)):

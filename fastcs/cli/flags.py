@@ -9,6 +9,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from fastcs.core.errors import InputError
+
 Repeated = list[str] | None
 File = Annotated[
     Path, Argument(metavar="FILE", help="CSV, TSV, xlsx, Parquet, ARFF, or C5.0's .data.")
@@ -20,7 +22,22 @@ Keep = Annotated[
     Repeated, Option(metavar="COLUMN", help="Copy this column, such as an id, to the output.")
 ]
 Seed = Annotated[int, Option(min=0, max=2**31 - 1, metavar="N", help="Settles every random draw.")]
-Jobs = Annotated[int, Option("--jobs", "-j", metavar="N", help="Threads; -1 is one per core.")]
+
+
+def _checked_jobs(count: int) -> int:
+    if not 0 < abs(count) <= 1_024:
+        raise InputError(
+            f"--jobs must be from 1 to 1,024 threads, or -1 for all cores, not {count}."
+        )
+    return count
+
+
+Jobs = Annotated[
+    int,
+    Option(
+        "--jobs", "-j", metavar="N", callback=_checked_jobs, help="Threads; -1 is one per core."
+    ),
+]
 
 
 @dataclass(frozen=True)

@@ -14,24 +14,36 @@ from typer.core import TyperGroup
 
 from fastcs import __version__
 from fastcs.cli.commands import audit, compare, example, fit, predict, report, run, show
-from fastcs.core.errors import InputError
+from fastcs.core.errors import InputError, lacks_memory
+from fastcs.core.signals import cleaning_up_on_termination
 
 USER_MISTAKE = 2
+
+_LESS_DATA = "Try --jobs 1, a sample of the rows, or --ignore for columns"
+_LESS_MEMORY = {
+    "audit": f"{_LESS_DATA}.",
+    "compare": f"{_LESS_DATA}; --learner tree needs least.",
+    "fit": f"{_LESS_DATA}; --learner tree needs least.",
+    "predict": "Try a smaller model, or a CSV or Parquet file, which is read in blocks.",
+    "run": "Try --jobs 1, or split the study. With --out, the finished fits are kept.",
+}
 
 
 class _Commands(TyperGroup):
     """Typer itself ends quietly on Ctrl-C and on a closed pipe."""
 
     def invoke(self, ctx: Any) -> Any:
-        with warnings.catch_warnings():
+        with cleaning_up_on_termination(), warnings.catch_warnings():
             warnings.showwarning = _show_warning
             try:
                 outcome = super().invoke(ctx)
                 sys.stdout.flush()  # here, where a closed pipe or a full disk is still handled
             except BrokenPipeError:
                 raise
-            except (InputError, OSError) as error:
-                print(f"fastcs: {_reason(error)}", file=sys.stderr)
+            except Exception as error:
+                if not (reason := _reason(error, ctx.invoked_subcommand)):
+                    raise
+                print(f"fastcs: {reason}", file=sys.stderr)
                 raise typer.Exit(USER_MISTAKE) from None
         return outcome
 
@@ -40,10 +52,14 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
     print("warning:", *str(message).split(), file=sys.stderr)
 
 
-def _reason(error: Exception) -> str:
+def _reason(error: Exception, command: str) -> str | None:
+    """What to tell the user, unless the error is a bug or Typer's own."""
+    if lacks_memory(error):
+        remedy = _LESS_MEMORY.get(command, "Close other programs, or use a larger machine.")
+        return f"Out of memory. {remedy}"
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    return str(error)
+    return str(error) if isinstance(error, InputError | OSError) else None
 
 
 def _show_version(asked: bool) -> None:

@@ -3,20 +3,21 @@
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from fastcs.core.errors import InputError
 from fastcs.io.atomic import replacing
-from fastcs.io.spreadsheet import csv_text
+from fastcs.io.spreadsheet import write_csv
 
 if TYPE_CHECKING:
     from fastcs.study.results.results import Results
 
 _C5_SUFFIXES = (".names", ".data", ".test", ".costs", ".cases")
+_STUDY_FILE_MARK = b"# Written by fastcs compare, which replaces it while this line stands.\n"
 _STUDY_TABLES = ("folds.csv", "summary.csv", "comparisons.csv")
 _OTHER_TABLES = (".xlsx", ".xls", ".ods", ".parquet", ".arff")
 
@@ -86,18 +87,17 @@ def reporting(results: "Results", folder: Path | None) -> Iterator[None]:
             print(f"Tables, figures and report.html are in {folder}", file=sys.stderr)
 
 
+def write_study_file(definition: str, folder: Path) -> None:
+    """A study.toml that the user wrote, or took the first line from, stays as it is."""
+    path = folder / "study.toml"
+    if path.exists() and not path.read_bytes().startswith(_STUDY_FILE_MARK):
+        print(f"  Note: {path} is yours and stays; report.html has this study's.", file=sys.stderr)
+        return
+    with replacing(path) as stream:
+        stream.write(_STUDY_FILE_MARK + definition.encode(errors="replace"))
+
+
 def write_frames(frames: Iterable[pd.DataFrame], out: Path | None) -> int:
-    """Write the frames as one CSV table, each as soon as it comes. Returns the number of rows."""
-    n_rows = 0
-    with _opened(out) as stream:
-        for i, frame in enumerate(frames):
-            stream.write(csv_text(frame, header=i == 0).encode(errors="replace"))
-            n_rows += len(frame)
-    return n_rows
-
-
-def _opened(out: Path | None) -> AbstractContextManager[BinaryIO]:
-    if out is None:
-        return nullcontext(sys.stdout.buffer)
-    is_pipe_or_device = out.exists() and not out.is_file()
-    return out.open("wb") if is_pipe_or_device else replacing(out)
+    """As one CSV table, to a file or else to standard output. Returns the number of rows."""
+    with nullcontext(sys.stdout.buffer) if out is None else replacing(out) as stream:
+        return write_csv(frames, stream)

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -60,7 +61,12 @@ def read_problem(file: Path, problem_flags: ProblemFlags, file_format: FileForma
         print("  Every error costs 1; --cost LABEL=COST sets a price.", file=sys.stderr)
     else:
         print(*(f"  {line}" for line in matrix_lines("Costs", costs)), sep="\n", file=sys.stderr)
-    return Problem(table, table.y, costs)
+    entry = {"path": str(file.expanduser().absolute()), "target": problem_flags.target}
+    entry |= {
+        key: value for key, value in asdict(options).items() if value != getattr(Options, key)
+    }
+    given = {key: value for key, value in entry.items() if value is not None}
+    return Problem(table, given, table.y, costs)
 
 
 def _cost_matrix(

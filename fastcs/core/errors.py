@@ -1,5 +1,6 @@
 """The errors and warnings that users read, and the checks on parameters that raise them."""
 
+import errno
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from numbers import Integral, Real
@@ -30,6 +31,14 @@ def about(subject: str) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{subject}: {error}") from error.__cause__
+
+
+def lacks_memory(error: Exception) -> bool:
+    """Whether memory ran out: for an array, a mapped file, a thread's stack or a library."""
+    if isinstance(error, MemoryError) or getattr(error, "errno", None) == errno.ENOMEM:
+        return True
+    signs = ("can't start new thread", "Failed to launch worker thread", "failed to map segment")
+    return not isinstance(error, InputError) and any(sign in str(error) for sign in signs)
 
 
 def plain(value: object) -> object:

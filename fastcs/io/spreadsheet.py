@@ -2,7 +2,8 @@
 
 import csv
 import re
-from typing import TextIO
+from collections.abc import Iterable
+from typing import BinaryIO
 
 import numpy as np
 import pandas as pd
@@ -19,9 +20,13 @@ def as_text(value: object) -> object:
     return value
 
 
-def write_csv(frame: pd.DataFrame, stream: TextIO, *, header: bool = True) -> None:
-    """Write ``frame`` without its index to a stream that was opened with ``newline=""``."""
-    stream.write(csv_text(frame, header=header))
+def write_csv(frames: Iterable[pd.DataFrame], stream: BinaryIO) -> int:
+    """Write the frames as one table, each as soon as it comes. Returns the number of rows."""
+    n_rows = 0
+    for i, frame in enumerate(frames):
+        stream.write(csv_text(frame, header=i == 0).encode(errors="replace"))
+        n_rows += len(frame)
+    return n_rows
 
 
 def csv_text(frame: pd.DataFrame, *, header: bool = True) -> str:

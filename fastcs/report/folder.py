@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from fastcs.core.errors import InputError
+from fastcs.io.atomic import replacing
 from fastcs.io.spreadsheet import write_csv
 from fastcs.report.figures.catalogue import Drawn, report_figures
 from fastcs.report.figures.style import to_bytes
@@ -34,8 +35,8 @@ def write_folder(
     if view.comparisons is not None and len(view.comparisons):
         _write_table(view.comparisons, out / "comparisons.csv")
     tables = report_tables(view)
-    _write_text(typeset(chain.from_iterable(tables.values()), standalone=True), out / "tables.tex")
-    _write_text(page(view, _saved(report_figures(view), out), tables), out / PAGE)
+    _write(typeset(chain.from_iterable(tables.values()), standalone=True), out / "tables.tex")
+    _write(page(view, _saved(report_figures(view), out), tables), out / PAGE)
     return out / PAGE
 
 
@@ -50,22 +51,23 @@ def write_report(
         return write_folder(folds, description, path)
     path.parent.mkdir(parents=True, exist_ok=True)
     view = View.of(folds, description)
-    _write_text(page(view, report_figures(view), report_tables(view)), path)
+    _write(page(view, report_figures(view), report_tables(view)), path)
     return path
 
 
 def _saved(figures: Iterable[Drawn], out: Path) -> Iterator[Drawn]:
     for drawn in figures:
-        (out / f"{drawn.stem}.png").write_bytes(drawn.png)
-        (out / f"{drawn.stem}.pdf").write_bytes(to_bytes(drawn.figure, "pdf"))
+        _write(drawn.png, out / f"{drawn.stem}.png")
+        _write(to_bytes(drawn.figure, "pdf"), out / f"{drawn.stem}.pdf")
         yield drawn
 
 
 def _write_table(table: pd.DataFrame, path: Path) -> None:
-    with path.open("w", encoding="utf-8", errors="replace", newline="") as stream:
-        for start in range(0, max(len(table), 1), _ROWS_AT_ONCE):
-            write_csv(table.iloc[start : start + _ROWS_AT_ONCE], stream, header=start == 0)
+    starts = range(0, max(len(table), 1), _ROWS_AT_ONCE)
+    with replacing(path) as stream:
+        write_csv((table.iloc[start : start + _ROWS_AT_ONCE] for start in starts), stream)
 
 
-def _write_text(content: str, path: Path) -> None:
-    path.write_text(content, encoding="utf-8", errors="replace")
+def _write(content: str | bytes, path: Path) -> None:
+    with replacing(path) as stream:
+        stream.write(content.encode(errors="replace") if isinstance(content, str) else content)

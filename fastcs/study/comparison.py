@@ -14,6 +14,7 @@ from fastcs.kernels.common.arrays import Floats
 from fastcs.kernels.lm.network import count_weights
 from fastcs.learners.base import CostClassifier
 from fastcs.registry import LEARNERS
+from fastcs.study.design.datasets import LoadedFile
 from fastcs.study.design.learner_definitions import make_learner_with
 from fastcs.study.design.weighted_rows import WeightedRows
 from fastcs.study.problem import Problem
@@ -50,7 +51,7 @@ def compare_learners(
     repeats = repeats or int(np.clip(_ROWS_TO_TEST // len(problem.y), 1, _MOST_REPEATS))
     kinds = kinds or _affordable_kinds(problem, folds, repeats, note)
     study = Study(
-        {name: (problem.table.X, problem.y)},
+        {name: LoadedFile(problem.table.X, problem.y, problem.entry)},
         {kind: _learner(kind, problem.table.sample_weight) for kind in kinds},
         costs={"given": problem.costs},
         folds=folds,

@@ -11,6 +11,7 @@ from fastcs.io.table import Table
 
 class Problem(NamedTuple):
     table: Table
+    entry: dict[str, Any]  # the arguments of ``read_table`` that give it
     y: pd.Series
     all_costs: pd.DataFrame  # true × predicted; test rows may have a class that ``y`` lacks
 

@@ -7,10 +7,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
-import joblib
 import numpy as np
 
-from fastcs.core.errors import InputError, about, check_number, listing
+from fastcs.core.errors import about, listing
+from fastcs.core.threads import count_threads
 from fastcs.study.design.datasets import EncodedDataset, load_datasets
 from fastcs.study.design.learner_definitions import make_learner
 from fastcs.study.design.learners import adapt_learners
@@ -25,8 +25,8 @@ class Study:
     """Repeated, paired trials of learners under label noise and costs.
 
     Every combination of data set, learner, noise model, level, costs and cleaning is a cell.
-    Noise touches training rows only, and all cells see the same folds. The data is loaded and
-    everything is checked here; ``run`` does the fits.
+    Noise touches training rows only, and all cells see the same folds. The data is loaded,
+    everything is checked and copied here, and ``run`` does the fits.
 
     Parameters
     ----------
@@ -151,7 +151,7 @@ class Study:
         >>> fastcs.Study(["wdbc"], repeats=1).run(n_jobs=2)
         <Results: 3 of 3 fits; see .summary() and .folds>
         """
-        n_threads = _n_threads(n_jobs)
+        n_threads = count_threads(n_jobs)
         if self._plan.sampling.protocol == "cv":
             for dataset in self._plan.datasets:
                 _warn_about_small_classes(dataset, self._plan.sampling.folds)
@@ -172,12 +172,3 @@ def _warn_about_small_classes(dataset: EncodedDataset, folds: int) -> None:
             f"{folds} folds, so some folds lack it. Its rows are still tested and charged.",
             stacklevel=3,
         )
-
-
-def _n_threads(n_jobs: int | None) -> int:
-    if n_jobs is None:
-        return 1
-    check_number("n_jobs", n_jobs, -1_024, 1_024, whole=True)
-    if n_jobs == 0:
-        raise InputError("n_jobs must be a number of threads, or -1 for one per core, not 0.")
-    return int(n_jobs) if n_jobs > 0 else max(1, joblib.cpu_count() + 1 + n_jobs)

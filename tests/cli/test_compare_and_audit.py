@@ -1,5 +1,6 @@
 import io
 import re
+from contextlib import chdir
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +10,10 @@ import pytest
 import fastcs
 from fastcs.data.loans import make_loans
 from fastcs.study import comparison
+from tests.study.helpers import assert_same_figures
 
 QUICK = "--folds 3 --repeats 1"
+ROWS = "".join(f"{i % 10},{1 + i % 3},{int(i % 10 > 6 or i % 7 == 0)}\n" for i in range(90))
 
 
 def ranking_in(result):
@@ -39,6 +42,11 @@ def test_the_ranking_and_its_fit_command(command):
     assert {"folds.csv", "summary.csv", "report.html"} <= {
         p.name for p in Path("results").iterdir()
     }
+
+    Path("elsewhere").mkdir()
+    with chdir("elsewhere"), pytest.warns(UserWarning, match="identifier"):
+        again = fastcs.Study.from_file("../results/study.toml").run()
+    assert_same_figures(again, fastcs.load_results("results"))
 
     printed = result.stdout.splitlines()[-1]
     assert f"--learner {next(iter(ranking))}" in printed
@@ -75,6 +83,40 @@ def test_a_learner_that_is_too_slow_or_refuses_leaves_the_others(command, monkey
     assert "lm is not ranked: 6,0" in result.stdout
     assert set(ranking_in(result)) == {"tree", "forest", "noise_aware", "best constant"}
     assert "No learner" in command("compare a.parquet --target y --learner lm", 2).stderr
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    ("files", "flags"),
+    [
+        ({"a.csv": ROWS}, "--no-header --target -1 --categorical 1 --missing 3 --cost 1=4"),
+        ({"a.data": ROWS, "a.names": "0, 1.\nx: continuous.\nw: continuous.\n"}, ""),
+        ({"a.data": ROWS, "a.names": "0, 1.\nx: continuous.\ncase weight: continuous.\n"}, ""),
+    ],
+)
+def test_the_study_file_of_a_comparison_runs(command, monkeypatch, files, flags):
+    monkeypatch.setattr("fastcs.report.folder.write_folder", lambda *_: None)  # the slow part
+    for name, text in files.items():
+        Path(name).write_text(text)
+    line = f"compare {next(iter(files))} {flags} --learner tree {QUICK} --out a"
+    command(line)
+    command("run a/study.toml --out b")
+    if "case weight" in files.get("a.names", ""):
+        with pytest.warns(UserWarning, match="does not use the row weights"):
+            fastcs.Study.from_file("a/study.toml")
+    else:
+        assert_same_figures(fastcs.load_results("b"), fastcs.load_results("a"))
+    Path("a/study.toml").write_text("# mine")
+    assert "is yours and stays" in command(line).stderr
+    assert Path("a/study.toml").read_text() == "# mine"
+
+
+@pytest.mark.parametrize("line", ["audit", "compare --learner tree", "fit --out m.fastcs"])
+def test_jobs_changes_no_result(command, line):
+    Path("a.csv").write_text(f"x,w,y\n{ROWS}")
+    one, two = (command(f"{line} a.csv --target y --jobs {n}").stdout for n in (1, 2))
+    assert one == two
+    assert "--jobs must be" in command(f"{line} a.csv --target y --jobs 0", 2).stderr
 
 
 def test_compare_does_not_overwrite_its_input(command):

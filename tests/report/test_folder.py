@@ -1,6 +1,7 @@
+import errno
 import sqlite3
 import tomllib
-from contextlib import closing
+from contextlib import closing, contextmanager
 from html.parser import HTMLParser
 
 import pandas as pd
@@ -11,6 +12,7 @@ from typer.testing import CliRunner
 import fastcs
 from fastcs.cli.main import app
 from fastcs.core.errors import InputError
+from fastcs.io.atomic import drafting
 from fastcs.report.figures import catalogue as figures
 from fastcs.report.tables.catalogue import report_tables
 from fastcs.report.tables.text_table import MOST_ROWS
@@ -141,3 +143,24 @@ def test_the_command_refuses_a_folder_without_a_study(tmp_path):
     assert done.exit_code == 2
     assert "absent" in done.output
     assert not (tmp_path / "absent").exists()
+
+
+@pytest.mark.parametrize(
+    "name", ["folds.csv", "tables.tex", "cost-wdbc.png", "cost-wdbc.pdf", "report.html", "own.svg"]
+)
+def test_a_file_that_cannot_be_written_is_named_and_the_earlier_stays(tmp_path, monkeypatch, name):
+    @contextmanager
+    def filling_up(path):
+        with drafting(path) as draft:
+            yield draft
+            if path.name == name:
+                raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("fastcs.io.atomic.drafting", filling_up)
+    monkeypatch.setattr(figures, "FIGURES", {"cost": figures.FIGURES["cost"]})
+    results = made_up(levels=(0,), costs=(2,), repeats=2)
+    (tmp_path / name).write_text("earlier")
+    with pytest.raises(OSError, match=f"No space.*{name}"):
+        results.plot().savefig(tmp_path / name) if name == "own.svg" else results.report(tmp_path)
+    assert (tmp_path / name).read_text() == "earlier"
+    assert not list(tmp_path.glob(".*"))

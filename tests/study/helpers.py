@@ -1,9 +1,11 @@
 """Small data, and learners that record, dawdle or fail on demand."""
 
 import os
+import sqlite3
 import subprocess
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -93,6 +95,11 @@ def assert_same_figures(found, expected):
         for results in (found, expected)
     )
     pd.testing.assert_frame_equal(found, expected, check_exact=True)
+
+
+def execute(folder, script):
+    with closing(sqlite3.connect(folder / "study.sqlite")) as connection:
+        connection.executescript(script)
 
 
 def start_python(*arguments, **options):

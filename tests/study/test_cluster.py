@@ -7,6 +7,7 @@ import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import sklearn
 from distributed import Client, LocalCluster, WorkerPlugin
 
 from fastcs import load_results
@@ -69,6 +70,18 @@ def test_errors_and_warnings_come_home(client):
         folds = study.run(scheduler=client.scheduler.address).folds
     assert (folds["error"] == "ValueError: no luck").all()
     assert sum("48 times: slow" in str(warning.message) for warning in caught) == 1
+
+
+def test_scikit_learns_configuration_holds_in_every_fit(client):
+    def require(X, y):
+        assert sklearn.get_config()["working_memory"] == 7
+
+    study = small_study(learners={"p": Probe(require)}, datasets={"b": blobs(30)}, repeats=1)
+    with sklearn.config_context(working_memory=7):
+        for results in (study.run(n_jobs=2), study.run(scheduler=client)):
+            assert results.folds["error"].isna().all()
+    with pytest.warns(UserWarning, match="48 of 48 fits failed"):
+        study.run(scheduler=client)
 
 
 def test_a_worker_killed_midway_changes_no_figure(client, tmp_path):

@@ -1,10 +1,11 @@
 import _thread
+import shutil
 import signal
 import sqlite3
 import threading
 import time
-from contextlib import closing
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -24,6 +25,7 @@ from tests.study.helpers import (
     Stump,
     assert_same_figures,
     blobs,
+    execute,
     long_study,
     small_study,
     start_python,
@@ -46,11 +48,6 @@ except KeyboardInterrupt:
 @pytest.fixture(scope="module")
 def unbroken():
     return long_study(0).run()
-
-
-def execute(folder, script):
-    with closing(sqlite3.connect(folder / "study.sqlite")) as connection:
-        connection.executescript(script)
 
 
 def test_a_finished_folder_loads_and_needs_no_further_fit(tmp_path):
@@ -135,10 +132,8 @@ def test_a_learner_that_only_failed_may_be_mended_under_its_name(tmp_path):
 
 
 def test_other_library_versions_are_pointed_out(tmp_path):
-    small_study().run(out=tmp_path)
-    execute(
-        tmp_path, "UPDATE runs SET description = json_set(description, '$.versions.numpy', '1')"
-    )
+    with patch("fastcs.study.design.plan.library_versions", lambda: {"numpy": "1"}):
+        small_study().run(out=tmp_path)
     with pytest.warns(UserWarning, match="numpy was 1 and is now"):
         small_study().run(out=tmp_path)
 
@@ -225,10 +220,8 @@ resource.setrlimit(resource.RLIMIT_FSIZE, (250_000, 250_000))
 @pytest.mark.parametrize(
     ("script", "message"),
     [
-        ("PRAGMA user_version = 2", "format version 2"),
+        ("PRAGMA user_version = 3", "format version 3"),
         ("PRAGMA application_id = 0", "another program"),
-        ("UPDATE runs SET description = '{}'", "damaged"),
-        ("DROP TABLE fits", "no such table"),
     ],
 )
 def test_an_unusable_store_is_refused(tmp_path, script, message):
@@ -251,8 +244,29 @@ def test_what_is_no_store_is_refused_and_left_alone(tmp_path):
     assert path.read_text() == "notes " * 100
 
 
-def test_a_store_of_format_1_opens_and_resumes(tmp_path):
-    execute(tmp_path, Path(__file__).with_name("store-v1.sql").read_text())
+def test_a_store_suits_an_sqlite_of_999_variables_and_a_network_path(tmp_path, monkeypatch):
+    connect = sqlite3.connect
+
+    def limited(path, **options):
+        assert not options.get("uri")  # SQLite refuses file://server/share
+        connection = connect(path, **options)
+        connection.setlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER, 999)
+        return connection
+
+    monkeypatch.setattr(sqlite3, "connect", limited)
+    monkeypatch.setattr("fastcs.study.execution.threads.TICK_SECONDS", 60)  # all rows in one batch
+    monkeypatch.chdir(tmp_path)
+    results = small_study().run(out="file:a")
+    assert_same_figures(load_results(tmp_path / "file:a"), results)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_store_of_each_format_opens_and_resumes(tmp_path, version):
+    kept = Path(__file__).with_name(f"store-v{version}.{'sql' if version == 1 else 'sqlite'}")
+    if version == 1:
+        execute(tmp_path, kept.read_text())
+    else:
+        shutil.copyfile(kept, tmp_path / "study.sqlite")
     old = load_results(tmp_path)
     assert (len(old.folds), old.description.n_fits) == (3, 4)
     assert old.description.datasets["steps"].classes == ["bad", "good"]
@@ -263,3 +277,6 @@ def test_a_store_of_format_1_opens_and_resumes(tmp_path):
     with pytest.warns(UserWarning, match="other versions"):
         resumed = study.run(out=tmp_path)
     assert_same_figures(resumed, study.run())
+    pd.testing.assert_frame_equal(load_results(tmp_path).folds, resumed.folds)
+    assert set(old.folds["fit_seconds"]) < set(resumed.folds["fit_seconds"])
+    assert {path.name for path in tmp_path.iterdir()} == {"study.sqlite", "study.lock"}

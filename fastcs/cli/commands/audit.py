@@ -5,7 +5,16 @@ from typing import Annotated
 
 from typer import Option
 
-from fastcs.cli.flags import CsvOut, File, FileFormat, Keep, ProblemFlags, Seed, with_shared_flags
+from fastcs.cli.flags import (
+    CsvOut,
+    File,
+    FileFormat,
+    Jobs,
+    Keep,
+    ProblemFlags,
+    Seed,
+    with_shared_flags,
+)
 
 _COLUMNS = ("line", "label", "suggested", "p_wrong", "cost_at_stake")
 
@@ -21,6 +30,7 @@ def audit(
     ] = None,
     keep: Keep = None,
     seed: Seed = 0,
+    jobs: Jobs = -1,
     file_format: FileFormat,
 ) -> None:
     """List the rows whose labels are most likely wrong."""
@@ -37,7 +47,9 @@ def audit(
     if keep:  # first, so that a mistyped name is told before the work
         options = reading_options(file_format).expecting([problem_flags.target])
         copies = copied_rows(file, options, keep, _COLUMNS)
-    suspects = audit_labels(problem.table.X, problem.y, costs=problem.costs, random_state=seed)
+    suspects = audit_labels(
+        problem.table.X, problem.y, costs=problem.costs, random_state=seed, n_jobs=jobs
+    )
     n_likely = int((suspects["p_wrong"] > 0.5).sum())
     suspects = suspects.iloc[:top].reset_index(drop=True)
     suspects.insert(0, "line", problem.table.lines[suspects.pop("row")])

@@ -39,7 +39,7 @@ def compare(
     file_format: FileFormat,
 ) -> None:
     """Rank the learners on a file by cross-validated cost per row."""
-    from fastcs.cli.output import checked_folder, reporting
+    from fastcs.cli.output import checked_folder, reporting, write_study_file
     from fastcs.cli.reading import learner_kind, print_notes, read_problem
     from fastcs.report.comparison import ranking_lines
     from fastcs.study.comparison import compare_learners
@@ -59,6 +59,8 @@ def compare(
         out=out,
         note=lambda text: print_notes([text]),
     )
+    if out:
+        write_study_file(comparison.results.description.to_toml(), out)
     with reporting(comparison.results, out):
         ranking = rank_learners(comparison)
         print("", *ranking_lines(comparison, ranking), sep="\n")

@@ -7,6 +7,8 @@ settings are as they were once the function returns.
 
 import io
 from functools import partial
+from os import PathLike
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import matplotlib.style
@@ -14,6 +16,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 from matplotlib.text import Text
 
+from fastcs.io.atomic import replacing
 from fastcs.report.text import shorten
 
 INK = "#1c2127"
@@ -88,12 +91,19 @@ styled = partial(matplotlib.style.context, ["default", _SETTINGS])
 class StyledFigure(Figure):
     """A figure that is saved as it was drawn, and shows in a notebook without pyplot."""
 
-    def savefig(self, *args: Any, **kwargs: Any) -> None:
+    def savefig(self, fname: Any, **kwargs: Any) -> None:
+        if isinstance(fname, str | PathLike):
+            path, file_format = Path(fname), kwargs.pop("format", None)
+            if not (file_format or path.suffix):
+                path = path.with_name(f"{path.name.rstrip('.')}.png")  # as matplotlib does
+            with replacing(path) as stream:
+                self.savefig(stream, format=file_format or path.suffix[1:], **kwargs)
+            return
         with styled():
             for text in self.findobj(Text):
                 if max(text.get_text(), default="") >= _FIRST_CJK:
                     text.set_fontfamily(_wider_fonts())
-            super().savefig(*args, **kwargs)
+            super().savefig(fname, **kwargs)
 
     def _repr_png_(self) -> bytes:
         return to_bytes(self, "png")

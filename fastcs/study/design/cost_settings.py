@@ -50,7 +50,7 @@ def named_settings(dataset: EncodedDataset, shares: Floats, costs: Any) -> list[
         if not isinstance(name, str) or not name:
             raise InputError(f"The name of a cost matrix must be text, not {name!r}.")
         with about(f"Costs {name!r} on data set {dataset.name!r}"):
-            matrix = cost_matrix(given, dataset.classes)
+            matrix = cost_matrix(given, dataset.classes).copy()
         settings.append(CostSetting(name, None, matrix, positive_class(matrix, shares)))
     return settings
 

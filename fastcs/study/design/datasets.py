@@ -3,10 +3,11 @@
 import hashlib
 import warnings
 from collections.abc import Iterator, Mapping
+from copy import deepcopy
 from dataclasses import dataclass
 from inspect import signature
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -51,6 +52,14 @@ class EncodedDataset:
             key = f"the digest of column {column.name!r}"
             digests[key] = digest((column.kind, column.categories), cells.astype("<f8"))
         return digests
+
+
+class LoadedFile(NamedTuple):
+    """The rows of a file that was read already, and the entry of a study file that reads them."""
+
+    X: Features
+    y: Any
+    entry: dict[str, Any]
 
 
 def digest(header: object, content: Any = b"") -> str:
@@ -114,16 +123,18 @@ def _load(name: str, source: Any) -> EncodedDataset:
         definition = name if name == source else {"name": name, "python": source}
     elif isinstance(source, Mapping) and "path" in source:
         X, y = _read_file(source)
-        given = {key: value for key, value in source.items() if value is not None}
+        given = {key: deepcopy(value) for key, value in source.items() if value is not None}
         definition = {"name": name, **given, "path": str(source["path"])}
     elif isinstance(source, Mapping):
         minority, n_rows = _simulation_options(name, source)
         X, y = _simulate(minority, n_rows)
         definition = {"name": name, "minority": minority, "rows": n_rows}
+    elif isinstance(source, LoadedFile):
+        X, y, definition = source.X, source.y, {"name": name, **source.entry}
     elif isinstance(source, tuple | list) and len(source) == 2 and not np.isscalar(source[1]):
-        X, y = source
+        X, y = _copied(source[0]), source[1]
     elif hasattr(source, "X") and hasattr(source, "y") and not isinstance(source, pd.DataFrame):
-        X, y = source.X, source.y
+        X, y = _copied(source.X), source.y
     else:
         raise InputError(f"give (X, y) or a data set's name, not a {type(source).__name__}.")
     classes, labels = encode_labels(y)
@@ -133,6 +144,17 @@ def _load(name: str, source: Any) -> EncodedDataset:
     if len(classes) < 2:
         raise InputError(f"a study needs two classes or more, and y has {listing(classes)} alone.")
     return EncodedDataset(name, definition, X, table, labels, classes, minority)
+
+
+def _copied(X: Any) -> Features:
+    """The caller may change ``X`` before the study runs, and an encoded table is a view of it."""
+    if not isinstance(X, pd.DataFrame):
+        return deepcopy(X) if isinstance(X, list | tuple) or hasattr(X, "__array__") else X
+    X = X.copy()
+    for position, dtype in enumerate(X.dtypes):
+        if isinstance(dtype, pd.ArrowDtype):  # which pandas never copies, though it may wrap NumPy
+            X.isetitem(position, X.iloc[:, position].array.take(np.arange(len(X))))
+    return X
 
 
 def _read_file(source: Mapping[str, Any]) -> tuple[Features, Any]:

@@ -21,13 +21,28 @@ _MAX_DEPTH = 6
 _MAX_SHOWN = 3
 _MAX_TEXT = 80
 
+# A part is the sampling, a learner, a data set or a cost matrix. Its name, in messages and in a
+# store, follows from the keys that the cells which depend on it share.
+_PART_NAMES = {
+    (): "the study",
+    ("learner",): "the learner {learner!r}",
+    ("dataset",): "the data set {dataset!r}",
+    ("dataset", "costs"): "the costs {costs!r} on {dataset!r}",
+}
+
 
 class Part(NamedTuple):
-    """The sampling, a data set, a learner or a cost matrix."""
-
-    name: str  # as a message calls it
+    cells: dict[str, str]
     identity: dict[str, str]
-    cells: dict[str, str]  # the keys of the cells that depend on it
+
+    @property
+    def name(self) -> str:
+        return _PART_NAMES[tuple(self.cells)].format_map(self.cells)
+
+
+def part_names(cell: Mapping[str, Any]) -> set[str]:
+    """The parts on which the cell with these keys depends."""
+    return {name.format_map(cell) for name in _PART_NAMES.values()}
 
 
 def difference(old: Mapping[str, str], new: Mapping[str, str]) -> str:

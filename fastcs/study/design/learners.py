@@ -7,6 +7,7 @@
 """
 
 from collections.abc import Callable, Mapping
+from copy import deepcopy
 from functools import partial
 from numbers import Integral
 from typing import Any
@@ -94,7 +95,7 @@ def adapt_learners(learners: Any) -> list[LearnerAdapter]:
 
 def _adapt(name: str, learner: Any) -> LearnerAdapter:
     check_classifier(learner, "predict")  # first: a wrapper's tags come from what it wraps
-    estimator = clone(learner)
+    estimator = deepcopy(clone(learner))  # clone() shares a FrozenEstimator
     if hasattr(estimator, "__sklearn_tags__") and is_regressor(estimator):
         raise InputError(f"{type(estimator).__name__} is a regressor, not a classifier.")
     return (_Native if takes_encoded_tables(estimator) else LearnerAdapter)(name, estimator)

@@ -1,5 +1,6 @@
 """A study's plan: all that a worker needs to fit it, and all that a store needs to know it."""
 
+from copy import deepcopy
 from functools import cached_property
 from math import prod
 from typing import Any
@@ -43,7 +44,7 @@ class Plan:
 
     def describe(self) -> Description:
         return Description(
-            definition=self._definition(),
+            definition=deepcopy(self._definition()),
             protocol=self.sampling.protocol,
             folds=self.sampling.folds,
             repeats=self._settings["repeats"],
@@ -58,17 +59,14 @@ class Plan:
     def parts(self) -> list[Part]:
         """What must be unchanged for stored fits to stand."""
         sampling = {key: repr(value) for key, value in self.sampling._asdict().items()}
-        parts = [Part("the study", sampling, {})]
-        for learner in self.adapters:
-            identity = learner_identity(learner.estimator)
-            parts.append(Part(f"the learner {learner.name!r}", identity, {"learner": learner.name}))
+        parts = [Part({}, sampling)]
+        parts += [Part({"learner": a.name}, learner_identity(a.estimator)) for a in self.adapters]
         for dataset, settings in zip(self.datasets, self.cost_settings, strict=True):
             cells = {"dataset": dataset.name}
-            parts.append(Part(f"the data set {dataset.name!r}", self._digests[dataset.name], cells))
+            parts.append(Part(cells, self._digests[dataset.name]))
             for costs in settings:
-                name = f"the costs {costs.name!r} on {dataset.name!r}"
                 identity = {"the matrix (from base_cost or costs)": str(costs.matrix.tolist())}
-                parts.append(Part(name, identity, cells | {"costs": costs.name}))
+                parts.append(Part(cells | {"costs": costs.name}, identity))
         return parts
 
     @cached_property

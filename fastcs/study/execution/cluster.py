@@ -13,6 +13,7 @@ from contextlib import ExitStack, suppress
 from typing import Any, NamedTuple
 from uuid import uuid4
 
+import sklearn
 from distributed import Client, KilledWorker, WorkerPlugin, get_worker
 from distributed.client import ClosedClientError
 from distributed.comm import CommClosedError
@@ -44,6 +45,7 @@ class _StudyPlugin(WorkerPlugin):
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self.version = __version__
+        self.sklearn_config = sklearn.get_config()
 
     def setup(self, worker: Any) -> None:
         self.tally = WarningTally()
@@ -58,7 +60,7 @@ class _StudyPlugin(WorkerPlugin):
         if self.version != __version__:
             raise InputError(f"A worker has fastcs {__version__}, but this is {self.version}.")
         start = time.perf_counter()
-        with self.openmp.limit(limits=1):
+        with self.openmp.limit(limits=1), sklearn.config_context(**self.sklearn_config):
             rows = [row for task in tasks for row in self.fitter.run(task)]
         return _BatchResult(rows, time.perf_counter() - start, self.tally.drain())
 

@@ -9,7 +9,7 @@ from math import nan
 from time import perf_counter
 from typing import Any, NamedTuple
 
-from fastcs.core.errors import InputError
+from fastcs.core.errors import InputError, lacks_memory
 from fastcs.data.encoded import EncodedTable
 from fastcs.kernels.common.arrays import Ints
 from fastcs.kernels.common.scores import score_decisions
@@ -113,4 +113,8 @@ class _NoisyFold:
 
 def _error_text(error: Exception) -> str:
     text = f"{type(error).__name__}: {str(error).strip()}"[:_MAX_ERROR_LENGTH]
+    if lacks_memory(error):
+        text = (
+            f"MemoryError: Out of memory. Try fewer threads (--jobs) or fewer rows. {error}".strip()
+        )
     return text.encode(errors="replace").decode()  # SQLite and Arrow refuse lone surrogates

@@ -32,6 +32,9 @@ class FitBatch(NamedTuple):
         block = np.array(numbers, dtype=np.float64)
         return cls(block[:3].astype(np.intp), block[3:], np.array(errors, dtype=object))
 
+    def where(self, kept: NDArray[np.bool_]) -> "FitBatch":
+        return FitBatch(self.keys[:, kept], self.measures[:, kept], self.errors[kept])
+
 
 class FitArrays:
     """A place for each fit of a study, as cells × repeats × folds."""

@@ -1,61 +1,52 @@
-"""The SQLite file in which a study keeps its finished fits. docs/long-runs.md gives the format.
+"""The folder in which a study keeps its finished fits, and from which it resumes.
 
 Fits are only ever appended, in whole transactions, so a run that is killed leaves a sound file.
 """
 
 import json
+import shutil
 import sqlite3
 import warnings
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import asdict
+from datetime import UTC, datetime
+from itertools import count
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from fastcs.core.errors import InputError
+from fastcs.io.atomic import drafting
 from fastcs.study.design.description import Description
-from fastcs.study.design.grid import AXES, Grid
-from fastcs.study.design.identity import Part, difference
-from fastcs.study.results.fits import ROW_FIELDS, FitArrays, FitBatch
+from fastcs.study.design.grid import AXES
+from fastcs.study.design.identity import Part, difference, part_names
+from fastcs.study.results.fits import FitArrays, FitBatch
 from fastcs.study.results.results import Results
+from fastcs.study.results.store_format import (
+    FORMAT_VERSION,
+    connect,
+    create_tables,
+    explained,
+    write_fits,
+    write_records,
+)
+from fastcs.study.results.store_reader import StoreReader, reading_store
 
-FORMAT_VERSION = 1
 STORE_NAME = "study.sqlite"
 LOCK_NAME = "study.lock"
-
-_APPLICATION_ID = int.from_bytes(b"FSCS")
-_ROWS_PER_READ = 20_000  # a reader holds up the running study for no longer than this takes
-_ROWS_PER_INSERT = 250
-_WAIT_SECONDS = 60
-_SCHEMA = f"""
-BEGIN;
-PRAGMA application_id = {_APPLICATION_ID};
-PRAGMA user_version = {FORMAT_VERSION};
-CREATE TABLE runs (
-    id INTEGER PRIMARY KEY, started TEXT DEFAULT CURRENT_TIMESTAMP, description TEXT NOT NULL
-);
-CREATE TABLE parts (name TEXT PRIMARY KEY, identity TEXT NOT NULL);
-CREATE TABLE cells (
-    id INTEGER PRIMARY KEY,
-    dataset TEXT, learner TEXT, noise TEXT, noise_level REAL, costs TEXT, cleaning TEXT
-);
-CREATE TABLE fits (
-    id INTEGER PRIMARY KEY, cell INTEGER REFERENCES cells, repeat INTEGER, fold INTEGER,
-    cost REAL, accuracy REAL, false_alarm_rate REAL, miss_rate REAL, saturated INTEGER,
-    fit_seconds REAL, actual_noise REAL, filter_precision REAL, filter_recall REAL, error TEXT
-);
-COMMIT;
-"""
+DAMAGED_NAME = "study.damaged.sqlite"
 
 
 def load_results(folder: str | PathLike[str]) -> Results:
     """The results in a folder that ``Study.run(out=...)`` or ``fastcs run --out`` wrote.
 
     The study may be finished, interrupted or still running. Where several studies have run in the
-    folder, these are the cells of the last one.
+    folder, these are the cells of the last one. Of a damaged store you get the fits that are whole,
+    and a warning.
 
     Parameters
     ----------
@@ -81,72 +72,74 @@ def load_results(folder: str | PathLike[str]) -> Results:
             f"There is no {STORE_NAME} in {path.parent}. A study writes one when it is given "
             "out= or --out."
         )
-    with _explained(path), closing(_connect(path, "rw")) as connection:
-        description = _last_description(connection, path) if _has_tables(connection, path) else None
+    with reading_store(path) as stored:
+        description = stored.description()
+        if description is None and stored.damage:
+            raise InputError(
+                f"{_damage(stored, path)}, and the study's description is lost. Run the study "
+                "again: it keeps the fits that are whole."
+            )
         if description is None:
             raise InputError(
                 f"The study in {path.parent} was stopped before it began. Run it again."
             )
         fits = FitArrays(description)
-        _read_fits(connection, fits)
-    return Results(fits.to_frame(), description)
+        _read_fits(stored, fits)
+    results = Results(fits.to_frame(), description)
+    if stored.damage:
+        warnings.warn(
+            f"{_damage(stored, path)}. These are the {len(results.folds):,} fits that are whole, "
+            f"of {description.n_fits:,}. Run the study again to mend it.",
+            stacklevel=2,
+        )
+    return results
 
 
 class Store:
     """Appends the rows of a running study."""
 
-    def __init__(self, connection: sqlite3.Connection, path: Path, grid: Grid) -> None:
+    def __init__(self, connection: sqlite3.Connection, path: Path, cell_ids: list[int]) -> None:
         self._connection = connection
         self._path = path
-        stored = _cell_ids(connection)
-        self._cell_ids = np.array([stored[key] for key in grid.cell_keys()])
+        self._cell_ids = np.array(cell_ids)
 
-    def add(self, rows: FitBatch) -> None:
-        cell, repeat, fold = rows.keys
-        block = np.empty((len(cell), len(ROW_FIELDS)), dtype=object)
-        for i, column in enumerate([self._cell_ids[cell], repeat, fold, *rows.measures]):
-            block[:, i] = column
-        block[:, -1] = rows.errors
-        marks = f"({', '.join('?' * len(ROW_FIELDS))})"
-        with _explained(self._path), self._connection:
-            # Many rows per statement: executemany() would queue for the GIL after each one.
-            for start in range(0, len(block), _ROWS_PER_INSERT):
-                part = block[start : start + _ROWS_PER_INSERT]
-                values = ", ".join([marks] * len(part))
-                statement = f"INSERT INTO fits ({', '.join(ROW_FIELDS)}) VALUES {values}"
-                self._connection.execute(statement, part.ravel().tolist())
+    def add(self, batch: FitBatch) -> None:
+        keys = np.vstack([self._cell_ids[batch.keys[0]], batch.keys[1:]])
+        with explained(self._path), self._connection:
+            write_fits(self._connection, batch._replace(keys=keys))
 
 
 @contextmanager
 def open_store(folder: str | PathLike[str], parts: list[Part], fits: FitArrays) -> Iterator[Store]:
     """Claim a folder for a run, and put the fits that it already holds into ``fits``."""
-    description, grid = fits.description, fits.grid
     path = Path(folder).expanduser() / STORE_NAME
     if path.parent.is_file():
         raise InputError(f"{path.parent} is a file; a study's results need a folder.")
     path.parent.mkdir(parents=True, exist_ok=True)
     with _lock(path.with_name(LOCK_NAME)):
-        with _explained(path):
-            connection = _connect(path, "rwc")
+        # The reader closes before a new file takes the old one's place, as Windows requires.
+        with ExitStack() as replacement, reading_store(path) as stored:
+            _check_parts(stored, parts, _read_fits(stored, fits), path)
+            _warn_about_versions(stored.description(), fits.description)
+            if stored.damage:
+                _set_aside(stored, path, fits)
+            if stored.damage or stored.version < FORMAT_VERSION:
+                _copy_whole_rows(stored, replacement.enter_context(drafting(path)))
+        with explained(path):
+            connection = connect(path)
         with closing(connection):
-            with _explained(path):
-                if not _has_tables(connection, path):
-                    connection.executescript(_SCHEMA)
-                _check_parts(connection, parts, path)
-                _warn_about_versions(_last_description(connection, path), description)
-                _record_run(connection, description, parts, grid)
-                _read_fits(connection, fits)
-                store = Store(connection, path, grid)
-            yield store
+            with explained(path), connection:
+                cell_ids = _record_run(connection, stored, parts, fits)
+            yield Store(connection, path, cell_ids)
 
 
 @contextmanager
 def _lock(path: Path) -> Iterator[None]:
     """An open transaction on an empty database: a portable lock that ends with its process."""
-    with _explained(path):
-        connection = sqlite3.connect(path, timeout=0)
+    with explained(path):
+        connection = connect(path, timeout=0)
     with closing(connection):
-        with _explained(path):
+        with explained(path):
             try:
                 connection.execute("PRAGMA journal_mode = OFF")
                 connection.execute("BEGIN EXCLUSIVE")
@@ -159,68 +152,35 @@ def _lock(path: Path) -> Iterator[None]:
         yield
 
 
-@contextmanager
-def _explained(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except sqlite3.DatabaseError as error:
-        if error.sqlite_errorcode & 0xFF in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
-            raise OSError(
-                f"Cannot write {path}: {error}. The fits stored so far are safe: make room on the "
-                "disk, and run the study again to resume it."
-            ) from None
-        raise InputError(f"Cannot use {path} as a study's store: {error}.") from None
+def _read_fits(stored: StoreReader, fits: FitArrays) -> set[int]:
+    """Returns the ids of all stored cells that have a result, in this study or not."""
+    ids = _cell_ids(stored)
+    number_of = {ids[key]: n for n, key in enumerate(fits.grid.cell_keys()) if key in ids}
+    known, numbers = pd.Index(list(number_of)), np.array([*number_of.values(), -1])
+    with_results = set()
+    for batch in stored.fits():
+        with_results.update(batch.keys[0, ~batch.errors.astype(bool)].tolist())
+        batch.keys[0] = numbers[known.get_indexer(batch.keys[0])]
+        fits.add(batch.where((batch.keys[0] >= 0) & (fits.shape > batch.keys.T).all(axis=1)))
+    return with_results
 
 
-def _connect(path: Path, mode: str) -> sqlite3.Connection:
-    # Readers ask for "rw" too: after a kill, the first to come must roll the journal back.
-    uri = f"{path.resolve().as_uri()}?mode={mode}"
-    return sqlite3.connect(uri, uri=True, timeout=_WAIT_SECONDS)
+def _cell_ids(stored: StoreReader) -> dict[tuple[Any, ...], int]:
+    return {tuple(map(keys.get, AXES)): number for number, keys in stored.cells.items()}
 
 
-def _has_tables(connection: sqlite3.Connection, path: Path) -> bool:
-    """False for a new file. Another program's file, or a newer format, is refused."""
-    if not connection.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
-        return False
-    if connection.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
-        raise InputError(f"{path} is a database of another program, not a study's store.")
-    version = connection.execute("PRAGMA user_version").fetchone()[0]
-    if version > FORMAT_VERSION:
-        raise InputError(
-            f"{path} has format version {version}, and this fastcs reads up to {FORMAT_VERSION}. "
-            "Use a newer fastcs."
-        )
-    return True
-
-
-def _last_description(connection: sqlite3.Connection, path: Path) -> Description | None:
-    found = connection.execute("SELECT description FROM runs ORDER BY id DESC LIMIT 1").fetchone()
-    if found is None:
-        return None
-    from pydantic import TypeAdapter  # a new study need not wait for this import
-
-    try:
-        return TypeAdapter(Description).validate_python(json.loads(found[0]))
-    except ValueError:
-        raise InputError(f"{path} is damaged: the study's description cannot be read.") from None
-
-
-def _check_parts(connection: sqlite3.Connection, parts: list[Part], path: Path) -> None:
-    stored = dict(connection.execute("SELECT name, identity FROM parts"))
+def _check_parts(
+    stored: StoreReader, parts: list[Part], with_results: set[int], path: Path
+) -> None:
+    identities = {name: json.loads(identity) for _, name, identity in stored.parts}
     for part in parts:
-        change = part.name in stored and difference(json.loads(stored[part.name]), part.identity)
-        if change and _has_results(connection, part.cells):
+        change = difference(identities.get(part.name, {}), part.identity)
+        if change and any(part.name in part_names(stored.cells[cell]) for cell in with_results):
             remedy = "Give it a new name, or use" if part.cells else "Use"
             raise InputError(
                 f"{path.parent} holds results for another version of {part.name}: {change}. "
                 f"{remedy} another folder."
             )
-
-
-def _has_results(connection: sqlite3.Connection, keys: dict[str, str]) -> bool:
-    tests = " AND ".join(["error IS NULL", *(f"{axis} = ?" for axis in keys)])
-    query = f"SELECT 1 FROM fits JOIN cells ON cells.id = cell WHERE {tests} LIMIT 1"
-    return connection.execute(query, list(keys.values())).fetchone() is not None
 
 
 def _warn_about_versions(earlier: Description | None, now: Description) -> None:
@@ -229,37 +189,58 @@ def _warn_about_versions(earlier: Description | None, now: Description) -> None:
         warnings.warn(message, stacklevel=2)
 
 
-def _record_run(
-    connection: sqlite3.Connection, description: Description, parts: list[Part], grid: Grid
-) -> None:
-    known = _cell_ids(connection)
-    with connection:
-        text = json.dumps(asdict(description), default=str)
-        connection.execute("INSERT INTO runs (description) VALUES (?)", [text])
-        identities = [(part.name, json.dumps(part.identity)) for part in parts]
-        connection.executemany("INSERT OR REPLACE INTO parts VALUES (?, ?)", identities)
-        connection.executemany(
-            f"INSERT INTO cells ({', '.join(AXES)}) VALUES ({', '.join('?' * len(AXES))})",
-            (key for key in grid.cell_keys() if key not in known),
+def _damage(stored: StoreReader, path: Path) -> str:
+    return f"{path} is damaged ({stored.damage[0]})"
+
+
+def _set_aside(stored: StoreReader, path: Path, fits: FitArrays) -> None:
+    with drafting(path.with_name(DAMAGED_NAME)) as draft:
+        shutil.copyfile(path, draft)
+    n_wanted = int(fits.wanted().sum())
+    warnings.warn(
+        f"{_damage(stored, path)}. {fits.description.n_fits - n_wanted:,} fits are whole and are "
+        f"kept, and {n_wanted:,} are to run. The damaged file is now {DAMAGED_NAME}.",
+        stacklevel=2,
+    )
+
+
+def _copy_whole_rows(stored: StoreReader, draft: Path) -> None:
+    """Into a store of today's format."""
+    with closing(connect(draft)) as connection, connection:
+        create_tables(connection)
+        write_records(connection, "runs", stored.runs)
+        write_records(connection, "parts", stored.parts)
+        write_records(connection, "cells", ((n, json.dumps(k)) for n, k in stored.cells.items()))
+        write_records(
+            connection, "extras", (r for r in stored.records("extras") if r[1] in stored.cells)
         )
+        for batch in stored.fits():
+            write_fits(connection, batch)
 
 
-def _cell_ids(connection: sqlite3.Connection) -> dict[tuple[Any, ...], int]:
-    cells = connection.execute(f"SELECT id, {', '.join(AXES)} FROM cells")
-    return {cell[1:]: cell[0] for cell in cells}
+def _record_run(
+    connection: sqlite3.Connection, stored: StoreReader, parts: list[Part], fits: FitArrays
+) -> list[int]:
+    """Returns the id of each of the grid's cells."""
+    started = f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S}"
+    description = json.dumps(asdict(fits.description), default=str)
+    number = 1 + max((run[0] for run in stored.runs), default=0)
+    write_records(connection, "runs", [(number, started, description)])
+
+    part_ids = {name: number for number, name, _ in stored.parts}
+    _number_new(part_ids, [part.name for part in parts])
+    records = ((part_ids[part.name], part.name, json.dumps(part.identity)) for part in parts)
+    write_records(connection, "parts", records)
+
+    cell_ids, keys = _cell_ids(stored), list(fits.grid.cell_keys())
+    new = _number_new(cell_ids, keys)
+    cells = ((cell_ids[key], json.dumps(dict(zip(AXES, key, strict=True)))) for key in new)
+    write_records(connection, "cells", cells)
+    return [cell_ids[key] for key in keys]
 
 
-def _read_fits(connection: sqlite3.Connection, fits: FitArrays) -> None:
-    stored = _cell_ids(connection)
-    number_of = {stored[key]: number for number, key in enumerate(fits.grid.cell_keys())}
-    query = f"SELECT id, {', '.join(ROW_FIELDS)} FROM fits WHERE id > ? ORDER BY id LIMIT ?"
-    last = 0
-    while found := connection.execute(query, [last, _ROWS_PER_READ]).fetchall():
-        last = found[-1][0]
-        rows = [
-            (number_of[row[1]], *row[2:])
-            for row in found
-            if row[1] in number_of and row[2] < fits.description.repeats
-        ]
-        if rows:
-            fits.add(FitBatch.of(rows))
+def _number_new(ids: dict[Any, int], keys: list[Any]) -> list[Any]:
+    """Gives ids to the keys that have none, and returns these."""
+    new = [key for key in keys if key not in ids]
+    ids.update(zip(new, count(1 + max(ids.values(), default=0))))
+    return new

@@ -1,0 +1,159 @@
+"""Whatever happens to a store's bytes, no wrong figure comes out of it."""
+
+import shutil
+import sqlite3
+import warnings
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from fastcs import load_results
+from fastcs.core.errors import InputError
+from fastcs.study.results import store_format
+from fastcs.study.results.folds import FIT_KEYS
+from tests.released import cases
+from tests.study.helpers import FITS, Stump, assert_same_figures, execute, small_study
+
+PAGE = 4096
+FIRST_RELEASE = Path(__file__).parents[1] / "released" / "c67f3ef" / "study"
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*other versions")
+
+
+def study(**changes):
+    return small_study(repeats=5, **changes)
+
+
+@pytest.fixture(scope="module")
+def whole(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("whole")
+    return study().run(out=folder), (folder / "study.sqlite").read_bytes()
+
+
+def assert_part_of(found, expected):
+    shared = found.folds[FIT_KEYS].merge(expected.folds, how="left")
+    pd.testing.assert_frame_equal(found.folds, shared, check_exact=True, check_dtype=False)
+
+
+def loaded(folder):
+    """The results, or None if the store is refused, and what was said."""
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        try:
+            return load_results(folder), " ".join(str(warning.message) for warning in caught)
+        except InputError as error:
+            return None, str(error)
+
+
+@pytest.mark.parametrize("lost", [1, 100, PAGE, PAGE + 7, 3 * PAGE, -2 * PAGE, -PAGE, -500, -20])
+def test_a_cut_off_store_keeps_its_whole_fits_and_a_resume_does_the_rest(tmp_path, whole, lost):
+    results, content = whole
+    (tmp_path / "study.sqlite").write_bytes(content[:-lost])
+    found, said = loaded(tmp_path)
+    assert "study.sqlite is damaged (it is cut off)" in said
+    if lost > 0:
+        assert_part_of(found, results)
+        assert len(found.folds) >= len(results.folds) - 60 * -(-lost // PAGE) - 1
+    with pytest.warns(UserWarning, match="is damaged"):
+        resumed = study().run(out=tmp_path)
+    assert_same_figures(resumed, results)
+    if lost > 0:
+        assert_part_of(found, resumed)  # with the same fit_seconds, so they did not run again
+    assert (tmp_path / "study.damaged.sqlite").read_bytes() == content[:-lost]
+    again, said = loaded(tmp_path)
+    assert (len(again.folds), said) == (len(results.folds), "")
+
+
+@pytest.mark.filterwarnings("ignore:.*is damaged")
+def test_a_flipped_bit_is_harmless_or_named(tmp_path, whole):
+    results, content = whole
+    random, n_named = np.random.default_rng(0), 0
+    used = np.flatnonzero(np.frombuffer(content, np.uint8))
+    page_headers = (np.arange(PAGE, len(content), PAGE)[:, None] + np.arange(12)).ravel()
+    for trial, at in enumerate([*random.choice(used, 60), *random.choice(page_headers, 30)]):
+        changed = bytearray(content)
+        changed[at] ^= 1 << random.integers(8)
+        (tmp_path / "study.sqlite").write_bytes(changed)
+        found, said = loaded(tmp_path)
+        n_named += "damaged" in said
+        if found is not None:
+            assert_part_of(found, results)
+            assert found.description == results.description
+        assert "damaged" in said or len(found.folds) == len(results.folds)
+        if trial % 6 == 0:
+            assert_same_figures(study().run(out=tmp_path), results)
+    assert n_named > 70
+
+
+def test_fits_after_a_lost_page_are_kept(tmp_path, whole):
+    results, content = whole
+    changed = bytearray(content)
+    changed[-4 * PAGE : -3 * PAGE] = bytes(PAGE)
+    (tmp_path / "study.sqlite").write_bytes(changed)
+    found, said = loaded(tmp_path)
+    assert "is damaged" in said
+    assert_part_of(found, results)
+    assert len(results.folds) - 80 < len(found.folds) < len(results.folds)
+
+
+@pytest.mark.parametrize("change", ["cost = cost + 1e-9", "cost = 'x'", "fold = 7", "error = 'x'"])
+def test_only_the_changed_fit_runs_again(tmp_path, whole, change):
+    (tmp_path / "study.sqlite").write_bytes(whole[1])
+    execute(tmp_path, f"UPDATE fits SET {change} WHERE id = 9")
+    FITS.clear()
+    with pytest.warns(UserWarning, match="239 fits are whole and are kept, and 1 are to run"):
+        assert_same_figures(study().run(out=tmp_path), whole[0])
+    assert len(FITS) == 1
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "UPDATE parts SET identity = '{}' WHERE name LIKE '%stump%'",
+        "DELETE FROM parts WHERE name LIKE '%stump%'",
+    ],
+)
+def test_fits_of_a_learner_that_is_no_longer_known_are_not_taken_for_anothers(
+    tmp_path, whole, script
+):
+    (tmp_path / "study.sqlite").write_bytes(whole[1])
+    execute(tmp_path, script)
+    other = study(learners={"stump": Stump(smoothing=50)})
+    with pytest.warns(UserWarning, match=r"\. 0 fits are whole"):
+        assert_same_figures(other.run(out=tmp_path), other.run())
+
+
+def test_without_its_description_a_store_is_mended_with_no_fit(tmp_path, whole):
+    (tmp_path / "study.sqlite").write_bytes(whole[1])
+    execute(tmp_path, "UPDATE runs SET description = '{}'")
+    assert "description is lost. Run the study again" in loaded(tmp_path)[1]
+    with pytest.warns(UserWarning, match="240 fits are whole"):
+        assert_part_of(study().run(out=tmp_path), whole[0])
+
+
+def test_mending_keeps_the_extras_that_are_whole(tmp_path, whole):
+    (tmp_path / "study.sqlite").write_bytes(whole[1])
+    extras = [(1, 1, 0, 0, "a", b"\0\1"), (2, 1, 0, 1, "a", b"\2")]
+    with closing(sqlite3.connect(tmp_path / "study.sqlite")) as connection, connection:
+        store_format.write_records(connection, "extras", extras)
+    execute(tmp_path, "UPDATE extras SET content = x'03' WHERE id = 2; DROP TABLE runs")
+    with pytest.warns(UserWarning, match="is damaged"):
+        study().run(out=tmp_path)
+    with closing(sqlite3.connect(tmp_path / "study.sqlite")) as connection:
+        assert [row[:-1] for row in connection.execute("SELECT * FROM extras")] == extras[:1]
+
+
+@pytest.mark.parametrize("lost", [3, PAGE])
+def test_a_cut_off_store_of_the_first_release_is_mended_too(tmp_path, lost):
+    path = shutil.copytree(FIRST_RELEASE, tmp_path / "study") / "study.sqlite"
+    results = load_results(path)
+    path.write_bytes(path.read_bytes()[:-lost])
+    found, said = loaded(path)
+    assert "it is cut off" in said
+    assert 0 < len(found.folds) < len(results.folds)
+    assert_part_of(found, results)
+    with pytest.warns(UserWarning, match="is damaged"):
+        resumed = cases.study().run(out=path.parent)
+    np.testing.assert_allclose(resumed.folds["cost"], results.folds["cost"])
