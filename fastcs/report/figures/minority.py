@@ -2,7 +2,6 @@
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullLocator
 
 from fastcs.core.errors import InputError
 from fastcs.report import text
@@ -27,14 +26,14 @@ def minority_figure(view: View) -> Figure:
     shown = _relative_to_bayes(view).best("learner", MOST_LEARNERS)
     parts = list(shown.split("costs", "noise", "noise_level"))[:MOST_PANELS]
     series = Series(shown)
-    legend = [*series.line_legend(), *series.signs_legend("cost", {_BAYES, _CONSTANT}, bands=True)]
+    legend = series.legend("cost", {_BAYES, _CONSTANT}, lines=True)
     n_columns = columns_for(len(shown.values("noise_level")))
     room = line_room(n_columns, 0.55)
     room = room._replace(width=max(room.width, 3.5), height=max(room.height, 2.8))
     figure, grid = panel_grid([_title(part) for part in parts], n_columns, room, legend)
     for panel, part in zip(grid, parts, strict=True):
         series.draw_lines(panel, part.cells, "minority", "cost")
-        bound = part.cells.groupby("minority")["constant"].first()
+        bound = part.cells.groupby("minority")["saturation_cost"].first()
         panel.plot(bound.index, bound.to_numpy(), zorder=1, **LIMITS[_CONSTANT])
         panel.axhline(1, zorder=1, **LIMITS[_BAYES])
         _label(panel, bound.index.tolist())
@@ -46,12 +45,8 @@ def minority_figure(view: View) -> Figure:
 def _relative_to_bayes(view: View) -> View:
     """The cells of the simulation, with their costs as multiples of the Bayes limit."""
     cells, datasets = view.cells[view.cells["bayes_cost"] > 0], view.description.datasets
-    keys = list(zip(cells["dataset"], cells["costs"], strict=True))
-    cells = cells.assign(
-        minority=[datasets[name].shares[1] for name, _ in keys],
-        constant=[datasets[name].costs[costs].saturation_cost for name, costs in keys],
-    )
-    for column in ("cost", "cost_se", "constant"):
+    cells = cells.assign(minority=[datasets[name].shares[1] for name in cells["dataset"]])
+    for column in ("cost", "cost_se", "saturation_cost"):
         cells[column] = cells[column] / cells["bayes_cost"]
     return view.part(cells)
 
@@ -67,7 +62,6 @@ def _label(panel: Axes, shares: list[float]) -> None:
     low, high = panel.get_ylim()
     panel.set_yticks([tick for tick in _TICKS if low <= tick <= high])
     panel.yaxis.set_major_formatter("{x:g}")
-    for axis in (panel.xaxis, panel.yaxis):
-        axis.set_minor_locator(NullLocator())
+    panel.minorticks_off()
     panel.yaxis.grid(True)
     panel.invert_xaxis()

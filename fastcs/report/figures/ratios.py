@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullLocator
 
 from fastcs.core.errors import InputError
 from fastcs.core.saturation import constant_answer_costs
@@ -39,7 +38,7 @@ def ratio_figure(view: View) -> Figure:
     """Each learner trained for each of the study's ratios."""
     if not has_ratios(view):
         raise InputError("This figure needs two or more cost_ratios; try 'wrong_costs'.")
-    return _draw(view, "Cost ratio r", {})
+    return _draw(view, "Cost ratio r", is_rescored=False)
 
 
 @styled()
@@ -47,11 +46,8 @@ def wrong_costs_figure(view: View) -> Figure:
     """Each learner as it was trained, and charged at other ratios."""
     if not can_rescore(view):
         raise InputError("This figure needs two classes, and a cost for both kinds of error.")
-    view = view.spread("costs", 1)
-    parts = list(view.split("dataset"))
-    cells = pd.concat([_rescored(part) for part in parts], ignore_index=True)
-    trained_for = {part.first("dataset"): two_class_ratio(part) for part in parts}
-    return _draw(view.part(cells), "True cost of a miss, in false alarms", trained_for)
+    cells = pd.concat(map(_rescored, view.spread("costs", 1).split("dataset")), ignore_index=True)
+    return _draw(view.part(cells), "True cost of a miss, in false alarms", is_rescored=True)
 
 
 def _rescored(view: View) -> pd.DataFrame:
@@ -73,7 +69,7 @@ def _rescored(view: View) -> pd.DataFrame:
     return pd.concat(rescored).drop(columns="cost_se")
 
 
-def _draw(view: View, axis_title: str, trained_for: dict[str, float | None]) -> Figure:
+def _draw(view: View, axis_title: str, *, is_rescored: bool) -> Figure:
     # The highest level is often pure noise, so a long range of levels is shown without it.
     levels = view.values("noise_level")
     levels = spread(levels[:-1] if len(levels) > 3 else levels, 3)
@@ -84,12 +80,11 @@ def _draw(view: View, axis_title: str, trained_for: dict[str, float | None]) -> 
     for row, title in rows:
         for part in row.split("noise_level"):
             parts.append(part)
-            costs = [as_text(part.costs_name(22))] * bool(trained_for)
+            costs = [as_text(part.costs_name(22))] * is_rescored
             titles.append([*title, *part.noise_title(), *costs])
     series = Series(view)
-    limits = {"saturation bound", *["ratio trained for"] * bool(trained_for)}
-    legend = [*series.line_legend(), *series.signs_legend("cost", limits, bands=True)]
-    legend += omissions(asked, view, len(parts))
+    limits = {"saturation bound", *["ratio trained for"] * is_rescored}
+    legend = series.legend("cost", limits, lines=True) + omissions(asked, view, len(parts))
     n_columns = len(levels) if len(levels) > 1 else min(len(rows), 2)
     figure, grid = panel_grid(titles[:MOST_PANELS], n_columns, line_room(n_columns, 0.5), legend)
 
@@ -98,12 +93,12 @@ def _draw(view: View, axis_title: str, trained_for: dict[str, float | None]) -> 
         bound = part.cells.groupby("cost_ratio")["saturation_cost"].first()
         panel.set_xscale("log")
         _draw_bound(panel, bound)
-        if ratio := trained_for.get(part.first("dataset")):
+        if is_rescored and (ratio := two_class_ratio(part)):
             panel.axvline(ratio, zorder=1, **LIMITS["ratio trained for"])
         ticks = np.array(spread(bound.index.tolist(), 5))
         ticks = ticks[spaced(np.log(ticks).tolist(), 0.1 * np.log(ticks[-1] / ticks[0]))]
         panel.set_xticks(ticks, [f"{float(f'{tick:.3g}'):g}" for tick in ticks])
-        panel.xaxis.set_minor_locator(NullLocator())
+        panel.minorticks_off()
         panel.set_xlabel(axis_title)
         label_scores(panel, "cost", titled=position % n_columns == 0)
     return figure

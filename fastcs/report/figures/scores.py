@@ -155,10 +155,10 @@ def _draw(asked: View, view: View, panels: Sequence[Panel], n_columns: int) -> F
     has_lines = len(levels) > 1
     limits = [_limits(panel, _REACH[has_lines]) for panel in panels]
     names = {limit.name for found in limits for limit in found if not limit.is_far}
-    legend = series.signs_legend(panels[0].metric, names, bands=has_lines) + omitted
+    legend = series.legend(panels[0].metric, names, lines=has_lines) + omitted
     methods = view.values("method")
     if has_lines:
-        room, legend = line_room(n_columns, 0.62), [*series.line_legend(), *legend]
+        room = line_room(n_columns, 0.62)
         room = room._replace(gap=0.85) if panels[0].metric != panels[-1].metric else room
         titles = [panel.title for panel in panels]
     else:

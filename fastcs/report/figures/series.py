@@ -81,12 +81,11 @@ class Series:
 
     def draw_dots(self, panel: Axes, cells: pd.DataFrame, rows: list[str], metric: str) -> None:
         heights = cells["method"].map(rows.index).to_numpy(dtype=float)
-        errors = cells.get(f"{metric}_se", pd.Series(np.nan, cells.index))
-        for cell, height, error in zip(cells.itertuples(), heights, errors, strict=True):
+        for cell, height in zip(cells.itertuples(), heights, strict=True):
             value = getattr(cell, metric)
             style = self.style(cell.learner, cell.cleaning)
             style.update(linestyle="none", markersize=6)
-            reach = N_ERRORS * error
+            reach = N_ERRORS * getattr(cell, f"{metric}_se", np.nan)
             panel.plot([value - reach, value + reach], [height] * 2, color=style["color"])
             panel.plot(value, height, **style)
             if np.isnan(value):
@@ -98,7 +97,7 @@ class Series:
         for name, is_marked in self._marked(cells).items():
             panel.plot(x[is_marked], y[is_marked], ls="none", color=INK, **_MARKS[name])
 
-    def line_legend(self) -> list[tuple[str, Artist]]:
+    def _line_legend(self) -> list[tuple[str, Artist]]:
         entries: list[tuple[str, Artist]] = []
         arms_apart = len(self.learners) > 1 and len(self.cleanings) > 1
         arms = ["none"] if arms_apart else self.cleanings
@@ -116,13 +115,12 @@ class Series:
                 entries.append((arm_name(cleaning), Line2D([], [], color=INK, linestyle=dashes)))
         return entries
 
-    def signs_legend(
-        self, metric: str, limits: set[str], *, bands: bool
-    ) -> list[tuple[str, Artist]]:
+    def legend(self, metric: str, limits: set[str], *, lines: bool) -> list[tuple[str, Artist]]:
+        """The methods, if they are drawn as lines, and then the signs that occur."""
         cells = self.view.cells
-        entries: list[tuple[str, Artist]] = []
+        entries = self._line_legend() if lines else []
         if f"{metric}_se" in cells and cells[f"{metric}_se"].notna().any():
-            sign = Patch(color=MUTED, alpha=0.2, lw=0) if bands else Line2D([], [], color=INK)
+            sign = Patch(color=MUTED, alpha=0.2, lw=0) if lines else Line2D([], [], color=INK)
             entries.append((f"± {N_ERRORS} standard errors", sign))
         entries += [(name, Line2D([], [], **LIMITS[name])) for name in LIMITS if name in limits]
         for name in self._marked(cells):

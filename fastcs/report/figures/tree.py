@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
@@ -13,7 +13,7 @@ from fastcs.core.errors import check_number
 from fastcs.core.limits import MAX_PLOT_DEPTH, MAX_PLOT_LINES
 from fastcs.export.conditions import branches
 from fastcs.export.wording import clauses, count_of_rows
-from fastcs.kernels.common.arrays import Ints
+from fastcs.kernels.common.arrays import Floats, Ints
 from fastcs.kernels.common.model import LEAF, Tree
 from fastcs.learners.annotated_tree import AnnotatedTree
 from fastcs.report.figures.style import COLOURS, INK, MUTED, StyledFigure, as_text, look, styled
@@ -52,7 +52,6 @@ def plot_tree(model: AnnotatedTree, max_depth: int) -> Figure:
     _stack(boxes)
     figure, axes = _figure_for(boxes, model)
     _draw_links(axes, boxes)
-    _draw_bars(axes, boxes, model)
     for box in boxes:
         _draw_box(axes, box, model, n_leaves)
     axes.text(0, -_HEADING / 2 - _PADDING, _title(model.tree, boxes, n_leaves), va="center")
@@ -139,21 +138,13 @@ def _draw_links(axes: Axes, boxes: list[_Box]) -> None:
     axes.add_collection(LineCollection(links, colors=MUTED, linewidths=0.7), autolim=False)
 
 
-def _draw_bars(axes: Axes, boxes: list[_Box], model: AnnotatedTree) -> None:
-    """Along each box's lower edge, the share of each class in its training rows."""
-    pieces, colours = [], []
-    for box in boxes:
-        if box.node is None:
-            continue
-        rows, bottom = model.class_rows[box.node], box.middle + _BOX_HEIGHT / 2
-        left, top = box.left, bottom - _BAR_HEIGHT
-        for code in np.flatnonzero(rows).tolist():
-            right = left + _BOX_WIDTH * rows[code] / rows.sum()
-            pieces.append([(left, top), (right, top), (right, bottom), (left, bottom)])
-            colours.append(look(code).colour)
-            left = right
-    bars = PolyCollection(pieces, facecolors=colours, linewidths=0, zorder=2)
-    axes.add_collection(bars, autolim=False)
+def _draw_bar(axes: Axes, box: _Box, rows: Floats) -> None:
+    """Along a box's lower edge, the share of each class in its training rows."""
+    widths = _BOX_WIDTH * rows[rows > 0] / (rows.sum() or 1)
+    spans = list(zip(box.left + widths.cumsum() - widths, widths, strict=True))
+    colours = [look(code).colour for code in np.flatnonzero(rows).tolist()]
+    edge = box.middle + _BOX_HEIGHT / 2, -_BAR_HEIGHT
+    axes.broken_barh(spans, edge, facecolors=colours, linewidths=0, zorder=2)
 
 
 def _draw_box(axes: Axes, box: _Box, model: AnnotatedTree, n_leaves: Ints) -> None:
@@ -170,6 +161,7 @@ def _draw_box(axes: Axes, box: _Box, model: AnnotatedTree, n_leaves: Ints) -> No
     if node is None:
         frame.set_linestyle("--")
         return
+    _draw_bar(axes, box, model.class_rows[node])
     rows = count_of_rows(model.class_rows[node].sum())
     if model.tree.column[node] == LEAF:
         decision = int(model.decision[node])

@@ -11,9 +11,7 @@ from PIL import Image
 from fastcs.report import findings, text
 from fastcs.report.figures.catalogue import FIGURES, Drawn, left_out
 from fastcs.report.figures.style import DPI
-from fastcs.report.tables.text_table import (
-    TextTable,
-)
+from fastcs.report.tables.text_table import TextTable
 from fastcs.report.view import View
 
 _PIXELS_PER_INCH = 104  # on the page
