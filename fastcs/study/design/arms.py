@@ -5,19 +5,15 @@ To add an arm, write a function that gives the mask of the rows to keep, and lis
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from fastcs.cleaning.filters import rows_to_keep
+from fastcs.cleaning.filters import Mask, rows_to_keep
 from fastcs.cleaning.label_quality import LabelQuality, judge_labels
 from fastcs.core.noise import flip_labels, model_matrix
 from fastcs.kernels.common.arrays import Floats
 from fastcs.study.design.splits import Split
-
-Mask = NDArray[np.bool_]
-Product = TypeVar("Product")
 
 
 class NoisyRows:
@@ -30,13 +26,7 @@ class NoisyRows:
         self.labels = flip_labels(true, rates, split.noise_draws)
         self.flipped: Mask = self.labels != true  # for the oracle and for scoring, not for filters
         self.n_flipped = int(np.count_nonzero(self.flipped))
-        self._shared: dict[Callable[..., Any], Any] = {}
-
-    def shared(self, build: Callable[["NoisyRows"], Product]) -> Product:
-        """``build(self)``, computed once for all arms and cost matrices."""
-        if build not in self._shared:
-            self._shared[build] = build(self)
-        return self._shared[build]
+        self.quality: LabelQuality | None = None  # judged once, for all filters and cost matrices
 
 
 class Arm(NamedTuple):
@@ -48,12 +38,10 @@ def _oracle(rows: NoisyRows, costs: Floats) -> Mask:
     return ~rows.flipped
 
 
-def _judge(rows: NoisyRows) -> LabelQuality:
-    return judge_labels(rows.table, rows.labels, len(rows.classes), rows.seed)
-
-
 def _filter(method: str, rows: NoisyRows, costs: Floats) -> Mask:
-    return rows_to_keep(rows.shared(_judge), method, costs)[0]
+    if rows.quality is None:
+        rows.quality = judge_labels(rows.table, rows.labels, len(rows.classes), rows.seed)
+    return rows_to_keep(rows.quality, method, costs)[0]
 
 
 ARMS = {
