@@ -15,10 +15,10 @@ from fastcs.cleaning.ridge import Ridges, fit_ridges, read_ridges, ridges_record
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.schema import Schema
 from fastcs.kernels.common.arrays import Floats, Ints
-from fastcs.kernels.common.model import Tree
+from fastcs.kernels.common.sparse_tree import SparseTree
 from fastcs.learners.forest import CostForestClassifier
 from fastcs.learners.stored.fields import Fields, Record
-from fastcs.learners.stored.trees import read_trees, tree_record
+from fastcs.learners.stored.trees import read_sparse_trees, tree_record
 
 _MOST_LEAVES = 5_000  # leaves grow with a large table, so that the forest stays small
 
@@ -43,7 +43,7 @@ class BaseScores(NamedTuple):
 
 class BaseModels(NamedTuple):
     forest: CostForestClassifier
-    pruned: list[Tree]
+    pruned: list[SparseTree]
     ridges: Ridges | None
 
     @property
@@ -72,8 +72,8 @@ def read_base_models(
 ) -> BaseModels:
     forest = CostForestClassifier(n_jobs=n_jobs)
     forest.classes_ = np.arange(n_classes)
-    forest.trees_ = read_trees(fields, "trees", schema, n_classes)
-    pruned = read_trees(fields, "pruned", schema, n_classes)
+    forest.trees_ = read_sparse_trees(fields, "trees", schema, n_classes)
+    pruned = read_sparse_trees(fields, "pruned", schema, n_classes)
     if "ridges" not in fields.names():
         return BaseModels(forest, pruned, None)
     return BaseModels(forest, pruned, read_ridges(fields.record("ridges"), schema, n_classes))

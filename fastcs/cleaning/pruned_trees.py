@@ -1,12 +1,12 @@
-"""Bagged, heavily pruned trees. Pruning cuts off the leaves that only wrong labels support."""
+"""Bagged, heavily pruned trees. Pruning removes the leaves that only wrong labels support."""
 
 import numpy as np
 from joblib import Parallel, delayed
 
 from fastcs.data.encoded import EncodedTable
 from fastcs.kernels.common.arrays import Floats, Ints
-from fastcs.kernels.common.model import Tree
-from fastcs.kernels.common.prediction import add_shares
+from fastcs.kernels.common.interrupts import stoppable
+from fastcs.kernels.common.sparse_tree import SparseTree, add_leaf_shares, sparse_tree
 from fastcs.kernels.forest.fitting import BAG_SHARE
 from fastcs.learners.presorted import source_matrix
 from fastcs.learners.tree import CostTreeClassifier
@@ -21,29 +21,31 @@ def fit_pruned_trees(
     weights: Floats | None,
     random: np.random.Generator,
     n_jobs: int | None,
-) -> tuple[list[Tree], Floats]:
+) -> tuple[list[SparseTree], Floats]:
     """The trees, and each row's probabilities from those that did not see it."""
     bags = [random.permutation(len(table)) < BAG_SHARE * len(table) for _ in range(N_TREES)]
 
-    def grow(bag: np.ndarray) -> Tree:
+    def grow(bag: np.ndarray) -> SparseTree:
         model = CostTreeClassifier(cost_method="none", min_cases=6, confidence=0.05)
         own = None if weights is None else weights[bag] / weights[bag].mean()
         classes, costs = np.arange(n_classes), 1 - np.eye(n_classes)
-        return model._fit_encoded(table.take(bag), labels[bag], classes, costs, own).tree_
+        model._fit_encoded(table.take(bag), labels[bag], classes, costs, own)
+        return sparse_tree(model.tree_)
 
-    trees = Parallel(n_jobs or 1, backend="threading")(map(delayed(grow), bags))
+    with stoppable(grow) as work:
+        trees = Parallel(n_jobs or 1, backend="threading")(map(delayed(work), bags))
     matrix, sums = source_matrix(table), np.zeros((len(table), n_classes))
     for tree, bag in zip(trees, bags, strict=True):
         out_of_bag = sums[~bag]
-        add_shares(tree, matrix, table.rows[~bag], True, out_of_bag)
+        add_leaf_shares(tree, matrix, table.rows[~bag], True, out_of_bag)
         sums[~bag] = out_of_bag
     sums[~sums.any(axis=1)] = np.bincount(labels, weights, n_classes)
     return trees, sums / sums.sum(axis=1, keepdims=True)
 
 
-def mean_probabilities(trees: list[Tree], table: EncodedTable) -> Floats:
+def mean_probabilities(trees: list[SparseTree], table: EncodedTable) -> Floats:
     matrix = source_matrix(table)
-    sums = np.zeros((len(table), trees[0].value.shape[1]))
+    sums = np.zeros((len(table), len(trees[0].root_weights)))
     for tree in trees:
-        add_shares(tree, matrix, table.rows, True, sums)
+        add_leaf_shares(tree, matrix, table.rows, True, sums)
     return sums / len(trees)

@@ -1,6 +1,8 @@
 """The cost-sensitive random forest."""
 
 from collections.abc import Callable
+from functools import reduce
+from operator import iadd
 from typing import TypeVar
 
 import numpy as np
@@ -13,13 +15,13 @@ from fastcs.core.errors import InputError, check_choice, check_number
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.schema import CategoricalFeatures
 from fastcs.kernels.common.arrays import Floats, Ints
-from fastcs.kernels.common.model import Tree
-from fastcs.kernels.common.prediction import add_shares
+from fastcs.kernels.common.interrupts import stop_if_abandoned, stoppable
+from fastcs.kernels.common.sparse_tree import SparseTree, add_leaf_shares
 from fastcs.kernels.forest.fitting import RandomTrees
 from fastcs.learners.base import CostClassifier
 from fastcs.learners.presorted import column_importances, sorted_columns, source_matrix
 from fastcs.learners.stored.fields import Fields, Record
-from fastcs.learners.stored.trees import MAX_TREES, read_trees, tree_record
+from fastcs.learners.stored.trees import MAX_TREES, read_sparse_trees, tree_record
 from fastcs.learners.tree_costs import single
 
 Result = TypeVar("Result")
@@ -115,7 +117,7 @@ class CostForestClassifier(CostClassifier):
         if weights is not None:  # float32 rounds away what the weights' unit left in them
             weights = single(weights)
 
-        def grow(part: slice) -> tuple[list[Tree], Floats]:
+        def grow(part: slice) -> tuple[list[SparseTree], Floats]:
             grower = RandomTrees(
                 columns,
                 table.rows,
@@ -129,9 +131,9 @@ class CostForestClassifier(CostClassifier):
 
         parts = self._in_threads(grow, self.n_estimators, 1)
         self.trees_ = [tree for trees, _ in parts for tree in trees]
-        votes = np.sum([votes for _, votes in parts], axis=0)
+        votes = reduce(iadd, (votes for _, votes in parts))
         votes[~votes.any(axis=1)] = np.bincount(labels, weights, n_classes)
-        self.oob_proba_ = votes / votes.sum(axis=1, keepdims=True)
+        self.oob_proba_ = np.divide(votes, votes.sum(axis=1, keepdims=True), out=votes)
 
     def _probabilities(self, table: EncodedTable) -> Floats:
         matrix, sums = source_matrix(table), np.zeros((len(table), len(self.classes_)))
@@ -139,7 +141,8 @@ class CostForestClassifier(CostClassifier):
         # Threads share out rows, not trees, so that each row's sum has one order.
         def add_trees(part: slice) -> None:
             for tree in self.trees_:
-                add_shares(tree, matrix, table.rows[part], False, sums[part])
+                stop_if_abandoned()
+                add_leaf_shares(tree, matrix, table.rows[part], False, sums[part])
 
         self._in_threads(add_trees, len(table), _ROWS_PER_THREAD)
         return sums / len(self.trees_)
@@ -151,7 +154,7 @@ class CostForestClassifier(CostClassifier):
         return Record(trees=list(map(tree_record, self.trees_)), oob_proba=self.oob_proba_)
 
     def _from_record(self, fields: Fields) -> None:
-        self.trees_ = read_trees(fields, "trees", self.schema_, len(self.classes_))
+        self.trees_ = read_sparse_trees(fields, "trees", self.schema_, len(self.classes_))
         self.oob_proba_ = fields.floats("oob_proba", (None, len(self.classes_)), 0, 1)
 
     def _columns_per_node(self, n_columns: int) -> int:
@@ -167,4 +170,5 @@ class CostForestClassifier(CostClassifier):
         if n_parts <= 1:
             return [work(slice(0, count))]
         parts = [slice(i * count // n_parts, (i + 1) * count // n_parts) for i in range(n_parts)]
-        return Parallel(n_parts, backend="threading")(delayed(work)(part) for part in parts)
+        with stoppable(work) as work:
+            return Parallel(n_parts, backend="threading")(map(delayed(work), parts))

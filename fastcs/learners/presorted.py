@@ -1,5 +1,7 @@
 """What the tree and the forest share: a table's one sort, and the importance of its columns."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.special import xlogy
 
@@ -8,6 +10,7 @@ from fastcs.kernels.common.arrays import Floats
 from fastcs.kernels.common.columns import Columns, index_columns
 from fastcs.kernels.common.matrix import Matrix, as_matrix
 from fastcs.kernels.common.model import LEAF, Tree
+from fastcs.kernels.common.sparse_tree import SparseTree
 from fastcs.kernels.tree.fitting import PrunedTrees
 
 
@@ -24,7 +27,7 @@ def source_matrix(table: EncodedTable) -> Matrix:
     return table.shared(_matrix)
 
 
-def column_importances(trees: list[Tree], n_columns: int) -> Floats:
+def column_importances(trees: Sequence[Tree | SparseTree], n_columns: int) -> Floats:
     """Each column's part of the information that the trees' splits gain; all 0 without a split."""
     gains = np.zeros(n_columns)
     for tree in trees:

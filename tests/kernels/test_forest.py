@@ -1,14 +1,21 @@
 """The forest's compiled trees against a search that tries every split."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
+from fastcs import CostTreeClassifier
 from fastcs.kernels.common.columns import index_columns
-from fastcs.kernels.common.keys import row_of
+from fastcs.kernels.common.keys import pack, row_of
 from fastcs.kernels.common.matrix import as_matrix
 from fastcs.kernels.common.model import LEAF
 from fastcs.kernels.common.prediction import add_shares
+from fastcs.kernels.common.sparse_tree import add_leaf_shares, sparse_tree
 from fastcs.kernels.forest.fitting import BAG_SHARE, RandomTrees
+from fastcs.kernels.forest.growth import grow, initialise
+from fastcs.kernels.forest.many_categories import fill_squares, real_share
+from fastcs.learners.presorted import source_matrix
+from tests.export.samples import mixed_table
 from tests.plain import forest as plain
 
 
@@ -81,8 +88,10 @@ def test_weights_votes_and_predictions_follow_the_paths(seed, n_categories):
     np.testing.assert_allclose(tree.value, weights)
 
     expected = np.array([plain.class_shares(tree, grown.values[row]) for row in grown.rows])
+    np.testing.assert_allclose(tree.root_weights, weights[0])
+    np.testing.assert_allclose(tree.size, np.sum(weights, axis=1))
     shares = np.zeros_like(expected)
-    add_shares(tree, grown.columns.matrix, grown.rows, False, shares)
+    add_leaf_shares(tree, grown.columns.matrix, grown.rows, False, shares)
     np.testing.assert_allclose(shares, expected)
     expected[np.isin(grown.rows, grown.bag)] = 0
     np.testing.assert_allclose(grown.grower.votes, expected, atol=1e-10)
@@ -106,12 +115,58 @@ def test_each_row_is_as_likely_to_be_in_a_bag():
 
 def test_routes_outgrow_their_first_memory():
     rng = np.random.default_rng(0)
-    values = rng.integers(4000, size=(40_000, 3)).astype(float)
+    values = rng.integers(50, size=(40_000, 4)).astype(float)
     rows, labels = np.arange(40_000, dtype=np.int32), rng.integers(2, size=40_000, dtype=np.int32)
-    columns = index_columns(as_matrix(values.T), [4000] * 3, [False] * 3)
+    columns = index_columns(as_matrix(values.T), [50] * 4, [False] * 4)
     grower = RandomTrees(columns, rows, labels, None, n_classes=2, min_cases=1, max_features=1)
     room = len(grower._work.routes)
     tree = grower.fit(0)
     assert len(tree.route_code) > room
+    is_lone = ~pd.DataFrame(values).duplicated(keep=False).to_numpy()
     for row in row_of(grower._work.rows[:200]):
-        assert plain.class_shares(tree, values[row])[labels[row]] == 1
+        assert plain.class_shares(tree, values[row])[labels[row]] == 1 or not is_lone[row]
+
+
+def test_growth_pauses_for_ctrl_c_and_goes_on():
+    rng = np.random.default_rng(0)
+    values, rows = rng.normal(size=(40, 100_000)), np.arange(100_000, dtype=np.int32)
+    labels = rng.integers(2, size=len(rows), dtype=np.int32)
+    columns = index_columns(as_matrix(values), [0] * 40, [False] * 40)
+    grower = RandomTrees(columns, rows, labels, None, n_classes=2, min_cases=1, max_features=40)
+    initialise(grower._work, rows, labels, 60_000)
+    assert not grow(grower._work)
+    tree = grower.fit(0)
+    assert len(tree.entry_class) == (tree.column == LEAF).sum()  # all pure
+    assert tree.size[0] == round(BAG_SHARE * len(rows))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_real_share_of_a_gain_is_that_of_the_pairs_of_rows(seed):
+    rng = np.random.default_rng(seed)
+    codes, weights = rng.integers(60, size=200), rng.integers(1, 4, 200) / 2
+    labels = np.where(rng.random(200) < seed / 10, codes % 3, rng.integers(3, size=200))
+    class_weights, bins, squares = (
+        np.bincount(labels, weights),
+        np.zeros((60, 3)),
+        np.zeros((60, 2)),
+    )
+    np.add.at(bins, (codes, labels), weights)
+    fill_squares(pack(codes, np.arange(200), labels), weights, class_weights, squares)
+    share = real_share(pack(0, np.unique(codes), 0), bins, class_weights, squares)
+    assert share == pytest.approx(plain.real_share(codes, labels, weights))
+    assert share > 0 or seed < 5
+    assert not squares.any()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_sparse_tree_gives_the_shares_of_the_dense_one(seed):
+    X, y = mixed_table(300, seed, 4, missing=0.2)
+    model = CostTreeClassifier(prune=False).fit(X, y)
+    table = model._encode(X)
+    for smoothed in (False, True):
+        dense, sparse = np.zeros((2, 300, 4))
+        add_shares(model.tree_, source_matrix(table), table.rows, smoothed, dense)
+        add_leaf_shares(
+            sparse_tree(model.tree_), source_matrix(table), table.rows, smoothed, sparse
+        )
+        np.testing.assert_array_equal(sparse, dense)

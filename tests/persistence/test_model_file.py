@@ -93,11 +93,18 @@ def test_files_of_version_1_still_give_their_predictions(kind):
 
 
 @pytest.mark.parametrize("file", sorted(KEPT.glob("*.fastcs")), ids=lambda file: file.stem)
-def test_a_file_of_version_1_is_written_again_as_it_was(file, path):
-    fastcs.save(fastcs.load(file), path)
-    old, new = read_contents(file), read_contents(path)
-    assert json.dumps(new.model["learner"]) == json.dumps(old.model["learner"])
-    assert [array.tobytes() for array in new.arrays] == [array.tobytes() for array in old.arrays]
+def test_a_file_of_version_1_loses_nothing_when_it_is_saved_again(file, path, rows):
+    model = fastcs.load(file)
+    loaded = saved_and_loaded(model, path)
+    assert (repr(loaded), loaded.schema_) == (repr(model), model.schema_)
+    np.testing.assert_array_equal(loaded.predict_proba(rows), model.predict_proba(rows))
+
+
+def test_a_forest_of_version_1_keeps_the_class_weights_of_every_node():
+    contents = read_contents(KEPT / "forest.fastcs")
+    stored = contents.model["learner"]["fitted"]["trees"]
+    for tree, fields in zip(fastcs.load(KEPT / "forest.fastcs").trees_, stored, strict=True):
+        np.testing.assert_array_equal(tree.value, contents.arrays[fields["class_weights"]["array"]])
 
 
 @pytest.mark.parametrize(
@@ -229,7 +236,7 @@ def test_a_wrong_path_is_named(tmp_path):
         (lambda file: file[:-1], "cut off"),
         (lambda file: file + b"\n", "bytes instead of"),
         (lambda file: file.replace(b"amount", b"Amount"), "altered"),
-        (lambda file: file[:8] + b"\2" + file[9:], "version 2.*Upgrade"),
+        (lambda file: file[:8] + b"\3" + file[9:], "version 3.*Upgrade"),
         (lambda file: PREAMBLE.pack(MAGIC, 1, 2**63, 2**63) + file[32:], "cut off"),
     ],
 )

@@ -54,3 +54,16 @@ def path(tree, row):
 def class_shares(tree, row):
     weights = tree.value[path(tree, row)[-1]]
     return weights / weights.sum()
+
+
+def real_share(codes, labels, weights, margin=2):
+    """Of the gain from splitting on every category: what distinct rows share, less the margin."""
+    indicators = np.eye(labels.max() + 1)[labels]
+    shares = np.average(indicators, axis=0, weights=weights)
+    residuals = weights[:, None] * (indicators - shares)
+    together = codes[:, None] == codes
+    products = together * (residuals @ residuals.T) / (together @ weights)
+    sizes, squares = (np.bincount(codes, weights**power)[np.unique(codes)] for power in (1, 2))
+    n_pairs = ((squares / sizes) ** 2 * (1 - squares / sizes**2)).sum()
+    variance = 2 * n_pairs * ((np.diag(shares) - np.outer(shares, shares)) ** 2).sum()
+    return max(0, products.sum() - products.trace() - margin * variance**0.5) / products.sum()

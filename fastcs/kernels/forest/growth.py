@@ -14,12 +14,13 @@ from fastcs.kernels.common.model import LEAF
 from fastcs.kernels.common.partition import partition
 from fastcs.kernels.common.sorting import sort_by_code
 from fastcs.kernels.common.weights import SHORTFALL, sum_by_class, total
-from fastcs.kernels.forest.split_search import improve_split
+from fastcs.kernels.forest.split_search import BETTER, CHANCE, improve_split
 from fastcs.kernels.forest.workspace import NARROW, ForestWorkspace
 from fastcs.kernels.jit.compiler import kernel, subroutine
 
 # Votes are multiples of this, so that their sums are exact and no order of threads changes them.
 _VOTE_UNIT = 2.0**-35
+CELLS_PER_CALL = 20_000_000  # read before the loop lets Python answer Ctrl-C
 _LARGEST = np.finfo(np.float64).max
 
 
@@ -40,10 +41,12 @@ def initialise(work: ForestWorkspace, members: Ints, labels: Ints, bag_size: int
 
 @kernel(allocates=False)
 def grow(work: ForestWorkspace) -> bool:
-    """Split the waiting nodes. False if it stopped for want of room for routes."""
+    """Split the waiting nodes. False if it stopped for Ctrl-C, or for want of room for routes."""
     state = work.state[0]
+    state.cells_read = 0
     while state.n_waiting:
-        if state.n_routes + len(work.side_of_code) > len(work.routes):
+        is_full = state.n_routes + len(work.side_of_code) > len(work.routes)
+        if is_full or state.cells_read > CELLS_PER_CALL:
             return False
         state.n_waiting -= 1
         node = work.nodes[work.waiting[state.n_waiting]]
@@ -83,19 +86,22 @@ def _find_split(work: ForestWorkspace, node: Record, rows: Longs) -> bool:
         return False
     for k in range(len(class_weights)):
         squares += class_weights[k] ** 2
-    best.purity, best.column, n_varying = squares / size, LEAF, 0
+    best.purity = best.unsplit_purity = squares / size
+    best.column, n_varying = LEAF, 0
     for turn in range(node.n_constant, len(drawn)):
         other = turn + _random_below(len(drawn) - turn, state)
         drawn[turn], drawn[other] = drawn[other], drawn[turn]
         column = int64(drawn[turn])
+        state.cells_read += len(rows) + len(class_weights)
         if not _rank_rows(work, column, rows, keys):
             drawn[turn], drawn[node.n_constant] = drawn[node.n_constant], drawn[turn]
             node.n_constant += 1
             continue
         label = label_of(rows[_random_below(len(rows), state)]) if len(class_weights) > 2 else 0
-        if improve_split(keys, work.columns.about[column], label, state.min_cases, search):
+        outcome = improve_split(keys, work.columns.about[column], label, state.min_cases, search)
+        if outcome == BETTER:
             best.column = column
-        n_varying += 1
+        n_varying += outcome != CHANCE
         if n_varying >= state.max_features and best.column != LEAF:
             break
     return best.column != LEAF

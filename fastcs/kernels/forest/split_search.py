@@ -15,14 +15,17 @@ from fastcs.kernels.common.columns import UNSORTED
 from fastcs.kernels.common.keys import MISSING, copy_keys, label_of, pack, rank_of, row_of
 from fastcs.kernels.common.sorting import sort_by_rank
 from fastcs.kernels.common.weights import SHORTFALL, total
+from fastcs.kernels.forest.many_categories import MANY_CATEGORIES, fill_squares, real_share
 from fastcs.kernels.jit.bundles import Bundle
 from fastcs.kernels.jit.compiler import subroutine
 
 MOST_NUMBER_BINS = 4096  # more would leave the cache, and then sorting is faster
+BETTER, NO_BETTER, CHANCE = range(3)  # CHANCE: a column's many categories tell nothing here
 _CLEARLY = 1 + 1e-12  # so that rounding wins no tie
 
 SPLIT = record_type(
     purity=np.float64,
+    unsplit_purity=np.float64,  # of the node itself
     column=np.int64,
     first_is_heavier=np.bool_,
     # A numeric split.
@@ -43,6 +46,7 @@ class Search(Bundle):
     grouped: Longs  # listed bins
     keys: Longs  # the node's rows with their ranks, and then perhaps its listed bins
     bins: Floats  # (ranks, classes); all 0 between columns
+    squares: Floats  # (ranks, 2) likewise; see many_categories
     class_weights: Floats  # of the node
     first_side: Floats  # (classes,)
     weight: Floats  # by row; empty where all rows weigh 1
@@ -51,8 +55,8 @@ class Search(Bundle):
 
 
 @subroutine
-def improve_split(keys: Longs, column: Record, label: int, least: float, search: Search) -> bool:
-    """Whether a split of ``keys``, whose ranks vary, is purer than the best, and now the best.
+def improve_split(keys: Longs, column: Record, label: int, least: float, search: Search) -> int:
+    """Look for a split of ``keys``, whose ranks vary, that is purer than the best, and note it.
 
     Each side must weigh ``least``. Categories are taken in order of their share of ``label``:
     with two classes, no other two groups are purer.
@@ -61,6 +65,9 @@ def improve_split(keys: Longs, column: Record, label: int, least: float, search:
     n_cells = column.n_values * len(search.class_weights)
     has_few_values = n_cells <= 4 * len(keys) and column.n_values <= MOST_NUMBER_BINS
     is_binned = is_category or has_few_values
+    has_many = is_category and column.n_values > MANY_CATEGORIES
+    if has_many:
+        fill_squares(keys, search.weight, search.class_weights, search.squares)
     if not has_few_values:
         sort_by_rank(keys, search.spare, search.tally)
     if is_binned:
@@ -69,7 +76,13 @@ def improve_split(keys: Longs, column: Record, label: int, least: float, search:
             keys = search.keys[: _list_filled_bins(search.bins[: column.n_values + 1], search.keys)]
         else:
             keys = keys[: _list_distinct_ranks(keys)]
-    n_missing = 0
+    real = real_share(keys, search.bins, search.class_weights, search.squares) if has_many else 1.0
+    if real == 0:
+        _clear_bins(keys, search.bins)
+        return CHANCE
+    earlier, unsplit, n_missing = best.purity, best.unsplit_purity, 0
+    if has_many:  # its gain must be this much larger to beat the best
+        best.purity = unsplit + (earlier - unsplit) / real
     if is_category:
         _order_by_share(keys, label, search)
     else:
@@ -86,10 +99,18 @@ def improve_split(keys: Longs, column: Record, label: int, least: float, search:
             best.n_grouped, best.n_first, is_better = len(keys), place, True
     if is_better and is_category:
         copy_keys(keys, search.grouped[: len(keys)])
-    for i in range(len(keys) if is_binned else 0):
-        for k in range(len(search.class_weights)):
-            search.bins[row_of(keys[i]), k] = 0.0
-    return is_better
+    if has_many:
+        best.purity = unsplit + (best.purity - unsplit) * real if is_better else earlier
+    if is_binned:
+        _clear_bins(keys, search.bins)
+    return BETTER if is_better else NO_BETTER
+
+
+@subroutine
+def _clear_bins(listed: Longs, bins: Floats) -> None:
+    for i in range(len(listed)):
+        for k in range(bins.shape[1]):
+            bins[row_of(listed[i]), k] = 0.0
 
 
 @subroutine

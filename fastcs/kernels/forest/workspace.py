@@ -17,6 +17,7 @@ STATE = record_type(
     n_nodes=np.int64,
     n_routes=np.int64,
     n_waiting=np.int64,
+    cells_read=np.int64,  # since Python last had a turn
 )
 
 NODE = record_type(
@@ -70,6 +71,7 @@ def allocate(columns: Columns, weight: Floats, n_rows: int, n_classes: int) -> F
             grouped=np.empty(n_bins, np.int64),
             keys=np.empty(n_rows + 1, np.int64),
             bins=np.zeros((n_bins, n_classes)),
+            squares=np.zeros((n_bins, 2)),
             class_weights=np.empty(n_classes),
             first_side=np.empty(n_classes),
             weight=weight,

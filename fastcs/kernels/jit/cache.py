@@ -6,6 +6,7 @@ callee from another file. The folder is therefore named after a digest of all ke
 
 import hashlib
 import os
+import pickle
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,6 +15,8 @@ from pathlib import Path
 import llvmlite
 import numba
 import platformdirs
+
+DAMAGE = (EOFError, pickle.UnpicklingError, OSError)  # from a file that is cut off, or a full disk
 
 
 def writable_folder(backend: str) -> Path | None:

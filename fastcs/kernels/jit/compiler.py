@@ -21,7 +21,8 @@ def _tested_internals() -> Any:
     if not (passed and passed.exists()):
         import_module("fastcs.kernels.jit.internals.self_test").run()
         if passed:
-            passed.touch()
+            with suppress(OSError):
+                passed.touch()
     return internals
 
 

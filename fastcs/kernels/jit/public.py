@@ -3,6 +3,7 @@
 import dataclasses
 from collections import namedtuple
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, update_wrapper
 from typing import Any
 
@@ -10,7 +11,7 @@ import numba
 import numpy as np
 from numba.extending import register_jitable
 
-from fastcs.kernels.jit.cache import caching_in, writable_folder
+from fastcs.kernels.jit.cache import DAMAGE, caching_in, writable_folder
 
 CACHE_FOLDER = writable_folder("public")
 _HINTS = ("_nrt", "forceinline")  # options that change only the speed, and may not last
@@ -41,15 +42,32 @@ def _unbundled(value: Any) -> Any:
 
 
 class _Kernel:
-    """A dispatcher that takes Bundles."""
+    """A dispatcher that takes Bundles, and outlives a damaged or full disk cache."""
 
-    def __init__(self, dispatcher: Any) -> None:
-        self._dispatcher = dispatcher
-        update_wrapper(self, dispatcher, updated=())
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+        self._dispatcher = self._uncached = numba.njit(function, **options)
+        if CACHE_FOLDER:
+            with caching_in(CACHE_FOLDER), suppress(RuntimeError):  # it may have filled up since
+                self._dispatcher = numba.njit(function, cache=True, **options)
+        update_wrapper(self, self._dispatcher, updated=())
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        arguments = tuple(map(_unbundled, arguments))
         keywords = {name: _unbundled(value) for name, value in keywords.items()}
-        return self._dispatcher(*map(_unbundled, arguments), **keywords)
+        # A read can fail, and then the write. Both come before the kernel runs, and Numba keeps
+        # in memory what it could not write.
+        for _ in range(3):
+            try:
+                return self._dispatcher(*arguments, **keywords)
+            except DAMAGE:
+                self._remove_files()
+        self._dispatcher = self._uncached
+        return self._dispatcher(*arguments, **keywords)
+
+    def _remove_files(self) -> None:
+        for file in CACHE_FOLDER.rglob(f"*.{self.__name__}-*.nb[ic]") if CACHE_FOLDER else ():
+            with suppress(OSError):
+                file.unlink()
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._dispatcher, name)
@@ -58,11 +76,7 @@ class _Kernel:
 def make_kernel(
     function: Callable[..., Any], *, branchy: bool, allocates: bool, **options: Any
 ) -> Any:
-    options = _accepted({"_nrt": allocates} | options)
-    if not CACHE_FOLDER:
-        return _Kernel(numba.njit(function, **options))
-    with caching_in(CACHE_FOLDER):
-        return _Kernel(numba.njit(function, cache=True, **options))
+    return _Kernel(function, _accepted({"_nrt": allocates} | options))
 
 
 def make_subroutine(

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastcs.kernels.common.arrays import Floats, Ints
+from fastcs.kernels.common.interrupts import call_kernel
 from fastcs.kernels.lm.cholesky import BAND, factorise, inverse_trace, solve
 from fastcs.kernels.lm.equations import Scratch, Sums, accumulate, allocate, assemble
 from fastcs.kernels.lm.losses import RowBlocks, total_loss
@@ -97,12 +98,9 @@ class Training:
 
     def run(self, max_steps: int) -> Progress:
         """Go on until convergence, or until ``max_steps`` steps have been taken in all."""
-        n_weights = len(self.work.weights)
-        batch = 1 + int(_FLOPS_PER_CALL / ((self.rows.weights.size + n_weights) * n_weights**2))
         while self.progress.steps < max_steps and not self.progress.converged:
-            last = int(min(self.progress.steps + batch, max_steps))
-            state = _advance(self.rows, self.rule, self.work, self.tunes_decay, self.progress, last)
-            self.progress = Progress(*state)
+            n_steps = max_steps - self.progress.steps
+            self.progress = self._take_steps(self.progress, n_steps, self.tunes_decay)
         return self.progress
 
     def freedom(self) -> float:
@@ -110,8 +108,15 @@ class Training:
         now = self.progress
         if np.isnan(now.freedom):
             now = now._replace(steps=_STEPS_BEFORE_EVIDENCE, converged=False)
-            now = Progress(*_advance(self.rows, self.rule, self.work, True, now, now.steps + 1))
+            now = self._take_steps(now, 1, tunes_decay=True)
         return now.freedom
+
+    def _take_steps(self, now: Progress, most: int, tunes_decay: bool) -> Progress:
+        n_weights = len(self.work.weights)
+        n_brief = int(_FLOPS_PER_CALL / ((self.rows.weights.size + n_weights) * n_weights**2))
+        last = int(now.steps + min(1 + n_brief, most))
+        arguments = self.rows, self.rule, self.work, tunes_decay, now, last
+        return Progress(*call_kernel(n_brief == 0, _advance, *arguments))
 
 
 def _block_rows(n_rows: int, n_classes: int) -> int:

@@ -22,7 +22,8 @@ from fastcs.kernels.tree.initialisation import Sample, Settings, initialise
 from fastcs.kernels.tree.pruning import prune_step, trial_step
 from fastcs.kernels.tree.workspace import EMPTY, NONE, TreeWorkspace
 
-_ROWS_PER_CALL = 5_000_000  # visited before the loop lets Python answer Ctrl-C
+CELLS_PER_CALL = 50_000_000  # visited before the loop lets Python answer Ctrl-C
+_CELLS_PER_ROW = 8  # what a row's visit costs, whatever the columns and classes
 
 
 @kernel(branchy=True, allocates=False)
@@ -31,7 +32,9 @@ def build(work: TreeWorkspace, sample: Sample, settings: Settings) -> bool:
     state, frames = work.state[0], work.stack.frames
     if state.n_frames == 0:
         initialise(work, sample, settings)
-    pause_at = state.rows_visited + _ROWS_PER_CALL
+    pause_at = state.rows_visited + CELLS_PER_CALL // (
+        len(work.candidates) + len(sample.class_weight) + _CELLS_PER_ROW
+    )
     while state.n_frames:
         index = state.n_frames - 1
         frame, class_weights = frames[index], work.stack.class_weights[index]

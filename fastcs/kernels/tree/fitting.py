@@ -6,9 +6,10 @@ import numpy as np
 
 from fastcs.kernels.common.arrays import Floats
 from fastcs.kernels.common.columns import Columns
+from fastcs.kernels.common.interrupts import call_kernel
 from fastcs.kernels.common.model import Tree
 from fastcs.kernels.common.prediction import DecisionRule, decide
-from fastcs.kernels.tree.builder import build
+from fastcs.kernels.tree.builder import CELLS_PER_CALL, build
 from fastcs.kernels.tree.finishing import FUSE, FUSE_EMPTY_TOO, KEEP_LEAVES, finish
 from fastcs.kernels.tree.global_pruning import meets_missing_values, prune_globally
 from fastcs.kernels.tree.initialisation import Sample, Settings
@@ -17,6 +18,7 @@ from fastcs.kernels.tree.workspace import TreeWorkspace, allocate, enlarge
 NO_WEIGHTS = np.empty(0)
 NO_COSTS = np.empty((0, 0))
 _SMALL_TABLE = 1_000_000  # cells: up to here, allocating is a notable part of a fit
+_SLOW_TO_GROUP = 100  # categories: with more, a single node's subsets may delay Ctrl-C
 
 
 class PrunedTrees:
@@ -25,6 +27,7 @@ class PrunedTrees:
     def __init__(self, columns: Columns) -> None:
         self._columns = columns
         self._has_missing = bool(columns.about["has_missing"].any())
+        self._is_slow_to_group = bool(columns.about["n_categories"].max() > _SLOW_TO_GROUP)
         self._idle: defaultdict[tuple[int, bool], list[TreeWorkspace]] = defaultdict(list)
 
     def fit(self, sample: Sample, settings: Settings, subsets: bool, costs: Floats) -> Tree:
@@ -35,7 +38,8 @@ class PrunedTrees:
             work = idle.pop()
         except IndexError:
             work = allocate(columns, n_classes, subsets)
-        while not build(work, sample, settings):
+        is_long = columns.codes.size > CELLS_PER_CALL or (subsets and self._is_slow_to_group)
+        while not call_kernel(is_long, build, work, sample, settings):
             work = enlarge(work)
         linked, n_nodes = work.tree, int(work.state["n_nodes"][0])
         # The sorted keys are most of the memory, and the finished tree may need their room.

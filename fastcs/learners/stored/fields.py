@@ -39,6 +39,9 @@ class Fields:
         self._stored: dict[str, Any] = stored
         self._decode = decode  # from a stored value or learner to the thing itself
 
+    def __contains__(self, name: str) -> bool:
+        return name in self._stored
+
     def names(self) -> list[str]:
         return list(self._stored)
 
@@ -59,6 +62,10 @@ class Fields:
         value = self.anything(name)
         require(type(value) is kind, f"{name!r} is not of the type {kind.__name__}")
         return value
+
+    def optional(self, name: str, kind: type[Value]) -> Value | None:
+        """A field that may be absent, as in an earlier file, or None."""
+        return None if self._stored.get(name) is None else self.value(name, kind)
 
     def floats(self, name: str, shape: Shape, low: float = -np.inf, high: float = np.inf) -> Floats:
         """An array of finite numbers from ``low`` to ``high``."""

@@ -10,16 +10,17 @@ from fastcs.core.limits import MAX_CATEGORIES
 from fastcs.data.schema import Schema
 from fastcs.kernels.common.arrays import Ints
 from fastcs.kernels.common.model import ALL_CHILDREN, LEAF, Tree
+from fastcs.kernels.common.sparse_tree import SparseTree, sparse_tree
 from fastcs.learners.stored.fields import LARGEST_WEIGHT, Fields, Record, ascends_within, require
 
 MAX_TREES = 100_000
 _LEAST_SUM = 1 / LARGEST_WEIGHT  # of sizes and of class weights, which predictions divide by
 
 
-def tree_record(tree: Tree, *, signed: bool = False) -> Record:
-    """The names and order of `Tree`'s fields are part of the file format."""
+def tree_record(tree: Tree | SparseTree, *, signed: bool = False) -> Record:
+    """The names and order of the tuple's fields are part of the file format."""
     record = Record(tree._asdict())
-    if not signed:
+    if isinstance(tree, Tree) and not signed:
         record["class_weights"] = record.pop("value")
     return record
 
@@ -35,20 +36,51 @@ def read_trees(
     return [_read_tree(tree, n_categories, n_outputs, signed) for tree in stored]
 
 
+def read_sparse_trees(
+    fields: Fields, name: str, schema: Schema, n_classes: int
+) -> list[SparseTree]:
+    n_categories = count_categories(schema)
+    return [
+        sparse_tree(_read_tree(tree, n_categories, n_classes, signed=False))  # as in version 1
+        if "class_weights" in tree
+        else _read_sparse_tree(tree, n_categories, n_classes)
+        for tree in fields.records(name, MAX_TREES)
+    ]
+
+
 def count_categories(schema: Schema) -> Ints:
     """For each column: 0 for numbers and dates."""
     return np.array([len(column.categories) for column in schema.columns], np.int32)
 
 
 def _read_tree(fields: Fields, n_categories: Ints, n_outputs: int, signed: bool) -> Tree:
+    tree = _read_splits(fields, n_categories)
+    if signed:
+        return tree._replace(value=fields.weights("value", len(tree.size), n_outputs))
+    value = fields.floats("class_weights", (len(tree.size), n_outputs), 0, LARGEST_WEIGHT)
+    require((value.sum(axis=1) > _LEAST_SUM).all(), "a node has no class weights")
+    return tree._replace(value=value)
+
+
+def _read_sparse_tree(fields: Fields, n_categories: Ints, n_classes: int) -> SparseTree:
+    tree = _read_splits(fields, n_categories)
+    classes = fields.ints("entry_class", (None,), 0, n_classes)
+    start = fields.starts("entry_start", len(tree.size), 0, len(classes))
+    weights = fields.floats("entry_weight", classes.shape, 0, LARGEST_WEIGHT)
+    root = fields.floats("root_weights", (n_classes,), 0, LARGEST_WEIGHT)
+    is_leaf = tree.column == LEAF
+    require(((np.diff(start) > 0) == is_leaf).all(), "a leaf has no classes, or a split has some")
+    require(ascends_within(classes, start), "a leaf's classes are out of order")
+    least = min(np.add.reduceat(weights, start[:-1][is_leaf]).min(), root.sum())
+    require(least > _LEAST_SUM, "a node has no class weights")
+    return SparseTree(*tree[:-1], start, classes, weights, root)
+
+
+def _read_splits(fields: Fields, n_categories: Ints) -> Tree:
+    """A tree with no values yet."""
     column = fields.ints("column", (None,), LEAF, len(n_categories))
     route_code = fields.ints("route_code", (None,), 0, MAX_CATEGORIES)
     n_nodes, n_routes = len(column), len(route_code)
-    if signed:
-        value = fields.weights("value", n_nodes, n_outputs)
-    else:
-        value = fields.floats("class_weights", (n_nodes, n_outputs), 0, LARGEST_WEIGHT)
-        require((value.sum(axis=1) > _LEAST_SUM).all(), "a node has no class weights")
     tree = Tree(
         column=column,
         threshold=fields.floats("threshold", (n_nodes,)),
@@ -58,7 +90,7 @@ def _read_tree(fields: Fields, n_categories: Ints, n_outputs: int, signed: bool)
         route_child=fields.ints("route_child", (n_routes,), 1, n_nodes),
         missing_child=fields.ints("missing_child", (n_nodes,), 0, n_nodes),
         size=fields.floats("size", (n_nodes,), 0, LARGEST_WEIGHT),
-        value=value,
+        value=np.empty((n_nodes, 0)),
     )
     _check_children(tree)
     _check_routes(tree, n_categories)

@@ -2,13 +2,14 @@
 
 import hashlib
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.runtime import rtsys
 
-from fastcs.kernels.jit.cache import caching_in, writable_folder
+from fastcs.kernels.jit.cache import DAMAGE, caching_in, writable_folder
 from fastcs.kernels.jit.internals.linking import BranchyCompiler
 
 CACHE_FOLDER = writable_folder("internals")
@@ -23,8 +24,18 @@ class _NamedVariants(IndexDataCacheFile):
         self._save_data(name, code)
         self._save_index(self._load_index() | {key: name})
 
+    def _load_index(self) -> Any:
+        try:
+            return super()._load_index()
+        except DAMAGE:
+            return {}
+
 
 class _KernelCache(FunctionCache):
+    """A file that cannot be read is compiled again, and one that cannot be written is left out."""
+
+    is_unwritable = False  # for the self-test, which would else expect to find its kernel there
+
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
         stamp = self._impl.locator.get_source_stamp()
@@ -33,8 +44,15 @@ class _KernelCache(FunctionCache):
     def load_overload(self, signature: Any, context: Any) -> Any:
         """Without first importing all of Numba's compiler, which slows every start."""
         rtsys.initialize(context)
-        with self._guard_against_spurious_io_errors():
+        with suppress(*DAMAGE):
             return self._load_overload(signature, context)
+        return None
+
+    def save_overload(self, signature: Any, code: Any) -> None:
+        try:
+            super().save_overload(signature, code)
+        except OSError:
+            _KernelCache.is_unwritable = True
 
 
 def make_kernel(

@@ -38,5 +38,5 @@ def run() -> None:
         total = internals.make_kernel(_total, branchy=True, allocates=False)
         if total(sample, cells.ctypes.data, 1) != 400 + 100 + 63:
             raise RuntimeError("A kernel gave a wrong answer.")
-    if internals.CACHE_FOLDER and not total.stats.cache_hits:
+    if internals.CACHE_FOLDER and not (total.stats.cache_hits or total._cache.is_unwritable):
         raise RuntimeError("A kernel was not found in the cache.")
