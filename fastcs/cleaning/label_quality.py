@@ -7,12 +7,12 @@ from numpy.typing import ArrayLike
 
 from fastcs.cleaning.base_models import fit_base_models
 from fastcs.cleaning.blend import fit_blend, true_class_probabilities
+from fastcs.core.frames import check_rows
 from fastcs.core.labels import Labels, encode_labels
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.schema import CategoricalFeatures, Features, learn_schema
 from fastcs.data.simulation import Seed, generator
 from fastcs.kernels.common.arrays import Floats, Ints
-from fastcs.learners.base import check_one_label_per_row
 
 
 class LabelQuality(NamedTuple):
@@ -33,7 +33,7 @@ def encode_labelled(
 ) -> tuple[EncodedTable, Ints, Labels]:
     classes, labels = encode_labels(y)
     table = EncodedTable(*learn_schema(X, categorical_features))
-    check_one_label_per_row(table, labels)
+    check_rows(X=X, y=y)
     return table, labels, classes
 
 

@@ -3,10 +3,10 @@
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
+from sklearn.utils.parallel import Parallel, delayed
 
 from fastcs.cleaning.blend import probability_scores
 from fastcs.core.labels import Labels, stratified_folds

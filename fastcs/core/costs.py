@@ -1,6 +1,5 @@
 """Users' costs, in any of their forms, as a matrix that reads (true class, predicted class)."""
 
-import warnings
 from collections.abc import Hashable, Mapping
 from typing import Any, TypeAlias
 
@@ -8,7 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from fastcs.core.errors import InputError, listing, plain
+from fastcs.core.errors import InputError, listing, plain, warn
+from fastcs.core.frames import labelled_matrix
 from fastcs.core.labels import Labels
 from fastcs.kernels.common.arrays import Floats, Ints
 
@@ -22,6 +22,7 @@ def cost_matrix(costs: Costs, classes: Labels) -> Floats:
     """The checked matrix of ``costs`` for ``classes``, in their order."""
     if costs is None:
         return 1.0 - np.eye(len(classes))
+    costs = labelled_matrix(costs, classes)
     if isinstance(costs, pd.Series):
         costs = costs.to_dict()
     _check_labels_occur(named_labels(costs), classes)
@@ -89,7 +90,7 @@ def _check_labels_occur(named: list[Hashable], classes: Labels) -> None:
     message = f"costs names {listing(unknown)}, but the labels are {listing(classes, 30)}."
     if len(unknown) == len(named):
         raise InputError(message)
-    warnings.warn(f"{message} Those costs are not used.", stacklevel=4)
+    warn(f"{message} Those costs are not used.")
 
 
 def _from_frame(costs: pd.DataFrame, classes: Labels) -> Floats:

@@ -1,6 +1,8 @@
 """The errors and warnings that users read, and the checks on parameters that raise them."""
 
 import errno
+import sys
+import warnings
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from numbers import Integral, Real
@@ -39,6 +41,14 @@ def lacks_memory(error: Exception) -> bool:
         return True
     signs = ("can't start new thread", "Failed to launch worker thread", "failed to map segment")
     return not isinstance(error, InputError) and any(sign in str(error) for sign in signs)
+
+
+def warn(message: str) -> None:
+    """Warn at the line that called fastcs, however deep the check lies."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("fastcs."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)
 
 
 def plain(value: object) -> object:

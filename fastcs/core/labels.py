@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import column_or_1d
 
 from fastcs.core.errors import InputError, listing
+from fastcs.core.frames import as_pandas, native_order
 from fastcs.core.limits import MAX_CLASSES, check_limit
 from fastcs.kernels.common.arrays import Floats, Ints
 
@@ -18,11 +19,16 @@ def encode_labels(y: ArrayLike, name: str = "y") -> tuple[Labels, Ints]:
     """The sorted classes of ``y``, in the caller's own type, and each row's place among them."""
     if y is None:
         raise InputError(f"This requires {name} to be passed, but the target {name} is None.")
-    if isinstance(y, list | tuple) and np.ndim(y) == 1:
-        y = pd.Series(y)  # NumPy would turn a NaN or a number among strings into text
+    y = as_pandas(y)
+    if isinstance(y, list | tuple):
+        # NumPy would make text of a NaN among strings, and all strings as long as the longest.
+        y = pd.Series(y) if np.ndim(y[:1]) == 1 else np.array(y, dtype=object)
     if not isinstance(y, pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
         y = column_or_1d(y, warn=True)
-    codes, found = pd.factorize(y)
+    try:
+        codes, found = pd.factorize(native_order(y))
+    except TypeError as error:
+        raise InputError(f"{name} needs one label for each row: {error}") from None
     if (codes < 0).any():
         rows = np.flatnonzero(codes < 0)
         raise InputError(
@@ -51,7 +57,7 @@ def encode_labels(y: ArrayLike, name: str = "y") -> tuple[Labels, Ints]:
 def relative_weights(sample_weight: ArrayLike, n_rows: int) -> Floats:
     """Row weights scaled so that the positive ones have mean 1."""
     try:
-        weights = np.asarray(sample_weight, dtype=np.float64)
+        weights = np.asarray(as_pandas(sample_weight), dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(f"sample_weight must hold numbers: {error}") from None
     if weights.shape != (n_rows,):

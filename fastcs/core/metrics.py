@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
+from sklearn.utils.metadata_routing import MetadataRequest
 
 from fastcs.core.costs import TIE, Costs, cost_matrix, named_labels, regrets
 from fastcs.core.errors import InputError, listing
+from fastcs.core.frames import check_rows, labelled_matrix
 from fastcs.core.labels import Labels, encode_labels, relative_weights
 from fastcs.core.noise import NoiseRates, noise_matrix
 from fastcs.kernels.common.arrays import Floats, Ints
@@ -97,9 +99,16 @@ class CostScorer:
         self, estimator: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> float:
         known = np.asarray(getattr(estimator, "classes_", [])).tolist()
+        check_rows(X=X, y=y)
         return -_average_cost(
             y, estimator.predict(X), self.costs, self.labels, sample_weight, self.noise_rates, known
         )
+
+    def get_metadata_routing(self) -> MetadataRequest:
+        """Under scikit-learn's metadata routing, the weights count in the score."""
+        request = MetadataRequest(owner="cost_scorer")
+        request.score.add_request(param="sample_weight", alias=True)
+        return request
 
     def _accept_sample_weight(self) -> bool:
         """scikit-learn's searches ask this before they pass on the weights given to ``fit``."""
@@ -131,6 +140,7 @@ def _average_cost(
         )
     if labels is None:
         seen = [*true_classes.tolist(), *predicted_classes.tolist(), *known]
+        costs, noise_rates = labelled_matrix(costs, seen), labelled_matrix(noise_rates, seen)
         classes = _all_classes(seen, costs, noise_rates)
     else:
         classes = _given_classes(labels)
@@ -141,6 +151,7 @@ def _average_cost(
     rows = _places(true_classes, classes, "y_true")[true]
     columns = _places(predicted_classes, classes, "y_pred")[predicted]
     weights = None if sample_weight is None else relative_weights(sample_weight, len(true))
+    check_rows(y_true=y_true, y_pred=y_pred, sample_weight=sample_weight)
     return float(np.average(matrix[rows, columns], weights=weights))
 
 

@@ -6,11 +6,14 @@ Every form of noise becomes a matrix of true × observed class whose rows sum to
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 
 from fastcs.core.errors import InputError, check_choice, check_number, listing, plain
+from fastcs.core.frames import as_narwhals, labelled_matrix, native_order
 from fastcs.core.labels import Labels, encode_labels
 from fastcs.kernels.common.arrays import Floats, Ints
 
@@ -49,7 +52,8 @@ def add_label_noise(
     Parameters
     ----------
     y : array-like
-        A Series comes back as a Series with the same index and dtype.
+        A Series comes back as a Series with the same index and dtype; likewise those of polars
+        and Arrow.
     level : float from 0 to 1
         The intended noise.
     model : {"trc", "prc"}
@@ -94,9 +98,11 @@ def add_label_noise(
     noisy = flip_labels(labels, rates, _draws(random_state, len(labels)))
     example = np.unique(labels, return_index=True)[1][noisy]  # a row that holds each new label
     if isinstance(y, pd.Series):
-        return y.iloc[example].set_axis(y.index)
-    if isinstance(y, pd.api.extensions.ExtensionArray):
-        return y[example]
+        return native_order(y).iloc[example].set_axis(y.index)
+    if isinstance(y, pd.api.extensions.ExtensionArray | pa.Array):
+        return y.take(example)
+    if isinstance(series := as_narwhals(y), nw.Series):
+        return series[example].to_native()
     return classes[noisy]
 
 
@@ -130,6 +136,7 @@ def flip_labels(labels: Ints, rates: Floats, draws: Floats) -> Ints:
 
 def noise_matrix(noise_rates: Any, classes: Labels, *, invertible: bool = False) -> Floats:
     """The checked matrix of a user's ``noise_rates`` for ``classes``, in their order."""
+    noise_rates = labelled_matrix(noise_rates, classes)
     if isinstance(noise_rates, pd.DataFrame):
         noise_rates = _in_class_order(noise_rates, classes)
     try:

@@ -6,8 +6,11 @@ import numpy as np
 
 from fastcs.core.limits import MAX_ONE_HOT_CELLS, check_limit
 from fastcs.data.encoded import EncodedTable
+from fastcs.data.precision import LARGEST
 from fastcs.data.schema import Schema
 from fastcs.kernels.common.arrays import Floats
+
+INFINITE_INPUT = 5.0  # in standard deviations: beyond nearly all numbers, yet no ruin to a fit
 
 
 class Scaling(NamedTuple):
@@ -27,7 +30,7 @@ def learn_scaling(table: EncodedTable, weights: Floats | None = None) -> Scaling
     values = table.values
     centre, spread = np.zeros(values.shape[1]), np.ones(values.shape[1])
     for i, column in enumerate(table.schema.columns):
-        known = ~np.isnan(values[:, i])
+        known = np.abs(values[:, i]) < LARGEST
         if column.has_categories or not known.any():
             continue
         cells, cell_weights = values[known, i], None if weights is None else weights[known]
@@ -60,7 +63,10 @@ def one_hot(table: EncodedTable, scaling: Scaling) -> Floats:
         known = np.flatnonzero(~np.isnan(values[:, i]))
         cells = values[known, i]
         if not column.has_categories:
-            inputs[known, start] = (cells - scaling.centre[i]) / scaling.spread[i]
+            is_infinite = np.abs(cells) == LARGEST
+            with np.errstate(over="ignore"):
+                inputs[known, start] = (cells - scaling.centre[i]) / scaling.spread[i]
+            inputs[known[is_infinite], start] = np.copysign(INFINITE_INPUT, cells[is_infinite])
         elif width == 1:
             inputs[known, start] = 2 * cells - 1
         else:

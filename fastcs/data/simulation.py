@@ -15,6 +15,7 @@ from scipy.special import softmax
 from fastcs.core.costs import cheapest_decision
 from fastcs.core.errors import InputError, check_number
 from fastcs.core.limits import MAX_ROWS
+from fastcs.data.precision import LARGEST
 from fastcs.data.schema import Column, Schema, encode
 from fastcs.kernels.common.arrays import Floats
 
@@ -104,8 +105,8 @@ def simulation_posterior(X: ArrayLike, *, minority: float = MINORITY) -> Floats:
     """
     check_number("minority", minority, 0, 1)
     points = np.asarray(encode(X, _SCHEMA, "the simulation"))
-    if np.isnan(points).any():
-        raise InputError("X has missing values; the posterior needs both coordinates of a point.")
+    if not (np.abs(points) < LARGEST).all():
+        raise InputError("X has missing values or infinity; the posterior needs finite points.")
     with np.errstate(divide="ignore"):
         return softmax(_log_densities(points) + np.log([1 - minority, minority]), axis=1)
 

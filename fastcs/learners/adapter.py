@@ -4,20 +4,22 @@ An `EncodedTable` reaches a fastcs learner as it is, and any other as one-hot, i
 inputs. A `RawTable` reaches either untouched. Studies and `NoiseAwareClassifier` choose which.
 """
 
+import re
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from scipy.sparse import issparse
+from sklearn import get_config
 from sklearn.pipeline import Pipeline
-from sklearn.utils import _safe_indexing
-from sklearn.utils.validation import has_fit_parameter
 
 from fastcs.core.errors import InputError, listing
+from fastcs.core.frames import as_narwhals, as_pandas, count_rows, take_rows
 from fastcs.core.labels import Labels
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.one_hot import Scaling, learn_scaling, one_hot
-from fastcs.data.schema import Column, Features, Schema, named_columns
+from fastcs.data.schema import Column, Features, Schema, column_positions, named_columns
 from fastcs.data.selection import Selection, learn_selection, select
 from fastcs.kernels.common.arrays import Floats, Ints
 from fastcs.learners.base import CostClassifier
@@ -27,27 +29,33 @@ class RawTable:
     """Features that fastcs does not encode, which give out their rows as an EncodedTable does."""
 
     def __init__(self, X: Features) -> None:
-        self.X = X.tocsr() if issparse(X) else X
+        if issparse(X):
+            X = X.tocsr()
+        # scikit-learn reads polars, for which a pipeline may be written, but not all of Arrow.
+        self.X = as_pandas(X) if isinstance(X, pa.Table | pa.RecordBatch) else X
 
     def __len__(self) -> int:
-        return int(self.X.shape[0]) if hasattr(self.X, "shape") else len(self.X)
+        return count_rows(self.X)
 
     def take(self, rows: Any) -> "RawTable":
-        return RawTable(_safe_indexing(self.X, rows))
+        return RawTable(take_rows(self.X, rows))
 
     @property
     def schema(self) -> Schema:
         """The columns' names alone; a list of texts is one column."""
-        if isinstance(self.X, pd.DataFrame):
+        if hasattr(self.X, "columns"):
             return Schema(tuple(Column(str(name)) for name in self.X.columns), named=True)
         shape = self.X.shape if hasattr(self.X, "shape") else (0, *np.shape(self.X[:1])[1:])
         return Schema(tuple(Column(f"x{i}") for i in range((*shape, 1)[1])), named=False)
 
     def matching(self, schema: Schema, owner: str) -> "RawTable":
         """With the columns of the training table, where both have names."""
-        if schema.named and isinstance(self.X, pd.DataFrame):
-            return RawTable(named_columns(self.X, schema, owner))
-        return self
+        if not (schema.named and hasattr(self.X, "columns")):
+            return self
+        if isinstance(self.X, pd.DataFrame):
+            return RawTable(named_columns(self.X, schema, owner).copy(deep=False))
+        positions = column_positions(self.schema.names, schema, owner)
+        return RawTable(as_narwhals(self.X)[:, positions].to_native())
 
 
 class AdaptedClassifier(NamedTuple):
@@ -103,8 +111,10 @@ def fit_adapted(
             return AdaptedClassifier(model, classes)
         selection = learn_selection(table)
         encoding = selection, learn_scaling(select(table, selection), weights)
-    options = {} if weights is None else {_weight_parameter(model): weights}
-    model.fit(_inputs(table, encoding), classes[labels], **options)
+    if weights is None:
+        model.fit(_inputs(table, encoding), classes[labels])
+    else:
+        _fit_with_weights(model, _inputs(table, encoding), classes[labels], weights)
     return AdaptedClassifier(model, classes, encoding, classes[np.unique(labels)])
 
 
@@ -115,10 +125,25 @@ def _inputs(table: Any, encoding: tuple[Selection, Scaling] | None) -> Features:
     return inputs if inputs.shape[1] else np.zeros((len(table), 1))
 
 
+def _fit_with_weights(model: Any, X: Features, y: Labels, weights: Floats) -> None:
+    try:
+        model.fit(X, y, **{_weight_parameter(model): weights})
+    except (TypeError, ValueError) as error:
+        # A wrapper finds out only now that something within it takes none.
+        if not re.search("sample.weight", str(error)):
+            raise
+        raise InputError(
+            f"{type(model).__name__} takes no sample_weight as it is. Change it, or fit without "
+            f"weights. It says: {error}"
+        ) from error
+
+
 def _weight_parameter(model: Any) -> str:
-    if isinstance(model, Pipeline):
-        name, last = model.steps[-1]
-        return f"{name}__{_weight_parameter(last)}"
-    if not any(has_fit_parameter(model, name) for name in ("sample_weight", "params", "kwargs")):
-        raise InputError(f"{type(model).__name__} takes no sample_weight. Fit without weights.")
+    """Under metadata routing, scikit-learn itself takes them to the parts that ask for them."""
+    if not get_config()["enable_metadata_routing"]:
+        if isinstance(model, Pipeline):
+            name, last = model.steps[-1]
+            return f"{name}__{_weight_parameter(last)}"
+        if hasattr(model, "refit") and hasattr(model, "estimator"):  # a search hands them on
+            return _weight_parameter(model.estimator)
     return "sample_weight"

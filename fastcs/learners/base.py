@@ -1,22 +1,21 @@
 """What every learner shares: checking and encoding input, and taking the cheapest decision."""
 
-from collections.abc import Sized
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags, _safe_indexing
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from fastcs.core.costs import Costs, cheapest_decision, cost_matrix
-from fastcs.core.errors import InputError
+from fastcs.core.costs import Costs, cheapest_decision
+from fastcs.core.frames import as_pandas, check_rows, native_order, take_rows
 from fastcs.core.labels import Labels, encode_labels, relative_weights
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.schema import CategoricalFeatures, Features, encode, learn_schema
 from fastcs.kernels.common.arrays import Floats, Ints
 from fastcs.learners.stored.fields import Fields, Record
+from fastcs.learners.wrappers import find_renaming, member_costs
 
 
 class CostClassifier(ClassifierMixin, BaseEstimator):
@@ -40,12 +39,13 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
         self._check_parameters()
         classes, labels = encode_labels(y)
         table = self._training_table(X)
-        check_one_label_per_row(table, labels)
         weights = None if sample_weight is None else relative_weights(sample_weight, len(labels))
+        check_rows(X=X, y=y, sample_weight=sample_weight)
         if weights is not None and not weights.all():
             kept = np.flatnonzero(weights)
             table, labels, weights = self._training_table(X, kept), labels[kept], weights[kept]
-        self._fit_encoded(table, labels, classes, cost_matrix(self.costs, classes), weights)
+        costs = member_costs(self.costs, classes, vars(self).pop("_renaming", None))
+        self._fit_encoded(table, labels, classes, costs, weights)
         self._warn_about_fit(table, labels)
         return self
 
@@ -58,6 +58,11 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
         """Each row's class probabilities, undistorted by costs, in the order of ``classes_``."""
         return self._probabilities(self._encode(X))
 
+    def score(self, X: Features, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The accuracy of ``predict``, as in scikit-learn. `cost_scorer` scores by cost."""
+        check_rows(X=X, y=y, sample_weight=sample_weight)
+        return float(super().score(X, native_order(as_pandas(y)), as_pandas(sample_weight)))
+
     @property
     def n_features_in_(self) -> int:
         return len(self.schema_.columns)
@@ -65,7 +70,7 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
     @property
     def feature_names_in_(self) -> Labels:
         if not self.schema_.named:
-            raise AttributeError("feature_names_in_ exists only after a fit on a DataFrame.")
+            raise AttributeError("feature_names_in_ exists only after a fit on named columns.")
         return np.array(self.schema_.names, dtype=object)
 
     def _fit_encoded(
@@ -93,11 +98,12 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
     def _training_table(self, X: Features, rows: ArrayLike | None = None) -> EncodedTable:
         """All rows or some. Those left out add no category to the schema."""
         if rows is not None:
-            X = _safe_indexing(X if isinstance(X, pd.DataFrame | list) else np.asarray(X), rows)
+            X = take_rows(as_pandas(X), rows)
         return EncodedTable(*learn_schema(X, self.categorical_features))
 
     def _encode(self, X: Features) -> EncodedTable:
-        check_is_fitted(self)
+        if not self.__sklearn_is_fitted__():  # first, since the full check is slow for one row
+            check_is_fitted(self)
         return EncodedTable(self.schema_, encode(X, self.schema_, type(self).__name__))
 
     def _check_parameters(self) -> None:
@@ -138,6 +144,12 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
         """Check and take back what ``_to_record`` gave. Those three attributes are set already."""
         raise NotImplementedError
 
+    def __sklearn_clone__(self) -> Self:
+        copy = super().__sklearn_clone__()
+        if renaming := find_renaming(vars(self).get("_renaming")):
+            copy._renaming = renaming  # until its fit
+        return copy
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "schema_")
 
@@ -145,11 +157,6 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
         tags: Any = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
-
-
-def check_one_label_per_row(table: Sized, labels: Ints) -> None:
-    if len(table) != len(labels):
-        raise InputError(f"X has {len(table):,} rows, but y has {len(labels):,} labels.")
 
 
 def takes_encoded_tables(estimator: Any) -> bool:

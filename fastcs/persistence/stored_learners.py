@@ -85,11 +85,18 @@ def _read_classes(fields: Fields) -> Labels:
 
 
 def _schema_record(schema: Schema) -> Record:
-    columns = [
-        Record(name=column.name, kind=column.kind, categories=list(column.categories))
-        for column in schema.columns
-    ]
-    return Record(named=schema.named, columns=columns)
+    return Record(named=schema.named, columns=list(map(_column_record, schema.columns)))
+
+
+def _column_record(column: Column) -> Record:
+    return Record(
+        name=column.name,
+        kind=column.kind,
+        categories=list(column.categories),
+        precision=column.precision,
+        zoned=column.zoned,
+        duration=column.duration,
+    )
 
 
 def _read_schema(fields: Fields) -> Schema:
@@ -101,7 +108,16 @@ def _read_schema(fields: Fields) -> Schema:
 def _read_column(fields: Fields) -> Column:
     kind, categories = fields.anything("kind"), tuple(fields.value("categories", list))
     require(kind in get_args(Kind), "a column is of an unknown kind")
-    column = Column(fields.value("name", str), kind, categories)
+    precision, zoned, duration = (
+        fields.anything(name) if name in fields.names() else None  # the first files lack them
+        for name in ("precision", "zoned", "duration")
+    )
+    require(precision in (None, 16, 32, 64), "a column has an unknown precision")
+    require(isinstance(zoned, bool | None) and isinstance(duration, bool | None), "a flag is wrong")
+    name = fields.value("name", str)
+    column = Column(
+        name, kind, categories, precision=precision, zoned=zoned, duration=bool(duration)
+    )
     most = MAX_CATEGORIES if column.has_categories else 0
     require(len(set(categories)) == len(categories) <= most, "a column has wrong categories")
     return column

@@ -39,17 +39,17 @@ def test_a_later_table_is_read_with_the_learned_types():
 
 @pytest.mark.parametrize(("cells", "is_shared"), [([1, 0, np.nan], True), ([7, 3, np.nan], False)])
 def test_an_array_is_copied_only_if_its_categories_need_new_codes(cells, is_shared):
-    X = np.column_stack([cells, [0.5, 0.25, 4]])
+    X = np.column_stack([cells * 10, [0.5, 0.25, 4] * 10])
     schema, values = learn_schema(X, categorical_features=[0])
     for encoded in (values, encode(X, schema)):
-        np.testing.assert_array_equal(encoded, [[1, 0.5], [0, 0.25], [np.nan, 4]])
+        np.testing.assert_array_equal(encoded, [[1, 0.5], [0, 0.25], [np.nan, 4]] * 10)
         assert np.shares_memory(encoded, X) == is_shared
 
 
 @pytest.mark.parametrize("as_table", [np.asarray, lambda X: pd.DataFrame(X, copy=False)])
 def test_columns_of_numbers_are_not_copied(as_table):
-    X = np.column_stack([[7, 3, np.nan], [0.5, 0.25, 4]])
+    X = np.column_stack([[7, 3, np.nan] * 10, [0.5, 0.25, 4] * 10])
     schema, values = learn_schema(as_table(X), categorical_features=[0])
     for encoded in (values, encode(as_table(X), schema)):
-        np.testing.assert_array_equal(encoded, [[1, 0.5], [0, 0.25], [np.nan, 4]])
+        np.testing.assert_array_equal(encoded, [[1, 0.5], [0, 0.25], [np.nan, 4]] * 10)
         assert np.shares_memory(encoded.T[1], X)

@@ -147,7 +147,6 @@ def test_in_a_search_over_a_pipeline_and_through_pickle(learner):
         (X, y[:-1], None, "200 rows, but y has 199"),
         (X, [None, *y[1:]], None, "missing label"),
         (X, X["a"], None, "continuous"),
-        (X.assign(b=np.inf), y, None, "'b' holds infinity"),
         (X[:0], y[:0], None, "at least one row"),
         (X.set_axis(["a", "a"], axis=1), y, None, "more than one column named 'a'"),
         (np.full((200, 1), "text"), y, None, "categorical_features"),

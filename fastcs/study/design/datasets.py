@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from fastcs.core.errors import InputError, about, check_number, listing
+from fastcs.core.frames import as_pandas, check_rows
 from fastcs.core.labels import Labels, encode_labels
 from fastcs.data.datasets import SIMULATION_ROWS
 from fastcs.data.encoded import EncodedTable
@@ -138,9 +139,9 @@ def _load(name: str, source: Any) -> EncodedDataset:
     else:
         raise InputError(f"give (X, y) or a data set's name, not a {type(source).__name__}.")
     classes, labels = encode_labels(y)
+    X = as_pandas(X)
     table = EncodedTable(*learn_schema(X))
-    if len(table) != len(labels):
-        raise InputError(f"X has {len(table):,} rows, but y has {len(labels):,} labels.")
+    check_rows(X=X, y=y)
     if len(classes) < 2:
         raise InputError(f"a study needs two classes or more, and y has {listing(classes)} alone.")
     return EncodedDataset(name, definition, X, table, labels, classes, minority)

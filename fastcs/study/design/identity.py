@@ -13,6 +13,7 @@ import pandas as pd
 
 from fastcs import __version__
 from fastcs.core.errors import plain
+from fastcs.core.frames import as_pandas
 from fastcs.learners.parameters import cost_keys, is_estimator
 from fastcs.study.design.datasets import digest
 
@@ -81,7 +82,7 @@ def _outline(value: Any) -> str:
 
 def _text(value: Any, depth: int = 0) -> str:
     """Like ``repr``, but complete, and the same in every process."""
-    value, inner = plain(value), partial(_text, depth=depth + 1)
+    value, inner = as_pandas(plain(value)), partial(_text, depth=depth + 1)
     if isinstance(value, float) and value.is_integer() and value > 1:
         return repr(int(value))  # 1.0 stays apart from 1: "all features" is not "one feature"
     if value is None or isinstance(value, str | bytes | int | float):

@@ -1,0 +1,146 @@
+"""Tables and series of any library as pandas's, and the check that per-row arguments pair up."""
+
+from collections.abc import Collection, Hashable, Iterable
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from sklearn.utils import _safe_indexing
+
+from fastcs.core.errors import InputError, listing, warn
+
+EXACT_INTEGERS = 2**53  # a double holds every whole number up to this
+
+
+def as_pandas(value: Any) -> Any:
+    """A polars or Arrow table or series as a DataFrame or Series. Anything else stays as it is."""
+    foreign = as_narwhals(value)
+    if foreign is None:
+        return value
+    converted = foreign.to_pandas()
+    if isinstance(foreign, nw.Series):
+        return _restored(converted, foreign)
+    for name in foreign.columns:
+        if name in converted:  # Arrow turns a stored pandas index back into one
+            converted[name] = _restored(converted[name], foreign[name])
+    return converted
+
+
+def as_narwhals(value: Any) -> Any:
+    """None unless ``value`` is a table or a series of another library than pandas."""
+    if value is None or isinstance(value, np.ndarray | pd.DataFrame | pd.Series | list | dict):
+        return None
+    if isinstance(value, pa.RecordBatch):
+        value = pa.Table.from_batches([value])
+    elif isinstance(value, pa.Array):
+        value = pa.chunked_array([value])
+    if isinstance(value, pa.Table):
+        check_distinct(value.column_names, value.column_names)
+    foreign = nw.from_native(value, pass_through=True, allow_series=True)
+    if isinstance(foreign, nw.LazyFrame):
+        raise InputError(f"A {type(value).__name__} is a query, not a table. Collect it first.")
+    return foreign if isinstance(foreign, nw.DataFrame | nw.Series) else None
+
+
+def native_order(values: Any) -> Any:
+    """An array or pandas object in this machine's byte order, the only one that pandas hashes."""
+    if isinstance(values, pd.DataFrame):
+        if not any(map(_is_swapped, values.dtypes.tolist())):
+            return values
+        return pd.concat([native_order(cells) for _, cells in values.items()], axis=1)
+    is_swapped = _is_swapped(getattr(values, "dtype", None))
+    return values.astype(values.dtype.newbyteorder("=")) if is_swapped else values
+
+
+def labelled_matrix(matrix: Any, classes: Collection[Hashable]) -> Any:
+    """A polars or Arrow table of class × class as a DataFrame. Anything else stays as it is.
+
+    Such a table has no index. Either a column holds the labels of the rows, or the rows are in the
+    order of the columns. If its headings name no class either, it is a plain array.
+    """
+    if not isinstance(as_narwhals(matrix), nw.DataFrame):
+        return matrix
+    table = as_pandas(matrix)
+    has_row_labels = not isinstance(table.index, pd.RangeIndex)
+    if table.shape[1] == len(table) + 1 and not has_row_labels:
+        # With classes 0 and 1, a column of costs can look like the labels: its heading cannot.
+        headings = set(table.columns)
+        keys = (name for name in table if set(map(str, table[name])) == headings - {name})
+        table, has_row_labels = table.set_index(next(keys, table.columns[0])), True
+    label_of = {str(label): label for label in [*table.index, *classes]}
+    table = table.rename(columns=lambda heading: label_of.get(heading, heading))
+    if has_row_labels:
+        return table.rename(index=lambda label: label_of[str(label)])
+    if table.shape[0] != table.shape[1] or set(table.columns).isdisjoint(classes):
+        return table.to_numpy()
+    return table.set_axis(table.columns)
+
+
+def check_distinct(names: list[str], needed: Iterable[str]) -> None:
+    if len(set(names)) < len(names):
+        index, needed = pd.Index(names), set(needed)
+        if twice := [name for name in index[index.duplicated()].unique() if name in needed]:
+            raise InputError(f"X has more than one column named {listing(twice)}.")
+
+
+def check_rows(**arguments: Any) -> None:
+    """Check arguments that each hold an entry per row, such as ``X=X, y=y, groups=None``.
+
+    They must be equally long. They pair by position, so an index in another order gets a warning.
+    """
+    given = [(name, value) for name, value in arguments.items() if value is not None]
+    (first, n_rows), *others = ((name, count_rows(value)) for name, value in given)
+    for name, count in others:
+        if count != n_rows:
+            raise InputError(f"{first} has {n_rows:,} rows, but {name} has {count:,}.")
+    indexed = [
+        (n, value.index) for n, value in given if isinstance(value, pd.DataFrame | pd.Series)
+    ]
+    for at, (name, index) in enumerate(indexed):
+        for earlier, other in indexed[:at]:
+            if index.equals(other):
+                break
+            if _is_reordering(index, other):
+                warn(
+                    f"{earlier} and {name} have the same index in different orders. Rows are "
+                    f"paired by position, not by index. Pass {name}.loc[{earlier}.index] to pair "
+                    f"them by index, or {name}.to_numpy() if the order is right."
+                )
+                break
+
+
+def take_rows(X: Any, rows: Any) -> Any:
+    """The rows at these positions, in the same sort of table."""
+    if (foreign := as_narwhals(X)) is not None:
+        return foreign[rows].to_native()
+    if not hasattr(X, "__getitem__"):
+        X = np.asarray(X)
+    return _safe_indexing(native_order(X), rows)
+
+
+def count_rows(value: Any) -> int:
+    if hasattr(value, "shape"):
+        return int(value.shape[0])
+    return len(value if hasattr(value, "__len__") else np.asarray(value))
+
+
+def _is_swapped(dtype: Any) -> bool:
+    return isinstance(dtype, np.dtype) and not dtype.isnative
+
+
+def _is_reordering(index: pd.Index, other: pd.Index) -> bool:
+    return index.nlevels == other.nlevels and index.isin(other).all() and other.isin(index).all()
+
+
+def _restored(cells: pd.Series, source: Any) -> pd.Series:
+    """What ``to_pandas`` loses: digits of integers among nulls, and an order for categories."""
+    if source.dtype.is_integer() and cells.dtype.kind not in "iu":
+        if cells.dtype.kind != "f" or cells.abs().max() >= EXACT_INTEGERS:
+            return pd.Series(source.to_list(), cells.index, object, cells.name)
+    elif source.dtype == nw.Categorical and source.implementation.is_polars():
+        # polars lists them as it met them, in this column or in any other.
+        used = cells.cat.remove_unused_categories()
+        return used.cat.reorder_categories(sorted(used.cat.categories))
+    return cells

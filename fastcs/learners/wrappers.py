@@ -1,0 +1,133 @@
+"""Costs by label inside scikit-learn's wrappers that rename the classes 0, 1, … for their members.
+
+From its arguments, a member cannot tell that its class 1 is the user's label 2, and scikit-learn
+passes on no sign of it. So the member looks for such a wrapper among its callers. A clone takes
+what it found along, since it may be fitted in another process.
+"""
+
+import sys
+from collections.abc import Iterator
+from numbers import Integral
+from types import FrameType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastcs.core.costs import Costs, cost_matrix, named_labels
+from fastcs.core.errors import InputError, listing, warn
+from fastcs.core.frames import labelled_matrix
+from fastcs.core.labels import Labels
+from fastcs.kernels.common.arrays import Floats
+
+_ENSEMBLES = ("sklearn.ensemble._bagging", "sklearn.ensemble._stacking", "sklearn.ensemble._voting")
+_REMEDY = "Give costs as a square array, with the classes in sorted order."
+
+
+class Renaming(NamedTuple):
+    wrapper: str
+    labels: tuple[Any, ...] | None = None  # what 0, 1, … stand for, if that is known
+    uses_decisions: bool = True  # or else only its members' probabilities, which have no costs
+
+
+def find_renaming(inherited: Renaming | None = None) -> Renaming | None:
+    """What the wrappers that are now running have done to the labels, if anything."""
+    found = _renaming_above(sys._getframe())
+    if found is None:
+        return None
+    if inherited and inherited.labels and (found.labels is None or _are_codes(found.labels)):
+        return inherited
+    if found.labels is None:  # one of joblib's threads: the wrapper waits in another
+        others = map(_renaming_above, sys._current_frames().values())
+        known = {other for other in others if other and other.labels}
+        if len(known) == 1:
+            return known.pop()
+    return found
+
+
+def member_costs(costs: Costs, classes: Labels, inherited: Renaming | None) -> Floats:
+    """The cost matrix for ``classes``, which may be a wrapper's codes for the user's labels."""
+    renaming = None if costs is None or classes.dtype.kind != "i" else find_renaming(inherited)
+    if renaming is None or classes[0] < 0:
+        return cost_matrix(costs, classes)
+    if renaming.labels is None or classes[-1] >= len(renaming.labels):
+        return _costs_by_code(labelled_matrix(costs, classes), classes, renaming.wrapper)
+    labels = np.array(renaming.labels, dtype=object)
+    costs = labelled_matrix(costs, labels)
+    named = set(named_labels(costs))
+    if not named and np.shape(costs)[:1] != labels.shape:
+        return cost_matrix(costs, classes)
+    if not named <= set(labels) and named <= set(range(len(labels))):
+        labels = np.arange(len(labels))  # the user has allowed for the renaming
+    if named and not renaming.uses_decisions and not _are_codes(labels.tolist()):
+        warn(
+            f"{renaming.wrapper} renames the labels for its members, and decides from their "
+            "probabilities, in which costs play no part. To have the costs act, wrap it: "
+            f"NoiseAwareClassifier({renaming.wrapper}(...), costs=costs, noise_rates=None)."
+        )
+    if len(classes) < len(labels):
+        absent = listing(np.delete(np.array(renaming.labels, dtype=object), classes))
+        warn(f"A fit within {renaming.wrapper} has no rows of the class {absent}.")
+    return cost_matrix(costs, labels)[np.ix_(classes, classes)]
+
+
+def _costs_by_code(costs: Costs, classes: Labels, wrapper: str) -> Floats:
+    if named := named_labels(costs):
+        event = f"{wrapper} has renamed the classes {listing(classes)}, and costs names"
+        if not all(isinstance(label, Integral) for label in named):
+            raise InputError(f"{event} {listing(named)}. {_REMEDY}")
+        warn(f"{event} {listing(named)}, which may now be another class. {_REMEDY}")
+    return cost_matrix(costs, classes)
+
+
+def _are_codes(labels: Any) -> bool:
+    return list(labels) == list(range(len(labels)))
+
+
+def _renaming_above(frame: FrameType | None) -> Renaming | None:
+    """The outermost wrapper has the user's labels. Any within it rename only if a class is lost."""
+    found = None
+    for outer in _renamings(frame):
+        if found is None or (found.labels is None and found.wrapper != _ONE_AGAINST_OTHERS):
+            found = outer
+        elif found.labels and outer.labels and set(found.labels) <= set(range(len(outer.labels))):
+            found = outer._replace(labels=tuple(outer.labels[int(i)] for i in found.labels))
+    return found
+
+
+_ONE_AGAINST_OTHERS = "A wrapper of sklearn.multiclass"
+
+
+def _renamings(frame: FrameType | None) -> Iterator[Renaming]:
+    """One for each wrapper at work in a thread, from the innermost."""
+    seen = None
+    while frame is not None:
+        module = frame.f_globals.get("__name__")
+        if module == "sklearn.model_selection._validation":
+            if "le" in frame.f_locals:
+                yield Renaming("cross_val_predict", tuple(frame.f_locals["le"].classes_.tolist()))
+            elif frame.f_locals.get("method", "predict") != "predict":
+                yield Renaming("cross_val_predict")
+        elif module in (*_ENSEMBLES, "sklearn.multiclass"):
+            wrapper = frame.f_locals.get("self", frame.f_locals.get("ensemble"))
+            if wrapper is None:
+                yield Renaming("An ensemble")
+            elif wrapper is not seen:
+                yield _describe(seen := wrapper)
+        elif module == "sklearn.ensemble._base" and frame.f_code.co_name == "_fit_single_estimator":
+            yield Renaming("An ensemble")
+        frame = frame.f_back
+
+
+def _describe(wrapper: Any) -> Renaming:
+    name, classes = type(wrapper).__name__, getattr(wrapper, "classes_", None)
+    if getattr(wrapper, "multilabel_", False) or isinstance(classes, list):
+        return Renaming(name, (0, 1))  # each of several targets holds 0 and 1 to begin with
+    is_binary_split = hasattr(wrapper, "estimator") and not hasattr(wrapper, "n_estimators")
+    if classes is None or (is_binary_split and (len(classes) > 2 or hasattr(wrapper, "code_size"))):
+        return Renaming(_ONE_AGAINST_OTHERS)
+    uses_decisions = (
+        getattr(wrapper, "voting", None) == "hard"
+        or getattr(getattr(wrapper, "final_estimator", None), "costs", None) is not None
+        or name == "OneVsOneClassifier"
+    )
+    return Renaming(name, tuple(classes.tolist()), uses_decisions)
