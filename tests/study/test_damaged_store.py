@@ -133,6 +133,12 @@ def test_without_its_description_a_store_is_mended_with_no_fit(tmp_path, whole):
         assert_part_of(study().run(out=tmp_path), whole[0])
 
 
+def test_a_changed_description_of_the_first_release_is_named(tmp_path):
+    folder = shutil.copytree(FIRST_RELEASE, tmp_path / "study")
+    execute(folder, "UPDATE runs SET description = replace(description, 'cleaning', 'gleaning')")
+    assert "is damaged (the study's description cannot be read)" in loaded(folder)[1]
+
+
 def test_mending_keeps_the_extras_that_are_whole(tmp_path, whole):
     (tmp_path / "study.sqlite").write_bytes(whole[1])
     extras = [(1, 1, 0, 0, "a", b"\0\1"), (2, 1, 0, 1, "a", b"\2")]

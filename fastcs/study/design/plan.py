@@ -37,7 +37,7 @@ class Plan:
         for dataset in datasets:
             _check_fits_protocol(dataset, sampling)
         self.cost_settings = [self._cost_settings(dataset, costs) for dataset in datasets]
-        axes = [datasets, adapters, self.cost_settings[0]]
+        axes: list[Any] = [datasets, adapters, self.cost_settings[0]]
         axes += [settings[key] for key in ("noise", "noise_levels", "cleaning")]
         self.n_fits = prod(map(len, axes)) * settings["repeats"] * sampling.folds
         check_limit("fits", self.n_fits, MAX_FITS, "Split the study, by data set for instance.")

@@ -11,7 +11,7 @@ import numpy as np
 
 from fastcs.core.errors import InputError
 from fastcs.study.design.description import Description
-from fastcs.study.design.grid import AXES
+from fastcs.study.design.grid import AXES, Grid
 from fastcs.study.design.identity import part_names
 from fastcs.study.results.fits import FitBatch
 from fastcs.study.results.store_format import (
@@ -58,10 +58,12 @@ class StoreReader:
         from pydantic import TypeAdapter  # a new study need not wait for this import
 
         try:
-            return TypeAdapter(Description).validate_python(json.loads(self.runs[-1][-1]))
-        except ValueError:
+            description = TypeAdapter(Description).validate_python(json.loads(self.runs[-1][-1]))
+            Grid(description)
+        except (KeyError, ValueError):  # in version 1, which has no checksums
             self._note("the study's description cannot be read")
             return None
+        return description
 
     def records(self, table: str) -> Iterator[Record]:
         columns = AXES if (self.version, table) == (1, "cells") else TABLES[table]
@@ -93,7 +95,7 @@ class StoreReader:
         if not is_typed:
             block = block[[_is_typed(row[1:end], row[end]) for row in rows]]
             numbers = block[:, 1:end].astype(np.float64).T
-        is_whole = ((numbers[:3] >= 0) & (numbers[:3] < _LAST_ID)).all(axis=0)
+        is_whole = np.logical_and.reduce((numbers[:3] >= 0) & (numbers[:3] < _LAST_ID))
         keys = np.where(is_whole, numbers[:3], 0).astype(np.intp)
         batch = FitBatch(keys, numbers[3:], block[:, end])
         if self.version > 1:
