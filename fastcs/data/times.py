@@ -9,6 +9,7 @@ import pandas as pd
 
 from fastcs.kernels.common.arrays import Floats
 
+UTC_COLUMNS = "utc_columns"  # in a frame's attrs: dates whose zone a file's reader took off
 _CLOCK = re.compile(r"([01]?[0-9]|2[0-3]):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]+)?))?")
 _EPOCH = pd.Timestamp("1970-01-01", tz="UTC").as_unit("s")
 _TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
@@ -28,7 +29,7 @@ def date_seconds(cells: pd.Series) -> Floats:
 def has_zone(cells: pd.Series) -> bool:
     """Of dates or clock times, of which at least one is known."""
     if isinstance(cells.array, pd.arrays.DatetimeArray):
-        return cells.array.tz is not None
+        return cells.array.tz is not None or cells.name in cells.attrs.get(UTC_COLUMNS, ())
     first = cells.iloc[cells.notna().to_numpy().argmax()]
     if isinstance(first, str) and not is_clock_time(first.strip()):
         first = pd.Timestamp(first)

@@ -16,6 +16,7 @@ from fastcs.io.matching import Vocabulary
 from fastcs.io.names import fold_name, repeated
 from fastcs.io.readers.c5 import parse_file
 from fastcs.io.readers.c5_grammar import parse_costs
+from fastcs.io.readers.compression import format_suffix
 from fastcs.io.source import Options, all_rows
 from fastcs.kernels.common.arrays import Floats
 
@@ -52,7 +53,7 @@ def costs_by_label(assignments: Iterable[str], classes: Labels) -> Floats:
 
 def read_cost_file(path: Path, classes: Labels, options: Options, notes: list[str]) -> Floats:
     """The matrix in a file: a table of true × predicted, a list of cells, or C5.0's ``.costs``."""
-    if path.suffix.lower() == ".costs":
+    if format_suffix(path) == ".costs":
         listed = parse_file(path, options, parse_costs)
         if not listed:
             raise InputError(f"{path.name} has no costs.")
@@ -130,4 +131,6 @@ def _labels(cells: Cells) -> list[str]:
 def _costs(cells: Cells) -> Floats:
     costs = parse_numbers(cells, required=True)
     assert costs is not None
+    if np.isinf(costs).any():
+        raise cells.error(np.isinf(costs), "is infinite. Give a large number.")
     return costs

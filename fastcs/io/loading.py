@@ -13,7 +13,7 @@ from fastcs.core.costs import cost_matrix, labelled_costs
 from fastcs.core.errors import InputError, listing
 from fastcs.data.schema import Schema, learn_schema
 from fastcs.io.columns.categories import parse_categories, parse_labels
-from fastcs.io.columns.cells import Cells
+from fastcs.io.columns.cells import Cells, check_twins
 from fastcs.io.columns.features import parse_features
 from fastcs.io.columns.numbers import parse_numbers
 from fastcs.io.formats import open_source
@@ -41,7 +41,7 @@ def read_table(
     numeric: Sequence[ColumnKey] = (),
     model: Any = None,
 ) -> Table:
-    """Read CSV, TSV, a workbook, Parquet, ARFF, KEEL's ``.dat`` or C5.0's files.
+    """Read CSV, a workbook, Parquet, ARFF, or a file of KEEL, C5.0, SPSS, Stata, SAS or libsvm.
 
     A column is given by its name or its position, which counts from 1, or from the end if it is
     negative. Guesses are in ``notes`` and in one warning; where a file reads two ways, the error
@@ -50,9 +50,11 @@ def read_table(
     Parameters
     ----------
     path : str or path
-        Its suffix tells the format. Of a C5.0 data set, the ``.data`` or the ``.names`` file.
+        Its suffix tells the format, and may be followed by ``.gz``, ``.bz2``, ``.xz``, ``.zst`` or
+        ``.zip``. Of a C5.0 data set, the ``.data`` or the ``.names`` file.
     target : str or int, optional
-        The column of labels. ARFF and C5.0 files name their own. Rows without a label are left out.
+        The column of labels. ARFF, C5.0 and libsvm files have their own. Rows without a label are
+        left out.
     header : bool
         False if the file has no column names. They are then ``column1``, ``column2`` and so on.
     header_line : int, optional
@@ -161,12 +163,14 @@ def load_table(
 
 
 def _labelled_rows(source: Source, block: Block, position: int) -> tuple[pd.Series, Block]:
+    check_twins(source, block, [position])
     cells = Cells(source, block, position)
     verbatim = position in source.positions(source.options.categorical, "--categorical")
     labels = parse_labels(cells, verbatim=verbatim)
     known = labels.codes >= 0
     if not known.any():
-        raise InputError(f"The target {cells.name!r} is empty in all rows of {source.path.name}.")
+        problem = f"The target {cells.name!r} is empty in all rows of {source.path.name}."
+        raise InputError(" ".join([problem, *source.notes]))
     if not known.all():
         source.note(
             f"Left out: {counted((~known).sum(), 'row')} with no label "
@@ -189,12 +193,14 @@ def _weights(source: Source, block: Block) -> Floats | None:
     if source.weight is None:
         return None
     position = source.names.index(source.weight)
-    if position in source.positions(source.options.ignore, "--ignore"):
+    if position in source.ignored:
         return None
     cells = Cells(source, block, position)
     weights = parse_numbers(cells, required=True)
     if weights is None or np.isnan(weights).all():
         return None
+    if np.isinf(weights).any():
+        raise cells.error(np.isinf(weights), "is an infinite weight.")
     if source.weight == CASE_WEIGHT:  # C5.0 gives the mean to a weight that it cannot use
         unusable = ~(weights > 0)
         stand_in = 1.0 if unusable.all() else weights[~unusable].mean()

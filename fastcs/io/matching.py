@@ -12,8 +12,17 @@ import pandas as pd
 
 from fastcs.core.errors import InputError, listing
 from fastcs.data.schema import Column, Schema
-from fastcs.io.columns.cells import MISSING_WORDS, Cells, factorize, parse_each, per_cell
-from fastcs.io.columns.dates import parse_dates
+from fastcs.io.columns.cells import (
+    MISSING_WORDS,
+    NOT_APPLICABLE_SUFFIX,
+    Cells,
+    check_twins,
+    factorize,
+    parse_each,
+    per_cell,
+)
+from fastcs.io.columns.dates import parse_dates, parse_times
+from fastcs.io.columns.features import frame_of
 from fastcs.io.columns.numbers import parse_numbers
 from fastcs.io.names import fold, fold_name
 from fastcs.io.source import Block, Source, counted
@@ -62,16 +71,19 @@ class Matcher:
     def __init__(self, source: Source, schema: Schema, skipped: Iterable[int] = ()) -> None:
         self._source = source
         self._schema = schema
-        ignored = source.positions(source.options.ignore, "--ignore") | set(skipped)
-        self._positions = _find_columns(source, schema, ignored)
+        self._positions = _find_columns(source, schema, source.ignored | set(skipped))
         self._vocabularies = [Vocabulary(column.categories) for column in schema.columns]
         self._unseen: Counter[str] = Counter()
         self._examples: dict[str, list[str]] = {}
 
     def frame(self, block: Block) -> pd.DataFrame:
-        positions = range(len(self._positions))
-        values = parse_each(self._source, lambda i: self._parse(i, block), positions)
-        return pd.DataFrame(dict(zip(self._schema.names, values.values(), strict=True)), copy=False)
+        source, names = self._source, self._schema.names
+        check_twins(source, block, set(self._positions))
+        values = parse_each(source, lambda i: self._parse(i, block), range(len(names)))
+        zoned = (
+            names[i] for i, at in enumerate(self._positions) if source.names[at] in source.zoned
+        )
+        return frame_of(dict(zip(names, values.values(), strict=True)), zoned)
 
     def note_unseen(self) -> None:
         """Call after the last block."""
@@ -87,6 +99,10 @@ class Matcher:
             return parse_numbers(cells, required=True)
         if column.kind == "date":
             return parse_dates(cells, required=True)
+        if column.kind == "time":
+            return parse_times(cells, required=True)
+        if fold_name(column.name) == fold_name(cells.name + NOT_APPLICABLE_SUFFIX):
+            return cells.not_applicable
         return self._categories(cells, column, self._vocabularies[i])
 
     def _categories(self, cells: Cells, column: Column, vocabulary: Vocabulary) -> pd.Categorical:
@@ -137,10 +153,14 @@ def _by_name(source: Source, names: Sequence[str], offered: list[int]) -> list[i
     positions: list[int | None] = []
     for name in names:
         found = exact.get(name) or folded.pop(fold_name(name), [])
-        if len(found) > 1:
+        if len({source.names[i] for i in found}) > 1:
             raise InputError(
                 f"Columns {listing(i + 1 for i in found)} of {source.path.name} are all named "
                 f"{name!r}. Leave out all but one with --ignore and their positions."
             )
         positions.append(found[0] if found else None)
-    return positions
+    at = dict(zip(names, positions, strict=True))
+    # The column that tells N/A from a missing number is made from that of the numbers.
+    return [
+        at.get(n.removesuffix(NOT_APPLICABLE_SUFFIX)) if i is None else i for n, i in at.items()
+    ]

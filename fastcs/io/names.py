@@ -5,6 +5,8 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+_JOINT = re.compile(r"(?<=\w)[_-](?=[^\W\d])|_")
+
 
 def fold(text: str) -> str:
     """``text`` without what people vary as they type: case, spaces, Unicode form, a full stop."""
@@ -13,7 +15,7 @@ def fold(text: str) -> str:
 
 
 def fold_name(name: str) -> str:
-    return re.sub(r"(?<=\w)[_-](?=[^\W\d])|_", "", fold(name))
+    return name.lower() if name.isascii() and name.isalnum() else _JOINT.sub("", fold(name))
 
 
 def positions_of(name: str, names: Sequence[str]) -> list[int]:

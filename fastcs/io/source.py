@@ -1,6 +1,7 @@
 """What every format's reader is given, and what it hands back."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -80,7 +81,7 @@ class Block(NamedTuple):
 class Format:
     """A file's number or date format: its decimal mark, or its order of day and month."""
 
-    given: str | None  # by the user, or by the file's own declaration
+    given: str | None  # by the user
     seen: set[str] = field(default_factory=set)  # in columns that parse only one way
 
 
@@ -102,7 +103,10 @@ class Source:
     may_hold_identifiers: bool = True
     usual_decimal: str | None = "."  # what 1.234 has where nothing else tells
     may_group_with_points: bool = False  # so that to assume the usual is a guess
-    dates: str | None = None
+    date_formats: dict[str, str] = field(default_factory=dict)  # an order, or as for strptime
+    zoned: set[str] = field(default_factory=set)  # dates that had a zone; grows as they are parsed
+    value_labels: dict[str, dict[Any, str]] = field(default_factory=dict)  # for stored codes
+    has_not_applicable: bool = False  # N/A is a value of its own, not a missing one
     costs: dict[tuple[str, str], float] | None = None  # by (true, predicted)
     test: Path | None = None
     n_hidden: int = 0  # last columns that a user does not see, and so does not count
@@ -116,7 +120,7 @@ class Source:
 
     @cached_property
     def date_format(self) -> Format:
-        return Format(self.options.dates or self.dates)
+        return Format(self.options.dates)
 
     def note(self, text: str) -> None:
         if text not in self.notes:
@@ -126,20 +130,37 @@ class Source:
     def unit(self) -> str:
         return "row" if self.stores_types else "line"
 
+    @cached_property
+    def ignored(self) -> set[int]:
+        return self.positions(self.options.ignore, "--ignore")
+
+    @cached_property
+    def twins(self) -> dict[str, list[int]]:
+        """The positions of each name that several columns have, but for those that are ignored."""
+        places = defaultdict(list)
+        for i, name in enumerate(self.names):
+            if i not in self.ignored:
+                places[name].append(i)
+        return {name: found for name, found in places.items() if len(found) > 1}
+
     def position(self, key: ColumnKey, flag: str) -> int:
         """Where the column is that a user names with ``flag``."""
+        found = self._find(key, flag)
+        return min(set(found) - self.ignored or found)
+
+    def _find(self, key: ColumnKey, flag: str) -> list[int]:
         found = positions_of(key, self.names) if isinstance(key, str) else []
-        if len(found) == 1:
-            return found[0]
-        if found:
+        if len({self.names[i] for i in found}) > 1:
             raise InputError(
                 f"{flag} {key!r} fits columns {listing(i + 1 for i in found)} of {self.path.name}. "
                 "Give its position."
             )
+        if found:
+            return found
         width = len(self.names) - self.n_hidden
         number = {"first": "1", "last": "-1"}.get(str(key), str(key))
         if re.fullmatch(r"-?[0-9]{1,9}", number) and 0 < abs(int(number)) <= width:
-            return int(number) - 1 if int(number) > 0 else width + int(number)
+            return [int(number) - 1 if int(number) > 0 else width + int(number)]
         raise InputError(
             f"{flag} {key!r} is no column of {self.path.name} ({self.form}). Give a position from "
             f"1 to {width} or one of {listing(self.names[:width], 30)}."
@@ -148,28 +169,31 @@ class Source:
     def positions(self, keys: Iterable[ColumnKey], flag: str) -> set[int]:
         """As ``position``. A key that is no name itself may list several, with commas."""
         return {
-            self.position(part, flag)
+            position
             for key in keys
             for part in (
                 key.split(",")
                 if isinstance(key, str) and not positions_of(key, self.names)
                 else [key]
             )
+            for position in self._find(part, flag)
         }
 
 
-def all_rows(source: Source) -> Block:
-    def check_size(n_rows: int) -> None:
-        check_limit(f"rows in {name}", n_rows, MAX_ROWS, "Use a sample.")
-        check_limit(f"cells in {name}", n_rows * len(source.names), MAX_FILE_CELLS, "Use a sample.")
+def check_table_size(path: Path, n_rows: int, n_columns: int) -> None:
+    check_limit(f"rows in {path.name}", n_rows, MAX_ROWS, "Use a sample.")
+    check_limit(f"cells in {path.name}", n_rows * n_columns, MAX_FILE_CELLS, "Use a sample.")
 
-    blocks, n_rows, name = [], 0, source.path.name
-    check_size(source.n_rows)
+
+def all_rows(source: Source) -> Block:
+    blocks, n_rows = [], 0
+    check_table_size(source.path, source.n_rows, len(source.names))
     for block in source.blocks:
         blocks.append(block)
-        check_size(n_rows := n_rows + len(block.lines))
+        n_rows += len(block.lines)
+        check_table_size(source.path, n_rows, len(source.names))
     if not n_rows:
-        raise InputError(f"{name} has no rows of data.")
+        raise InputError(f"{source.path.name} has no rows of data.")
     if len(blocks) == 1:
         return blocks[0]
     columns = zip(*(block.columns for block in blocks), strict=True)

@@ -16,7 +16,7 @@ class Table:
     Attributes
     ----------
     X : DataFrame
-        The features: float64, dates and categories.
+        The features: float64, dates, clock times and categories.
     y : Series or None
         The labels: integers where all are written as such, else text. None without a target.
     lines : array of int
@@ -48,8 +48,10 @@ class Table:
             shown = [f"{label!r} ({count:,})" for label, count in counts]
             more = f" and {len(shown) - 10:,} more" if shown[10:] else ""
             parts.append(f"  Classes of {self.y.name!r}: {', '.join(shown[:10])}{more}")
-        for title, kind in (("Numbers", "f"), ("Dates", "M"), ("Categories", "O")):
-            if names := [name for name, dtype in self.X.dtypes.items() if dtype.kind == kind]:
+        titles = {"f": "Numbers", "M": "Dates", "O": "Clock times", "C": "Categories"}
+        kinds = ["C" if dtype == "category" else dtype.kind for dtype in self.X.dtypes]
+        for kind, title in titles.items():
+            if names := [name for name, own in zip(self.X, kinds, strict=True) if own == kind]:
                 parts.append(f"  {title}: {listing(names, 12)}")
         if n_missing := int(self.X.isna().sum().sum()):
             parts.append(f"  Missing: {counted(n_missing, 'cell')}")

@@ -10,8 +10,7 @@ from numpy.testing import assert_allclose
 import fastcs
 from fastcs.cli.main import main
 from fastcs.data.loans import make_loans
-from fastcs.io import formats
-from fastcs.io.readers import text
+from fastcs.io.readers import compression, text
 
 FIT = "fit loans.csv --target risk --out m.fastcs"
 
@@ -115,7 +114,7 @@ def test_predict_streams(command, loans, monkeypatch):
     command(FIT)
     whole = command("predict m.fastcs loans.csv --keep 1").stdout
     monkeypatch.setattr(text, "CHUNK_CHARACTERS", 4_000)
-    monkeypatch.setattr(formats, "MAX_FILE_BYTES", 1)
+    monkeypatch.setattr(compression, "MAX_FILE_BYTES", 1)
     assert command("predict m.fastcs loans.csv --keep 1").stdout == whole
     with Path("loans.csv").open("a") as stream:
         stream.write("L9,2024-01-01,much,1,1,car,own,bad\n")

@@ -1,5 +1,6 @@
 import warnings
 
+import openpyxl
 import pytest
 
 from fastcs import read_table
@@ -28,3 +29,20 @@ def column(read):
         return read("\n".join([f"x{separator}risk", *rows]), **options).X["x"]
 
     return read_column
+
+
+@pytest.fixture
+def save_workbook(tmp_path):
+    """Save sheets of rows as a.xlsx. ``change`` gets the first sheet before that."""
+
+    def save(change=lambda sheet: None, **sheets):
+        workbook = openpyxl.Workbook()
+        workbook.remove(workbook.active)
+        for name, rows in sheets.items():
+            sheet = workbook.create_sheet(name)
+            for row in rows:
+                sheet.append(row)
+        change(workbook.worksheets[0])
+        workbook.save(tmp_path / "a.xlsx")
+
+    return save

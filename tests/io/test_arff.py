@@ -1,3 +1,5 @@
+from datetime import time
+
 import arff
 import pandas as pd
 import pytest
@@ -77,6 +79,30 @@ def test_dates_and_strings(read):
     assert table.sample_weight is None
 
 
+def test_each_date_column_has_its_own_pattern(read):
+    cells = {
+        "dd/MM/yyyy": "01/02/2024",
+        "MM/dd/yyyy": "02/01/2024",
+        "yyyy-dd-MM": "2024-01-02",
+        "yy-MM-dd": "24-02-01",
+        "ddMMyyyy": "01022024",
+        "EEE, d MMM yyyy h:mm a": "Thu, 1 Feb 2024 12:00 AM",
+        "yyyyMMdd'T'HHmmssZ": "20240201T020000+0200",
+        "HH:mm": "08:30",
+    }
+    header = "".join(f'@attribute d{i} date "{pattern}"\n' for i, pattern in enumerate(cells))
+    row = "".join(f"'{cell}'," for cell in cells.values())
+    table = read_arff(read, f"{header}@attribute c {{0,1}}\n@data\n{row}1\n")
+    assert table.X.iloc[0].tolist() == [*[pd.Timestamp("2024-02-01")] * 7, time(8, 30)]
+
+
+@pytest.mark.parametrize("levels", ["x y 'a z'", "x\ty  'a z' ", "'x' \"y\", 'a z'", "x, y, a z"])
+def test_levels_may_stand_between_spaces(read, levels):
+    table = read_arff(read, f"@attribute a {{{levels}}}\n@attribute c {{p q}}\n@data\ny,q\n")
+    assert table.X["a"].cat.categories.tolist() == ["x", "y", "a z"]
+    assert (table.X["a"][0], table.y[0]) == ("y", "q")
+
+
 def test_keel(read):
     content = (
         "@relation r\n@attribute Class{positive, negative}\n@attribute A real[0.0, 9.5]\n"
@@ -103,8 +129,9 @@ def test_other_dat_files_are_delimited(read):
         (HEADER + "1,plain,good,{-1}\n", "negative weight"),
         (HEADER.replace("NUMERIC", "relational"), "line 3: .* has the type 'relational'"),
         (HEADER.replace("purpose", "risk"), "line 5: the attribute 'risk' is declared twice"),
-        (HEADER.replace("NUMERIC", "date yyyy-dd-MM"), "line 3: .* date pattern 'yyyy-dd-MM'"),
-        (HEADER.replace("NUMERIC", "date yy-MM-dd"), "line 3: .* date pattern 'yy-MM-dd'"),
+        (HEADER.replace("NUMERIC", "date yyyy-ww"), "line 3: .* 'ww' in its date pattern"),
+        (HEADER.replace("NUMERIC", "date yyyy-dd-MM") + "2024-01-13,plain,bad", "is not a date"),
+        (HEADER + "1,plain,good,{inf}\n", "infinite weight"),
         (HEADER.replace("@data", ""), "no @data line"),
         (HEADER, "no rows of data"),
     ],

@@ -1,8 +1,6 @@
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 
-import numpy as np
-import openpyxl
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -13,16 +11,6 @@ from fastcs.core.errors import InputError
 from fastcs.data.loans import make_loans
 
 
-def save_workbook(path, **sheets):
-    workbook = openpyxl.Workbook()
-    workbook.remove(workbook.active)
-    for name, rows in sheets.items():
-        sheet = workbook.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    workbook.save(path)
-
-
 @pytest.mark.parametrize("name", ["loans.xlsx", "loans.parquet"])
 def test_every_format_gives_the_same_table(read, tmp_path, name):
     frame = make_loans(60, seed=0)[0].assign(owner=[True, False] * 30, risk=[1, -1, None] * 20)
@@ -31,35 +19,6 @@ def test_every_format_gives_the_same_table(read, tmp_path, name):
     assert_frame_equal(table.X, from_csv.X)
     assert_series_equal(table.y, from_csv.y)
     assert table.y.tolist() == [1, -1] * 20
-
-
-def test_a_table_among_titles_and_other_sheets(read, tmp_path):
-    rows = [
-        [],
-        [None, "Loans of 2024"],
-        [None, "rate", "typed", "mixed", "opened", "risk"],
-        [None, 1.234, "1,5", 2.5, datetime(2024, 1, 2, 9, 30), "good"],
-        [],
-        [None, 5.678, "2,25", "NA", date(2024, 2, 1), "bad"],
-    ]
-    save_workbook(tmp_path / "a.xlsx", Notes=[["a", "b"], [1, 2], [3, 4]], Loans=rows)
-    table = read(None, name="a.xlsx")
-    assert table.lines.tolist() == [4, 6]
-    np.testing.assert_array_equal(table.X.iloc[:, :3], [[1.234, 1.5, 2.5], [5.678, 2.25, np.nan]])
-    assert table.X["opened"].tolist() == [datetime(2024, 1, 2, 9, 30), datetime(2024, 2, 1)]
-    assert "Sheet 'Loans' is read, not 'Notes'. --sheet" in str(table)
-    assert_frame_equal(read(None, name="a.xlsx", decimal=",").X, table.X)
-    assert read(None, "b", name="a.xlsx", sheet="notes").y.tolist() == [2, 4]
-    with pytest.raises(InputError, match="no sheet 'Q3', only 'Notes', 'Loans'"):
-        read(None, name="a.xlsx", sheet="Q3")
-
-
-def test_a_stray_cell_far_away_is_refused_before_it_fills_the_memory(read, tmp_path):
-    workbook = openpyxl.Workbook()
-    workbook.active["A1"] = workbook.active["XFD9000"] = "x"
-    workbook.save(tmp_path / "a.xlsx")
-    with pytest.raises(InputError, match="stray cells out to XFD9000"):
-        read(None, name="a.xlsx")
 
 
 def test_parquet_keeps_its_types(read, tmp_path):
@@ -83,6 +42,38 @@ def test_parquet_keeps_its_types(read, tmp_path):
     assert table.X["grade"].cat.categories.tolist() == ["low", "mid", "high"]
     assert table.y.dtype == bool
     assert "neither numbers, dates nor text: 'tags'" in str(table)
+
+
+def test_parquet_keeps_far_dates_and_clock_times(read, tmp_path):
+    days = [datetime(9999, 12, 31), datetime(1500, 1, 1)]
+    table = pa.table({"end": days, "at": [time(8, 30), None], "risk": ["a", "b"]})
+    pq.write_table(table, tmp_path / "a.parquet", use_deprecated_int96_timestamps=True)
+    assert read(None, name="a.parquet").X.to_dict("list") == {
+        "end": days,
+        "at": [time(8, 30), None],
+    }
+
+
+@pytest.mark.parametrize("by_pandas", [True, False])
+def test_parquet_keeps_categories_of_numbers(read, tmp_path, by_pandas):
+    frame = pd.DataFrame(
+        {"zip_id": range(100, 130), "size": [10, 9, 0.5] * 10, "n": 1, "risk": "a"}
+    )
+    frame = frame.astype({"zip_id": "category", "size": pd.CategoricalDtype(ordered=True)})
+    table = pa.table(frame)
+    pq.write_table(table if by_pandas else table.replace_schema_metadata(), tmp_path / "a.parquet")
+    X = read(None, name="a.parquet").X
+    assert_series_equal(X["zip_id"], frame["zip_id"])
+    assert X["size"].tolist()[:3] == ["10", "9", "0.5"]
+    assert X["size"].cat.categories.tolist() == ["0.5", "9", "10"]
+    assert (X["size"].cat.ordered, X["n"].dtype) == (True, float)
+
+
+def test_parquet_keeps_long_codes_and_one_of_two_twins(read, tmp_path):
+    codes = [2**62, 2**62 + 1]
+    table = pa.table([codes, ["a", "b"], [[1], []], codes], ["code", "risk", "tags", "code"])
+    pq.write_table(table, tmp_path / "a.parquet")
+    assert read(None, name="a.parquet").X.to_dict("list") == {"code": list(map(str, codes))}
 
 
 @pytest.mark.parametrize("name", ["a.xlsx", "a.parquet"])

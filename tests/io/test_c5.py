@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fastcs import read_table
+from fastcs import CostTreeClassifier, read_table
 from fastcs.core.errors import InputError
 from fastcs.data.schema import Column
 from fastcs.io.readers import c5_grammar
@@ -60,6 +60,22 @@ def test_the_whole_grammar(read_c5, name):
     assert (table.costs.loc["bad", "good"], table.costs.loc["good", "bad"]) == (5, 1)
 
 
+@pytest.mark.parametrize(
+    ("kind", "value"),
+    [
+        *[(kind, "1") for kind in ("1, 2", "[ordered] 1, 2", "discrete 5", "continuous")],
+        *[("date", "2024/01/31"), ("time", "08:30:00")],
+    ],
+)
+def test_not_applicable_is_not_missing(read_c5, kind, value):
+    data = f"N/A, b\n?, a\n{value}, a\n{value}, a\n" * 9
+    table = read_c5(names=f"a, b.\nx: {kind}.\n", data=data, test="N/A, b\n?, a\n")
+    model = CostTreeClassifier().fit(table.X, table.y)
+    assert model.predict(table.X).tolist() == table.y.tolist()
+    assert model.predict(table.test.X).tolist() == ["b", "a"]
+    assert table.X.iloc[1].isna()["x"]
+
+
 def test_a_list_of_classes_adds_a_last_field(read_c5):
     table = read_c5(names="1, 0.\nclass: a, b.\n", data="a,1.\nb,0.|7\n", costs="0, 1: 3.5.")
     assert (table.y.name, table.y.tolist()) == ("class_", [1, 0])
@@ -73,7 +89,7 @@ def test_a_list_of_classes_adds_a_last_field(read_c5):
         ({"test": DATA.replace("low", "top")}, "a.test, line 1: 'top' .* not among the declared"),
         ({"data": DATA.replace("3.5, ", "")}, "a.data, line 1: 6 values, but .* declares 7"),
         ({"names": NAMES + "double := spare * 2.\n"}, "a.names, line 13: .* formula"),
-        ({"names": NAMES.replace("label", "time")}, "line 4: 'ref' has the type 'time'"),
+        ({"names": NAMES.replace("label", "real")}, "line 4: 'ref' has the type 'real'"),
         ({"names": NAMES.replace("ref", "grade")}, "line 8: .* declared twice"),
         ({"names": NAMES.replace("risk.", "danger.")}, "line 2: the target 'danger'"),
         ({"names": NAMES.replace("mid", "low")}, "line 8: the value 'low' is listed twice"),

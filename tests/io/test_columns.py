@@ -1,3 +1,5 @@
+from datetime import time
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -26,6 +28,9 @@ NAN = np.nan
         (["−4", "5-", "１２"], [-4, -5, 12]),
         (["00202", "NULL", "None", "."], [202, NAN, NAN, NAN]),
         (["", "?", "NA"], [NAN] * 3),
+        (["1", "-inf", "Inf", "+Infinity"] * 9, [1, -np.inf, np.inf, np.inf] * 9),
+        (["1.234,5", "-INF"], [1234.5, -np.inf]),
+        (["1700000000000000000", "1800000000000000001"], [1.7e18, 1.8e18]),
     ],
 )
 def test_numbers(column, cells, expected):
@@ -68,8 +73,6 @@ def test_between_tabs_that_is_a_guess_unless_another_number_shows_it(read):
         (["1", "2", "3", "4", "1O"], "line 6: '1O' in column 'x' is not a number.*--categorical"),
         ([*map(str, range(0, 33, 3)), *["unknown"] * 9], "'unknown'.*--missing"),
         (["1.5", "2,5", "3.5"], "line 3: '2,5' .* another decimal mark than '1.5'"),
-        (["1", "-inf"], "line 3: '-inf' .* is infinite"),
-        (["1", "1e999"], "is infinite"),
         (["5%", "6"], "line 3: '6' .* another unit"),
         (["$5", "€6"], "line 3: '€6' .* another unit"),
         (["01/02/2024", "03/04/2024"], "line 2: '01/02/2024' .* --dates day-first"),
@@ -111,6 +114,15 @@ def test_dates(column, cell, expected):
     assert column([cell, "NA"]).tolist() == [pd.Timestamp(expected), pd.NaT]
 
 
+def test_clock_times_are_a_feature_however_many_differ(column):
+    times = [time(hour, minute) for hour in range(24) for minute in (0, 35)]
+    assert column([f"{t:%H:%M}" for t in times]).tolist() == times
+    assert column([f"{t:%I:%M %p}" for t in times]).tolist() == times
+    assert column(["8:30:15.5", "NA"]).tolist() == [time(8, 30, 15, 500_000), None]
+    with pytest.raises(InputError, match="'noon' in column 'x' is not a clock time"):
+        column([*(f"{t:%H:%M}" for t in times), "noon"])
+
+
 def test_the_order_of_day_and_month_comes_from_the_flag_or_another_column(read, column):
     assert column(["01/02/2024"], dates="day-first")[0].month == 2
     assert column(["01/02/2024"], dates="month-first")[0].month == 1
@@ -124,6 +136,8 @@ def test_the_order_of_day_and_month_comes_from_the_flag_or_another_column(read, 
         ["1 year", "2 years", "10+ years"],
         ["1.2.10", "1.3.11"],
         ["10-20", "20-30"],
+        ["1:10", "1:100", "25:30"],
+        ["1234567890123456781", "1234567890123456782", "7"],
         ["None", "-", "some"],
         ["EU", "NA", "APAC"],
         ["AA", "Aa", "aa"],
@@ -203,3 +217,25 @@ def test_identifiers_are_left_out_and_can_be_kept(read):
     assert "identifier: 'column1', 'CustomerID', 'email'" in str(table)
     kept = read(None, numeric="customer_id", categorical="email", ignore="paid,branch_id").X
     assert list(kept) == ["CustomerID", "email", "price index"]
+
+
+WIDE_CELLS = [
+    *(["1", "2.5", "-3e2"], ["1.234", "5", ""], ["NA", "?", "-999"], ["007", "8", "9"]),
+    *(["a", "b", "1"], ["5%", "6%", ""], ["inf", "1", "2"], ["2024-01-02"] * 3),
+    [str(10**18 + i) for i in range(3)],
+]
+
+
+@pytest.mark.parametrize("mark", ".,")
+@pytest.mark.parametrize("options", [{}, {"missing": "-999.0", "categorical": 1}])
+def test_a_wide_file_is_read_as_a_narrow_one_is(read, monkeypatch, mark, options):
+    columns = {f"x{i}": cells for i, cells in enumerate([*WIDE_CELLS, ["0.5", "1", "2"]])}
+    content = pd.DataFrame(columns | {"risk": "a"}).to_csv(sep=";", index=False).replace(".", mark)
+    narrow = read(content, **options)
+    monkeypatch.setattr("fastcs.io.columns.features._MANY_COLUMNS", 1)
+    monkeypatch.setattr("fastcs.io.readers.delimited._WIDE", 1)
+    wide = read(content, **options)
+    pd.testing.assert_frame_equal(wide.X, narrow.X)
+    assert str(wide) == str(narrow)
+    with pytest.raises(InputError, match="--decimal"):
+        read("x;z;risk\n1.234;5;a\n6;7.000;a\n".replace(".", mark))

@@ -33,7 +33,7 @@ EXPECTED = pd.DataFrame(
         ),
     }
 )
-SPELLINGS = {
+VARIANTS = {
     "clean": CLEAN,
     "tabs": CLEAN.replace(",", "\t"),
     "bars": CLEAN.replace(",", "|"),
@@ -64,8 +64,8 @@ SPELLINGS = {
 }
 
 
-@pytest.mark.parametrize("content", SPELLINGS.values(), ids=SPELLINGS)
-def test_each_spelling_gives_the_clean_result(read, content):
+@pytest.mark.parametrize("content", VARIANTS.values(), ids=VARIANTS)
+def test_each_variant_gives_the_clean_result(read, content):
     table = read(content)
     assert_frame_equal(table.X, EXPECTED)
     assert table.y.tolist() == ["good", "bad"] * 2
@@ -143,6 +143,12 @@ def test_another_encoding_is_named(read, encoding):
         (CLEAN.replace("800,,", "800,"), {}, "line 3: 4 cells"),
         (CLEAN.replace("01,bad", '01,"bad'), {}, "line 3: a quote is not closed"),
         (CLEAN.replace("05,bad", '05,"bad'), {}, "line 5: a quote is not closed"),
+        (
+            CLEAN.replace("rate", '"rate').replace("new car", '"new car"'),
+            {},
+            "line 1: a quote is not",
+        ),
+        (CLEAN.replace("rate", "risk"), {}, "Columns 2, 5 .* all named 'risk'"),
         (CLEAN.replace("rate", "amount"), {}, "Columns 1, 2 .* all named 'amount'"),
         (CLEAN, {"target": "rsk"}, "'rsk' is no column.*'amount', 'rate'"),
         (CLEAN, {"target": 0}, "position from 1 to 5"),
@@ -153,7 +159,7 @@ def test_another_encoding_is_named(read, encoding):
         (CLEAN, {"separator": "::"}, "one character"),
         (CLEAN, {"header_line": 40}, "--header-line"),
         ("risk\na\nb\n", {}, "no column to learn from"),
-        (CLEAN, {"name": "loans.csv.gz"}, "compressed"),
+        (CLEAN, {"name": "loans.tar.gz"}, "compressed"),
         (None, {}, "There is no file"),
     ],
 )
@@ -179,7 +185,7 @@ def test_without_a_target_all_columns_are_features(read):
 @pytest.mark.parametrize(
     ("limit", "message"),
     [
-        ("formats.MAX_FILE_BYTES", "bytes in loans.csv"),
+        ("readers.compression.MAX_FILE_BYTES", "bytes in loans.csv"),
         ("readers.layout.MAX_COLUMNS", "5 columns in loans.csv"),
         ("source.MAX_ROWS", "4 rows in loans.csv"),
         ("source.MAX_FILE_CELLS", "20 cells in loans.csv"),
@@ -193,8 +199,43 @@ def test_limits(read, monkeypatch, limit, message):
         read(CLEAN)
 
 
-def test_a_file_without_line_ends_is_refused(read, monkeypatch):
-    monkeypatch.setattr(text, "CHUNK_CHARACTERS", 10)
+@pytest.mark.parametrize("end", ["", "\n", "\r\n"])
+@pytest.mark.parametrize("chunk", [16, 23, 60])
+def test_the_limit_on_a_line_is_exact(read, monkeypatch, end, chunk):
+    monkeypatch.setattr(text, "CHUNK_CHARACTERS", chunk)
     monkeypatch.setattr(text, "MAX_LINE_CHARACTERS", 100)
-    with pytest.raises(InputError, match="a line of more than the limit of 100"):
-        read("a," * 100)
+    assert len(read(f"x,risk\ny,a\n{'é' * 98},b{end}").X) == 2
+    with pytest.raises(InputError, match="line 3: a line of more than the limit of 100"):
+        read(f"x,risk\ny,a\n{'é' * 99},b{end}")
+
+
+@pytest.mark.parametrize("comment", ["", "# so that rows are split one by one\n"])
+def test_the_limit_on_a_cell_is_exact(read, comment):
+    def longest(cell):
+        return max(map(len, read(f'x,risk\n"y",a\n{comment}{cell},b\n').X["x"]))
+
+    assert longest(f'"{"é" * 131_072}"') == 131_072
+    assert longest("é" * 131_073) == 131_073
+    with pytest.raises(InputError, match="a cell is longer than 131,072"):
+        longest(f'"{"é" * 131_073}"')
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+@pytest.mark.parametrize("options", [{}, {"header_line": 2}])
+@pytest.mark.parametrize("header", ['"the\namount",risk', '"the\n\namount","risk\n"'])
+def test_a_header_with_line_breaks_is_one_record(read, header, options, end):
+    content = f"Loans\n{header}\n1,good\n2,bad\n{header}\n3,bad\n"
+    table = read(content.replace("\n", end), **options)
+    assert table.X.to_dict("list") == {"the amount": [1, 2, 3]}
+    assert table.y.tolist() == ["good", "bad", "bad"]
+    assert table.lines[0] == 3 + header.count("\n")
+
+
+def test_one_of_two_equal_columns_is_kept(read):
+    content = "x,risk,z,x,risk\n1,a,5,1,a\n2,b,6, 2,b\n"
+    table = read(content)
+    assert table.X.to_dict("list") == {"x": [1, 2], "z": [5, 6]}
+    assert "Columns 1, 4 of loans.csv have the same name, 'x', and values" in str(table)
+    assert list(read(content, ignore="x").X) == ["z"]
+    assert read(content, categorical="x").X["x"].dtype == "category"
+    assert read("x,risk,x,risk\n1,a,3,c\n2,b,4,d\n", ignore=[1, 2]).y.tolist() == ["c", "d"]

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 from unicodedata import normalize
 
@@ -14,7 +15,14 @@ import pyarrow.compute as pc
 from fastcs.core.errors import InputError, listing
 from fastcs.core.limits import MAX_CATEGORIES, MAX_CLASSES, check_limit
 from fastcs.data.schema import Column
-from fastcs.io.columns.cells import MISSING_WORDS, Cells, factorize, matches, per_cell
+from fastcs.io.columns.cells import (
+    MISSING_WORDS,
+    NOT_APPLICABLE,
+    Cells,
+    factorize,
+    matches,
+    per_cell,
+)
 from fastcs.io.names import fold
 from fastcs.io.source import counted
 from fastcs.kernels.common.arrays import Ints
@@ -26,6 +34,9 @@ def parse_categories(cells: Cells, *, verbatim: bool) -> pd.Categorical:
     """``verbatim`` keeps apart what differs in case, and takes no word for a missing value."""
     declared = cells.declared
     if declared and declared.categories:
+        is_apart = cells.source.has_not_applicable and NOT_APPLICABLE not in declared.categories
+        if is_apart and np.asarray(cells.not_applicable).any():
+            declared = replace(declared, categories=(NOT_APPLICABLE, *declared.categories))
         return _declared(cells, declared)
     found, codes = factorize(cells.text)
     check_limit(f"categories in {cells.name!r}", len(found), MAX_CATEGORIES, "--ignore the column.")
@@ -35,15 +46,13 @@ def parse_categories(cells: Cells, *, verbatim: bool) -> pd.Categorical:
         if {fold(text) for text in texts if text} <= {"true", "false"}:
             return _categorical([text and fold(text) == "true" for text in texts], codes)
         texts = _merge_variants(cells, texts, codes)
-    if declared and declared.kind == "ordered":  # Parquet keeps the order in its dictionary
-        order = (
-            pa.table([cells.values], ["x"])
-            .unify_dictionaries()[0]
-            .chunk(0)
-            .dictionary.cast(pa.string())
-        )
-        order = dict.fromkeys(pc.utf8_trim_whitespace(order).to_pylist())
-        return _declared(cells, Column(cells.name, "ordered", tuple(order)))
+    if declared and declared.kind == "ordered":
+        if pa.types.is_dictionary(cells.values.type):  # which keeps the order
+            order = pa.table([cells.values], ["x"]).unify_dictionaries()[0].chunk(0).dictionary
+            texts = pc.utf8_trim_whitespace(order.cast(pa.string())).to_pylist()
+        elif cells.stores_numbers:
+            texts.sort(key=float)
+        return _declared(cells, Column(cells.name, "ordered", tuple(dict.fromkeys(texts))))
     return _categorical(whole_numbers(texts), codes)
 
 
@@ -83,7 +92,7 @@ def _declared(cells: Cells, column: Column) -> pd.Categorical:
     # Two files of one data set may write an accent as one character and as two.
     places = {normalize("NFC", text): i for i, text in enumerate(texts)}
     places |= {text: i for i, text in enumerate(texts)}
-    places.setdefault("N/A", -1)  # C5.0's "does not apply"
+    places.setdefault(NOT_APPLICABLE, -1)
     found, codes = factorize(cells.text)
     found_at = [places.get(text, places.get(normalize("NFC", text))) for text in found.to_pylist()]
     if None in found_at:

@@ -1,15 +1,16 @@
 """One column's raw cells, and what the parsers of numbers, dates and categories share."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastcs.core.errors import InputError
+from fastcs.core.errors import InputError, listing
 from fastcs.io.names import default_name
 from fastcs.io.source import Block, Format, Mask, Source, excerpt, mask_of
 from fastcs.kernels.common.arrays import Ints
@@ -23,6 +24,8 @@ MISSING_WORDS = (
     *("NA", "N/A", "n/a", "NaN", "nan", "NaT", "NULL", "null", "<NA>", "\\N"),
     *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"),
 )
+NOT_APPLICABLE = "N/A"  # in C5.0's files
+NOT_APPLICABLE_SUFFIX = " is N/A"  # of the feature that tells it from a missing number
 _NO_QUANTITY = (
     *MISSING_WORDS,
     *("na", "Na", "N/a", "n.a.", "N.A.", "NAN", "Null", "None", "none", "-", "--", "–", "—", "."),
@@ -81,7 +84,14 @@ class Cells:
 
     @cached_property
     def written(self) -> Any:
-        """Each cell as text, padding included."""
+        """Each cell as text, padding included. A code that has a label is that label."""
+        if labels := self.source.value_labels.get(self.name):
+            places = pc.index_in(self.values, pa.array(list(labels)).cast(self.values.type))
+            return pc.coalesce(pa.array(list(labels.values())).take(places), self._unlabelled)
+        return self._unlabelled
+
+    @property
+    def _unlabelled(self) -> Any:
         values = self.values
         if pa.types.is_floating(values.type):
             values = values.cast(pa.float64())
@@ -103,6 +113,10 @@ class Cells:
     def quantities(self) -> Any:
         """``text``, with null also for whatever people write in place of a number or a date."""
         return _null_at(self.text, _NO_QUANTITY)
+
+    @property
+    def not_applicable(self) -> pd.Categorical:
+        return pd.Categorical(mask_of(pc.equal(self.text, NOT_APPLICABLE)), [False, True])
 
     def error(self, rows: Mask, problem: str) -> InputError:
         """An error about the first of ``rows``, which ``problem`` goes on to describe."""
@@ -133,6 +147,20 @@ class Cells:
         if 2 * n_invalid < n_known:
             self.source.note(f"{self.name!r} mixes {noun}s and text, so it is read as text.")
         return False
+
+
+def check_twins(source: Source, block: Block, used: Collection[int]) -> None:
+    """Columns that share their name with one that is ``used`` must hold the same."""
+    for name, places in source.twins.items():
+        if any(i in used for i in places):
+            first, *others = (Cells(source, block, i).text.to_pylist() for i in places)
+            columns = f"Columns {listing(i + 1 for i in places)} of {source.path.name}"
+            if any(other != first for other in others):
+                raise InputError(
+                    f"{columns} are all named {name!r}, but differ. Rename them, or leave out all "
+                    "but one with --ignore and their positions."
+                )
+            source.note(f"{columns} have the same name, {name!r}, and values. One is kept.")
 
 
 def factorize(text: Any) -> tuple[Any, Ints]:

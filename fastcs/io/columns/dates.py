@@ -1,5 +1,8 @@
-"""Text cells as dates and times, in UTC where they give an offset."""
+"""Text cells as dates, in UTC where they give an offset, and as clock times."""
 
+import re
+from contextlib import suppress
+from datetime import datetime, time, timedelta
 from typing import Any
 
 import numpy as np
@@ -18,6 +21,10 @@ _MONTHS = "january february march april may june july august september october n
 _DAY = r"(\d\d?)(?:st|nd|rd|th)?"
 _END = r"($|[ t,])"
 _SHAPE = r"\d[-/. ,]+\w+[-/. ,]+\d|\pL{3}\.? \d\w*,? \d|^\d{8}$"
+_ORDERS = ("day-first", "month-first")
+_DAY_NUMBER = r"^[1-7]\d{4}([.,]\d+)?$"  # 1927 to 2119
+_ZONE = r":\d\d(\.\d+)? ?([ap]m ?)?(z|utc|gmt|[-+]\d[\d:]*)$"
+_CLOCK = re.compile(r"([01]?\d|2[0-3])(:[0-5]\d(?::[0-5]\d(?:\.\d+)?)?)(?: ?([ap])\.?m\.?)?", re.I)
 _400_YEARS = np.timedelta64(146_097, "D")
 _NOT_A_TIME = np.datetime64("NaT", "us")
 
@@ -25,16 +32,71 @@ _NOT_A_TIME = np.datetime64("NaT", "us")
 def parse_dates(cells: Cells, *, required: bool) -> Dates | None:
     """The column's dates. None if it holds something else, unless they are ``required``."""
     if cells.stores_dates:
+        if getattr(cells.values.type, "tz", None):
+            cells.source.zoned.add(cells.name)
         return np.asarray(cells.values).astype("datetime64[us]")
     found, codes = factorize(cells.quantities)
-    if not required and 2 * matches(found, _SHAPE).sum() <= len(found):
+    declared = cells.source.date_formats.get(cells.name)
+    if declared and declared not in _ORDERS:
+        return _by_pattern(cells, declared, found, codes)
+    n_dates, is_day_number = matches(found, _SHAPE).sum(), matches(found, _DAY_NUMBER)
+    if is_day_number.any() and (required or 0 < n_dates == (~is_day_number).sum()):
+        raise cells.error(
+            per_cell(is_day_number, codes, False),
+            "is not a date, but may be a spreadsheet's number of a day. Format the whole column "
+            "as dates there.",
+        )
+    if not required and 2 * n_dates <= len(found):
         return None
     text = _year_first(found)
-    readings = {order: _parse(_reordered(text, order)) for order in ("day-first", "month-first")}
+    readings = {order: _parse(_reordered(text, order)) for order in _ORDERS}
     is_date = ~np.isnat(readings["day-first"]) | ~np.isnat(readings["month-first"])
     if not cells.holds("date", is_date, codes, required=required):
         return None
-    return per_cell(readings[_order(cells, readings, found, codes)], codes, _NOT_A_TIME)
+    dates = readings[_order(cells, readings, found, codes)]
+    if (has_zone := matches(text, _ZONE)).any():
+        cells.source.zoned.add(cells.name)
+        if not has_zone.all():
+            cells.source.note(f"Some times in {cells.name!r} lack a zone, and are read as UTC.")
+    return per_cell(dates, codes, _NOT_A_TIME)
+
+
+def are_day_numbers(cells: Cells) -> bool:
+    known = cells.quantities.drop_null()
+    return len(known) > 0 and bool(matches(known, _DAY_NUMBER).all())
+
+
+def _by_pattern(cells: Cells, pattern: str, found: Any, codes: Ints) -> Dates:
+    dates = np.full(len(found), _NOT_A_TIME)
+    for i, text in enumerate(found.to_pylist()):
+        with suppress(ValueError, OverflowError, re.error):
+            date = datetime.strptime(text, pattern)
+            dates[i] = date.replace(tzinfo=None) - (date.utcoffset() or timedelta())
+    cells.holds("date of the declared pattern", ~np.isnat(dates), codes, required=True)
+    if "%z" in pattern.lower():
+        cells.source.zoned.add(cells.name)
+    return per_cell(dates, codes, _NOT_A_TIME)
+
+
+def parse_times(cells: Cells, *, required: bool) -> NDArray[np.object_] | None:
+    """The column's clock times. None if it holds something else, unless they are ``required``."""
+    if not required and not matches(cells.quantities.drop_null()[:100], r"^\d\d?:").any():
+        return None
+    found, codes = factorize(cells.quantities)
+    is_time = matches(found, f"(?i)^{_CLOCK.pattern}$")
+    # Among many others, such as 25:30, they are more likely scores or ratios.
+    if not required and (not is_time.any() or matches(found, r"^\d+:\d")[~is_time].any()):
+        return None
+    if not cells.holds("clock time", is_time, codes, required=required):
+        return None
+    return per_cell(np.array(list(map(_clock_time, found.to_pylist())), object), codes, None)
+
+
+def _clock_time(text: str) -> time:
+    parts = _CLOCK.fullmatch(text)
+    assert parts
+    hours = int(parts[1]) % 12 + 12 * (parts[3].lower() == "p") if parts[3] else int(parts[1])
+    return time.fromisoformat(f"{hours:02}{parts[2]}")
 
 
 def _year_first(text: Any) -> Any:
@@ -87,11 +149,11 @@ def _parse(text: Any) -> Dates:
 def _order(cells: Cells, readings: dict[str, Dates], found: Any, codes: Ints) -> str:
     format_ = cells.source.date_format
     fails = {order: np.isnat(dates) for order, dates in readings.items()}
-    if format_.given:
-        if fails[format_.given].any():
-            invalid = per_cell(fails[format_.given], codes, False)
-            raise cells.error(invalid, f"is not a date that is written {format_.given}.")
-        return format_.given
+    if given := cells.source.date_formats.get(cells.name, format_.given):
+        if fails[given].any():
+            invalid = per_cell(fails[given], codes, False)
+            raise cells.error(invalid, f"is not a date that is written {given}.")
+        return given
     possible = [order for order in readings if not fails[order].any()]
     if not possible:
         rare, usual = sorted((per_cell(fail, codes, False) for fail in fails.values()), key=np.sum)

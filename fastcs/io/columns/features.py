@@ -1,23 +1,27 @@
 """Which of a file's columns are features, and the type of each."""
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastcs.core.errors import InputError, listing
+from fastcs.data.times import UTC_COLUMNS
 from fastcs.io.columns.categories import parse_categories
-from fastcs.io.columns.cells import Cells, matches, parse_each
-from fastcs.io.columns.dates import parse_dates
-from fastcs.io.columns.numbers import parse_numbers
-from fastcs.io.names import default_name, repeated
+from fastcs.io.columns.cells import NOT_APPLICABLE_SUFFIX, Cells, check_twins, matches, parse_each
+from fastcs.io.columns.dates import are_day_numbers, parse_dates, parse_times
+from fastcs.io.columns.numbers import are_long_codes, parse_numbers, plain_columns
+from fastcs.io.names import default_name
 from fastcs.io.source import Block, Source
 from fastcs.kernels.common.arrays import Floats
 
-_IDENTIFIER_WORDS = {"id", "uuid", "guid", "key", "no", "nr", "number", "index", "ref", "row"}
+_IDENTIFIER_WORDS = {"id", "uuid", "guid", "key", "no", "nr", "number", "index", "ref", "row", "#"}
+_MANY_COLUMNS, _FEW_ROWS = 500, 5_000  # such a file is quicker to parse as one column
+_WORD = re.compile(r"[^\W\d_]+|#")
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _FEWEST_ROWS = 20  # below this, values that are all different say nothing
 
 
@@ -27,7 +31,9 @@ def parse_features(source: Source, block: Block, target_at: int | None) -> pd.Da
     numeric = source.positions(options.numeric, "--numeric")
     if both := categorical & numeric:
         raise InputError(f"{source.names[min(both)]!r} is both --categorical and --numeric.")
-    skipped = source.positions(options.ignore, "--ignore") | {target_at}
+    target = None if target_at is None else source.names[target_at]
+    copies = {i for places in source.twins.values() for i in places[1:]}
+    skipped = source.ignored | copies | {target_at, *source.twins.get(target or "", ())}
     unused = {*source.unused, source.weight}
     positions = [
         i
@@ -36,13 +42,18 @@ def parse_features(source: Source, block: Block, target_at: int | None) -> pd.Da
         and (name not in unused or i in categorical | numeric)
         and not Cells(source, block, i).is_spare
     ]
-    _check_names_differ(source, [*positions, *([] if target_at is None else [target_at])])
+    check_twins(source, block, {*positions})
+    plain: dict[int, Floats] = {}
+    if len(positions) >= _MANY_COLUMNS and len(block.lines) < _FEW_ROWS and not source.stores_types:
+        plain = plain_columns(source, block, [i for i in positions if i not in categorical])
 
     def parse(i: int) -> Any:
         cells = Cells(source, block, i)
         if i in categorical:
             return parse_categories(cells, verbatim=True)
-        return parse_numbers(cells, required=True) if i in numeric else _infer(cells)
+        if i in numeric:
+            return parse_numbers(cells, required=True)
+        return _infer(cells, plain.get(i))
 
     columns = {
         source.names[i]: values for i, values in parse_each(source, parse, positions).items()
@@ -62,29 +73,63 @@ def parse_features(source: Source, block: Block, target_at: int | None) -> pd.Da
     if identifiers:
         source.note(note)
     kept = {name: values for name, values in columns.items() if values is not None}
-    return pd.DataFrame(kept, copy=True)  # Arrow's memory is read-only
+    if source.has_not_applicable:
+        kept |= _not_applicable(source, block, [i for i in positions if i not in categorical])
+    return frame_of(kept, source.zoned & kept.keys())
 
 
-def _check_names_differ(source: Source, positions: list[int]) -> None:
-    for name in repeated(source.names[i] for i in positions)[:1]:
-        places = [i + 1 for i in sorted(positions) if source.names[i] == name]
-        raise InputError(
-            f"Columns {listing(places)} of {source.path.name} are all named {name!r}. Rename "
-            "them, or leave out all but one with --ignore and their positions."
+def frame_of(columns: dict[str, Any], zoned: Iterable[str]) -> pd.DataFrame:
+    """The numbers go in as one array: pandas is slow to take many columns one by one."""
+    names = [
+        n
+        for n, values in columns.items()
+        if isinstance(values, np.ndarray) and values.dtype == float
+    ]
+    if len(names) < _MANY_COLUMNS:
+        frame = pd.DataFrame(columns, copy=True)  # Arrow's memory is read-only
+    else:
+        numbers = pd.DataFrame(
+            np.array([columns[name] for name in names]).T, None, names, copy=False
         )
+        others = pd.DataFrame(
+            {name: columns[name] for name in columns.keys() - names}, numbers.index
+        )
+        frame = pd.concat([numbers, others], axis=1)[list(columns)]
+    if names := sorted(zoned):
+        frame.attrs[UTC_COLUMNS] = names
+    return frame
 
 
-def _infer(cells: Cells) -> Any:
-    """The values of a column, or None if it looks like an identifier."""
+def _not_applicable(source: Source, block: Block, positions: list[int]) -> dict[str, Any]:
+    """A number or a date has only one way to be absent, so N/A needs a column of its own."""
+    columns = {}
+    for cells in (Cells(source, block, i) for i in positions):
+        is_quantity = cells.declared and not cells.declared.has_categories
+        if is_quantity and np.asarray(cells.not_applicable).any():
+            columns[cells.name + NOT_APPLICABLE_SUFFIX] = cells.not_applicable
+    if columns:
+        source.note(f"Added, to tell N/A from a missing value: {listing(columns)}.")
+    return columns
+
+
+def _infer(cells: Cells, plain: Floats | None) -> Any:
+    """The values of a column, or None if it looks like an identifier. ``plain`` is parsed."""
     source, declared = cells.source, cells.declared
-    is_listed = bool(declared and declared.categories) or pa.types.is_dictionary(cells.values.type)
+    is_listed = declared is not None and bool(declared.categories or source.stores_types)
     may_identify = source.may_hold_identifiers and not is_listed
     if may_identify and _is_named_identifier(cells):
         return None
     kind = "date" if cells.stores_dates else declared.kind if declared else None
     if kind == "number" or (kind is None and not _are_stored_codes(cells)):
+        if plain is not None:
+            return None if may_identify and _counts_rows(cells, plain) else plain
         numbers = parse_numbers(cells, required=kind == "number")
-        if numbers is not None:
+        if numbers is not None and are_long_codes(cells, numbers):
+            source.note(
+                f"{cells.name!r} has whole numbers that are too long to stay apart as numbers, so "
+                "it is read as codes. --numeric overrides this."
+            )
+        elif numbers is not None:
             if may_identify and _counts_rows(cells, numbers):
                 return None
             if kind is None and _has_leading_zeros(cells):
@@ -92,9 +137,16 @@ def _infer(cells: Cells) -> Any:
                     f"{cells.name!r} has leading zeros and is read as numbers. "
                     "If they are codes, name it with --categorical."
                 )
+            if kind is None and "date" in _words(cells.name) and are_day_numbers(cells):
+                source.note(
+                    f"{cells.name!r} is read as numbers. If they are a spreadsheet's numbers of "
+                    "days, format the column as dates there."
+                )
             return numbers
     if kind in (None, "date") and (dates := parse_dates(cells, required=bool(kind))) is not None:
         return dates
+    if kind in (None, "time") and (times := parse_times(cells, required=bool(kind))) is not None:
+        return times
     n_known, n_distinct = _variety(cells)
     if may_identify and n_known >= _FEWEST_ROWS and n_distinct >= 0.9 * n_known:
         return None
@@ -114,12 +166,14 @@ def _are_stored_codes(cells: Cells) -> bool:
     return cells.source.stores_types and _has_leading_zeros(cells)
 
 
+def _words(name: str) -> list[str]:
+    return _WORD.findall(_HUMP.sub(" ", name).lower())
+
+
 def _is_named_identifier(cells: Cells) -> bool:
     """Named like loan_id, LoanID or 'Unnamed: 0', with few values that repeat and no fractions."""
-    words = re.findall(r"[^\W\d_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", cells.name).lower())
-    if not words or (
-        words[0] not in ("id", "unnamed") and words[-1] not in {*_IDENTIFIER_WORDS, "#"}
-    ):
+    words = _words(cells.name)
+    if not words or (words[0] not in ("id", "unnamed") and words[-1] not in _IDENTIFIER_WORDS):
         return False
     n_known, n_distinct = _variety(cells)
     share = 0.5 if "id" in words and n_known >= _FEWEST_ROWS else 0.98
@@ -130,12 +184,15 @@ def _is_named_identifier(cells: Cells) -> bool:
 def _counts_rows(cells: Cells, numbers: Floats) -> bool:
     """Row numbers; or whole numbers, all different, in a first column that has no name."""
     is_unnamed_first = cells.name == default_name(0) and cells.position == 0
-    if (
-        len(numbers) < (_FEWEST_ROWS if cells.position == 0 else 100)
-        or (numbers[:100] % 1 != 0).any()
+    if len(numbers) < (_FEWEST_ROWS if cells.position == 0 else 100) or not _are_whole(
+        numbers[:100]
     ):
         return False
-    steps = np.diff(numbers)
+    steps = np.diff(np.where(np.isinf(numbers), np.nan, numbers))
     if (steps > 0).all() and (steps == 1).mean() > 0.8:
         return True
-    return is_unnamed_first and (numbers % 1 == 0).all() and len(np.unique(numbers)) == len(numbers)
+    return is_unnamed_first and _are_whole(numbers) and len(np.unique(numbers)) == len(numbers)
+
+
+def _are_whole(numbers: Floats) -> bool:
+    return bool((np.isfinite(numbers) & (np.floor(numbers) == numbers)).all())

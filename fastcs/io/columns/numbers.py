@@ -1,6 +1,7 @@
 """Text cells as numbers: either decimal mark, grouped thousands, currencies and percentages."""
 
 from contextlib import suppress
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import pyarrow.compute as pc
 
 from fastcs.core.errors import listing
 from fastcs.io.columns.cells import Cells, factorize, matches, per_cell
-from fastcs.io.source import Mask, excerpt
+from fastcs.io.source import BLOCK_CELLS, Block, Mask, Source, excerpt, mask_of
 from fastcs.kernels.common.arrays import Floats, Ints
 
 _EXPONENT = r"(?:[eE][-+]?\d+)?"
@@ -41,12 +42,57 @@ def parse_numbers(cells: Cells, *, required: bool) -> Floats | None:
             values = _formatted(cells, required)
     if values is None:
         return None
-    for mark in cells.source.options.missing:
+    if cells.source.value_labels.get(cells.name):  # or --missing may name a code's label
+        values = np.where(mask_of(cells.text.is_valid()), values, np.nan)
+    return _without_marks(cells.source, values)
+
+
+def _without_marks(source: Source, values: Floats) -> Floats:
+    for mark in source.options.missing:
         with suppress(ValueError):  # so that -999 stands for -999.0 too
             values = np.where(values == float(mark), np.nan, values)
-    if (infinite := np.isinf(values)).any():
-        raise cells.error(infinite, "is infinite. Correct it, or name it with --missing.")
     return values
+
+
+def plain_columns(source: Source, block: Block, positions: list[int]) -> dict[int, Floats]:
+    """The fast path for a wide file, where a call per column costs more than its cells do.
+
+    Of ``positions``, those that hold only short numbers as programs write them, parsed as one.
+    """
+    n_rows, found = len(block.lines), dict[int, Floats]()
+    positions = [i for i in positions if block.columns[i].type == pa.string()]
+    step = BLOCK_CELLS // n_rows
+    for part in (positions[at : at + step] for at in range(0, len(positions), step)):
+        pieces = [piece for i in part for piece in _pieces(block.columns[i])]
+        cells = Cells(source, block, part[0])
+        cells.values, cells.declared = pa.concat_arrays(pieces), None
+        text = cells.quantities
+        mark = source.number_format.given or ("," if _contains(text[::n_rows], ",") else ".")
+        short = rf"^-?(0|[1-9]\d{{0,14}})([{mark}]\d+)?{_EXPONENT}$"
+        fits = np.asarray(pc.match_substring_regex(text, short).fill_null(True))
+        is_plain = np.asarray(fits.reshape(-1, n_rows).all(axis=1))
+        text = text.filter(is_plain.repeat(n_rows))
+        values = _without_marks(source, _cast(text, mark)).reshape(-1, n_rows)
+        if not source.number_format.given and _contains(text, mark):
+            if _may_group(text, mark):
+                continue
+            source.number_format.seen.add(mark)
+        found |= dict(zip(compress(part, is_plain), values, strict=True))
+    return found
+
+
+def _pieces(values: Any) -> list[Any]:
+    return values.chunks if isinstance(values, pa.ChunkedArray) else [values]
+
+
+def are_long_codes(cells: Cells, numbers: Floats) -> bool:
+    """Whether whole numbers that differ, such as those of accounts, have become one float."""
+    is_long = np.abs(numbers) >= 2.0**53
+    if not is_long.any() or pa.types.is_floating(cells.values.type):
+        return False
+    texts = pc.replace_substring_regex(cells.text.filter(is_long), r"^\+|[.,]0*$", "")
+    is_whole = matches(texts, r"^-?[\d ]+$")
+    return pc.count_distinct(texts.filter(is_whole)).as_py() > len(set(numbers[is_long][is_whole]))
 
 
 def _stored(values: Any) -> Floats:
@@ -60,7 +106,7 @@ def _stored(values: Any) -> Floats:
 def _plain(cells: Cells) -> Floats | None:
     """The fast path, for numbers as programs write them."""
     text, decimal = cells.quantities, cells.source.number_format
-    mark, other = (",", ".") if _contains(text[:_SAMPLE], ",") else (".", ",")
+    mark = "," if _contains(text[:_SAMPLE], ",") else "."
     if mark == "," and _contains(text, "."):
         return None
     try:
@@ -70,12 +116,16 @@ def _plain(cells: Cells) -> Floats | None:
         return None
     if decimal.given == mark or not _contains(text, mark):
         return values
-    if decimal.given or all(
-        matches(part.drop_null(), _GRAMMARS[other]).all() for part in (text[:_SAMPLE], text)
-    ):
-        return None  # these marks may group thousands
+    if decimal.given or _may_group(text, mark):
+        return None
     decimal.seen.add(mark)
     return values
+
+
+def _may_group(text: Any, mark: str) -> bool:
+    """Whether each ``mark`` could as well group thousands."""
+    grammar = _GRAMMARS["," if mark == "." else "."]
+    return all(matches(part.drop_null(), grammar).all() for part in (text[:_SAMPLE], text))
 
 
 def _contains(text: Any, part: str) -> bool:

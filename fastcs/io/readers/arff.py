@@ -23,13 +23,16 @@ _SPARSE_VALUE = re.compile(rf"""\s*+(\d{{1,9}})\s++({_QUOTED}|[^,'"][^,]*+)\s*+(
 _BEFORE_COMMENT = re.compile(rf"(?:{_QUOTED}|[^%]|(?<=[^\s,'\"}}])%(?=\s*(?:[,}}]|$)))*+")
 _ATTRIBUTE = re.compile(rf"({_QUOTED}|[^\s{{]++)\s*+(.+)")
 _ROW_WEIGHT = re.compile(r"(?<=[^,\s])[,\s]++\{([^{},]*+)\}$")
+_USUAL_TIME = r"(( |'T')[Hh]+:mm.*)?"
+_JAVA_FIELDS = {"y": "%Y", "yy": "%y", "M": "%m", "MMM": "%b", "MMMM": "%B", "d": "%d", "D": "%j"}
+_JAVA_FIELDS |= {"E": "%a", "EEEE": "%A", "H": "%H", "h": "%I", "m": "%M", "s": "%S", "S": "%f"}
+_JAVA_FIELDS |= {"a": "%p", "z": "%Z", "Z": "%z", "X": "%z"}
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 _PLAIN = r"""(?:'[^'"\\,%{}\n]*'|[^'"\\,%{}\n]*)"""  # its quotes, if any, can simply go
 
 
-def is_arff(path: Path, options: Options) -> bool:
+def is_arff(first: Chunk) -> bool:
     """For ``.dat``, which is KEEL's suffix and many other programs' too."""
-    first = next(chunks(path, options.encoding), Chunk("", 1))
     return bool(re.search(r"^[ \t]*@(relation|attribute)\s", first.text, re.I | re.M))
 
 
@@ -77,15 +80,17 @@ def _declare_attribute(source: Source, text: str) -> None:
     if name in source.declared:
         raise InputError(f"the attribute {name!r} is declared twice.")
     if kind.startswith("{") and kind.endswith("}"):
-        values = dict.fromkeys(value.strip() for value in _values(kind[1:-1]))
+        values = dict.fromkeys(value.strip() for value in _levels(kind[1:-1]))
         column = Column(name, "category", tuple(filter(None, values)))
     elif re.fullmatch(r"(numeric|real|integer)\s*([\[(].*)?", kind, re.I):  # KEEL adds a range
         column = Column(name)
     elif kind.lower() == "string":
         column = Column(name, "category")
     elif re.match(r"date\b", kind, re.I):
-        column = Column(name, "date")
-        source.dates = _date_order(name, kind[4:].strip(" \t'\"")) or source.dates
+        pattern = _unquoted(kind[4:].strip())
+        column = Column(name, "time" if re.fullmatch("H+:mm(:ss)?", pattern) else "date")
+        if column.kind == "date" and (format_ := _date_format(name, pattern)):
+            source.date_formats[name] = format_
     else:
         raise InputError(
             f"the attribute {name!r} has the type {excerpt(kind)}. fastcs reads numeric, "
@@ -96,16 +101,32 @@ def _declare_attribute(source: Source, text: str) -> None:
     check_limit("attributes", len(source.names), MAX_COLUMNS, "Select attributes first.")
 
 
-def _date_order(name: str, pattern: str) -> str | None:
-    """What a Java date pattern says of day and month. None where the year comes first."""
-    if not pattern or re.match(r"yyyy\W*M+\W*d", pattern):
+def _levels(text: str) -> list[str]:
+    """Between commas; or, as Weka reads them too, between spaces."""
+    with suppress(InputError):
+        if len(values := _values(text)) > 1:
+            return values
+    return _words(text) or _values(text)
+
+
+def _date_format(name: str, pattern: str) -> str | None:
+    """For a Java pattern: the order of day and month, or else a format for strptime."""
+    if not pattern or re.fullmatch(rf"yyyy[-/.]M+[-/.]d+{_USUAL_TIME}", pattern):
         return None
-    if found := re.match(r"(?:E+\W+)?(d+\W+M+|M+\W+d+)\W+y", pattern):
-        return "day-first" if found[1][0] == "d" else "month-first"
-    raise InputError(
-        f"the attribute {name!r} has the date pattern {excerpt(pattern)}. fastcs reads yyyy-MM-dd, "
-        "dd/MM/yyyy, MM/dd/yyyy and the like. Declare it as string to read it as categories."
-    )
+    if found := re.fullmatch(rf"(d+([-/.])M+|M+([-/.])d+)[-/.]y+{_USUAL_TIME}", pattern):
+        return "day-first" if found[2] else "month-first"
+
+    def code(field: re.Match[str]) -> str:
+        if field[0][0] in "'%":
+            return (field[0].strip("'") or "'").replace("%", "%%")
+        if (found := _JAVA_FIELDS.get(field[0][:4], _JAVA_FIELDS.get(field[0][0]))) is None:
+            raise InputError(
+                f"the attribute {name!r} has {field[0]!r} in its date pattern {excerpt(pattern)}, "
+                "which fastcs does not read. Declare it as string to read it as categories."
+            )
+        return found
+
+    return re.sub(r"'[^']*'|%|([A-Za-z])\1*", code, pattern)
 
 
 def _unquoted(value: str) -> str:
@@ -123,6 +144,13 @@ def _values(text: str) -> list[str]:
             return values
         at = found.end()
     raise InputError(f"a quote is not closed, or a comma is missing, in {excerpt(text[at:])}.")
+
+
+def _words(text: str) -> list[str]:
+    """As Weka splits a line: at commas, tabs and spaces. Empty if a quote is not closed."""
+    words = _WORD.findall(text)
+    is_closed = all(word[0] not in "'\"" or re.fullmatch(_QUOTED, word) for word in words)
+    return list(map(_unquoted, words)) if is_closed else []
 
 
 def _with_rows(source: Source, text: Iterator[Chunk]) -> Source:
@@ -181,10 +209,8 @@ def _dense_values(line: str, width: int) -> list[str]:
     with suppress(InputError):
         if len(values := _values(line)) == width:
             return values
-    words = _WORD.findall(line)
-    is_closed = all(word[0] not in "'\"" or re.fullmatch(_QUOTED, word) for word in words)
-    if len(words) == width and is_closed:
-        return list(map(_unquoted, words))
+    if len(words := _words(line)) == width:
+        return words
     raise InputError(
         f"{counted(len(_values(line)), 'value')} for {counted(width, 'attribute')}. "
         "Values stand between commas, and ? is a missing one."

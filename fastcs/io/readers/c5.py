@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from fastcs.core.errors import InputError, listing
 from fastcs.io.readers import c5_grammar
+from fastcs.io.readers.compression import OPENERS, check_size, format_suffix, is_compressed
 from fastcs.io.readers.delimited import open_delimited
 from fastcs.io.readers.text import Chunk, SplitRow, blocks_of, chunks, regular_block
 from fastcs.io.source import Block, Options, Source, counted
@@ -17,9 +18,10 @@ Parsed = TypeVar("Parsed")
 
 
 def sibling(path: Path, suffix: str) -> Path | None:
-    """The file of the same stem with ``suffix``, in either case, if there is one."""
-    candidates = (path.with_suffix(spelling) for spelling in (suffix, suffix.upper()))
-    return next((candidate for candidate in candidates if candidate.is_file()), None)
+    """The file of the same stem with ``suffix``, in either case and perhaps compressed."""
+    plain = path.with_suffix("") if is_compressed(path) else path
+    endings = [case + packing for packing in ("", *OPENERS) for case in (suffix, suffix.upper())]
+    return next(filter(Path.is_file, map(plain.with_suffix, endings)), None)
 
 
 def open_c5(path: Path, options: Options) -> Source:
@@ -36,9 +38,10 @@ def open_c5(path: Path, options: Options) -> Source:
     source = Source(path, f"C5.0, by {names_path.name}", list(names.columns), blocks)
     source.declared, source.target, source.unused = names.columns, names.target, names.unused
     source.may_hold_identifiers = False  # its owner declares those as label or ignore
+    source.has_not_applicable = True
     weight = names.columns.get(c5_grammar.CASE_WEIGHT)
     source.weight = weight.name if weight and weight.kind == "number" else None
-    source.test = sibling(path, ".test") if path.suffix.lower() == ".data" else None
+    source.test = sibling(path, ".test") if format_suffix(path) == ".data" else None
     if costs_path := sibling(path, ".costs"):
         source.costs = parse_file(costs_path, options, c5_grammar.parse_costs)
         if not source.costs:
@@ -54,6 +57,7 @@ def open_c5(path: Path, options: Options) -> Source:
 
 
 def parse_file(path: Path, options: Options, parse: Callable[[str], Parsed]) -> Parsed:
+    check_size(path)
     text = "".join(chunk.text for chunk in chunks(path, options.encoding))
     try:
         return parse(text)

@@ -109,7 +109,8 @@ def parse_names(text: str) -> Names:
         names.target = "class"
         while names.target in names.columns:
             names.target += "_"
-        names.columns[names.target] = Column(names.target, "category", _distinct(first.items))
+        with about(f"line {first.line}"):
+            names.columns[names.target] = Column(names.target, "category", _distinct(first.items))
     elif first.items[0] in names.columns:
         names.target = first.items[0]
     else:
@@ -152,11 +153,13 @@ def _column(name: str, items: list[str]) -> Column:
         return Column(name)
     if kind in ("date", "timestamp"):
         return Column(name, "date")
+    if kind == "time":
+        return Column(name, "time")
     if kind in ("ignore", "label") or re.fullmatch(r"discrete \d+", kind):
         return Column(name, "category")
     raise InputError(
-        f"{name!r} has the type {excerpt(items[0])}. fastcs reads continuous, date, timestamp, "
-        "discrete N, ignore, label, and lists of two values or more."
+        f"{name!r} has the type {excerpt(items[0])}. fastcs reads continuous, date, time, "
+        "timestamp, discrete N, ignore, label, and lists of two values or more."
     )
 
 

@@ -2,11 +2,15 @@
 
 import csv
 import re
+import sys
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from fastcs.core.errors import InputError
 from fastcs.io.readers.layout import HEAD_ROWS, HeadRow, Layout, data_rows, find_layout, names_found
@@ -16,11 +20,14 @@ from fastcs.io.source import Block, Options, Source, counted, excerpt
 # The first wins a tie: commas and spaces also occur within numbers and text.
 _SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", " ": "space"}
 _NONE = "\0"  # for a file of one column; no text that gets this far holds it
+_ROW_NAMES = "row.names"
+_WIDE = 5_000  # with so many columns, Arrow's cost for each outweighs its speed
 _HEAD_CHARACTERS = 1_000_000
 
 
-def open_delimited(path: Path, options: Options) -> Source:
-    text = _from_line(chunks(path, options.encoding), options.header_line or 1)
+def open_delimited(path: Path, options: Options, text: Iterator[Chunk] | None = None) -> Source:
+    """``text`` is for a caller that has begun to read the file."""
+    text = _from_line(text or chunks(path, options.encoding), options.header_line or 1)
     first = next(text, Chunk("\n", 1))
     announced = re.match(r'"?sep=(.)"?\1*\n', first.text)  # a line that Excel obeys
     if announced:
@@ -30,16 +37,56 @@ def open_delimited(path: Path, options: Options) -> Source:
     else:
         separator = announced[1] if announced else _find_separator(first, options)
     notes: list[str] = []
-    layout = find_layout(path, _head(first, separator), options, notes)
+    head = _head(first, separator)
+    try:
+        layout = find_layout(path, head, options, notes)
+    except InputError:  # perhaps for this reason
+        _check_quotes(path, first, separator, head[-1].last_line if head else sys.maxsize)
+        raise
+    _check_quotes(path, first, separator, layout.first_line - 1 if layout.has_names else 0)
+    if has_row_names := _has_row_names(first, head, layout):
+        header, width = ["", *layout.header], len(layout.names) + 1
+        layout = Layout([_ROW_NAMES, *layout.names], header, layout.first_line, width)
+        if not (_opens_with_quote(first, layout) or head[-1].cells[0].isdigit()):
+            notes.append("Each row starts with a name that has no heading. It is left out.")
     body = _from_line(chain([first], text), layout.first_line)
     blocks = data_rows(_blocks(path, body, separator, layout, notes), layout, notes)
     word = _SEPARATORS.get(separator, repr(separator))
     form = "one column" if separator == _NONE else f"{word}-separated"
     source = Source(path, form, layout.names, blocks, notes, layout.has_names)
     source.form += "" if layout.has_names else ", no header"
+    source.unused = [_ROW_NAMES] * has_row_names
     source.usual_decimal = None if separator == ";" else "."
     source.may_group_with_points = separator in "\t|"
     return source
+
+
+def _check_quotes(path: Path, first: Chunk, separator: str, last_line: int) -> None:
+    """The head was split leniently. A stray quote in the header would swallow rows."""
+    top = Chunk(first.text.removesuffix(first.from_line(last_line + 1).text), first.first_line)
+    try:
+        deque(_rows(top, iter([]), separator, strict=True), maxlen=0)
+    except csv.Error as error:
+        raise InputError(f"{path.name}, {error}") from None
+
+
+def _has_row_names(first: Chunk, head: list[HeadRow], layout: Layout) -> bool:
+    """Whether each row is one cell longer than the header, and opens as R's rows do."""
+    rows = [row.cells for row in head if row.line >= layout.first_line]
+    if not layout.has_names or {len(cells) for cells in rows} != {len(layout.names) + 1}:
+        return False
+    names = [cells[0] for cells in rows]
+    if not any(cells[-1] for cells in rows) or len(set(names) - {""}) < len(names):
+        return False
+    if _opens_with_quote(first, layout):
+        return True
+    # Other numbers are more likely amounts, cut in two at a decimal comma.
+    numbers = [int(name) for name in names if re.fullmatch(r"-?[0-9]{1,18}", name)]
+    return numbers == sorted(numbers) and numbers[:1] in ([], [0], [1])
+
+
+def _opens_with_quote(first: Chunk, layout: Layout) -> bool:
+    return first.from_line(layout.first_line).text.startswith('"')
 
 
 def _from_line(text: Iterator[Chunk], line: int) -> Iterator[Chunk]:
@@ -104,9 +151,10 @@ def _head(chunk: Chunk, separator: str) -> list[HeadRow]:
     size = 0
     with suppress(csv.Error):  # the wrong separator, or a fault that reading the rows will name
         for line, cells in _rows(chunk, iter([]), separator, strict=False):
-            if any(stripped := [cell.strip() for cell in cells]):
-                rows.append(HeadRow(line, stripped))
-                size += len(cells) + sum(map(len, cells))
+            if any(stripped := list(map(str.strip, cells))):
+                text = "".join(cells)
+                rows.append(HeadRow(line, line + text.count("\n"), stripped))
+                size += len(cells) + len(text)
             if len(rows) == HEAD_ROWS or (size > _HEAD_CHARACTERS and len(rows) > 4):
                 break
     return rows
@@ -136,12 +184,11 @@ def _blocks(
 ) -> Iterator[Block]:
     width, comments = len(layout.names), list[int]()
     for chunk in text:
-        if _suits_arrow(chunk.text, separator) and (
-            block := regular_block(chunk, width, separator, quote='"')
-        ):
+        if width < _WIDE and (block := _regular_block(chunk, width, separator)):
             yield block
             continue
-        rows = _rows(chunk, text, separator, strict=True)
+        parts = [chunk] if width < _WIDE else chain([chunk], text)
+        rows = (row for part in parts for row in _rows(part, text, separator, strict=True))
         try:
             yield from blocks_of(_table_rows(rows, layout, comments), width)
         except csv.Error as error:
@@ -150,12 +197,20 @@ def _blocks(
         notes.append(f"Left out: {counted(len(comments), 'comment line')}, starting with #.")
 
 
-def _suits_arrow(text: str, separator: str) -> bool:
-    """Arrow's parser takes a padded quote for text, and accepts one that the last line opens."""
+def _regular_block(chunk: Chunk, width: int, separator: str) -> Block | None:
+    """The fast path, where Arrow's parser reads quotes as the csv module does."""
+    text = chunk.text
+    if separator in (" ", _NONE) or not separator.isascii():
+        return None
     last_line = text[text.rstrip("\n").rfind("\n") + 1 :]
     pads_a_quote = ' "' in text and re.search(f'[\\n{re.escape(separator)}] +"', f"\n{text}")
-    is_plain = separator not in (" ", _NONE) and separator.isascii()
-    return is_plain and not (pads_a_quote or last_line.count('"') % 2)
+    if pads_a_quote or last_line.count('"') % 2:
+        return None
+    block = regular_block(chunk, width, separator, quote='"')
+    if block and '"' in text:
+        longest = pc.max(pc.utf8_length(pa.concat_arrays(block.columns))).as_py()
+        return block if longest <= csv.field_size_limit() else None
+    return block
 
 
 def _table_rows(

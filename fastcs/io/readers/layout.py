@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain, pairwise
+from itertools import chain, compress, filterfalse, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,20 +14,23 @@ import pyarrow.compute as pc
 from fastcs.core.errors import InputError, listing
 from fastcs.core.limits import MAX_COLUMNS, check_limit
 from fastcs.io.names import default_name, fold_name
+from fastcs.io.readers.compression import format_suffix
 from fastcs.io.source import Block, Mask, Options, counted, excerpt, mask_of
 
 HEAD_ROWS = 100  # the header is among this many first rows that are not empty
 _NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,/:-]*([eE][-+]?\d+)?")  # or a date
+_ABSENT = ("", "?", "NA")
 _TOTAL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
 
 
 class HeadRow(NamedTuple):
     line: int
+    last_line: int  # a quoted cell may hold line breaks
     cells: list[str]  # stripped
 
     @property
     def filled(self) -> set[int]:
-        return {i for i, cell in enumerate(self.cells) if cell}
+        return set(compress(range(len(self.cells)), self.cells))
 
     @property
     def n_words(self) -> int:
@@ -36,9 +39,13 @@ class HeadRow(NamedTuple):
 
 class Layout(NamedTuple):
     names: list[str]
-    has_names: bool
+    header: list[str]  # as it is written; empty if there is none
     first_line: int  # of the data
     least_cells: int  # that a row must have: separators after the last name are optional
+
+    @property
+    def has_names(self) -> bool:
+        return bool(self.header)
 
 
 def find_layout(path: Path, head: list[HeadRow], options: Options, notes: list[str]) -> Layout:
@@ -51,9 +58,9 @@ def find_layout(path: Path, head: list[HeadRow], options: Options, notes: list[s
     check_limit(f"columns in {path.name}", width, MAX_COLUMNS, "Select or combine columns first.")
     if options.header_line is not None:
         return _under(head[0])
-    at, has_header = _header_position(head, options), options.header
+    at, has_header = header_position(head, options), options.header
     if has_header and not options.numbers_may_be_names and _is_data(head, at, options):
-        if path.suffix.lower() not in (".data", ".test"):  # which have no header as a rule
+        if format_suffix(path) not in (".data", ".test"):  # which have no header as a rule
             raise InputError(
                 f"{path.name}, line {head[at].line}: {listing(head[at].cells, 4)} look like data, "
                 "not like column names. Pass --no-header and give the target by position, or "
@@ -71,13 +78,13 @@ def find_layout(path: Path, head: list[HeadRow], options: Options, notes: list[s
 
 def _under(header: HeadRow) -> Layout:
     names = [" ".join(cell.split()) or default_name(i) for i, cell in enumerate(header.cells)]
-    return Layout(names, True, header.line + 1, max(header.filled) + 1)
+    return Layout(names, header.cells, header.last_line + 1, max(header.filled) + 1)
 
 
 def _without_header(head: list[HeadRow], at: int) -> Layout:
     width = len(head[at].cells)
     used = max(max(row.filled) for row in head[at:]) + 1
-    return Layout([default_name(i) for i in range(width)], False, head[at].line, min(used, width))
+    return Layout([default_name(i) for i in range(width)], [], head[at].line, min(used, width))
 
 
 def _first_data_position(head: list[HeadRow]) -> int:
@@ -89,11 +96,11 @@ def _first_data_position(head: list[HeadRow]) -> int:
 
 def names_found(cells: list[str], options: Options) -> int:
     """How many of the names that the caller expects are among ``cells``."""
-    words = {fold_name(cell) for cell in set(cells) if not _NUMBER.fullmatch(cell)}
-    return len(words & options.folded_names) if words else 0
+    words = filterfalse(_NUMBER.fullmatch, set(cells)) if options.expected else ()
+    return len(options.folded_names.intersection(map(fold_name, words)))
 
 
-def _header_position(head: list[HeadRow], options: Options) -> int:
+def header_position(head: list[HeadRow], options: Options) -> int:
     """The row with the expected names, or else the first that spans the columns in use."""
     counts = Counter(i for row in head for i in row.filled)
     used = {i for i, count in counts.items() if 2 * count > len(head)} or set(counts)
@@ -102,7 +109,8 @@ def _header_position(head: list[HeadRow], options: Options) -> int:
     found = {i: names_found(head[i].cells, options) for i in near}
     found = {i: count for i, count in found.items() if i in wide or count > 1}
     if any(found.values()):
-        return max(found, key=lambda i: (found[i], head[i].n_words, len(head[i].filled)))
+        best = [i for i in found if found[i] == max(found.values())]
+        return max(best, key=lambda i: (head[i].n_words, len(head[i].filled)))
     # The first column may lack a name: pandas and R write their row names there.
     needed = used - {min(used)} or used
     spanning = next((i for i in wide if head[i].filled >= needed), wide[0])
@@ -117,7 +125,7 @@ def _is_data(head: list[HeadRow], at: int, options: Options) -> bool:
     if cells[:3] == ["0", "1", "2"] and cells[:-1] == [str(i) for i in range(len(cells) - 1)]:
         return False  # as pandas names columns
     columns = {
-        i: [row.cells[i] for row in below if i < len(row.cells) and row.cells[i]]
+        i: [row.cells[i] for row in below if i < len(row.cells) and row.cells[i] not in _ABSENT]
         for i in sorted(head[at].filled)[:200]
     }
     # A header that is repeated further down is no evidence.
@@ -129,7 +137,7 @@ def _is_data(head: list[HeadRow], at: int, options: Options) -> bool:
         i
         for i, column in columns.items()
         if 2 * sum(bool(_NUMBER.fullmatch(cell)) for cell in column) > len(column)
-        and cells[i] not in ("?", "NA")
+        and cells[i] not in _ABSENT
     ]
     if numeric:
         return all(_NUMBER.fullmatch(cells[i]) for i in numeric)
@@ -142,7 +150,7 @@ def data_rows(blocks: Iterator[Block], layout: Layout, notes: list[str]) -> Iter
     for block, following in pairwise(chain(blocks, [None])):
         assert block is not None
         empty = _rows_reading(block, [""] * len(layout.names))
-        copies = _rows_reading(block, layout.names[: layout.least_cells]) & layout.has_names
+        copies = _rows_reading(block, layout.header[: layout.least_cells]) & layout.has_names
         n_empty, n_copies = n_empty + empty.sum(), n_copies + copies.sum()
         block = block.where(~(empty | copies))
         if following is None:

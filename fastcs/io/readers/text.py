@@ -1,6 +1,7 @@
 """Text files as chunks of whole lines, and those as blocks of cells."""
 
 from collections.abc import Iterable, Iterator
+from io import TextIOWrapper
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from pyarrow import csv
 
 from fastcs.core.errors import InputError
 from fastcs.core.limits import MAX_LINE_CHARACTERS
+from fastcs.io.readers.compression import open_bytes
 from fastcs.io.source import BLOCK_CELLS, Block
 
 CHUNK_CHARACTERS = 4_000_000
@@ -38,9 +40,9 @@ def chunks(path: Path, encoding: str) -> Iterator[Chunk]:
     """The file, a few million characters at a time, whatever its line ends."""
     line = 1
     try:
-        with path.open(encoding=encoding) as stream:
+        with open_bytes(path) as content, TextIOWrapper(content, encoding) as stream:
             while text := stream.read(CHUNK_CHARACTERS):
-                rest = stream.readline(MAX_LINE_CHARACTERS)
+                rest = stream.readline(MAX_LINE_CHARACTERS + 1)
                 text = (text if line > 1 else text.removeprefix("\ufeff")) + rest
                 if (at := text.find("\0")) >= 0:
                     line += text.count("\n", 0, at)
@@ -48,12 +50,14 @@ def chunks(path: Path, encoding: str) -> Iterator[Chunk]:
                         f"{path.name}, line {line}: a NUL character, so the file is damaged or in "
                         f"another encoding. {_ENCODING_HINT}"
                     )
-                if len(rest) == MAX_LINE_CHARACTERS:
+                text += "" if text.endswith("\n") else "\n"
+                # Only the last line can be longer than a chunk.
+                if len(text) - text.rfind("\n", 0, -1) - 2 > MAX_LINE_CHARACTERS:
+                    line += text.count("\n") - 1
                     raise InputError(
-                        f"{path.name} has a line of more than the limit of "
+                        f"{path.name}, line {line}: a line of more than the limit of "
                         f"{MAX_LINE_CHARACTERS:,} characters."
                     )
-                text += "" if text.endswith("\n") else "\n"
                 yield Chunk(text, line)
                 line += text.count("\n")
     except UnicodeError:
