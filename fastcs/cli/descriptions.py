@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from fastcs.cli.monotone import direction_lines
 from fastcs.core.costs import labelled_costs
 from fastcs.report.tables.plain import aligned, matrix_lines
 from fastcs.report.text import shorten
@@ -16,6 +17,8 @@ def description(model: Any) -> list[str]:
     lines += matrix_lines("Costs", labelled_costs(model.cost_matrix_, model.classes_))
     if hasattr(model, "noise_rates_"):
         lines += ["", *matrix_lines("Label noise", model.noise_rates_, ".1%")]
+    if monotone := getattr(model, "monotone", None):
+        lines += ["", *direction_lines(monotone, model.schema_.names, model.classes_[-1])]
     return [*lines, "", *_column_lines(model)]
 
 

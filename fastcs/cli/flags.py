@@ -21,6 +21,14 @@ CsvOut = Annotated[
 Keep = Annotated[
     Repeated, Option(metavar="COLUMN", help="Copy this column, such as an id, to the output.")
 ]
+Monotone = Annotated[
+    Repeated,
+    Option(
+        metavar="COLUMN=up|down",
+        help="As this column rises, the second label in sorted order may only get likelier (up) "
+        "or less likely (down).",
+    ),
+]
 Seed = Annotated[int, Option(min=0, max=2**31 - 1, metavar="N", help="Settles every random draw.")]
 
 

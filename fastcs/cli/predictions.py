@@ -6,32 +6,40 @@ import numpy as np
 import pandas as pd
 
 from fastcs.core.costs import cheapest_decision
+from fastcs.export.explanations import reason_columns
 from fastcs.io.copies import Copier
 from fastcs.io.matching import Matcher
 from fastcs.io.source import Source
 from fastcs.learners.base import CostClassifier
+from fastcs.learners.explainable import ExplainableClassifier
 
 _MOST_PROBABILITIES = 1_000_000  # at a time: a model may have a thousand classes
 
 
 def predictions(
-    model: CostClassifier, source: Source, keep: Sequence[str]
+    model: CostClassifier, source: Source, keep: Sequence[str], n_reasons: int
 ) -> Iterator[pd.DataFrame]:
     """At least one frame, so that a file without rows still gets a header."""
     matcher = Matcher(source, model.schema_)
     names = ["prediction", *(f"p_{label}" for label in model.classes_), "expected_cost"]
-    copier = Copier(source, keep, taken=names)
-    step, is_empty = _MOST_PROBABILITIES // len(names), True
+    reasons = reason_columns(n_reasons)
+    copier = Copier(source, keep, taken=[*names, *reasons])
+    step, is_empty = _MOST_PROBABILITIES // (len(names) + n_reasons), True
     for block in source.blocks:
         if not len(block.lines):
             continue
         features, copies = matcher.frame(block), copier.frame(block)
         for start in range(0, len(features), step):
-            answers = _answers(model, features.iloc[start : start + step]).set_axis(names, axis=1)
-            yield answers.join(copies.iloc[start : start + step].reset_index(drop=True))
+            rows = features.iloc[start : start + step].reset_index(drop=True)
+            answers = _answers(model, rows).set_axis(names, axis=1)
+            answers = answers.join(copies.iloc[start : start + step].reset_index(drop=True))
+            if reasons:
+                assert isinstance(model, ExplainableClassifier)
+                answers = answers.join(model.reasons(rows, n_reasons))
+            yield answers
         is_empty = False
     if is_empty:
-        yield pd.DataFrame(columns=[*names, *copier.names])
+        yield pd.DataFrame(columns=[*names, *copier.names, *reasons])
     matcher.note_unseen()
 
 

@@ -1,5 +1,6 @@
 """Users' labels and row weights, checked and turned into class codes and relative weights."""
 
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import column_or_1d
 
-from fastcs.core.errors import InputError, listing
+from fastcs.core.errors import InputError, listing, plain
 from fastcs.core.frames import as_pandas, native_order
 from fastcs.core.limits import MAX_CLASSES, check_limit
 from fastcs.kernels.common.arrays import Floats, Ints
@@ -52,6 +53,16 @@ def encode_labels(y: ArrayLike, name: str = "y") -> tuple[Labels, Ints]:
     except TypeError:
         raise InputError(f"{name} mixes labels of several types: {listing(classes)}.") from None
     return classes[order], np.argsort(order).astype(np.int32)[codes]
+
+
+def class_code(classes: Labels, label: Hashable | None) -> int:
+    """The place of a user's ``label``. None stands for the second class, if there is one."""
+    if label is None:
+        return min(1, len(classes) - 1)
+    codes = {known: code for code, known in enumerate(classes)}
+    if not isinstance(label, Hashable) or label not in codes:
+        raise InputError(f"label is {plain(label)!r}, but the classes are {listing(classes, 30)}.")
+    return codes[label]
 
 
 def relative_weights(sample_weight: ArrayLike, n_rows: int) -> Floats:

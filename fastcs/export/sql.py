@@ -9,24 +9,29 @@ a product with one factor for each column on the way, so that a difference of ex
 sum of products, and nothing nests with the depth of the tree.
 """
 
-from collections.abc import Iterator
-from itertools import count
+from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from fastcs.data.schema import Schema
 from fastcs.export import sql_literals as literals
-from fastcs.export.sql_trees import TreeSql, chain, limited, weighted_sum
+from fastcs.export.sql_trees import (
+    LONGEST_REPETITION,
+    TreeSql,
+    chain,
+    chosen_class,
+    free_names,
+    is_priced_by_true_class,
+    limited,
+    subquery,
+    weighted_sum,
+)
 from fastcs.export.wording import TooLongError
 from fastcs.kernels.common.arrays import Floats
 from fastcs.kernels.common.model import LEAF
 from fastcs.kernels.common.prediction import TIE, DecisionRule
 from fastcs.learners.annotated_tree import AnnotatedTree
-
-# Comparing many classes repeats each one's sum. Past this length a subquery names the sums instead.
-# That is second best: DuckDB may then reorder rows, and a generated column cannot hold it.
-_LONGEST_REPETITION = 1_000_000
 
 
 class _Terms(NamedTuple):
@@ -43,16 +48,36 @@ class _Choice(NamedTuple):
     labels: list[str]
 
 
-def tree_sql(model: AnnotatedTree) -> str:
+def tree_sql(model: AnnotatedTree, probabilities: bool, label: Hashable | None) -> str:
     tree, labels = model.tree, [literals.label(label) for label in model.classes]
+    code = chosen_class(model.classes, probabilities, label)
+    if code is None:
+        answers = [labels[decision] for decision in model.decision]
+    else:
+        answers = list(map(literals.rough, model.probabilities[:, code]))
     if tree.column[0] == LEAF or len(labels) == 1:
-        return labels[model.decision[0]]
+        return answers[0]
     sql = TreeSql(model.schema, [tree])
     leaves, parts = sql.leaf_parts(tree)
-    weights, root = tree.value[leaves], tree.value[0]
+    weights, prior = tree.value[leaves], tree.value[0] / tree.value[0].sum()
     terms = _Terms(parts, weights / weights.sum(axis=1, keepdims=True), weights.sum(axis=1))
-    blend = _blend(terms, _Choice(model.rule, root / root.sum(), labels), model.schema)
-    return sql.case(tree, [labels[code] for code in model.decision], blend)
+    if code is None:
+        blend = _blend(terms, _Choice(model.rule, prior, labels), model.schema)
+    else:
+        blend = [f"ELSE {_probability(terms, prior, model.distortion, code)}"]
+    return sql.case(tree, answers, blend)
+
+
+def _probability(terms: _Terms, prior: Floats, distortion: Floats, code: int) -> str:
+    """The blended shares, smoothed towards the prior and freed of the costs' weights."""
+    support = weighted_sum(terms.values, terms.support)
+
+    def smoothed(factors: Floats) -> str:
+        share = weighted_sum(terms.values, terms.shares @ factors)
+        return f"(({support}) * ({share}) + {literals.rough(prior @ factors)})"
+
+    is_own = np.arange(len(prior)) == code
+    return f"{smoothed(is_own / distortion)} / {smoothed(1 / distortion)}"
 
 
 def _blend(terms: _Terms, choice: _Choice, schema: Schema) -> list[str]:
@@ -60,20 +85,15 @@ def _blend(terms: _Terms, choice: _Choice, schema: Schema) -> list[str]:
     if len(choice.labels) == 2:
         return limited(_comparisons(terms, choice))
     try:
-        return limited(_comparisons(terms, choice), _LONGEST_REPETITION)
+        return limited(_comparisons(terms, choice), LONGEST_REPETITION)
     except TooLongError:
         pass
     sums = [*terms.shares.T, terms.support] if choice.rule.smoothed else [*terms.shares.T]
-    taken = {name.lower() for name in schema.names}
-    free_names = (name for i in count() if (name := f"fastcs_sum_{i}") not in taken)
-    names = [next(free_names) for _ in sums]
-    defined = limited(
-        f"{weighted_sum(terms.values, weights)} AS {name}"
-        for weights, name in zip(sums, names, strict=True)
-    )
+    names = free_names("sum", len(sums), schema)
     identity = np.eye(len(names), len(choice.labels) + 1)
     cases = limited(_comparisons(_Terms(names, identity[:, :-1], identity[:, -1]), choice))
-    return ["ELSE (SELECT CASE", *cases, f"END FROM (SELECT {', '.join(defined)}) AS fastcs_sums)"]
+    values = (weighted_sum(terms.values, weights) for weights in sums)
+    return ["ELSE " + subquery("\n  ".join(["CASE", *cases, "END"]), names, values, "sums")]
 
 
 def _comparisons(terms: _Terms, choice: _Choice) -> Iterator[str]:
@@ -84,7 +104,8 @@ def _comparisons(terms: _Terms, choice: _Choice) -> Iterator[str]:
     rule = choice.rule
     order = sorted(range(len(choice.labels)), key=lambda code: code != rule.preferred)
     expected = terms.shares @ rule.costs
-    checks_shares = rule.needs_share and not _is_dear_without_share(rule.costs)
+    # Where errors are priced by true class, a class with no share loses anyway.
+    checks_shares = rule.needs_share and not is_priced_by_true_class(rule.costs)
 
     def is_no_dearer(own: int, other: int) -> str:
         extra = weighted_sum(terms.values, expected[:, own] - expected[:, other])
@@ -103,9 +124,3 @@ def _comparisons(terms: _Terms, choice: _Choice) -> Iterator[str]:
         checks += limited(is_no_dearer(own, other) for other in order[place + 1 :])
         yield f"WHEN {chain(checks, ' AND ')} THEN {choice.labels[own]}"
     yield f"ELSE {choice.labels[order[-1]]}"
-
-
-def _is_dear_without_share(costs: Floats) -> bool:
-    """Whether a class with no share loses anyway: it does if errors are priced by true class."""
-    errors = costs[~np.eye(len(costs), dtype=bool)].reshape(len(costs), -1)
-    return bool((errors == errors[:, :1]).all() and errors.all())

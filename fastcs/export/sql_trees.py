@@ -1,23 +1,30 @@
-"""The ways through any tree as flat SQL, whatever its leaves hold.
+"""The ways through any tree as SQL, whatever its leaves hold.
 
-Nothing nests with the depth of a tree: a leaf's way is one condition for each column on it.
+Both engines limit how deep an expression nests, so nothing nests with the depth of a tree.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cache
+from itertools import count, islice
 
 import numpy as np
 
-from fastcs.core.errors import InputError, listing
+from fastcs.core.errors import InputError, check_choice, listing
+from fastcs.core.labels import Labels, class_code
 from fastcs.core.limits import MAX_SQL_CHARACTERS
+from fastcs.data.precision import LARGEST
 from fastcs.data.schema import Schema
 from fastcs.export import sql_literals as literals
-from fastcs.export.conditions import Branch, leaf_paths
+from fastcs.export.conditions import Branch, Condition, Span, branches, leaf_paths
 from fastcs.export.sql_columns import sql_column
 from fastcs.export.wording import within_limit
 from fastcs.kernels.common.arrays import Floats
 from fastcs.kernels.common.model import LEAF, Tree
 
+# Comparing many classes repeats each one's sum. Past this length a subquery names the sums instead.
+# That is second best: DuckDB may then reorder rows, and a generated column cannot hold it.
+LONGEST_REPETITION = 1_000_000
+_ANY_VALUE = Span(high=LARGEST)  # at a split of known from missing values
 _LONGEST_CHAIN = 30  # of operands between brackets: both engines limit an expression's height
 
 
@@ -44,6 +51,33 @@ class TreeSql:
         )
         return "\n".join(limited(["CASE", *(f"  {line}" for line in [*lines, *otherwise]), "END"]))
 
+    def nested_case(self, tree: Tree, values: Sequence[str]) -> str:
+        """``values[leaf]`` where each split has a side for missing values: a condition per split.
+
+        The branch that nests deeper goes on in the same CASE, so that it takes twice the leaves to
+        nest one level more.
+        """
+        cases = [[f"ELSE {value}"] for value in values]  # by node: its branches, the last first
+        nesting = [0] * len(values)
+
+        def closed(node: int) -> str:
+            if len(cases[node]) == 1:
+                return cases[node][0].removeprefix("ELSE ")
+            return f"CASE {' '.join(reversed(cases[node]))} END"
+
+        for node in np.flatnonzero(tree.column != LEAF)[::-1].tolist():
+            *known, missing = sorted(
+                branches(tree, self._schema, node), key=lambda way: way.takes_missing
+            )
+            inner, outer = known[0].node if known else missing.node, missing.node
+            if known:
+                condition = self._meets(int(tree.column[node]), known[0].condition)
+                if nesting[inner] > nesting[outer]:
+                    inner, outer, condition = outer, inner, f"NOT COALESCE({condition}, 1 = 0)"
+                cases[outer].append(f"WHEN {condition} THEN {closed(inner)}")
+            cases[node], nesting[node] = cases[outer], max(nesting[outer], nesting[inner] + 1)
+        return closed(0)
+
     def leaf_parts(self, tree: Tree) -> tuple[list[int], list[str]]:
         """The leaves below a split at the root, and the part of a row that reaches each."""
         leaves = []
@@ -57,6 +91,11 @@ class TreeSql:
                 yield chain(parts, " * ")
 
         return leaves, limited(products())
+
+    def _meets(self, at: int, condition: Condition) -> str:
+        if condition == _ANY_VALUE and not self._schema.columns[at].has_categories:
+            return f"({self._column(at).meets(Span(high=0.0))}) IS NOT NULL"
+        return self._column(at).meets(condition)
 
     def _takes(self, at: int, way: Branch) -> str:
         if way.takes_missing:
@@ -78,6 +117,32 @@ def chain(operands: Sequence[str], operator: str) -> str:
         starts = range(0, len(operands), _LONGEST_CHAIN)
         operands = [f"({operator.join(operands[i : i + _LONGEST_CHAIN])})" for i in starts]
     return operator.join(operands)
+
+
+def free_names(stem: str, n_names: int, schema: Schema) -> list[str]:
+    taken = {name.lower() for name in schema.names}
+    names = (f"fastcs_{stem}_{i}" for i in count())
+    return list(islice((name for name in names if name not in taken), n_names))
+
+
+def subquery(result: str, names: list[str], values: Iterable[str], stem: str) -> str:
+    """``result``, an expression over ``names``, with each of their values computed once."""
+    defined = limited(f"{value} AS {name}" for value, name in zip(values, names, strict=True))
+    return f"(SELECT {result} FROM (SELECT {', '.join(defined)}) AS fastcs_{stem})"
+
+
+def chosen_class(classes: Labels, probabilities: bool, label: Hashable | None) -> int | None:
+    """The code of the class whose probability ``to_sql`` is asked for. None for the decision."""
+    check_choice("probabilities", probabilities, (False, True))
+    if label is not None and not probabilities:
+        raise InputError("label chooses whose probability is given: add probabilities=True.")
+    return class_code(classes, label) if probabilities else None
+
+
+def is_priced_by_true_class(costs: Floats) -> bool:
+    """Whether all errors on a class have one price, above 0."""
+    errors = costs[~np.eye(len(costs), dtype=bool)].reshape(len(costs), -1)
+    return bool((errors == errors[:, :1]).all() and errors.all())
 
 
 def _check_names(schema: Schema, used: set[int]) -> None:

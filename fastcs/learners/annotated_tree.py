@@ -18,6 +18,8 @@ class AnnotatedTree(NamedTuple):
     classes: Labels
     rule: DecisionRule
     decision: Ints  # (nodes,) the class code that a node would give, were it a leaf
+    probabilities: Floats  # (nodes, classes) likewise
+    distortion: Floats  # (classes,) what costs have multiplied the tree's class weights by
     expected_cost: Floats  # (nodes,) of that decision, for one row
     class_rows: Floats  # (nodes, classes) the training rows, with no weighting by costs
 

@@ -1,6 +1,6 @@
 """Gradient-boosted trees, and the cheapest decision on their probabilities."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -23,9 +23,11 @@ from fastcs.kernels.boost.threads import Threads
 from fastcs.kernels.boost.workspace import MAX_FOLDS, Sample, Settings
 from fastcs.kernels.common.arrays import Bytes, Floats, Ints
 from fastcs.kernels.common.model import Tree
-from fastcs.learners.base import CostClassifier
+from fastcs.kernels.common.shapley import prepare_game
 from fastcs.learners.boost_training import Trainer
+from fastcs.learners.contributions import sum_contributions
 from fastcs.learners.ensemble_parameters import check_max_features, check_n_jobs, columns_per_node
+from fastcs.learners.explainable import ExplainableClassifier
 from fastcs.learners.folds import encode_groups, held_out_folds
 from fastcs.learners.presorted import sorted_columns, source_matrix
 from fastcs.learners.stored.ensembles import ensemble_record, read_ensemble, read_scores
@@ -37,7 +39,7 @@ _FEW_ROWS = 64  # are copied and predicted in one call
 _LEAST_WEIGHT = 1e-20  # in float32, the gradients of a lighter row would be lost
 
 
-class CostBoostClassifier(CostClassifier):
+class CostBoostClassifier(ExplainableClassifier):
     """Gradient-boosted trees, and the cheapest decision on their probabilities.
 
     Parameters
@@ -182,6 +184,19 @@ class CostBoostClassifier(CostClassifier):
         scores = self.oof_scores_.T.astype(np.float64, order="C")
         return expit(scores * [-1, 1]) if len(self.classes_) == 2 else softmax(scores, axis=1)
 
+    def to_sql(self, *, probabilities: bool = False, label: Hashable | None = None) -> str:
+        """One SQL expression over the training table's columns that gives ``predict``'s answer.
+
+        With ``probabilities``, it gives the probability of ``label``, by default ``classes_[1]``.
+        It runs on SQLite and DuckDB, and treats NULLs and unknown categories as ``predict`` does.
+        """
+        from fastcs.export.sql_scores import boost_sql
+
+        check_is_fitted(self)
+        return boost_sql(
+            self.ensemble_, self.schema_, self.classes_, self.cost_matrix_, probabilities, label
+        )
+
     def _check_parameters(self) -> None:
         if isinstance(self.n_estimators, str):
             check_choice("n_estimators, as a word,", self.n_estimators, ["auto"])
@@ -207,7 +222,7 @@ class CostBoostClassifier(CostClassifier):
 
     def _learn(self, table: EncodedTable, labels: Ints, weights: Floats | None) -> None:
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        directions = _directions(self.monotone or {}, table.schema, len(self.classes_))
+        directions = monotone_directions(self.monotone or {}, table.schema, len(self.classes_))
         n_categories = [
             len(column.categories) if column.kind == "category" and not direction else 0
             for column, direction in zip(table.schema.columns, directions, strict=True)
@@ -281,6 +296,17 @@ class CostBoostClassifier(CostClassifier):
         predict_rows(self.ensemble_.masks, values, as_probabilities, out)
         return out
 
+    def _contributions(self, table: EncodedTable, code: int) -> Floats:
+        base = self.ensemble_.base
+        score, sign = (0, 2 * code - 1) if len(self.classes_) == 2 else (code, 1)
+        trees = self.trees_[score :: len(base)]
+        games = (prepare_game(tree, sign * tree.value[:, 0], tree.size) for tree in trees)
+        return sum_contributions(games, table, sign * base[score], self.n_jobs)
+
+    @property
+    def _score_name(self) -> str:
+        return "log-odds" if len(self.classes_) == 2 else "logit"
+
     def _describe(self) -> str:
         n_trees = len(self.ensemble_.packed.n_nodes)
         return f"a booster of {n_trees:,} tree{'s' * (n_trees != 1)}"
@@ -300,7 +326,7 @@ class CostBoostClassifier(CostClassifier):
             self.oof_scores_ = read_scores(fields, "oof_scores", (n_scores, None))
 
 
-def _directions(monotone: Mapping[Any, int], schema: Schema, n_classes: int) -> Ints:
+def monotone_directions(monotone: Mapping[Any, int], schema: Schema, n_classes: int) -> Ints:
     """For each column: +1, -1, or 0 where it is free."""
     names = schema.names
     position: dict[object, int] = {key: i for i, name in enumerate(names) for key in (i, name)}

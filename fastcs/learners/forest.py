@@ -16,9 +16,11 @@ from fastcs.data.encoded import EncodedTable
 from fastcs.data.schema import CategoricalFeatures
 from fastcs.kernels.common.arrays import Floats, Ints
 from fastcs.kernels.common.interrupts import stop_if_abandoned, stoppable
+from fastcs.kernels.common.shapley import prepare_game
 from fastcs.kernels.common.sparse_tree import SparseTree, add_leaf_shares
 from fastcs.kernels.forest.fitting import RandomTrees
-from fastcs.learners.base import CostClassifier
+from fastcs.learners.contributions import sum_contributions
+from fastcs.learners.explainable import ExplainableClassifier
 from fastcs.learners.presorted import column_importances, sorted_columns, source_matrix
 from fastcs.learners.stored.fields import Fields, Record
 from fastcs.learners.stored.trees import MAX_TREES, read_sparse_trees, tree_record
@@ -29,7 +31,7 @@ Result = TypeVar("Result")
 _ROWS_PER_THREAD = 500  # fewer are not worth a thread
 
 
-class CostForestClassifier(CostClassifier):
+class CostForestClassifier(ExplainableClassifier):
     """Bagged, randomised trees, and the cheapest decision on their mean probabilities.
 
     Parameters
@@ -146,6 +148,11 @@ class CostForestClassifier(CostClassifier):
 
         self._in_threads(add_trees, len(table), _ROWS_PER_THREAD)
         return sums / len(self.trees_)
+
+    def _contributions(self, table: EncodedTable, code: int) -> Floats:
+        n_trees = len(self.trees_)
+        games = (prepare_game(t, t.leaf_shares(code) / n_trees, t.size) for t in self.trees_)
+        return sum_contributions(games, table, n_jobs=self.n_jobs)
 
     def _describe(self) -> str:
         return f"a forest of {self.n_estimators:,} trees"

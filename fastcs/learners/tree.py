@@ -1,6 +1,7 @@
 """The cost-sensitive decision tree."""
 
 import warnings
+from collections.abc import Hashable
 from copy import copy
 from typing import TYPE_CHECKING
 
@@ -16,11 +17,13 @@ from fastcs.data.schema import CategoricalFeatures
 from fastcs.kernels.common.arrays import Floats, Ints
 from fastcs.kernels.common.model import LEAF
 from fastcs.kernels.common.prediction import DecisionRule, add_shares, decide
+from fastcs.kernels.common.shapley import prepare_game
 from fastcs.kernels.tree.fitting import NO_COSTS, NO_WEIGHTS
 from fastcs.kernels.tree.initialisation import Sample, Settings
 from fastcs.kernels.tree.pruning import normal_deviate
 from fastcs.learners.annotated_tree import AnnotatedTree, one_leaf_per_node
-from fastcs.learners.base import CostClassifier
+from fastcs.learners.contributions import credit_blending, sum_contributions
+from fastcs.learners.explainable import ExplainableClassifier
 from fastcs.learners.presorted import column_importances, pruned_trees, source_matrix
 from fastcs.learners.stored.fields import LARGEST_WEIGHT, Fields, Record, require
 from fastcs.learners.stored.trees import read_tree, tree_record
@@ -30,7 +33,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class CostTreeClassifier(CostClassifier):
+class CostTreeClassifier(ExplainableClassifier):
     """A decision tree that behaves as C5.0 does, and loses least under given costs.
 
     Parameters
@@ -122,14 +125,15 @@ class CostTreeClassifier(CostClassifier):
 
         return tree_rules(self._annotated())
 
-    def to_sql(self) -> str:
+    def to_sql(self, *, probabilities: bool = False, label: Hashable | None = None) -> str:
         """One SQL expression over the training table's columns that gives ``predict``'s answer.
 
+        With ``probabilities``, it gives the probability of ``label``, by default ``classes_[1]``.
         It runs on SQLite and DuckDB, and treats NULLs and unknown categories as ``predict`` does.
         """
         from fastcs.export.sql import tree_sql
 
-        return tree_sql(self._annotated())
+        return tree_sql(self._annotated(), probabilities, label)
 
     def plot(self, *, max_depth: int = 4) -> "Figure":
         """A matplotlib figure of the first ``max_depth`` levels, which says what it leaves out."""
@@ -181,6 +185,13 @@ class CostTreeClassifier(CostClassifier):
     def _decisions(self, table: EncodedTable, costs: Floats) -> Ints:
         return decide(self.tree_, source_matrix(table), table.rows, self._decision_rule(costs))
 
+    def _contributions(self, table: EncodedTable, code: int) -> Floats:
+        nodes = self._annotated()
+        game = prepare_game(self.tree_, nodes.probabilities[:, code], nodes.class_rows.sum(axis=1))
+        parts = sum_contributions([game], table)
+        credit_blending(self.tree_, table, self._probabilities(table)[:, code], parts)
+        return parts
+
     def _decision_rule(self, costs: Floats) -> DecisionRule:
         return tree_costs(costs).decision_rule(self.cost_method_, self.tree_)
 
@@ -189,14 +200,16 @@ class CostTreeClassifier(CostClassifier):
         check_is_fitted(self)
         tree, costs, lookup = self.tree_, self.cost_matrix_, copy(self)
         lookup.tree_, nodes = one_leaf_per_node(tree)
-        decision = lookup._decisions(nodes, costs)
+        decision, probabilities = lookup._decisions(nodes, costs), lookup._probabilities(nodes)
         return AnnotatedTree(
             tree,
             self.schema_,
             self.classes_,
             self._decision_rule(costs),
             decision,
-            expected_cost=(lookup._probabilities(nodes) * costs.T[decision]).sum(axis=1),
+            probabilities,
+            self.distortion_,
+            expected_cost=(probabilities * costs.T[decision]).sum(axis=1),
             class_rows=np.where(tree.size[:, None] > 0, tree.value / self.distortion_, 0.0),
         )
 

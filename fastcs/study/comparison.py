@@ -40,6 +40,7 @@ def compare_learners(
     name: str,
     kinds: list[str],
     *,
+    monotone: dict[str, int] | None,
     folds: int,
     repeats: int | None,
     seed: int,
@@ -47,12 +48,15 @@ def compare_learners(
     out: Path | None,
     note: Callable[[str], None],
 ) -> Comparison:
-    """Without ``kinds``, all that are quick enough. ``note`` is told what is left out, and why."""
+    """Without ``kinds``, all that are quick enough. ``note`` is told what is left out, and why.
+
+    ``monotone`` goes to the learners that take it.
+    """
     repeats = repeats or int(np.clip(_ROWS_TO_TEST // len(problem.y), 1, _MOST_REPEATS))
     kinds = kinds or _affordable_kinds(problem, folds, repeats, note)
     study = Study(
         {name: LoadedFile(problem.table.X, problem.y, problem.entry)},
-        {kind: _learner(kind, problem.table.sample_weight) for kind in kinds},
+        {kind: _learner(kind, problem.table.sample_weight, monotone) for kind in kinds},
         costs={"given": problem.costs},
         folds=folds,
         repeats=repeats,
@@ -65,7 +69,9 @@ def compare_learners(
     for kind in dict.fromkeys(["noise_aware", *tested]):
         try:
             with warnings.catch_warnings(action="ignore"):  # the study has given them already
-                model = problem.fit(make_learner_with(kind, random_state=seed, n_jobs=n_jobs))
+                model = problem.fit(
+                    make_learner_with(kind, random_state=seed, n_jobs=n_jobs, monotone=monotone)
+                )
         except InputError as error:
             note(f"{kind} cannot be fitted to the whole file: {error}")
             continue
@@ -97,6 +103,7 @@ def _network_inputs(cells: pd.Series) -> int:
     return 1 + cells.hasnans
 
 
-def _learner(kind: str, weights: Floats | None) -> CostClassifier:
-    learner = make_learner_with(kind, n_jobs=1)  # the study's threads run over folds
+def _learner(kind: str, weights: Floats | None, monotone: dict[str, int] | None) -> CostClassifier:
+    # The study's threads run over folds.
+    learner = make_learner_with(kind, n_jobs=1, monotone=monotone)
     return learner if weights is None else WeightedRows(learner, weights)

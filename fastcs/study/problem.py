@@ -7,6 +7,7 @@ import pandas as pd
 from fastcs.core.metrics import average_cost
 from fastcs.core.saturation import constant_answer_costs
 from fastcs.io.table import Table
+from fastcs.study.execution.fit_progress import fit_progress
 
 
 class Problem(NamedTuple):
@@ -22,7 +23,8 @@ class Problem(NamedTuple):
 
     def fit(self, learner: Any) -> Any:
         learner.set_params(costs=self.costs)
-        return learner.fit(self.table.X, self.y, sample_weight=self.table.sample_weight)
+        with fit_progress():
+            return learner.fit(self.table.X, self.y, sample_weight=self.table.sample_weight)
 
     def best_constant(self) -> tuple[Any, float]:
         """The cheapest answer to give to every row, and its cost per row."""

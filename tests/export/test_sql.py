@@ -71,7 +71,7 @@ def test_sql_agrees_on_random_trees(seed, monkeypatch):
         costs, cost_method=METHODS[seed % 4], subsets=seed % 5 < 2, prune=seed % 7 < 4
     )
     if seed >= 16:
-        monkeypatch.setattr(sql, "_LONGEST_REPETITION", 1)
+        monkeypatch.setattr(sql, "LONGEST_REPETITION", 1)
     assert_agrees(model.fit(X, y), new_rows(200, seed + 1), [on_sqlite])
 
 

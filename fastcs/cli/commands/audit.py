@@ -38,6 +38,7 @@ def audit(
     from fastcs.cli.output import checked_csv, write_frames
     from fastcs.cli.reading import print_notes, read_problem, reading_options
     from fastcs.io.copies import copied_rows
+    from fastcs.study.execution.fit_progress import fit_progress
 
     out = checked_csv(out, [file, problem_flags.cost_file])
     problem = read_problem(file, problem_flags, file_format)
@@ -47,9 +48,10 @@ def audit(
     if keep:  # first, so that a mistyped name is told before the work
         options = reading_options(file_format).expecting([problem_flags.target])
         copies = copied_rows(file, options, keep, _COLUMNS)
-    suspects = audit_labels(
-        problem.table.X, problem.y, costs=problem.costs, random_state=seed, n_jobs=jobs
-    )
+    with fit_progress():
+        suspects = audit_labels(
+            problem.table.X, problem.y, costs=problem.costs, random_state=seed, n_jobs=jobs
+        )
     n_likely = int((suspects["p_wrong"] > 0.5).sum())
     suspects = suspects.iloc[:top].reset_index(drop=True)
     suspects.insert(0, "line", problem.table.lines[suspects.pop("row")])

@@ -10,6 +10,7 @@ from fastcs.cli.flags import (
     File,
     FileFormat,
     Jobs,
+    Monotone,
     ProblemFlags,
     Repeated,
     Seed,
@@ -34,11 +35,13 @@ def compare(
     repeats: Annotated[
         int | None, Option(min=1, metavar="N", help="By default 1 to 5: more on a small file.")
     ] = None,
+    monotone: Monotone = None,
     seed: Seed = 0,
     jobs: Jobs = -1,
     file_format: FileFormat,
 ) -> None:
     """Rank the learners on a file by cross-validated cost per row."""
+    from fastcs.cli.monotone import monotone_kinds, read_directions
     from fastcs.cli.output import checked_folder, reporting, write_study_file
     from fastcs.cli.reading import learner_kind, print_notes, read_problem
     from fastcs.report.comparison import ranking_lines
@@ -47,11 +50,13 @@ def compare(
 
     kinds = [learner_kind(name) for name in learner or ()]
     out = out and checked_folder(out, [file, problem_flags.cost_file])
+    eligible = monotone_kinds(kinds or LEARNERS) if monotone else list(LEARNERS)
     problem = read_problem(file, problem_flags, file_format)
     comparison = compare_learners(
         problem,
         file.stem,
         kinds,
+        monotone=read_directions(monotone, problem) if monotone else None,
         folds=folds,
         repeats=repeats,
         seed=seed,
@@ -66,8 +71,11 @@ def compare(
         print("", *ranking_lines(comparison, ranking), sep="\n")
         flags = [*as_arguments(problem_flags), *as_arguments(file_format)]
         flags += ["--seed", str(seed)] if seed else []
-        winner = ranking.learners.index[0]
-        print(f"\nTo fit the winner to all rows:\n{_fit_command(file, flags, winner)}")
+        flags += [word for given in monotone or () for word in ("--monotone", given)]
+        ranked = ranking.learners.index
+        if best := next((kind for kind in ranked if kind in eligible), None):
+            which = "the winner" if best == ranked[0] else "the best learner that obeys --monotone"
+            print(f"\nTo fit {which} to all rows:\n{_fit_command(file, flags, best)}")
 
 
 def _fit_command(file: Path, flags: list[str], kind: str) -> str:

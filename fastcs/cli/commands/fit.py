@@ -11,6 +11,7 @@ from fastcs.cli.flags import (
     File,
     FileFormat,
     Jobs,
+    Monotone,
     ProblemFlags,
     Repeated,
     Seed,
@@ -32,12 +33,14 @@ def fit(
         Repeated,
         Option("--set", metavar="NAME=VALUE", help="A learner's parameter, such as min_cases=20."),
     ] = None,
+    monotone: Monotone = None,
     seed: Seed = 0,
     jobs: Jobs = -1,
     file_format: FileFormat,
 ) -> None:
     """Learn a model from all rows of a file, and save it."""
     from fastcs import save
+    from fastcs.cli.monotone import monotone_kinds, read_directions
     from fastcs.cli.output import checked_model
     from fastcs.cli.reading import learner_kind, read_problem
     from fastcs.report.text import counted, number
@@ -45,9 +48,16 @@ def fit(
 
     out = checked_model(out, [file, problem_flags.cost_file])
     parameters = dict(map(_setting, settings or ()))
-    model = make_learner_with(learner_kind(learner), parameters, random_state=seed, n_jobs=jobs)
+    kind = learner_kind(learner)
+    model = make_learner_with(kind, parameters, random_state=seed, n_jobs=jobs)
     model._check_parameters()
+    if monotone:
+        monotone_kinds([kind])
+        if "monotone" in parameters:
+            raise InputError("Give --monotone or --set monotone, not both.")
     problem = read_problem(file, problem_flags, file_format)
+    if monotone:
+        model.set_params(monotone=read_directions(monotone, problem))
     save(problem.fit(model), out)
     print(f"Saved {out}: {model._describe()}, from {counted(len(problem.y), 'row')}.")
     if file_format.missing or file_format.decimal:  # a later file may need them too

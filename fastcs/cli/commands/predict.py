@@ -4,9 +4,10 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from fastcs.cli.flags import CsvOut, File, FileFormat, Keep, with_shared_flags
+from fastcs.core.errors import InputError
 
 
 @with_shared_flags
@@ -16,6 +17,12 @@ def predict(
     out: CsvOut = None,
     keep: Keep = None,
     *,
+    reasons: Annotated[
+        int | None,
+        Option(
+            min=1, max=100, metavar="N", help="Name the N columns that push most to each decision."
+        ),
+    ] = None,
     file_format: FileFormat,
 ) -> None:
     """Write each row's decision, probabilities and expected cost."""
@@ -28,9 +35,14 @@ def predict(
 
     out = checked_csv(out, [model, file])
     learner = load(model.expanduser())
+    if reasons and not hasattr(learner, "reasons"):
+        raise InputError(
+            f"{model} holds {learner._describe()}, which gives no reasons. "
+            "Fit one with --learner boost, tree or forest."
+        )
     options = reading_options(file_format).expecting(learner.schema_.names)
     source = open_source(file, options, whole=False)
-    n_rows = write_frames(predictions(learner, source, keep or []), out)
+    n_rows = write_frames(predictions(learner, source, keep or [], reasons or 0), out)
     destination = f", in {out}" if out else ""
     done = f"{source.path.name} ({source.form}): {counted(n_rows, 'prediction')}{destination}"
     print(done, file=sys.stderr)

@@ -1,4 +1,4 @@
-"""``fastcs show``: a saved model for people to read, or a tree for a database to run."""
+"""``fastcs show``: a saved model for people to read, or for a database to run."""
 
 import sys
 from pathlib import Path
@@ -6,36 +6,49 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from fastcs.core.errors import InputError, check_choice
+from fastcs.core.errors import InputError, check_choice, listing
 
 
 def show(
     model: Annotated[Path, Argument(metavar="MODEL", help="A file that fastcs fit saved.")],
     form: Annotated[
         str,
-        Option("--as", metavar="text|rules|sql", help="A tree's rules as CSV, or it as SQL."),
+        Option("--as", metavar="text|rules|sql", help="A tree's rules as CSV, or a model as SQL."),
     ] = "text",
+    probability: Annotated[
+        str | None,
+        Option(metavar="LABEL", help="With --as sql: this label's probability, not the decision."),
+    ] = None,
 ) -> None:
-    """Describe a model, or print a tree as text, rules or SQL."""
+    """Describe a model, or print it as rules or SQL."""
     form = form.lower()
     check_choice("--as", form, ("text", "rules", "sql"))
+    if probability is not None and form != "sql":
+        raise InputError("--probability goes with --as sql.")
 
     from fastcs import load
     from fastcs.cli.descriptions import description
     from fastcs.cli.output import write_frames
+    from fastcs.io.matching import Vocabulary
 
     learner = load(model.expanduser())
-    is_tree = hasattr(learner, "to_rules")
     if form == "text":
         print(*description(learner), sep="\n")
-        if is_tree:
+        if hasattr(learner, "to_text"):
             print(f"\n{learner.to_text().rstrip()}")
-    elif not is_tree:
+    elif not hasattr(learner, f"to_{form}"):
         raise InputError(
-            f"{model} holds {learner._describe()}. Only a tree has rules and SQL: "
-            "fit one with --learner tree."
+            f"{model} holds {learner._describe()}. Only a tree has rules, and a tree or a booster "
+            "SQL: fit one with --learner tree or boost."
         )
     elif form == "rules":
         write_frames([learner.to_rules()], None)
-    else:
+    elif probability is None:
         sys.stdout.buffer.write(f"{learner.to_sql()}\n".encode())
+    else:
+        place = Vocabulary(learner.classes_.tolist()).find(probability.strip())
+        if place is None:
+            labels = listing(learner.classes_, 30)
+            raise InputError(f"--probability names {probability!r}, but the labels are {labels}.")
+        sql = learner.to_sql(probabilities=True, label=learner.classes_[place])
+        sys.stdout.buffer.write(f"{sql}\n".encode())

@@ -44,6 +44,13 @@ class SparseTree(NamedTuple):
     def class_weights(self) -> Floats:
         return self.value
 
+    def leaf_shares(self, code: int) -> Floats:
+        """By node, one class's share of a leaf's weight; 0 at a split."""
+        n_nodes, weights = len(self.size), self.entry_weight
+        nodes = np.repeat(np.arange(n_nodes), np.diff(self.entry_start))
+        shares = weights / np.bincount(nodes, weights, n_nodes)[nodes]
+        return np.bincount(nodes, shares * (self.entry_class == code), n_nodes).astype(np.float64)
+
 
 def sparse_tree(tree: Tree) -> SparseTree:
     nodes, classes = np.nonzero((tree.value > 0) & (tree.column == LEAF)[:, None])

@@ -1,0 +1,120 @@
+"""A sum of trees as SQL: its scores, the probabilities from them, and the decision from those.
+
+Two classes have one score, the log-odds of the second. More have a logit each.
+"""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from math import log
+
+import numpy as np
+
+from fastcs.core.costs import TIE, regrets
+from fastcs.core.labels import Labels
+from fastcs.data.schema import Schema
+from fastcs.export import sql_literals as literals
+from fastcs.export.sql_trees import (
+    LONGEST_REPETITION,
+    TreeSql,
+    chain,
+    chosen_class,
+    free_names,
+    is_priced_by_true_class,
+    limited,
+    subquery,
+    weighted_sum,
+)
+from fastcs.kernels.boost.ensemble import Ensemble
+from fastcs.kernels.common.arrays import Floats
+
+_PLUS_TREE = "\n + "
+
+
+def boost_sql(
+    ensemble: Ensemble,
+    schema: Schema,
+    classes: Labels,
+    costs: Floats,
+    probabilities: bool,
+    label: Hashable | None,
+) -> str:
+    code, scores = chosen_class(classes, probabilities, label), score_sql(ensemble, schema)
+    if code is not None:
+        return probability_sql(scores, len(classes), code, schema)
+    return decision_sql(scores, regrets(costs), list(map(literals.label, classes)), schema)
+
+
+def score_sql(ensemble: Ensemble, schema: Schema) -> list[str]:
+    sql, n_scores = TreeSql(schema, ensemble.trees), len(ensemble.base)
+    terms = limited(
+        sql.nested_case(tree, list(map(literals.rough, tree.value[:, 0].tolist())))
+        for tree in ensemble.trees
+    )
+    return [
+        f"({chain([literals.rough(base), *terms[score::n_scores]], _PLUS_TREE)})"
+        for score, base in enumerate(ensemble.base.tolist())
+    ]
+
+
+def probability_sql(scores: list[str], n_classes: int, code: int, schema: Schema) -> str:
+    if n_classes == 2:
+        return f"(1 / (1 + exp({'-' * code}{scores[0]})))"
+    return _repeating(scores, n_classes - 1, schema, lambda named: _softmax(named, code))
+
+
+def decision_sql(scores: list[str], costs: Floats, labels: list[str], schema: Schema) -> str:
+    """``costs`` are regrets. Where the scores themselves can be compared, it needs no exp()."""
+    if len(labels) == 1 or not costs[:, 0].any():
+        return labels[0]
+    if len(labels) == 2:
+        false_alarm, miss = costs[0, 1], costs[1, 0]
+        threshold = literals.rough(log((false_alarm + TIE) / (miss - TIE)))
+        return f"CASE WHEN {scores[0]} <= {threshold} THEN {labels[0]} ELSE {labels[1]} END"
+    if is_priced_by_true_class(costs):  # the class with the most price × probability is cheapest
+        shifts = np.log(costs.max(axis=1)).tolist()
+
+        def largest(named: list[str]) -> str:
+            pairs = zip(shifts, named, strict=True)
+            return least([f"{literals.rough(-shift)} - {score}" for shift, score in pairs], labels)
+
+        return _repeating(scores, len(labels) - 1, schema, largest)
+
+    def by_expected_costs(shares: list[str]) -> str:
+        expected = [weighted_sum(shares, prices) for prices in costs.T]
+        return _naming(expected, "cost", schema, lambda named: least(named, labels))
+
+    def by_probabilities(named: list[str]) -> str:
+        shares = limited(_softmax(named, code) for code in range(len(labels)))
+        return _naming(shares, "probability", schema, by_expected_costs)
+
+    return _naming(scores, "score", schema, by_probabilities)
+
+
+def least(values: Sequence[str], labels: Sequence[str]) -> str:
+    """The label of the least value, or the first of those within TIE of it."""
+
+    def branches() -> Iterator[str]:
+        for own, label in enumerate(labels[:-1]):
+            checks = [f"{values[own]} <= {other} + {TIE}" for other in values[own + 1 :]]
+            yield f"WHEN {chain(checks, ' AND ')} THEN {label}"
+
+    return "\n".join(["CASE", *limited(branches()), f"ELSE {labels[-1]} END"])
+
+
+def _softmax(scores: list[str], code: int) -> str:
+    """In a form where an overflow gives 0."""
+    others = [f"exp({score} - {scores[code]})" for i, score in enumerate(scores) if i != code]
+    return f"(1 / ({chain(['1e0', *others], ' + ')}))"
+
+
+def _repeating(
+    scores: list[str], times: int, schema: Schema, write: Callable[[list[str]], str]
+) -> str:
+    """``write`` repeats each score up to so many times. Past a length, it gets their names."""
+    if times * sum(map(len, scores)) <= LONGEST_REPETITION:
+        return write(scores)
+    return _naming(scores, "score", schema, write)
+
+
+def _naming(values: list[str], stem: str, schema: Schema, write: Callable[[list[str]], str]) -> str:
+    names = free_names(stem, len(values), schema)
+    return subquery(write(names), names, values, stem)
