@@ -44,7 +44,7 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
         if weights is not None and not weights.all():
             kept = np.flatnonzero(weights)
             table, labels, weights = self._training_table(X, kept), labels[kept], weights[kept]
-        costs = member_costs(self.costs, classes, vars(self).pop("_renaming", None))
+        costs = member_costs(self.costs, classes, self.__dict__.pop("_renaming", None))
         self._fit_encoded(table, labels, classes, costs, weights)
         self._warn_about_fit(table, labels)
         return self

@@ -8,6 +8,7 @@ import pytest
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 import fastcs
 from fastcs.core.costs import cost_matrix
@@ -53,7 +54,7 @@ def test_learners_match_columns_by_name(learner, library):
 
 
 def test_a_wrapped_pipeline_gets_its_columns_by_name(library):
-    pipeline = make_pipeline(make_column_transformer(("passthrough", [0])), LogisticRegression())
+    pipeline = make_pipeline(FunctionTransformer(np.asarray), LogisticRegression())
     model = fastcs.NoiseAwareClassifier(pipeline, noise_rates=None, random_state=0)
     table, numbers = library[0], X[["a", "b"]]
     expected = model.fit(numbers, y, WEIGHTS).predict_proba(numbers)
