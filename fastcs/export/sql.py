@@ -16,6 +16,7 @@ import numpy as np
 
 from fastcs.data.schema import Schema
 from fastcs.export import sql_literals as literals
+from fastcs.export.sql_columns import with_column_types
 from fastcs.export.sql_trees import (
     LONGEST_REPETITION,
     TreeSql,
@@ -65,7 +66,7 @@ def tree_sql(model: AnnotatedTree, probabilities: bool, label: Hashable | None) 
         blend = _blend(terms, _Choice(model.rule, prior, labels), model.schema)
     else:
         blend = [f"ELSE {_probability(terms, prior, model.distortion, code)}"]
-    return sql.case(tree, answers, blend)
+    return with_column_types(sql.case(tree, answers, blend), model.schema, [tree])
 
 
 def _probability(terms: _Terms, prior: Floats, distortion: Floats, code: int) -> str:

@@ -1,21 +1,34 @@
 """Conditions on one column of a SQL table, which read its cells as ``predict`` reads a DataFrame's.
 
 Long IN lists are avoided: DuckDB plans each as a join, and SQLite builds each a temporary table.
+Each kind of column ``needs`` a type, which the export states.
 """
 
+from collections import defaultdict
+from collections.abc import Iterable
 from functools import cached_property
-from math import inf
+from math import floor, inf
 
 from fastcs.core.errors import InputError
-from fastcs.data.schema import Column
+from fastcs.data.precision import LARGEST
+from fastcs.data.schema import Column, Schema
+from fastcs.data.times import clock_text
 from fastcs.export import sql_literals as literals
 from fastcs.export.conditions import Condition, Span, codes_of
+from fastcs.kernels.common.model import LEAF, Tree
 
 _LONGEST_IN_LIST = 2
+_TRUTHS = {
+    **dict.fromkeys(("true", "t", "yes", "y"), True),
+    **dict.fromkeys(("false", "f", "no", "n"), False),
+}
 
 
 class NumberColumn:
+    needs = "numbers, as DOUBLE (REAL in SQLite) or integers, not as FLOAT or text"
+
     def __init__(self, column: Column) -> None:
+        self.column = column
         self.name = literals.identifier(column.name)
 
     def meets(self, condition: Condition) -> str:
@@ -29,10 +42,38 @@ class NumberColumn:
         return f"COALESCE(CAST({self.meets(condition)} AS INTEGER), {literals.rough(share)})"
 
     def compare(self, sign: str, bound: float) -> str:
-        return f"{_as_double(self.name)} {sign} {literals.exact(bound)}"
+        # A model reads infinity as LARGEST, and both engines read 9e999 as infinity.
+        last = "9e999" if bound == LARGEST else literals.exact(self.column.last_at_most(bound))
+        return f"{_as_double(self.name)} {sign} {last}"
+
+
+class DurationColumn(NumberColumn):
+    needs = "durations, as INTERVAL or as numbers of seconds (pandas writes other units to SQLite)"
+
+    def compare(self, sign: str, bound: float) -> str:
+        return (
+            f"CASE WHEN typeof({self.name}) = 'INTERVAL'"
+            f" THEN {self.name} {sign} '{_microseconds(bound)} microseconds'"
+            f" ELSE {super().compare(sign, bound)} END"
+        )
+
+
+class TimeColumn(NumberColumn):
+    needs = "clock times, as TIME or as text of 24 hours such as 8:30 or 17:30:05"
+
+    def compare(self, sign: str, bound: float) -> str:
+        """As text, which sorts as time does once the hour has two digits."""
+        text, clock = f"CAST({self.name} AS TEXT)", clock_text(_microseconds(bound) / 10**6)
+        last = clock + "00:00:00.000000000"[len(clock) :]
+        return (
+            f"CASE WHEN {text} LIKE '_:%' THEN '0' || {text} WHEN {text} LIKE '__:%' THEN {text}"
+            f" END {sign} '{last}'"
+        )
 
 
 class DateColumn(NumberColumn):
+    needs = "dates, as DATE or TIMESTAMP (ISO 8601 text in SQLite)"
+
     def compare(self, sign: str, bound: float) -> str:
         """DuckDB compares its own types. SQLite has only ISO 8601 text, which sorts as time does
         once it is in UTC and spelt alike; its strftime stops at milliseconds, so the fraction is
@@ -49,18 +90,37 @@ class DateColumn(NumberColumn):
             f"CASE WHEN typeof({name}) <> 'text' THEN {name} {sign} {instant}"
             f" WHEN {has_offset} THEN {shifted}"
             f" {sign} CASE WHEN {is_rounded} THEN {later} ELSE {instant} END"
-            f" ELSE replace(replace({text}, 'T', ' '), 'Z', '') {sign} {instant} END"
+            f" ELSE NULLIF(replace(replace({text}, 'T', ' '), 'Z', ''), '') {sign} {instant} END"
         )
 
 
 class CategoryColumn:
-    """Categories are compared as numbers if they all are, booleans included, and else as text."""
+    """Categories are compared as numbers if they all are, and else as text."""
 
     def __init__(self, column: Column) -> None:
-        self.column = column
+        self.column, self.name = column, literals.identifier(column.name)
         self.is_numeric = all(map(_is_double, column.categories))
-        name = literals.identifier(column.name)
-        self.value = f"CAST({name} AS {'DOUBLE' if self.is_numeric else 'TEXT'})"
+        self.value = f"CAST({self.name} AS {'DOUBLE' if self.is_numeric else 'TEXT'})"
+        self.needs = NumberColumn.needs if self.is_numeric else "text, spelt as in the model"
+        truths = [_TRUTHS.get(str(value).lower()) for value in column.categories]
+        if None not in truths and len(set(truths)) == len(truths):
+            self.needs = "booleans, as BOOLEAN, 1 and 0, or text such as yes and no"
+            self.value = f"CASE lower(trim(CAST({self.name} AS TEXT))) {self._words(truths)} END"
+        elif not self.is_numeric and self._words(truths):
+            # DuckDB loads yes and no as booleans, where a file lacks the other categories.
+            self.value = (
+                f"CASE WHEN typeof({self.name}) = 'BOOLEAN'"
+                f" THEN CASE {self.value} {self._words(truths)} END ELSE {self.value} END"
+            )
+
+    def _words(self, truths: list[bool | None]) -> str:
+        """WHEN each spelling of a truth, THEN the one category that means it."""
+        spellings = _TRUTHS | {"1": True, "1.0": True, "0": False, "0.0": False}
+        return " ".join(
+            f"WHEN '{word}' THEN {self.categories[truths.index(truth)]}"
+            for word, truth in spellings.items()
+            if truths.count(truth) == 1
+        )
 
     def meets(self, condition: Condition) -> str:
         """True, or else false or NULL."""
@@ -101,7 +161,27 @@ SqlColumn = NumberColumn | CategoryColumn
 def sql_column(column: Column) -> SqlColumn:
     if column.has_categories:
         return CategoryColumn(column)
-    return DateColumn(column) if column.kind == "date" else NumberColumn(column)
+    if column.duration:
+        return DurationColumn(column)
+    return {"date": DateColumn, "time": TimeColumn}.get(column.kind, NumberColumn)(column)
+
+
+def with_column_types(expression: str, schema: Schema, trees: Iterable[Tree]) -> str:
+    """An expression over ``trees``, with comments that say what each column must hold."""
+    names = defaultdict(list)
+    for at in sorted({at for tree in trees for at in tree.column.tolist()} - {LEAF}):
+        column = sql_column(schema.columns[at])
+        names[column.needs].append(column.name)
+    notes = [f"{', '.join(group)} must hold {needs}." for needs, group in names.items()]
+    comments = [f"  {literals.comment(note)}" for note in [*notes, "Missing values are NULL."]]
+    if not expression.startswith("CASE\n"):
+        return "\n".join([*comments, expression]) if names else expression
+    return "\n".join(["CASE", *comments, expression.removeprefix("CASE\n")])
+
+
+def _microseconds(seconds: float) -> int:
+    """Rounded down, but for what a double has lost of a whole one."""
+    return floor(seconds * 10**6 + 0.25)
 
 
 def _as_double(name: str) -> str:

@@ -36,6 +36,11 @@ def label(value: object) -> str:
     return exact(float(value)) if isinstance(value, float | np.floating) else text(str(value))
 
 
+def comment(words: str) -> str:
+    """DuckDB's comments nest, so neither mark may stand inside one."""
+    return f"/* {words.replace('*/', '* /').replace('/*', '/ *')} */"
+
+
 def rough(number: float) -> str:
     """A double, give or take its last bit. Without an exponent, DuckDB would read a DECIMAL."""
     digits = repr(float(number))

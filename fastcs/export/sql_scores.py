@@ -12,6 +12,7 @@ from fastcs.core.costs import TIE, regrets
 from fastcs.core.labels import Labels
 from fastcs.data.schema import Schema
 from fastcs.export import sql_literals as literals
+from fastcs.export.sql_columns import with_column_types
 from fastcs.export.sql_trees import (
     LONGEST_REPETITION,
     TreeSql,
@@ -39,8 +40,10 @@ def boost_sql(
 ) -> str:
     code, scores = chosen_class(classes, probabilities, label), score_sql(ensemble, schema)
     if code is not None:
-        return probability_sql(scores, len(classes), code, schema)
-    return decision_sql(scores, regrets(costs), list(map(literals.label, classes)), schema)
+        answer = probability_sql(scores, len(classes), code, schema)
+    else:
+        answer = decision_sql(scores, regrets(costs), list(map(literals.label, classes)), schema)
+    return with_column_types(answer, schema, ensemble.trees)
 
 
 def score_sql(ensemble: Ensemble, schema: Schema) -> list[str]:

@@ -7,7 +7,9 @@ from math import inf
 import pandas as pd
 
 from fastcs.core.errors import InputError
+from fastcs.data.precision import LARGEST
 from fastcs.data.schema import Column
+from fastcs.data.times import clock_text
 from fastcs.export.conditions import Among, Condition, Span, code_range, codes_of
 
 _PLAIN_NAME = re.compile(r"\w([\w .-]*\w)?")
@@ -56,7 +58,8 @@ def clauses(condition: Condition, column: Column) -> list[str]:
         return [_among(condition, column)]
     if column.has_categories:
         return _between_categories(condition, column)
-    write = _date if column.kind == "date" else _number
+    write = {"date": _date, "time": clock_text}.get(column.kind, _number)
+    write = _duration if column.duration else write
     bounds = ((">", condition.low), ("<=", condition.high))
     return [f"{sign} {write(bound)}" for sign, bound in bounds if abs(bound) < inf]
 
@@ -92,7 +95,11 @@ def _quoted(text: str, mark: str) -> str:
 
 
 def _number(value: float) -> str:
-    return repr(value).removesuffix(".0")
+    return repr(value * inf if abs(value) == LARGEST else value).removesuffix(".0")
+
+
+def _duration(seconds: float) -> str:
+    return f"{_number(seconds)} seconds"
 
 
 def _date(seconds: float) -> str:

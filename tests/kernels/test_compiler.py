@@ -81,3 +81,22 @@ def test_every_form_of_input_shares_one_compilation():
                 counts.append(count_compilations())
     assert 0 < counts[2] == counts[-1]  # after one fit of each model
     assert gc.isenabled()
+
+
+@pytest.mark.parametrize("internals", "10")
+def test_a_cut_off_cache_file_is_compiled_and_written_again(kernels, tmp_path, internals):
+    start(kernels, PROGRAM, FASTCS_NUMBA_INTERNALS=internals)
+    for suffix, share in [("nbi", 0), ("nbc", 0.5), ("nb?", 0.9)]:
+        for file in tmp_path.rglob(f"*.{suffix}"):
+            os.truncate(file, int(share * file.stat().st_size))
+        assert start(kernels, PROGRAM, FASTCS_NUMBA_INTERNALS=internals) == ["1", "0"]
+    assert start(kernels, PROGRAM, FASTCS_NUMBA_INTERNALS=internals) == ["1", "1"]
+
+
+@pytest.mark.parametrize(("internals", "backend"), [("1", "internals"), ("0", "public")])
+def test_a_full_disk_costs_only_the_cache(kernels, internals, backend):
+    pytest.importorskip("resource")
+    full = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (10, 10))"
+    which = "from fastcs.kernels.jit.compiler import backend; print(backend.__name__)"
+    words = start(kernels, f"{full}; {PROGRAM}; {which}", FASTCS_NUMBA_INTERNALS=internals)
+    assert words == ["1", "0", f"fastcs.kernels.jit.{backend}"]

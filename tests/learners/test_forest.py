@@ -4,7 +4,7 @@ import pytest
 from sklearn.datasets import make_classification
 from sklearn.ensemble import RandomForestClassifier
 
-from fastcs import CostForestClassifier, average_cost
+from fastcs import CostForestClassifier, average_cost, save
 
 X, y = make_classification(3000, 10, n_informative=5, flip_y=0.1, random_state=0)
 train, test = slice(1500), slice(1500, None)
@@ -47,3 +47,12 @@ def test_it_costs_no_more_than_scikit_learns():
 def test_that_a_value_is_missing_can_decide_the_class(cells):
     rows = pd.DataFrame({"cells": pd.Series(cells).mask(y[train] == 1)})
     assert fitted(rows).score(rows, y[train]) == 1
+
+
+def test_a_forest_grows_with_its_leaves_contents_and_not_with_the_classes(tmp_path):
+    labels = np.random.default_rng(0).integers(200, size=1500)
+    forest = fitted(y=labels, n_estimators=10)
+    n_nodes = sum(len(tree.size) for tree in forest.trees_)
+    assert sum(array.nbytes for tree in forest.trees_ for array in tree) < 50 * n_nodes
+    save(forest, tmp_path / "forest.fastcs")
+    assert (tmp_path / "forest.fastcs").stat().st_size < 50 * n_nodes

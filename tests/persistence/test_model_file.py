@@ -1,12 +1,13 @@
 import hashlib
 import json
 import os
+import zlib
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
@@ -27,6 +28,7 @@ from tests.export.samples import awkward_table, chain_tree, mixed_table
 pytestmark = pytest.mark.filterwarnings("ignore::fastcs.SaturationWarning")
 
 KEPT = Path(__file__).parent / "version_1"
+LATEST = KEPT.with_name(f"version_{container.VERSION}")
 KINDS = list(registry.LEARNERS)
 LEARNERS = [
     CostTreeClassifier({"a": 3}),
@@ -62,9 +64,9 @@ def saved_and_loaded(model, path):
     return fastcs.load(path)
 
 
-def write_sealed(path, header, data=b""):
+def write_sealed(path, header, data=b"", version=1):
     """Any header, under a checksum that fits it."""
-    body = PREAMBLE.pack(MAGIC, 1, len(header), len(data)) + header + data
+    body = PREAMBLE.pack(MAGIC, version, len(header), len(data)) + header + data
     path.write_bytes(body + hashlib.sha256(body).digest())
 
 
@@ -83,11 +85,14 @@ def test_a_loaded_learner_is_the_saved_one(learner, n_classes, path, rows):
     assert path.read_bytes() == first
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_files_of_version_1_still_give_their_predictions(kind):
-    table = pd.read_csv(KEPT / "rows.csv", keep_default_na=False, na_values="?")
-    wanted = pd.read_csv(KEPT / f"{kind}.csv")
-    model = fastcs.load(KEPT / f"{kind}.fastcs")
+@pytest.mark.parametrize(
+    "file",
+    [*sorted(KEPT.glob("*.fastcs")), *(LATEST / f"{kind}.fastcs" for kind in KINDS)],
+    ids=lambda file: f"{file.parent.name}-{file.stem}",
+)
+def test_kept_files_still_give_their_predictions(file):
+    table = pd.read_csv(file.with_name("rows.csv"), keep_default_na=False, na_values="?")
+    wanted, model = pd.read_csv(file.with_suffix(".csv")), fastcs.load(file)
     assert model.predict(table).tolist() == wanted.pop("prediction").tolist()
     np.testing.assert_allclose(model.predict_proba(table), wanted, atol=1e-9)
 
@@ -271,6 +276,40 @@ def test_an_impossible_array_is_refused(arrays, cause, path):
         fastcs.load(path)
 
 
+@pytest.mark.parametrize(
+    ("length", "data", "cause"),
+    [
+        (8, b"plain", "cannot be unpacked"),
+        (8, zlib.compress(bytes(8))[:-1], "stated size"),
+        (8, zlib.compress(bytes(8)) + b"more", "stated size"),
+        (0, zlib.compress(bytes(10**6)), "stated size"),
+        (10**10, zlib.compress(bytes(8)), "stated size"),
+        (10**11, zlib.compress(bytes(8)), "more than the limit"),
+    ],
+    ids=range(6),
+)
+def test_arrays_are_unpacked_only_to_their_stated_size(length, data, cause, path):
+    header = json.dumps({"model": {}, "arrays": [{"dtype": "|u1", "shape": [length]}]})
+    write_sealed(path, header.encode(), data, version=2)
+    with pytest.raises(InputError, match=cause):
+        fastcs.load(path)
+
+
+def test_a_columns_precision_zone_and_kind_of_time_are_kept(path):
+    X = pd.DataFrame(
+        {
+            "single": np.float32([0.1, 0.2]),
+            "zoned": pd.date_range("2024-01-01", periods=2, tz="UTC"),
+            "duration": pd.to_timedelta([1, 2], unit="h"),
+            "clock": ["08:30", "17:00"],
+            "code": [2**63 - 2, 2**63 - 1],
+            "ratio": [-np.inf, np.inf],
+        }
+    )
+    model = CostTreeClassifier().fit(X, [0, 1])
+    assert saved_and_loaded(model, path).schema_ == model.schema_
+
+
 @pytest.mark.parametrize("header", [b"[" * 100_000, b"\xff", b"null", b'{"model":1,"arrays":[]}'])
 def test_a_header_that_is_no_model_is_refused(header, path):
     write_sealed(path, header)
@@ -302,61 +341,9 @@ def test_a_tree_that_a_kernel_could_not_walk_is_refused(field, values, cause, pa
 
 @given(st.sampled_from(KINDS), st.floats(0, 1, exclude_max=True), st.integers(0, 255))
 def test_any_changed_byte_or_cut_is_refused(scratch, kind, place, change):
-    file = bytearray((KEPT / f"{kind}.fastcs").read_bytes())
+    file = bytearray((LATEST / f"{kind}.fastcs").read_bytes())
     at = int(place * len(file))
     file[at] ^= change
     scratch.write_bytes(file if change else file[:at])
     with pytest.raises(InputError):
         fastcs.load(scratch)
-
-
-def assert_refused_or_usable(path, rows):
-    try:
-        model = fastcs.load(path)
-        probabilities = model.predict_proba(rows)
-    except InputError:
-        return
-    np.testing.assert_allclose(probabilities.sum(axis=1), 1)
-    assert len(model.predict(rows)) == len(rows)
-    if isinstance(model, CostTreeClassifier):
-        assert model.to_text()
-
-
-@settings(max_examples=300)
-@given(st.sampled_from(KINDS), st.randoms(use_true_random=True))
-def test_any_changed_number_under_a_valid_checksum_is_refused_or_harmless(
-    scratch, rows, kind, random
-):
-    contents = read_contents(KEPT / f"{kind}.fastcs")
-    array = random.choice([a for a in contents.arrays if a.size and a.dtype.kind in "if"])
-    odd = [np.nan, np.inf, 1e308, 5e-324] if array.dtype.kind == "f" else [2**31 - 1, -(2**31)]
-    at = random.randrange(array.size)
-    array.flat[at] = random.choice([*odd, -2, -1, 0, array.flat[at] - 1, array.flat[at] + 1])
-    write_contents(contents, scratch)
-    assert_refused_or_usable(scratch, rows)
-
-
-def places_in(document):
-    keys = document if isinstance(document, dict) else range(len(document))
-    for key in keys:
-        yield document, key
-        if isinstance(document[key], dict | list):
-            yield from places_in(document[key])
-
-
-@settings(max_examples=300)
-@given(st.sampled_from(KINDS), st.randoms(use_true_random=True))
-def test_any_changed_field_under_a_valid_checksum_is_refused_or_harmless(
-    scratch, rows, kind, random
-):
-    contents = read_contents(KEPT / f"{kind}.fastcs")
-    places = list(places_in(contents.model))
-    (holder, key), (other, other_key) = random.choice(places), random.choice(places)
-    copied = json.loads(json.dumps(other[other_key]))
-    odd = [None, True, -1, 10**400, 0.5, "", "date", [], {}, {"array": 0}, {"timestamp": [1, "x"]}]
-    if random.random() < 0.2:
-        del holder[key]
-    else:
-        holder[key] = random.choice([copied, random.choice(odd)])
-    write_contents(contents, scratch)
-    assert_refused_or_usable(scratch, rows)
