@@ -23,7 +23,7 @@ def separating(cells):
     """A tree with a leaf for each value, and those values with a missing one."""
     cells = pd.Series(cells)
     X = pd.DataFrame({"x": cells.repeat(20)}).reset_index(drop=True)
-    model = CostTreeClassifier().fit(X, np.arange(len(X)) // 20 % 2)
+    model = CostTreeClassifier().fit(X, np.arange(len(X)) // 20)
     assert model.n_leaves_ == len(cells)
     return model, pd.DataFrame({"x": cells})
 
@@ -43,7 +43,7 @@ def separating(cells):
 @pytest.mark.filterwarnings("ignore:.*read as codes")
 def test_sql_agrees_on_the_training_file(cells, tmp_path):
     path = tmp_path / "rows.csv"
-    lines = [f"{cell},{'ab'[i % 2]}\n" * (20 + i) for i, cell in enumerate(cells)]
+    lines = [f"{cell},{'abc'[i]}\n" * (20 + i) for i, cell in enumerate(cells)]
     path.write_text("".join(["x,y\n", *lines, ",b\n"]))
     table = fastcs.read_table(path, "y")
     model = CostTreeClassifier().fit(table.X, table.y)
@@ -78,7 +78,7 @@ def test_yes_and_no_among_other_categories_may_come_as_booleans():
 def test_durations_are_intervals_or_seconds(unit):
     model, rows = separating(pd.to_timedelta([-1, 0, 1, 40], unit=unit))
     assert_agrees(model, rows, [on_duckdb])
-    assert on_sqlite(model.to_sql(), rows["x"].dt.total_seconds().to_frame()) == [0, 1, 0, 1]
+    assert on_sqlite(model.to_sql(), rows["x"].dt.total_seconds().to_frame()) == [0, 1, 2, 3]
     assert '"x" must hold durations, as INTERVAL or as numbers of seconds' in model.to_sql()
     assert "x <= 0 seconds" in model.to_text()
 

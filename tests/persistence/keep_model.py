@@ -31,6 +31,8 @@ def keep(kind):
     model = make_learner(kind, {"costs": {"a": 3}, **SMALL[kind]}).fit(*mixed_table(150, 0, 3))
     if kind == "noise_aware":  # it has no parameter that keeps the file small
         del model.learner_.forest.trees_[2:], model.learner_.pruned[2:]
+    if kind == "tree":  # as the command fit leaves it
+        model.file_format_ = {"kind": "comma-separated", "decimal": ".", "missing": ["-999"]}
     answers = pd.DataFrame(model.predict_proba(rows), columns=model.classes_)
     answers.assign(prediction=model.predict(rows)).to_csv(
         folder / f"{kind}.csv", index=False, mode="x"
