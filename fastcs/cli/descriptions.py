@@ -1,11 +1,13 @@
 """A fitted model in words."""
 
+import shlex
 from typing import Any
 
 import numpy as np
 
 from fastcs.cli.monotone import direction_lines
 from fastcs.core.costs import labelled_costs
+from fastcs.io.remembered import as_flags
 from fastcs.report.tables.plain import aligned, matrix_lines
 from fastcs.report.text import shorten
 
@@ -19,6 +21,8 @@ def description(model: Any) -> list[str]:
         lines += ["", *matrix_lines("Label noise", model.noise_rates_, ".1%")]
     if monotone := getattr(model, "monotone", None):
         lines += ["", *direction_lines(monotone, model.schema_.names, model.classes_[-1])]
+    if flags := as_flags(getattr(model, "file_format_", {})):
+        lines += ["", f"Its file was read with {shlex.join(flags)}; predict remembers that."]
     return [*lines, "", *_column_lines(model)]
 
 

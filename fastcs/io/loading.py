@@ -19,6 +19,7 @@ from fastcs.io.columns.numbers import parse_numbers
 from fastcs.io.formats import open_source
 from fastcs.io.matching import Matcher
 from fastcs.io.readers.c5_grammar import CASE_WEIGHT
+from fastcs.io.remembered import Remembered, open_like, remember
 from fastcs.io.source import Block, ColumnKey, Options, Source, all_rows, counted
 from fastcs.io.table import Table
 from fastcs.kernels.common.arrays import Floats
@@ -101,7 +102,11 @@ def read_table(
         raise InputError(f"model must be a fitted fastcs learner, not {model!r}.")
     try:
         options = Options(**{f.name: arguments.get(f.name, f.default) for f in fields(Options)})
-        table = load_table(path, target, options, None if model is None else model.schema_)
+        remembered = {
+            k: v for k, v in getattr(model, "file_format_", {}).items() if k != "encoding"
+        }
+        schema = None if model is None else model.schema_
+        table = load_table(path, target, options, schema, remembered=remembered)
     except InputError as error:
         raise InputError(_for_programmers(str(error))) from None
     if table.notes:
@@ -121,9 +126,13 @@ def load_table(
     schema: Schema | None = None,
     *,
     needs_target: bool = False,
+    remembered: Remembered | None = None,
 ) -> Table:
     """``read_table`` for callers that show the notes themselves."""
-    source = open_source(path, options.expecting([*(schema.names if schema else ()), target]))
+    options = options.expecting([*(schema.names if schema else ()), target])
+    source = (
+        open_like(remembered or {}, path, options, schema) if schema else open_source(path, options)
+    )
     if needs_target and target is None and source.target is None:
         raise InputError(f"Name the column of labels with --target: {listing(source.names, 30)}.")
     block = all_rows(source)
@@ -159,6 +168,7 @@ def load_table(
         test=test,
         notes=tuple(source.notes),
         _origin=f"{source.path.name} ({source.form}{marks})",
+        _file_format=remember(source),
     )
 
 

@@ -83,6 +83,7 @@ class Format:
 
     given: str | None  # by the user
     seen: set[str] = field(default_factory=set)  # in columns that parse only one way
+    remembered: str | None = None  # by a model, of its training file
 
 
 @dataclass

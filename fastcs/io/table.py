@@ -1,6 +1,7 @@
 """What ``read_table`` returns."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import pandas as pd
 
@@ -39,6 +40,7 @@ class Table:
     test: "Table | None" = None
     notes: tuple[str, ...] = ()
     _origin: str = field(default="")
+    _file_format: dict[str, Any] = field(default_factory=dict)  # for a model to remember
 
     def __repr__(self) -> str:
         size = f"{counted(len(self.X), 'row')}, {counted(self.X.shape[1], 'feature')}"

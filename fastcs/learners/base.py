@@ -30,6 +30,7 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
 
     costs: Costs
     categorical_features: CategoricalFeatures
+    file_format_: dict[str, Any]  # how the training file was read, after the command ``fastcs fit``
 
     def fit(self, X: Features, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn from the table ``X`` and its labels ``y``.
@@ -88,6 +89,7 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
         self.schema_ = table.schema
         self.classes_ = classes
         self.cost_matrix_ = costs
+        vars(self).pop("file_format_", None)  # of an earlier fit
         try:
             self._learn(table, labels, weights)
         except BaseException:

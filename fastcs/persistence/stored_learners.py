@@ -11,9 +11,12 @@ from numpy.typing import NDArray
 
 from fastcs.core.costs import cost_matrix
 from fastcs.core.errors import InputError
+from fastcs.core.frames import labelled_matrix
 from fastcs.core.labels import Labels
 from fastcs.core.limits import MAX_CATEGORIES, MAX_CLASSES, MAX_COLUMNS
 from fastcs.data.schema import Column, Kind, Schema
+from fastcs.io.remembered import FIELDS, Remembered
+from fastcs.io.source import Options
 from fastcs.learners.parameters import is_estimator
 from fastcs.learners.stored.fields import Fields, Record, require
 from fastcs.persistence.values import Arrays, from_json, to_json
@@ -49,6 +52,10 @@ def learner_record(learner: Any) -> Record:
             f"{', '.join(class_names())}."
         )
     record = Record(kind=kind, parameters=Record(learner.get_params(deep=False)))
+    for name in record["parameters"].keys() & {"costs", "noise_rates"}:  # may be of polars or Arrow
+        record["parameters"][name] = labelled_matrix(
+            record["parameters"][name], getattr(learner, "classes_", ())
+        )
     if learner.__sklearn_is_fitted__():
         record["fitted"] = Record(
             classes=learner.classes_,
@@ -56,6 +63,8 @@ def learner_record(learner: Any) -> Record:
             cost_matrix=learner.cost_matrix_,
             **learner._to_record(),
         )
+        if hasattr(learner, "file_format_"):
+            record["fitted"]["file_format"] = Record(learner.file_format_)
     return record
 
 
@@ -67,14 +76,23 @@ def read_learner(fields: Fields) -> Any:
         **{name: parameters.anything(name) for name in parameters.names()}
     )
     learner._check_parameters()
-    if "fitted" in fields.names():
+    if "fitted" in fields:
         fitted = fields.record("fitted")
         learner.classes_ = classes = _read_classes(fitted)
         learner.schema_ = _read_schema(fitted.record("schema"))
         costs = fitted.floats("cost_matrix", (len(classes), len(classes)))
         learner.cost_matrix_ = cost_matrix(costs, classes)
         learner._from_record(fitted)
+        if "file_format" in fitted:
+            learner.file_format_ = _read_file_format(fitted.record("file_format"))
     return learner
+
+
+def _read_file_format(fields: Fields) -> Remembered:
+    known = {name: fields.value(name, kind) for name, kind in FIELDS.items() if name in fields}
+    require(all(isinstance(mark, str) for mark in known.get("missing", ())), "a mark is no text")
+    Options(**{name: value for name, value in known.items() if name != "kind"})  # checks them
+    return known
 
 
 def _read_classes(fields: Fields) -> Labels:
@@ -108,16 +126,15 @@ def _read_schema(fields: Fields) -> Schema:
 def _read_column(fields: Fields) -> Column:
     kind, categories = fields.anything("kind"), tuple(fields.value("categories", list))
     require(kind in get_args(Kind), "a column is of an unknown kind")
-    precision, zoned, duration = (
-        fields.anything(name) if name in fields.names() else None  # the first files lack them
-        for name in ("precision", "zoned", "duration")
-    )
-    require(precision in (None, 16, 32, 64), "a column has an unknown precision")
-    require(isinstance(zoned, bool | None) and isinstance(duration, bool | None), "a flag is wrong")
-    name = fields.value("name", str)
     column = Column(
-        name, kind, categories, precision=precision, zoned=zoned, duration=bool(duration)
+        fields.value("name", str),
+        kind,
+        categories,
+        precision=fields.optional("precision", int),
+        zoned=fields.optional("zoned", bool),
+        duration=bool(fields.optional("duration", bool)),
     )
+    require(column.precision in (None, 16, 32, 64), "a column has an unknown precision")
     most = MAX_CATEGORIES if column.has_categories else 0
     require(len(set(categories)) == len(categories) <= most, "a column has wrong categories")
     return column

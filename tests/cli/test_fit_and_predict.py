@@ -229,10 +229,6 @@ def test_an_empty_costs_file_is_no_list_of_costs(command):
     assert "has no costs" in command("fit a.data --out m.fastcs --cost-file a.costs", 2).stderr
 
 
-def test_fit_names_the_flags_that_predict_needs_again(command, loans):
-    assert "give predict --missing -999 too" in command(f"{FIT} --missing -999").stdout
-
-
 def test_a_wide_matrix_is_shown_by_its_largest_cells(command):
     pd.DataFrame({"x": range(10), "risk": list("abcdefghij")}).to_csv("loans.csv", index=False)
     Path("c.csv").write_text("true,predicted,cost\nj,b,7\n")

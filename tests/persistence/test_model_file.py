@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -148,6 +149,11 @@ def test_costs_keep_their_form(costs, path):
     loaded = saved_and_loaded(model, path)
     assert (type(loaded.costs), repr(loaded.costs)) == (type(costs), repr(costs))
     np.testing.assert_array_equal(clone(loaded).fit(X, y).cost_matrix_, model.cost_matrix_)
+
+
+def test_costs_in_an_arrow_table_are_saved_as_a_dataframe(path):
+    model = CostTreeClassifier(pa.table({"a": [0, 5], "b": [1, 0]})).fit([[0], [1]], ["a", "b"])
+    assert saved_and_loaded(model, path).costs.loc["b", "a"] == 5
 
 
 def test_a_table_of_costs_with_a_class_named_fit_is_no_estimator(path):

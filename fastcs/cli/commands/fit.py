@@ -1,6 +1,5 @@
 """``fastcs fit``: from a file to a saved model."""
 
-import shlex
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,7 +14,6 @@ from fastcs.cli.flags import (
     ProblemFlags,
     Repeated,
     Seed,
-    as_arguments,
     with_shared_flags,
 )
 from fastcs.core.errors import InputError
@@ -58,11 +56,9 @@ def fit(
     problem = read_problem(file, problem_flags, file_format)
     if monotone:
         model.set_params(monotone=read_directions(monotone, problem))
-    save(problem.fit(model), out)
+    problem.fit(model).file_format_ = problem.table._file_format
+    save(model, out)
     print(f"Saved {out}: {model._describe()}, from {counted(len(problem.y), 'row')}.")
-    if file_format.missing or file_format.decimal:  # a later file may need them too
-        flags = as_arguments(FileFormat(decimal=file_format.decimal, missing=file_format.missing))
-        print(f"For a file that is written like this one, give predict {shlex.join(flags)} too.")
     if problem.table.test is not None:
         print(
             f"Cost per row on the {len(problem.table.test.X):,} test rows: "

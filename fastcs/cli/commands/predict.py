@@ -30,7 +30,7 @@ def predict(
     from fastcs.cli.output import checked_csv, write_frames
     from fastcs.cli.predictions import predictions
     from fastcs.cli.reading import print_notes, reading_options
-    from fastcs.io.formats import open_source
+    from fastcs.io.remembered import open_like
     from fastcs.report.text import counted
 
     out = checked_csv(out, [model, file])
@@ -41,7 +41,10 @@ def predict(
             "Fit one with --learner boost, tree or forest."
         )
     options = reading_options(file_format).expecting(learner.schema_.names)
-    source = open_source(file, options, whole=False)
+    remembered = dict(getattr(learner, "file_format_", {}))
+    if file_format.encoding:  # which may be the default, utf-8
+        remembered.pop("encoding", None)
+    source = open_like(remembered, file, options, learner.schema_, whole=False)
     n_rows = write_frames(predictions(learner, source, keep or [], reasons or 0), out)
     destination = f", in {out}" if out else ""
     done = f"{source.path.name} ({source.form}): {counted(n_rows, 'prediction')}{destination}"

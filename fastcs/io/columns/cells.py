@@ -65,7 +65,8 @@ class Cells:
             raise _AmbiguousFormat
         if format_.seen:
             return next(iter(format_.seen)) if len(format_.seen) == 1 else None
-        return usual
+        format_.given = format_.remembered  # so that no later block can be read the other way
+        return format_.remembered or usual
 
     @property
     def is_spare(self) -> bool:
