@@ -214,14 +214,18 @@ def find_bins(edges: Floats, values: Floats, bins: Any) -> None:
 
     All the binary searches advance together, so that none waits for its own loads.
     """
+    n_steps = 0
+    while 2 << n_steps < len(edges):
+        n_steps += 1
+    # The first comparison leaves a power of two of edges, so the others can shift: LLVM would turn
+    # a product into a branch.
+    middle, upper_start = edges[(1 << n_steps) - 1], len(edges) - (1 << n_steps)
     for i in range(len(values)):
-        bins[i] = 0
-    length = len(edges)
-    while length > 1:
-        half = length >> 1
+        bins[i] = upper_start if middle < values[i] else 0
+    for shift in range(n_steps - 1, -1, -1):
+        ahead = edges[(1 << shift) - 1 :]
         for i in range(len(values)):
-            bins[i] += half * (edges[uint64(int64(bins[i]) + half - 1)] < values[i])
-        length -= half
+            bins[i] += int64(ahead[uint64(bins[i])] < values[i]) << shift
     for i in range(len(values)):
         bins[i] = len(edges) if np.isnan(values[i]) else bins[i]
 

@@ -18,7 +18,7 @@ from fastcs.kernels.boost.histograms import (
     subtract,
     weigh,
 )
-from fastcs.kernels.boost.splits import category_key, find_split, newton_step
+from fastcs.kernels.boost.splits import category_rank, find_split, newton_step
 from fastcs.kernels.boost.workspace import MAX_FOLDS, NO_FOLD, Workspace
 from fastcs.kernels.common.arrays import Bytes, Ints, Record, Records, Singles
 from fastcs.kernels.jit.compiler import kernel, subroutine
@@ -134,7 +134,7 @@ def _choose_sides(work: Workspace, node: Record) -> None:
         merge_shards(work, node.histogram, start, start + column.n_bins)
         for i in range(column.n_bins):
             sums = work.search.merged[start + i]
-            sides[i] = category_key(work, sums) > node.cut if sums else node.missing_side
+            sides[i] = category_rank(work, sums) > node.cut if sums else node.missing_side
             work.routes[state.n_routes] = 2 * table.cell_value[start + i] + sides[i]
             state.n_routes += sums != 0
     else:

@@ -13,10 +13,12 @@ from fastcs.kernels.boost.gradients import gradient_of, hessian_of
 from fastcs.kernels.boost.histograms import merge_shards
 from fastcs.kernels.boost.workspace import LANES, Workspace
 from fastcs.kernels.common.arrays import Longs, Record
+from fastcs.kernels.common.keys import pack, rank_of, row_of
+from fastcs.kernels.common.sorting import sort_by_rank
 from fastcs.kernels.jit.compiler import subroutine
 
 LEAST_HESSIAN = 1e-3  # of a leaf
-_SMOOTHING = 2.0  # Hessians that draw a small category's key towards 0
+_SMOOTHING = 2.0  # Hessians that draw a small category's G / H towards 0
 _ANY = -1
 _ROUNDING = 1e-6  # a gain below this share of the node's own is float32's error
 
@@ -112,57 +114,44 @@ def _place_missing(node: Record, sums: int, side: int) -> None:
 
 
 @subroutine
-def category_key(work: Workspace, sums: int) -> int:
-    """An integer that sorts as G / (H + a smoothing term) does."""
+def category_rank(work: Workspace, sums: int) -> int:
+    """26 bits that sort as G / (H + a smoothing term) does."""
     state = work.state[0]
     curvature = hessian_of(sums) * state.hessian_unit + _SMOOTHING
     bits = int64(np.float32(gradient_of(sums) * state.gradient_unit / curvature).view(np.int32))
-    return -(bits & 0x7FFFFFFF) if bits < 0 else bits
+    return (~bits if bits < 0 else bits + 2**31) >> 6
 
 
 @subroutine
 def _try_categories(
     work: Workspace, node: Record, candidate: int, bins: Longs, least: int, own_gain: float
 ) -> None:
-    """Cut the node's categories in the order of their keys.
+    """Cut the node's categories in the order of their ranks.
 
     To choose j of k categories is to look at C(k, j) splits, and the best gains about log C(k, j)
     dispersions by chance. That is taken off, or a column of codes would be learned by heart.
     """
     search, keys, n_present = work.search, work.search.keys, 0
     for i in range(len(bins)):
-        keys[uint64(n_present)] = (category_key(work, bins[i]) << 32) | i
+        keys[uint64(n_present)] = pack(category_rank(work, bins[i]), i, 0)
         n_present += bins[i] != 0
     if n_present < 2:
         return
-    _shell_sort(keys[:n_present])
+    sort_by_rank(keys[:n_present], search.spare_keys, search.tally)
     sums, logs = 0, search.log_factorials
     price = work.state[0].dispersion
     for i in range(n_present - 1):
-        sums += bins[keys[i] & 0xFFFFFFFF]
-        # Only their codes could part two categories with one key.
-        is_tied = keys[i] >> 32 == keys[i + 1] >> 32
+        sums += bins[row_of(keys[i])]
+        # Only their codes could part two categories of one rank.
+        is_tied = rank_of(keys[i]) == rank_of(keys[i + 1])
         search.gradients[i] = gradient_of(sums)
         search.hessians[i] = 0 if is_tied else hessian_of(sums)
         choices = logs[n_present] - logs[i + 1] - logs[n_present - i - 1]
         search.penalties[i] = price * (choices - logs[2])
     cut = _best_candidate(work, node, n_present - 1, least, own_gain, 0, True)
     if cut >= 0:
-        node.candidate, node.cut = candidate, keys[cut] >> 32
-        _place_missing(node, bins[-1], int64(category_key(work, bins[-1]) > node.cut))
-
-
-@subroutine
-def _shell_sort(keys: Longs) -> None:
-    gap = len(keys)
-    while gap > 1:
-        gap = 1 if gap < 16 else (gap * 3 // 8) | 1
-        for i in range(gap, len(keys)):
-            key, place = keys[i], i
-            while place >= gap and keys[uint64(place - gap)] > key:
-                keys[uint64(place)] = keys[uint64(place - gap)]
-                place -= gap
-            keys[uint64(place)] = key
+        node.candidate, node.cut = candidate, rank_of(keys[cut])
+        _place_missing(node, bins[-1], int64(category_rank(work, bins[-1]) > node.cut))
 
 
 @subroutine(hot=True, fastmath=True)

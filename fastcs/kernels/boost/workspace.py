@@ -11,6 +11,7 @@ import numpy as np
 
 from fastcs.kernels.boost.binning import BinnedTable
 from fastcs.kernels.common.arrays import Bytes, Ints, Longs, Records, Singles, record_type
+from fastcs.kernels.common.sorting import RADIX
 from fastcs.kernels.jit.bundles import Bundle
 
 BLOCK = 1024  # rows that are handled together; a shard holds whole blocks
@@ -59,7 +60,7 @@ NODE = record_type(
     gain=np.float64,  # of its best split, or 0
     first_sums=np.int64,  # of the rows up to that split's cut
     candidate=np.int64,  # that split's place in BinnedTable.about
-    cut=np.int64,  # its last bin or, among categories, its last key
+    cut=np.int64,  # its last bin or, among categories, its last rank
     missing_side=np.int64,  # 0 or 1
     has_missing=np.bool_,  # if not, that side is a guess, for the held-out rows
     first_child=np.int64,  # 0 in a leaf; the second comes next
@@ -91,7 +92,9 @@ class Search(Bundle):
     hessians: Ints
     penalties: Singles
     gains: Singles
-    keys: Longs  # the categories in order: each one's key above its bin
+    keys: Longs  # the categories in order: each one's rank, and its bin in the place of a row
+    spare_keys: Longs
+    tally: Longs
     log_factorials: Singles
 
 
@@ -144,6 +147,8 @@ def allocate(sample: Sample, n_scores: int, settings: Settings, n_shards: int) -
             penalties=np.zeros(room, np.float32),
             gains=np.empty(room, np.float32),
             keys=np.empty(room, np.int64),
+            spare_keys=np.empty(room, np.int64),
+            tally=np.empty(RADIX, np.int64),
             log_factorials=np.log(np.arange(room).clip(1)).cumsum().astype(np.float32),
         )
         return Workspace(
