@@ -14,6 +14,7 @@ from fastcs.core.labels import Labels, encode_labels, relative_weights
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.schema import CategoricalFeatures, Features, encode, learn_schema
 from fastcs.kernels.common.arrays import Floats, Ints
+from fastcs.learners.folds import encode_groups
 from fastcs.learners.stored.fields import Fields, Record
 from fastcs.learners.wrappers import find_renaming, member_costs
 
@@ -37,14 +38,26 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
 
         ``sample_weight`` is relative: its unit changes nothing, and a row of weight 0 is dropped.
         """
+        return self._fit_user_rows(X, y, sample_weight)
+
+    def _fit_user_rows(
+        self,
+        X: Features,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
         self._check_parameters()
         classes, labels = encode_labels(y)
         table = self._training_table(X)
         weights = None if sample_weight is None else relative_weights(sample_weight, len(labels))
-        check_rows(X=X, y=y, sample_weight=sample_weight)
+        group_codes = None if groups is None else encode_groups(groups)
+        check_rows(X=X, y=y, sample_weight=sample_weight, groups=groups)
         if weights is not None and not weights.all():
             kept = np.flatnonzero(weights)
             table, labels, weights = self._training_table(X, kept), labels[kept], weights[kept]
+            group_codes = None if group_codes is None else group_codes[kept]
+        table.source_groups = group_codes
         costs = member_costs(self.costs, classes, self.__dict__.pop("_renaming", None))
         self._fit_encoded(table, labels, classes, costs, weights)
         self._warn_about_fit(table, labels)

@@ -12,7 +12,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from fastcs.core.costs import Costs
 from fastcs.core.errors import InputError, check_choice, check_number, listing, plain
-from fastcs.core.labels import relative_weights
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.schema import CategoricalFeatures, Features, Schema
 from fastcs.kernels.boost.binning import MAX_BINS, bin_table
@@ -28,7 +27,7 @@ from fastcs.learners.boost_training import Trainer
 from fastcs.learners.contributions import sum_contributions
 from fastcs.learners.ensemble_parameters import check_max_features, check_n_jobs, columns_per_node
 from fastcs.learners.explainable import ExplainableClassifier
-from fastcs.learners.folds import encode_groups, held_out_folds
+from fastcs.learners.folds import held_out_folds
 from fastcs.learners.presorted import sorted_columns, source_matrix
 from fastcs.learners.stored.ensembles import ensemble_record, read_ensemble, read_scores
 from fastcs.learners.stored.fields import Fields, Record
@@ -144,21 +143,7 @@ class CostBoostClassifier(ExplainableClassifier):
         ``sample_weight`` is relative: its unit changes nothing, and a row of weight 0 is dropped.
         Rows with one value of ``groups`` are held out together when the rounds are chosen.
         """
-        self._groups = None if groups is None else encode_groups(groups)
-        if self._groups is not None:
-            if len(self._groups) != (n_rows := len(np.asarray(y))):
-                raise InputError(f"y has {n_rows:,} rows, but groups has {len(self._groups):,}.")
-            if sample_weight is not None:
-                self._groups = self._groups[relative_weights(sample_weight, n_rows) > 0]
-        try:
-            return super().fit(X, y, sample_weight)
-        finally:
-            del self._groups
-
-    def _training_table(self, X: Features, rows: ArrayLike | None = None) -> EncodedTable:
-        table = super()._training_table(X, rows)
-        table.source_groups = vars(self).get("_groups")
-        return table
+        return self._fit_user_rows(X, y, sample_weight, groups)
 
     @property
     def n_estimators_(self) -> int:

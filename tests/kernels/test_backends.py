@@ -94,6 +94,7 @@ def answers():
     models = {
         "tree": fastcs.CostTreeClassifier({"b": 3}, subsets=True),
         "forest": fastcs.CostForestClassifier(n_estimators=5, random_state=0),
+        "boost": fastcs.CostBoostClassifier(n_estimators=5, random_state=0),
         "lm": fastcs.LMClassifier(hidden=2, max_iter=5, random_state=0),
     }
     found = {name: model.fit(X, y, weights).predict_proba(X) for name, model in models.items()}
@@ -109,6 +110,7 @@ def test_the_learners_answer_the_same_on_the_public_api():
     output = subprocess.check_output([sys.executable, "-c", program], cwd=ROOT, env=environment)
     (backend, found), wanted = pickle.loads(output), answers()
     assert backend == public.__name__
-    # The perceptron's sums may be reordered, and each backend vectorises them in its own way.
+    # These two learners' sums may be reordered, and each backend vectorises them in its own way.
     np.testing.assert_allclose(found.pop("lm"), wanted.pop("lm"), rtol=0, atol=1e-9)
+    np.testing.assert_allclose(found.pop("boost"), wanted.pop("boost"), rtol=0, atol=1e-6)
     np.testing.assert_equal(found, wanted)

@@ -1,4 +1,4 @@
-"""What the tree and the forest both promise. test_lm.py asks the same of the perceptron."""
+"""What all learners of trees promise. test_lm.py asks the same of the perceptron."""
 
 import pickle
 from functools import partial
@@ -10,7 +10,13 @@ from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.pipeline import Pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
-from fastcs import CostForestClassifier, CostTreeClassifier, average_cost, cost_scorer
+from fastcs import (
+    CostBoostClassifier,
+    CostForestClassifier,
+    CostTreeClassifier,
+    average_cost,
+    cost_scorer,
+)
 from fastcs.core.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore::fastcs.SaturationWarning")
@@ -20,6 +26,7 @@ LEARNERS = {
     "instance_weight": partial(CostTreeClassifier, cost_method="instance_weight"),
     "threshold": partial(CostTreeClassifier, cost_method="threshold", subsets=True),
     "forest": partial(CostForestClassifier, n_estimators=30, random_state=0),
+    "boost": partial(CostBoostClassifier, random_state=0),
 }
 random = np.random.default_rng(0)
 X = pd.DataFrame({"a": random.normal(size=200), "b": random.normal(size=200)})
@@ -32,7 +39,7 @@ def learner(request):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("name", ["c5", "forest"])
+@pytest.mark.parametrize("name", ["c5", "forest", "boost"])
 def test_estimator_checks(name):
     counts = {"check_sample_weight_equivalence_on_dense_data": "weights are relative, not counts"}
     outcomes = check_estimator(LEARNERS[name](), expected_failed_checks=counts, on_skip=None)

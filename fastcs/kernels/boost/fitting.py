@@ -1,5 +1,7 @@
 """A model in training, round by round."""
 
+from threading import Barrier
+
 import numpy as np
 
 from fastcs.kernels.boost.ensemble import Ensemble, count_scores
@@ -7,6 +9,7 @@ from fastcs.kernels.boost.growth import advance
 from fastcs.kernels.boost.model import PackedTrees, concatenate, finished_trees
 from fastcs.kernels.boost.threads import Threads
 from fastcs.kernels.boost.workspace import BLOCK, NO_FOLD, Sample, Workspace
+from fastcs.kernels.common.interrupts import stop_if_abandoned
 
 _LEAST_CLASS_WEIGHT = 1e-3  # a class with no rows still needs a finite score
 _BINS_PER_CALL = 10**9  # read by one call of the kernel at most, which takes under a second
@@ -48,6 +51,7 @@ class Booster:
         table, n_scores = shards[0].sample.table, len(self.scores)
         step_bins = self.scores.shape[1] * (len(table.about) + 4) + 50 * len(table.cell_value)
         n_steps = 1 if len(shards) > 1 else max(1, _BINS_PER_CALL // step_bins)
+        barrier = Barrier(len(shards))
 
         def grow(work: Workspace) -> None:
             state = work.state[0]
@@ -57,10 +61,14 @@ class Booster:
             while state.tree < state.last_tree:
                 state.n_finished = state.n_routes = 0
                 while not advance(work, self.scores, n_steps):
-                    threads.meet(len(shards))
-                threads.meet(1)
+                    stop_if_abandoned()
+                    barrier.wait()
+                stop_if_abandoned()
                 if work is shards[0] and self._fold == NO_FOLD:
                     self._batches.append(finished_trees(work, self.gains))
 
-        threads.map(grow, shards)
+        try:
+            threads.map(grow, shards)
+        finally:
+            barrier.abort()  # or a shard could wait for one that has failed
         self.n_rounds += n_rounds

@@ -1,9 +1,10 @@
-"""Threads that last for a whole fit, and stop together on an error or Ctrl-C."""
+"""Threads that last for a whole fit: it hands out work too often to start new ones each time."""
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from threading import Barrier, BrokenBarrierError
 from typing import Any, Self, TypeVar
+
+from fastcs.kernels.common.interrupts import stop_if_abandoned, stoppable
 
 Result = TypeVar("Result")
 
@@ -14,32 +15,28 @@ class Threads:
     def __init__(self, count: int) -> None:
         self.count = count
         self._pool = ThreadPoolExecutor(count) if count > 1 else None
-        self._barriers: dict[int, Barrier] = {n: Barrier(n) for n in range(1, count + 1)}
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
-        for barrier in self._barriers.values():
-            barrier.abort()
         if self._pool:
             self._pool.shutdown(cancel_futures=True)
 
     def map(self, work: Callable[[Any], Result], items: Iterable[Any]) -> list[Result]:
+        """Raises the first error at once. The other threads then give up their work."""
+
+        def unless_abandoned(item: Any) -> Result:
+            stop_if_abandoned()
+            return work(item)
+
         items = list(items)
         if self._pool is None or len(items) <= 1:
-            return [work(item) for item in items]
-        futures = [self._pool.submit(work, item) for item in items]
-        # Unlike an endless wait, one with a timeout answers Ctrl-C on every system.
-        while (outcome := wait(futures, 0.2, FIRST_EXCEPTION)).not_done:
-            for future in outcome.done:
-                future.result()
+            return list(map(unless_abandoned, items))
+        with stoppable(unless_abandoned) as watched:
+            futures = [self._pool.submit(watched, item) for item in items]
+            # On Windows, Ctrl-C does not end a wait that has no limit.
+            while (outcome := wait(futures, 0.2, FIRST_EXCEPTION)).not_done:
+                for future in outcome.done:
+                    future.result()
         return [future.result() for future in futures]
-
-    def meet(self, n_threads: int) -> None:
-        """Wait until so many threads have come here. Raises if the context has been left."""
-        barrier = self._barriers[n_threads]
-        if n_threads > 1:
-            barrier.wait()
-        elif barrier.broken:
-            raise BrokenBarrierError
