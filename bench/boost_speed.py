@@ -6,7 +6,6 @@ table. A ratio above 1 means that fastcs is faster.
 
 import argparse
 import multiprocessing
-import re
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -14,10 +13,12 @@ from pathlib import Path
 import numpy as np
 from lightgbm import LGBMClassifier
 from sklearn.metrics import log_loss
+from threadpoolctl import threadpool_limits
 from xgboost import XGBClassifier
 
 import fastcs
 from bench.boost_problems import splits, table
+from bench.growth import resident_bytes
 from bench.timing import duration, in_turn, machine
 
 MILLION = "1000000"
@@ -95,26 +96,23 @@ def row():
         if X is frame:
             name, ask = "LGBMClassifier", peer.predict_proba
         else:
-            name, ask = "Booster.predict", partial(peer.booster_.predict, num_threads=1)
+            name, ask = "Booster.predict", peer.booster_.predict
         rows = [X[i : i + 1] for i in range(100)]
         runs = [
             lambda ask=own, rows=rows: list(map(ask, rows)) for own in (ours.predict_proba, ask)
         ]
-        seconds = [timing.seconds / len(rows) for timing in in_turn(runs, 5)]
+        with threadpool_limits(1):
+            seconds = [timing.seconds / len(rows) for timing in in_turn(runs, 5)]
         show(f"one row, as {form}", dict(zip(["fastcs", name], seconds, strict=True)))
-
-
-def _megabytes(field):
-    return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024e-6
 
 
 def _peak_of_fit(model, folder):
     X, y = np.load(folder / "X.npy"), np.load(folder / "y.npy")
     model.fit(X[:2_000], y[:2_000])
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-    before = _megabytes("VmRSS")
+    before = resident_bytes("VmRSS")
     model.fit(X, y)
-    return _megabytes("VmHWM") - before
+    return (resident_bytes("VmHWM") - before) / 1e6
 
 
 def memory():

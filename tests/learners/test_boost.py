@@ -97,6 +97,16 @@ def test_a_random_code_is_not_learned_by_heart(n_codes, n_estimators):
     assert with_code > without - 0.01 > 0.93
 
 
+@pytest.mark.parametrize("base_score", [0, -3])
+def test_nor_is_it_where_labels_are_noisy_and_a_node_has_a_row_or_two_of_each(base_score):
+    random = np.random.default_rng(0)
+    X = pd.DataFrame(random.normal(size=(30_000, 3)), columns=list("abc"))
+    y = base_score + X.sum(axis=1) > random.logistic(size=30_000)
+    X["code"] = random.integers(3_000, size=30_000).astype(str)
+    model = booster(n_estimators=30, max_features=None).fit(X, y)
+    assert model.feature_importances_[3] < 0.02
+
+
 def test_missing_values_and_infinities_are_values_of_their_own():
     X = np.tile([-np.inf, 1, 2, np.inf, np.nan], 30)[:, None]
     y = np.tile(list("abbcd"), 30)

@@ -6,7 +6,7 @@ from math import comb, log
 import numpy as np
 from scipy.special import expit, softmax
 
-LEAST_HESSIAN, SMOOTHING, MAX_VALUE, LEAST_LEVEL_ROWS = 1e-3, 2, 4, 3
+LEAST_HESSIAN, SMOOTHING, MAX_VALUE, LEAST_LEVEL_ROWS, CHANCE = 1e-3, 2, 4, 3, 1.5
 
 
 @dataclass
@@ -68,24 +68,27 @@ class Grower:
         step, curvature = self.step(rows, bounds), self.hessians[rows].sum() + self.l2
         return -2 * step * self.gradients[rows].sum() - curvature * step**2
 
+    def unpenalised(self, rows):
+        return self.gradients[rows].sum() ** 2 / self.hessians[rows].sum()
+
     def splits(self, leaf):
         size = self.weights[leaf.rows].sum()
         least = max(self.hessians[leaf.rows].sum() * (self.min_cases - 0.5) / size, LEAST_HESSIAN)
         for column, values in enumerate(self.X.T if size >= 2 * self.min_cases else ()):
             direction = self.monotone.get(column, 0)
             offers = self.subsets if column in self.categorical_features else self.cuts
-            for first, penalty in offers(values, leaf.rows):
+            for first, penalty, most in offers(values, leaf.rows):
                 second = leaf.rows & ~first
                 if min(self.hessians[first].sum(), self.hessians[second].sum()) < least:
                     continue
                 if direction * (self.step(second, leaf) - self.step(first, leaf)) >= 0:
                     gain = self.lowered(first, leaf) + self.lowered(second, leaf) - penalty
-                    yield gain - self.lowered(leaf.rows, leaf), first, direction
+                    yield min(gain - self.lowered(leaf.rows, leaf), most), first, direction
 
     def cuts(self, values, rows):
         for value in np.unique(values[~np.isnan(values)]):
-            yield rows & (values <= value), 0
-            yield rows & ~(values > value), 0
+            yield rows & (values <= value), 0, np.inf
+            yield rows & ~(values > value), 0, np.inf
 
     def subsets(self, values, rows):
         is_common = (values == values[:, None]).sum(axis=1) >= LEAST_LEVEL_ROWS
@@ -97,6 +100,9 @@ class Grower:
 
         order = sorted(set(codes[rows]), key=key)
         dispersion = (self.gradients**2).sum() / self.hessians.sum()
+        dispersion *= 1 + abs(self.gradients[rows].sum()) / self.hessians[rows].sum()
+        apart = sum(self.unpenalised(rows & (codes == code)) for code in order)
+        most = apart - self.unpenalised(rows) - CHANCE * dispersion * (len(order) - 2)
         for count in range(1, len(order)):
             penalty = dispersion * log(comb(len(order), count) / 2)
-            yield rows & np.isin(codes, order[:count]), penalty
+            yield rows & np.isin(codes, order[:count]), penalty, most

@@ -19,6 +19,7 @@ from fastcs.kernels.jit.compiler import subroutine
 
 LEAST_HESSIAN = 1e-3  # of a leaf
 _SMOOTHING = 2.0  # Hessians that draw a small category's G / H towards 0
+_CHANCE = 1.5  # dispersions for each category: one is expected, and nodes differ
 _ANY = -1
 _ROUNDING = 1e-6  # a gain below this share of the node's own is float32's error
 
@@ -123,6 +124,20 @@ def category_rank(work: Workspace, sums: int) -> int:
 
 
 @subroutine
+def _excess_variation(work: Workspace, node: Record, bins: Longs, dispersion: float) -> float:
+    """What a leaf for each category would gain, less what all but two may by chance."""
+    state, n_present = work.state[0], 0
+    mean, variation = gradient_of(node.sums) / hessian_of(node.sums), 0.0
+    for i in range(len(bins)):
+        surplus = gradient_of(bins[i]) - mean * hessian_of(bins[i])
+        variation += surplus * surplus / max(hessian_of(bins[i]), 1)
+        n_present += bins[i] != 0
+    variation *= state.gradient_unit**2 / state.hessian_unit
+    # float32 rounds away what the order of the categories left in the sum.
+    return float32(variation - _CHANCE * dispersion * (n_present - 2)) * (n_present > 1)
+
+
+@subroutine
 def _try_categories(
     work: Workspace, node: Record, candidate: int, bins: Longs, least: int, own_gain: float
 ) -> None:
@@ -130,16 +145,22 @@ def _try_categories(
 
     To choose j of k categories is to look at C(k, j) splits, and the best gains about log C(k, j)
     dispersions by chance. That is taken off, or a column of codes would be learned by heart.
+    Categories of a row or two can beat that estimate, so a split is also credited with no more
+    than all categories differ by beyond chance.
     """
+    # Where a rare class is commoner than predicted, the gradients vary more than Hessians say.
+    state = work.state[0]
+    misfit = abs(gradient_of(node.sums)) / hessian_of(node.sums)
+    dispersion = state.dispersion * (1 + misfit * state.gradient_unit / state.hessian_unit)
+    most = _excess_variation(work, node, bins, dispersion)
+    if most <= node.gain:
+        return
     search, keys, n_present = work.search, work.search.keys, 0
     for i in range(len(bins)):
         keys[uint64(n_present)] = pack(category_rank(work, bins[i]), i, 0)
         n_present += bins[i] != 0
-    if n_present < 2:
-        return
     sort_by_rank(keys[:n_present], search.spare_keys, search.tally)
     sums, logs = 0, search.log_factorials
-    price = work.state[0].dispersion
     for i in range(n_present - 1):
         sums += bins[row_of(keys[i])]
         # Only their codes could part two categories of one rank.
@@ -147,9 +168,10 @@ def _try_categories(
         search.gradients[i] = gradient_of(sums)
         search.hessians[i] = 0 if is_tied else hessian_of(sums)
         choices = logs[n_present] - logs[i + 1] - logs[n_present - i - 1]
-        search.penalties[i] = price * (choices - logs[2])
+        search.penalties[i] = dispersion * (choices - logs[2])
     cut = _best_candidate(work, node, n_present - 1, least, own_gain, 0, True)
     if cut >= 0:
+        node.gain = min(node.gain, most)
         node.candidate, node.cut = candidate, rank_of(keys[cut])
         _place_missing(node, bins[-1], int64(category_rank(work, bins[-1]) > node.cut))
 
