@@ -49,9 +49,10 @@ class Grower:
         leaves = [Leaf(np.ones(len(self.X), bool), -bound, bound)]
         while len(leaves) < self.max_leaves:
             splits = [(*split, i) for i, leaf in enumerate(leaves) for split in self.splits(leaf)]
-            gain, first, direction, i = max(splits, key=lambda s: s[0], default=[0] * 4)
-            if gain <= 0:
+            splits = [split for split in splits if split[0][0] > 0]
+            if not splits:
                 break
+            _, first, direction, i = max(splits, key=lambda split: split[0])
             leaf = leaves.pop(i)
             sides = [Leaf(rows, leaf.low, leaf.high) for rows in (first, leaf.rows & ~first)]
             if direction:
@@ -83,7 +84,8 @@ class Grower:
                     continue
                 if direction * (self.step(second, leaf) - self.step(first, leaf)) >= 0:
                     gain = self.lowered(first, leaf) + self.lowered(second, leaf) - penalty
-                    yield min(gain - self.lowered(leaf.rows, leaf), most), first, direction
+                    gain -= self.lowered(leaf.rows, leaf)
+                    yield (min(gain, most), gain), first, direction
 
     def cuts(self, values, rows):
         for value in np.unique(values[~np.isnan(values)]):
