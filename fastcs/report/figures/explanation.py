@@ -73,7 +73,7 @@ def _waterfall(base: float, names: list[str], steps: list[float]) -> Figure:
     axes.vlines(levels, lines[:-1], lines[1:], color=MUTED, linewidth=0.7, zorder=1)
     axes.barh(lines[1:-1], steps, 0.62, levels[:-1], color=colours)
     axes.plot(levels[[0, -1]], lines[[0, -1]], "o", color=INK)
-    texts = [f"{base:.3g}", *(f"{step:+.2g}" for step in steps), f"{levels[-1]:.3g}"]
+    texts = [f"{base:.3f}", *(f"{step:+.3f}" for step in steps), f"{levels[-1]:.3f}"]
     ends = np.maximum([base, *levels], [*levels, levels[-1]])
     for text, end, line in zip(texts, ends, lines, strict=True):
         text = text.replace("-", "\N{MINUS SIGN}")
