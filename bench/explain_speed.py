@@ -26,7 +26,7 @@ def main():
     print(machine())
     for name, (explain, n_rows) in runs.items():
         explain(X[:1])
-        print(f"{name:10}{duration(timed(partial(explain, X[:n_rows])) / n_rows)} a row")
+        print(f"{name:10}{duration(timed(partial(explain, X[:n_rows])).seconds / n_rows)} a row")
 
 
 if __name__ == "__main__":
