@@ -5,7 +5,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from fastcs.cleaning.label_quality import encode_labelled, judge_labels
+from fastcs.cleaning.noise_estimate import NoiseEstimate
 from fastcs.core.costs import Costs, cost_matrix
+from fastcs.core.labels import Labels
 from fastcs.core.noise import NoiseRates, noise_matrix
 from fastcs.core.threads import count_threads
 from fastcs.data.schema import CategoricalFeatures, Features
@@ -19,6 +21,8 @@ def audit_labels(
     random_state: Seed = 0,
     *,
     noise_rates: "NoiseRates | None" = None,
+    checked: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
     categorical_features: CategoricalFeatures = None,
     n_jobs: int | None = None,
 ) -> pd.DataFrame:
@@ -30,9 +34,14 @@ def audit_labels(
         A table and its labels, as a learner takes them.
     costs : dict, DataFrame or array, optional
         The price of each error, read as (true, predicted). They change ``cost_at_stake`` alone.
-    noise_rates : DataFrame or square array, optional
-        Known rates of true × observed class. By default they are estimated.
+    noise_rates : DataFrame, square array or dict, optional
+        Known rates, as `NoiseAwareClassifier` takes them. By default they are estimated.
     random_state : int, Generator, RandomState or None
+    checked : array-like, optional
+        As long as ``y``: the true label where someone has verified the row, and missing elsewhere.
+        The rows may be picked at random or from the top of an audit.
+    groups : array-like, optional
+        Rows with one value, such as a customer's, do not vouch for each other. Nor do copies.
     categorical_features : list of names, positions or booleans, optional
         Columns to read as categories although they hold numbers, or are part of an array.
     n_jobs : int, optional
@@ -44,7 +53,8 @@ def audit_labels(
         ``row`` is the position in ``X``, and ``label`` the row's label. ``suggested`` is the
         likeliest class if that label is wrong, and ``p_wrong`` the probability that it is.
         ``cost_at_stake`` is the expected cost of acting on the label, beyond that of acting on the
-        true class.
+        true class. With ``checked``, a last column of that name marks the rows that were, which
+        come last: their ``p_wrong`` is 0 or 1.
 
     References
     ----------
@@ -59,7 +69,33 @@ def audit_labels(
     >>> audit_labels(X, y).iloc[0][["row", "label", "suggested"]].astype(str).tolist()
     ['7', 'bad', 'good']
     """
-    table, labels, classes = encode_labelled(X, y, categorical_features)
+    return audit_and_estimate(
+        X,
+        y,
+        costs,
+        random_state,
+        noise_rates=noise_rates,
+        checked=checked,
+        groups=groups,
+        categorical_features=categorical_features,
+        n_jobs=n_jobs,
+    )[0]
+
+
+def audit_and_estimate(
+    X: Features,
+    y: ArrayLike,
+    costs: Costs = None,
+    random_state: Seed = 0,
+    *,
+    noise_rates: "NoiseRates | None" = None,
+    checked: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+    categorical_features: CategoricalFeatures = None,
+    n_jobs: int | None = None,
+) -> tuple[pd.DataFrame, NoiseEstimate, Labels]:
+    """The table of `audit_labels`, the rates behind it, and their classes."""
+    table, labels, classes = encode_labelled(X, y, categorical_features, checked, groups)
     matrix = cost_matrix(costs, classes)
     flips = None if noise_rates is None else noise_matrix(noise_rates, classes, invertible=True)
     quality = judge_labels(
@@ -67,8 +103,9 @@ def audit_labels(
     )
     rows, extra = np.arange(len(labels)), matrix - matrix.diagonal()[:, None]
     p_wrong = (1 - quality.truth[rows, labels]).clip(0, 1)
+    is_checked = np.zeros(len(labels), bool) if table.checked is None else table.checked >= 0
     # Where the rates are zero no label is doubted, and the least expected ones come first.
-    order = np.lexsort((quality.clean[rows, labels], -p_wrong))
+    order = np.lexsort((quality.clean[rows, labels], -p_wrong, is_checked))
     audit = {
         "row": rows,
         "label": classes[labels],
@@ -76,4 +113,7 @@ def audit_labels(
         "p_wrong": p_wrong,
         "cost_at_stake": (quality.truth * extra.T[labels]).sum(axis=1),
     }
-    return pd.DataFrame({name: column[order] for name, column in audit.items()})
+    if checked is not None:
+        audit["checked"] = is_checked
+    ranked = pd.DataFrame({name: column[order] for name, column in audit.items()})
+    return ranked, quality.noise, classes

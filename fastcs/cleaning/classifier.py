@@ -1,17 +1,28 @@
 """The noise-aware classifier: cost-blind models, a blend that undoes the noise, then the costs."""
 
-import warnings
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from fastcs.cleaning.base_models import BaseModels, fit_base_models, read_base_models
-from fastcs.cleaning.blend import PROBABILITY_SCORES, Blend, fit_blend, probability_scores
+from fastcs.cleaning.blend import PROBABILITY_SCORES, Blend, probability_scores
+from fastcs.cleaning.clean_booster import (
+    AroundBooster,
+    booster_scores,
+    fold_blend_into,
+    is_whole_booster,
+)
+from fastcs.cleaning.denoising import denoise
+from fastcs.cleaning.labelling import encode_checked, training_rows
+from fastcs.cleaning.noise_estimate import NoiseEstimate, known_rates, read_noise_estimate
 from fastcs.cleaning.user_estimator import fit_user_estimator, has_costs, needs_raw_table
 from fastcs.core.costs import Costs
-from fastcs.core.errors import about
+from fastcs.core.errors import about, warn
+from fastcs.core.frames import check_rows
+from fastcs.core.labels import encode_labels
 from fastcs.core.noise import NoiseRates, labelled_rates, noise_matrix
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.schema import CategoricalFeatures, Features
@@ -20,6 +31,7 @@ from fastcs.kernels.common.arrays import Floats, Ints
 from fastcs.learners.adapter import AdaptedClassifier, RawTable
 from fastcs.learners.base import CostClassifier
 from fastcs.learners.flip_rates import check_noise_rates, warn_past_break_even
+from fastcs.learners.folds import encode_groups
 from fastcs.learners.forest import CostForestClassifier
 from fastcs.learners.parameters import check_classifier
 from fastcs.learners.stored.fields import Fields, Record, require
@@ -27,24 +39,27 @@ from fastcs.learners.stored.fields import Fields, Record, require
 _PREDICTION_CELLS = 1_000_000  # rows × classes at a time, since each model has its own
 
 
-class NoiseAwareClassifier(CostClassifier):
+class NoiseAwareClassifier(AroundBooster):
     """The cheapest decision on clean probabilities, learned from labels that are partly wrong.
 
     It fits cost-blind models to the labels as they are, and scores each training row without its
     own label. From those scores it estimates how often each class is mislabelled as each other,
-    and what the probabilities would be without that noise. It needs no tuning.
+    with bounds, and what the probabilities would be without that noise. It needs no tuning.
 
     Parameters
     ----------
     estimator : classifier with predict_proba, optional
-        By default a blend of a forest, pruned trees and three ridge regressions. A Pipeline gets
-        ``X`` as it is; a bare classifier from outside fastcs gets one-hot, imputed and scaled
-        columns. It is fitted six times, and without any ``costs`` of its own.
+        By default a blend of a booster, a forest and, on a small table, pruned trees and three
+        ridge regressions. A `CostBoostClassifier` alone is the small model to deploy: it keeps
+        ``monotone``, and offers ``explain``, ``reasons`` and ``to_sql``. A Pipeline gets ``X`` as
+        it is; a bare classifier from outside fastcs gets one-hot, imputed and scaled columns. It
+        is fitted six times, and without any ``costs`` of its own.
     costs : dict, DataFrame or array, optional
         The price of each error, read as (true, predicted). Costs act in the decision alone.
-    noise_rates : "auto", None, DataFrame or square array
+    noise_rates : "auto", None, DataFrame, square array or dict
         The probability that each true class (row) is labelled as each class (column). "auto"
-        estimates them, too high where classes overlap everywhere. None trusts the labels.
+        estimates them, and None trusts the labels. ``{"bad": 0.2}`` says that a fifth of the rows
+        that are truly bad carry another label, each as likely, and that no other row does.
     n_jobs : int, optional
         Threads; -1 for all cores. It changes no result.
     random_state : int, Generator, RandomState or None
@@ -56,6 +71,8 @@ class NoiseAwareClassifier(CostClassifier):
     classes_ : array
     noise_rates_ : DataFrame
         True × observed class, as estimated or given.
+    noise_bounds_ : DataFrame
+        For each (true, observed), ``low`` and ``high``: a 90% interval of that rate.
 
     References
     ----------
@@ -79,6 +96,8 @@ class NoiseAwareClassifier(CostClassifier):
     """
 
     learner_: BaseModels | AdaptedClassifier | None  # None where there is a single class to learn
+    blend_: Blend  # it has no slopes where the learner's own probabilities are the clean ones
+    noise_estimate_: NoiseEstimate | None  # a file of version 1 has none
 
     def __init__(
         self,
@@ -97,6 +116,47 @@ class NoiseAwareClassifier(CostClassifier):
         self.random_state = random_state
         self.categorical_features = categorical_features
 
+    def fit(
+        self,
+        X: Features,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        checked: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Learn from the table ``X`` and its labels ``y``.
+
+        Parameters
+        ----------
+        sample_weight : array-like, optional
+            Relative: its unit changes nothing, and a row of weight 0 is dropped.
+        checked : array-like, optional
+            As long as ``y``: the true label where someone has verified the row, and missing
+            elsewhere. The rows may be picked at random or from the top of an audit. Give those
+            found right too, and leave ``y`` as it was.
+        groups : array-like, optional
+            Rows with one value, such as a customer's, are held out together, as copies always are.
+        """
+        if checked is None and groups is None:
+            return super().fit(X, y, sample_weight)
+        self._per_row = (
+            None if groups is None else encode_groups(groups),
+            None if checked is None else encode_checked(checked, encode_labels(y)[0]),
+        )
+        try:
+            check_rows(X=X, y=y, checked=checked, groups=groups)
+            return super().fit(X, y, sample_weight)
+        finally:
+            del self._per_row
+
+    @property
+    def noise_bounds_(self) -> pd.DataFrame:
+        check_is_fitted(self)
+        if self.noise_estimate_ is None:
+            raise AttributeError("This model was saved without noise_bounds_. Fit it again.")
+        return self.noise_estimate_.bounds(self.classes_)
+
     @property
     def noise_rates_(self) -> pd.DataFrame:
         check_is_fitted(self)
@@ -114,6 +174,8 @@ class NoiseAwareClassifier(CostClassifier):
                 check_classifier(self.estimator, "predict_proba")
 
     def _training_table(self, X: Features, rows: Any = None) -> Any:
+        if rows is not None and hasattr(self, "_per_row"):
+            self._per_row = tuple(None if own is None else own[rows] for own in self._per_row)
         if not self._needs_user_rows:
             return super()._training_table(X, rows)
         return RawTable(X) if rows is None else RawTable(X).take(rows)
@@ -126,28 +188,41 @@ class NoiseAwareClassifier(CostClassifier):
 
     def _learn(self, table: EncodedTable, labels: Ints, weights: Floats | None) -> None:
         n_classes, random = len(self.classes_), generator(self.random_state)
-        self.flips_ = np.eye(n_classes)
-        self.learned_classes_ = learned = np.unique(labels).astype(np.int32)
-        known = None if isinstance(self.noise_rates, str) else np.eye(len(learned))
+        if hasattr(self, "_per_row"):
+            table.source_groups, table.source_checked = self._per_row
+        learned, labelling, groups = training_rows(table, labels, weights)
+        labels, self.learned_classes_ = labelling.corrected, learned
+        given = np.eye(n_classes)
         if not isinstance(self.noise_rates, str | None):
-            self.flips_ = noise_matrix(self.noise_rates, self.classes_, invertible=True)
-            known = self.flips_[np.ix_(learned, learned)]
+            given = noise_matrix(self.noise_rates, self.classes_, invertible=True)
+        known = None if isinstance(self.noise_rates, str) else given[np.ix_(learned, learned)]
         if len(learned) == 1:
-            self.learner_, self.blend_ = None, Blend(np.zeros(0), np.zeros(1), np.eye(1))
-            return
-        labels = np.searchsorted(learned, labels).astype(np.int32)
-        if self.estimator is None:
+            self.learner_, self.blend_ = None, Blend(np.zeros(0), np.zeros(1))
+            noise = known_rates(np.eye(1), np.ones(1))
+        elif self.estimator is None:
             self.learner_, out_of_fold = fit_base_models(
-                table, labels, len(learned), weights, random, self.n_jobs
+                table.grouped(groups), labels, len(learned), weights, random, self.n_jobs
             )
-            scores = out_of_fold.scores()
+            self.blend_, noise, _ = denoise(out_of_fold.scores(), labelling, known)
         else:
-            self.learner_, scores = fit_user_estimator(
-                self.estimator, table, labels, self.classes_[learned], weights, random, self.n_jobs
+            self.learner_, held_out = fit_user_estimator(
+                self.estimator,
+                table,
+                labels,
+                self.classes_[learned],
+                weights,
+                groups,
+                random,
+                self.n_jobs,
             )
-        weights = np.ones(len(labels)) if weights is None else weights
-        self.blend_ = fit_blend(scores, labels, weights, known)
-        self.flips_[np.ix_(learned, learned)] = self.blend_.flips
+            if is_whole_booster(self.learner_):
+                blend, noise, _ = denoise(booster_scores(held_out), labelling, known)
+                self.blend_ = fold_blend_into(self.learner_.model, blend)
+            else:
+                self.blend_, noise, _ = denoise(probability_scores(held_out), labelling, known)
+        noise = noise.among(n_classes, learned)
+        self.noise_estimate_ = noise if known is None else known_rates(given, noise.shares)
+        self.flips_ = self.noise_estimate_.rates
 
     def _probabilities(self, table: EncodedTable) -> Floats:
         probabilities = np.zeros((len(table), len(self.classes_)))
@@ -162,7 +237,8 @@ class NoiseAwareClassifier(CostClassifier):
         if self.learner_ is None:
             return np.ones((len(table), 1))
         if isinstance(self.learner_, AdaptedClassifier):
-            return self.blend_.clean(probability_scores(self.learner_.probabilities(table)))
+            own = self.learner_.probabilities(table)
+            return self.blend_.clean(probability_scores(own)) if len(self.blend_.slopes) else own
         return self.blend_.clean(self.learner_.scores(table))
 
     def _describe(self) -> str:
@@ -175,6 +251,8 @@ class NoiseAwareClassifier(CostClassifier):
             slopes=self.blend_.slopes,
             intercepts=self.blend_.intercepts,
         )
+        if self.noise_estimate_ is not None:
+            record["noise_bounds"] = self.noise_estimate_.to_record()
         if isinstance(self.learner_, AdaptedClassifier):
             record["wrapped"] = self.learner_.model
         elif self.learner_ is not None:
@@ -185,6 +263,9 @@ class NoiseAwareClassifier(CostClassifier):
         n_classes = len(self.classes_)
         self.learned_classes_ = learned = fields.learned_classes(n_classes)
         self.flips_ = fields.floats("noise_rates", (n_classes, n_classes), 0, 1)
+        self.noise_estimate_ = None
+        if "noise_bounds" in fields.names():
+            self.noise_estimate_ = read_noise_estimate(fields.record("noise_bounds"), self.flips_)
         if len(learned) == 1:
             self.learner_, n_scores = None, 0
         elif self.estimator is None:
@@ -192,11 +273,11 @@ class NoiseAwareClassifier(CostClassifier):
             self.learner_ = read_base_models(stored, self.schema_, len(learned), self.n_jobs)
             n_scores = self.learner_.n_scores
         else:
-            self.learner_, n_scores = self._read_wrapped(fields), PROBABILITY_SCORES
+            self.learner_ = self._read_wrapped(fields)
+            n_scores = 0 if is_whole_booster(self.learner_) else PROBABILITY_SCORES
         self.blend_ = Blend(
             slopes=fields.weights("slopes", n_scores),
             intercepts=fields.weights("intercepts", len(learned)),
-            flips=self.flips_[np.ix_(learned, learned)],
         )
 
     def _read_wrapped(self, fields: Fields) -> AdaptedClassifier:
@@ -215,10 +296,9 @@ class NoiseAwareClassifier(CostClassifier):
 
     def _warn_about_fit(self, table: EncodedTable, labels: Ints) -> None:
         if self.costs is None and self.estimator is not None and has_costs(self.estimator):
-            warnings.warn(
+            warn(
                 "The costs of the wrapped estimator are not used. Give them to "
                 "NoiseAwareClassifier itself, which applies them once the noise is undone.",
-                stacklevel=3,
             )
         if isinstance(self.noise_rates, str):
             warn_past_break_even(type(self).__name__, self.flips_, self.cost_matrix_, self.classes_)

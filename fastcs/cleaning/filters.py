@@ -56,6 +56,8 @@ def filter_labels(
     costs: Costs = None,
     random_state: Seed = 0,
     *,
+    checked: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
     categorical_features: CategoricalFeatures = None,
     n_jobs: int | None = None,
 ) -> Mask:
@@ -76,6 +78,11 @@ def filter_labels(
     costs : dict, DataFrame or array, optional
         The price of each error, read as (true, predicted). Only "cost_guided" uses them.
     random_state : int, Generator, RandomState or None
+    checked : array-like, optional
+        As long as ``y``: the true label where someone has verified the row, and missing elsewhere.
+        The rows may be picked at random or from the top of an audit.
+    groups : array-like, optional
+        Rows with one value, such as a customer's, do not vouch for each other. Nor do copies.
     categorical_features : list of names, positions or booleans, optional
         Columns to read as categories although they hold numbers, or are part of an array.
     n_jobs : int, optional
@@ -101,7 +108,7 @@ def filter_labels(
     [True, False, True]
     """
     check_choice("method", method, FILTERS)
-    table, labels, classes = encode_labelled(X, y, categorical_features)
+    table, labels, classes = encode_labelled(X, y, categorical_features, checked, groups)
     matrix = cost_matrix(costs, classes)
     quality = judge_labels(table, labels, len(classes), random_state, n_jobs=count_threads(n_jobs))
     keep, spared = rows_to_keep(quality, method, matrix)

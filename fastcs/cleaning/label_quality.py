@@ -6,20 +6,24 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastcs.cleaning.base_models import fit_base_models
-from fastcs.cleaning.blend import fit_blend, true_class_probabilities
+from fastcs.cleaning.denoising import denoise
+from fastcs.cleaning.labelling import encode_checked, training_rows
+from fastcs.cleaning.noise_estimate import NoiseEstimate, known_rates
 from fastcs.core.frames import check_rows
 from fastcs.core.labels import Labels, encode_labels
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.schema import CategoricalFeatures, Features, learn_schema
 from fastcs.data.simulation import Seed, generator
 from fastcs.kernels.common.arrays import Floats, Ints
+from fastcs.learners.folds import encode_groups
 
 
 class LabelQuality(NamedTuple):
     labels: Ints
     votes: Ints  # voters × rows: the class that each gives a row without knowing its label
     clean: Floats  # rows × classes: the true class by the features alone
-    truth: Floats  # rows × classes: the true class by the features and the label
+    truth: Floats  # rows × classes: the true class by the features, the label and any check
+    noise: NoiseEstimate
 
     def likeliest_other(self) -> Ints:
         """Each row's likeliest true class, given that its label is wrong."""
@@ -29,11 +33,17 @@ class LabelQuality(NamedTuple):
 
 
 def encode_labelled(
-    X: Features, y: ArrayLike, categorical_features: CategoricalFeatures
+    X: Features,
+    y: ArrayLike,
+    categorical_features: CategoricalFeatures,
+    checked: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
 ) -> tuple[EncodedTable, Ints, Labels]:
     classes, labels = encode_labels(y)
     table = EncodedTable(*learn_schema(X, categorical_features))
-    check_rows(X=X, y=y)
+    table.source_groups = None if groups is None else encode_groups(groups)
+    table.source_checked = None if checked is None else encode_checked(checked, classes)
+    check_rows(X=X, y=y, checked=checked, groups=groups)
     return table, labels, classes
 
 
@@ -48,15 +58,18 @@ def judge_labels(
 ) -> LabelQuality:
     """No costs come in here: a cost-sensitive judge would take cheap errors for wrong labels."""
     random = generator(random_state)
-    present = np.unique(labels)
+    learned, labelling, groups = training_rows(table, labels, None)
     clean, truth = np.zeros((2, len(labels), n_classes))
-    if len(present) == 1:
-        clean[:, present] = 1
-        return LabelQuality(labels, labels[None], clean, clean)
-    codes = np.searchsorted(present, labels).astype(np.int32)
-    _, out_of_fold = fit_base_models(table, codes, len(present), None, random, n_jobs)
+    if len(learned) == 1:
+        clean[:, learned] = 1
+        return LabelQuality(
+            labels, labels[None], clean, clean, known_rates(np.eye(n_classes), clean[0])
+        )
+    _, out_of_fold = fit_base_models(
+        table.grouped(groups), labelling.corrected, len(learned), None, random, n_jobs
+    )
     scores = out_of_fold.scores()
-    blend = fit_blend(scores, codes, np.ones(len(codes)), flips)
-    clean[:, present] = blend.clean(scores)
-    truth[:, present] = true_class_probabilities(clean[:, present], codes, blend.flips)
-    return LabelQuality(labels, present[out_of_fold.votes()], clean, truth)
+    blend, noise, truth[:, learned] = denoise(scores, labelling, flips)
+    clean[:, learned] = blend.clean(scores)
+    votes = np.where(labelling.checked < 0, out_of_fold.votes(), labelling.checked)
+    return LabelQuality(labels, learned[votes], clean, truth, noise.among(n_classes, learned))

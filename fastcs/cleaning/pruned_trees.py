@@ -1,6 +1,7 @@
 """Bagged, heavily pruned trees. Pruning removes the leaves that only wrong labels support."""
 
 import numpy as np
+import pandas as pd
 from joblib import Parallel, delayed
 
 from fastcs.data.encoded import EncodedTable
@@ -22,8 +23,11 @@ def fit_pruned_trees(
     random: np.random.Generator,
     n_jobs: int | None,
 ) -> tuple[list[SparseTree], Floats]:
-    """The trees, and each row's probabilities from those that did not see it."""
-    bags = [random.permutation(len(table)) < BAG_SHARE * len(table) for _ in range(N_TREES)]
+    """The trees, and each row's probabilities from those that did not see its group."""
+    groups = np.arange(len(table)) if table.groups is None else pd.factorize(table.groups)[0]
+    n_groups = groups.max() + 1
+    size = min(BAG_SHARE * n_groups, n_groups - 1)
+    bags = [(random.permutation(n_groups) < size)[groups] for _ in range(N_TREES)]
 
     def grow(bag: np.ndarray) -> SparseTree:
         model = CostTreeClassifier(cost_method="none", min_cases=6, confidence=0.05)

@@ -60,7 +60,7 @@ class Ridges(NamedTuple):
 def fit_ridges(
     table: EncodedTable, labels: Ints, n_classes: int, weights: Floats, random: np.random.Generator
 ) -> tuple[Ridges, Floats] | None:
-    """The models and their leave-one-out scores, or None for a table with no or too many inputs."""
+    """The models and their leave-group-out scores, or None for no or too many inputs."""
     selection = learn_selection(table)
     selected = select(table, selection)
     widths = input_widths(selected.schema)
@@ -76,10 +76,23 @@ def fit_ridges(
             fit.add(inputs, targets[labels[rows]], weights[rows])
     ridges.members.extend(fit.solve(shares) for fit in fits)
     left_out = np.empty((len(fits), len(table), n_classes))
-    for rows, inputs in ridges.blocks(table):
+    for members in _groups_by_size(table):
+        rows = members.ravel()
+        inputs = np.concatenate([inputs for _, inputs in ridges.blocks(table.take(rows))])
         for own, fit in zip(left_out, fits, strict=True):
-            own[rows] = shares + fit.left_out(inputs, targets[labels[rows]], weights[rows])
+            own[members] = shares + fit.left_out(inputs, targets[labels[members]], weights[members])
     return ridges, left_out
+
+
+def _groups_by_size(table: EncodedTable) -> Iterator[Ints]:
+    """Blocks of groups × their rows."""
+    groups = np.arange(len(table)) if table.groups is None else table.groups
+    sizes = np.bincount(groups)[groups]
+    order = np.lexsort((groups, sizes))
+    for size in np.unique(sizes):
+        members = order[sizes[order] == size].reshape(-1, size)
+        step = max(_BLOCK_ROWS // size, 1)
+        yield from (members[start : start + step] for start in range(0, len(members), step))
 
 
 def ridges_record(ridges: Ridges) -> Record:
@@ -140,11 +153,19 @@ class _Regression:
         return Ridge(self.basis, self.coefficients, shares - self.mean @ self.coefficients)
 
     def left_out(self, inputs: Floats, targets: Floats, weights: Floats) -> Floats:
-        """The intercept is not refitted, which would set each score against the row's own label."""
+        """Scores from a fit without each group. ``weights`` is groups × their rows, ``targets``
+        that × classes, and ``inputs`` has the same rows in one run.
+
+        The intercept is not refitted, which would set each score against the row's own label.
+        """
         features = self.basis.expand(inputs) - self.mean
-        leverage = weights * np.einsum("ij,ij->i", features @ self.inverse, features)
-        leverage = leverage.clip(max=1 - 1e-9)[:, None]
-        return (features @ self.coefficients - leverage * targets) / (1 - leverage)
+        pulls = (features @ self.inverse).reshape(*weights.shape, -1) * weights[:, :, None]
+        features, pulls = features.reshape(pulls.shape), pulls.transpose(0, 2, 1)
+        residuals = targets - features @ self.coefficients
+        # The same answer from the smaller of two systems: one of rows, or one of features.
+        if weights.shape[1] <= len(self.inverse):
+            return targets - _undo(features @ pulls, residuals)
+        return features @ (self.coefficients - _undo(pulls @ features, pulls @ residuals))
 
     def _penalised_inverse(self, gram: Floats, cross: Floats, variation: float) -> Floats:
         """MacKay's evidence updates give each group its penalty, so idle columns fade out."""
@@ -159,3 +180,7 @@ class _Regression:
             size = np.bincount(groups, (solution**2).sum(axis=1))
             penalties = ((freedom + 1) / (size / noise + 1 / guess))[groups]
         return np.asarray(np.linalg.inv(gram + np.diag(penalties)), np.float64)
+
+
+def _undo(leverages: Floats, residuals: Floats) -> Floats:
+    return np.linalg.solve((1 + 1e-9) * np.eye(leverages.shape[1]) - leverages, residuals)

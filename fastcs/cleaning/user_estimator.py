@@ -8,12 +8,14 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.parallel import Parallel, delayed
 
-from fastcs.cleaning.blend import probability_scores
-from fastcs.core.labels import Labels, stratified_folds
+from fastcs.cleaning.base_models import out_of_bag
+from fastcs.core.labels import Labels
 from fastcs.data.encoded import EncodedTable
 from fastcs.kernels.common.arrays import Floats, Ints
 from fastcs.learners.adapter import AdaptedClassifier, RawTable, fit_adapted
 from fastcs.learners.base import CostClassifier, takes_encoded_tables
+from fastcs.learners.boost import CostBoostClassifier
+from fastcs.learners.folds import held_out_folds
 from fastcs.learners.forest import CostForestClassifier
 from fastcs.learners.parameters import parameters_named, seeded_copy
 
@@ -45,10 +47,11 @@ def fit_user_estimator(
     labels: Ints,
     classes: Labels,
     weights: Floats | None,
+    groups: Ints | None,
     random: np.random.Generator,
     n_jobs: int | None,
 ) -> tuple[AdaptedClassifier, Floats]:
-    """The estimator fitted to all rows without costs, and its out-of-fold scores."""
+    """The estimator fitted to all rows without costs, and its out-of-fold probabilities."""
     estimator = seeded_copy(estimator, int(random.integers(2**31)), keep_generators=True)
     estimator.set_params(**dict.fromkeys(parameters_named("costs", estimator)))
 
@@ -62,11 +65,16 @@ def fit_user_estimator(
             return np.eye(len(classes))[np.full(len(test), labels[train[0]])]
         return fit(train).probabilities(table.take(test))
 
+    if isinstance(table, EncodedTable):
+        table = table.grouped(groups)
     whole = fit(np.arange(len(labels)))
-    if isinstance(whole.model, CostForestClassifier):
-        return whole, probability_scores(whole.model.oob_proba_)
-    folds = stratified_folds(labels, N_FOLDS, random)
+    if isinstance(table, EncodedTable):
+        if isinstance(whole.model, CostForestClassifier):
+            return whole, out_of_bag(whole.model, table, labels, weights, random)
+        if isinstance(whole.model, CostBoostClassifier) and whole.model.oof_scores_ is not None:
+            return whole, whole.model.oof_proba_
+    folds = held_out_folds(labels, groups, N_FOLDS, random)
     parts = Parallel(n_jobs, prefer="threads")(map(delayed(score_fold), np.unique(folds)))
     out_of_fold = np.empty((len(labels), len(classes)))
     out_of_fold[np.argsort(folds, kind="stable")] = np.concatenate(parts)
-    return whole, probability_scores(out_of_fold)
+    return whole, out_of_fold

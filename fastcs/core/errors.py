@@ -43,12 +43,12 @@ def lacks_memory(error: Exception) -> bool:
     return not isinstance(error, InputError) and any(sign in str(error) for sign in signs)
 
 
-def warn(message: str) -> None:
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Warn at the line that called fastcs, however deep the check lies."""
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("fastcs."):
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, stacklevel=level)
+    warnings.warn(message, category, stacklevel=level)
 
 
 def plain(value: object) -> object:

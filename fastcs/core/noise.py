@@ -3,7 +3,7 @@
 Every form of noise becomes a matrix of true × observed class whose rows sum to 1.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
 import narwhals.stable.v2 as nw
@@ -17,7 +17,7 @@ from fastcs.core.frames import as_narwhals, labelled_matrix, native_order
 from fastcs.core.labels import Labels, encode_labels
 from fastcs.kernels.common.arrays import Floats, Ints
 
-NoiseRates: TypeAlias = "pd.DataFrame | ArrayLike"
+NoiseRates: TypeAlias = "pd.DataFrame | ArrayLike | Mapping[Any, float]"
 
 _ROW_SUM_TOLERANCE = 0.002  # lets rates pass that were rounded to three decimals
 _MAX_CONDITION = 1e8
@@ -136,6 +136,8 @@ def flip_labels(labels: Ints, rates: Floats, draws: Floats) -> Ints:
 
 def noise_matrix(noise_rates: Any, classes: Labels, *, invertible: bool = False) -> Floats:
     """The checked matrix of a user's ``noise_rates`` for ``classes``, in their order."""
+    if isinstance(noise_rates, Mapping):
+        noise_rates = _spread_evenly(noise_rates, classes)
     noise_rates = labelled_matrix(noise_rates, classes)
     if isinstance(noise_rates, pd.DataFrame):
         noise_rates = _in_class_order(noise_rates, classes)
@@ -178,6 +180,22 @@ def _draws(random_state: Any, n_rows: int) -> Floats:
             np.random.SeedSequence(random_state, spawn_key=[_FLIPS])
         )
     return random_state.random((2, n_rows))
+
+
+def _spread_evenly(rate_of: Mapping[Any, float], classes: Labels) -> Floats:
+    """From the share of each named class that carries another label. The others lose none."""
+    labels = list(map(plain, classes))
+    if unknown := [label for label in rate_of if plain(label) not in labels]:
+        raise InputError(
+            f"noise_rates names {listing(unknown)}, but the classes are {listing(classes)}."
+        )
+    rates = np.eye(len(labels))
+    for label, rate in rate_of.items():
+        check_number(f"The noise rate of {plain(label)!r}", rate, 0, 1)
+        code = labels.index(plain(label))
+        rates[code] = rate / max(len(labels) - 1, 1)
+        rates[code, code] = 1 - rate
+    return rates
 
 
 def _in_class_order(rates: pd.DataFrame, classes: Labels) -> pd.DataFrame:

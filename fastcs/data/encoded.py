@@ -18,12 +18,20 @@ class EncodedTable:
     """The distinct ``rows`` of ``source``, whose columns ``schema`` describes.
 
     Rows with one code in ``source_groups`` belong together, on one side of any held-out split.
+    ``source_checked`` has the code of a row's true class where someone has verified it, else -1.
     """
 
-    def __init__(self, schema: Schema, source: Values, source_groups: Ints | None = None) -> None:
+    def __init__(
+        self,
+        schema: Schema,
+        source: Values,
+        source_groups: Ints | None = None,
+        source_checked: Ints | None = None,
+    ) -> None:
         self.schema = schema
         self.source = source
         self.source_groups = source_groups
+        self.source_checked = source_checked
         self.rows: Ints = np.arange(len(source), dtype=np.int32)
         self._is_whole = True
         self._shared: dict[Callable[..., Any], Any] = {}
@@ -33,11 +41,15 @@ class EncodedTable:
         return len(self.rows)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return EncodedTable, (self.schema, self.values, self.groups)
+        return EncodedTable, (self.schema, self.values, self.groups, self.checked)
 
     @property
     def groups(self) -> Ints | None:
         return None if self.source_groups is None else self.source_groups[self.rows]
+
+    @property
+    def checked(self) -> Ints | None:
+        return None if self.source_checked is None else self.source_checked[self.rows]
 
     @property
     def values(self) -> Floats:
@@ -50,6 +62,15 @@ class EncodedTable:
         part = object.__new__(EncodedTable)
         vars(part).update(vars(self), rows=self.rows[selection], _is_whole=False)
         return part
+
+    def grouped(self, groups: Ints | None) -> "EncodedTable":
+        """The same rows, in these groups."""
+        twin = object.__new__(EncodedTable)
+        vars(twin).update(vars(self), source_groups=None)
+        if groups is not None:
+            twin.source_groups = np.zeros(len(self.source), np.int32)
+            twin.source_groups[self.rows] = groups
+        return twin
 
     def shared(self, build: Callable[["EncodedTable"], Product]) -> Product:
         """``build(table)``, computed once for all subsets and threads: it may not read ``rows``."""

@@ -28,6 +28,9 @@ from fastcs.learners.base import CostClassifier
 class RawTable:
     """Features that fastcs does not encode, which give out their rows as an EncodedTable does."""
 
+    source_groups: Ints | None = None
+    source_checked: Ints | None = None
+
     def __init__(self, X: Features) -> None:
         if issparse(X):
             X = X.tocsr()
@@ -36,6 +39,14 @@ class RawTable:
 
     def __len__(self) -> int:
         return count_rows(self.X)
+
+    @property
+    def groups(self) -> Ints | None:
+        return self.source_groups
+
+    @property
+    def checked(self) -> Ints | None:
+        return self.source_checked
 
     def take(self, rows: Any) -> "RawTable":
         return RawTable(take_rows(self.X, rows))

@@ -3,12 +3,10 @@
 Where a class is nearly certain, whatever probability the fit gives to other labels is noise.
 """
 
-import warnings
-
 import numpy as np
 from scipy.special import xlogy
 
-from fastcs.core.errors import InputError, SaturationWarning, plain
+from fastcs.core.errors import InputError, SaturationWarning, plain, warn
 from fastcs.core.labels import Labels
 from fastcs.core.saturation import break_even_rates
 from fastcs.kernels.common.arrays import Floats, Ints
@@ -40,7 +38,9 @@ def estimate_flips(observed: Floats, weights: Floats) -> Floats:
 def check_noise_rates(noise_rates: object) -> None:
     """A matrix is checked later, against the classes."""
     if isinstance(noise_rates, str) and noise_rates != "auto":
-        raise InputError(f"noise_rates must be 'auto', None or a matrix, not {noise_rates!r}.")
+        raise InputError(
+            f"noise_rates must be 'auto', None or a matrix, or a dict, not {noise_rates!r}."
+        )
 
 
 def warn_past_break_even(learner: str, flips: Floats, costs: Floats, classes: Labels) -> None:
@@ -54,7 +54,7 @@ def warn_past_break_even(learner: str, flips: Floats, costs: Floats, classes: La
         return
     right, wrong = repr(plain(classes[true])), repr(plain(classes[observed]))
     limit = limits[true, observed] * (flips[true, true] + flips[true, observed])
-    warnings.warn(
+    warn(
         f"An estimated {flips[true, observed]:.1%} of the rows that are truly {right} are labelled "
         f"{wrong}, which is past the break-even rate of these costs, {limit:.1%}. A learner that "
         f"trusts these labels would answer {wrong} even for clear cases of {right}. {learner} "
@@ -62,5 +62,4 @@ def warn_past_break_even(learner: str, flips: Floats, costs: Floats, classes: La
         "classes overlap. Check labels with audit_labels (fastcs audit), give noise_rates if you "
         "know them, and score with average_cost(noise_rates=...).",
         SaturationWarning,
-        stacklevel=4,
     )

@@ -56,7 +56,7 @@ def test_no_judgement_empties_a_class(method, n_rows, n_classes, seed):
     random = np.random.default_rng(seed)
     labels, *votes = random.integers(0, n_classes, (4, n_rows))
     clean, truth = random.dirichlet(np.full(n_classes, 0.2), (2, n_rows))
-    quality = LabelQuality(labels, np.array(votes), clean, truth)
+    quality = LabelQuality(labels, np.array(votes), clean, truth, None)
     keep, _ = rows_to_keep(quality, method, 1 - np.eye(n_classes))
     had, has = (np.bincount(some, minlength=n_classes) for some in (labels, labels[keep]))
     assert (has >= np.minimum(had, LEAST_ROWS)).all()

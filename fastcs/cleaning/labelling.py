@@ -1,0 +1,91 @@
+"""What is known of the training rows' classes, and which rows must be held out together."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from fastcs.core.errors import InputError, listing
+from fastcs.core.frames import as_pandas, native_order
+from fastcs.core.labels import Labels
+from fastcs.data.copies import find_copies, join_groups
+from fastcs.data.encoded import EncodedTable
+from fastcs.data.schema import learn_schema
+from fastcs.kernels.common.arrays import Floats, Ints
+from fastcs.learners.adapter import RawTable
+
+
+class Labelling(NamedTuple):
+    labels: Ints  # as given
+    checked: Ints  # the true class, or -1
+    weights: Floats  # which sum to about the number of independent rows
+
+    @property
+    def corrected(self) -> Ints:
+        return np.where(self.checked < 0, self.labels, self.checked)
+
+    def evidence(self, rates: Floats) -> Floats:
+        """Rows × classes: how likely a row's label and check are under each true class."""
+        evidence, is_checked = rates.T[self.labels], self.checked >= 0
+        evidence[is_checked] = np.eye(len(rates))[self.checked[is_checked]]
+        return evidence
+
+
+class TrainingRows(NamedTuple):
+    learned: Ints  # the classes that occur. The labelling's codes are places among them
+    labelling: Labelling
+    groups: Ints | None  # the user's, joined with the copies
+
+
+def encode_checked(checked: ArrayLike, classes: Labels) -> Ints:
+    """Each row's place among ``classes``, or -1 where it has not been checked."""
+    checked = native_order(as_pandas(checked))
+    if np.ndim(checked) != 1:
+        raise InputError(
+            "checked needs one entry for each row: the true label, or None where nobody has "
+            f"checked it. Its shape is {np.shape(checked)}."
+        )
+    codes, found = pd.factorize(pd.Series(checked))
+    if found.inferred_type == "boolean" and classes.dtype.kind != "b":
+        raise InputError(
+            f"checked holds True or False, but it needs the true label ({listing(classes)}) of "
+            "each checked row, and None elsewhere."
+        )
+    code_of = {label: code for code, label in enumerate(pd.Index(classes))}
+    if unknown := [label for label in found if label not in code_of]:
+        raise InputError(
+            f"checked holds {listing(unknown, 5)}, but the labels of y are {listing(classes)}. "
+            "Leave a row that nobody has checked missing (None or NaN)."
+        )
+    return np.array([*(code_of[label] for label in found), -1], np.int32)[codes]
+
+
+def training_rows(
+    table: EncodedTable | RawTable, labels: Ints, weights: Floats | None
+) -> TrainingRows:
+    checked = np.full(len(labels), -1) if table.checked is None else table.checked
+    learned = np.union1d(labels, checked[checked >= 0]).astype(np.int32)
+    checked = np.where(checked < 0, -1, learned.searchsorted(checked)).astype(np.int32)
+    copies = _copies(table)
+    groups = join_groups(table.groups, copies)
+    if groups is not None and len(learned) > 1 and not np.ptp(groups):
+        raise InputError(
+            "All rows are in one group, or copies tie their groups into one, so no row can be "
+            "scored without its own group. Leave out the groups, or give finer ones."
+        )
+    # Neither copies nor uneven weights may pass for more evidence than there is.
+    weights = np.ones(len(labels)) if weights is None else weights / np.mean(weights**2)
+    if copies is not None:
+        weights = weights * (copies.max() + 1) / len(copies)
+    codes = learned.searchsorted(labels).astype(np.int32)
+    return TrainingRows(learned, Labelling(codes, checked, weights), groups)
+
+
+def _copies(table: EncodedTable | RawTable) -> Ints | None:
+    if isinstance(table, EncodedTable):
+        return find_copies(table)
+    try:
+        return find_copies(EncodedTable(*learn_schema(table.X)))
+    except (TypeError, ValueError):  # not a table, such as a list of texts
+        return None
