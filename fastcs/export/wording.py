@@ -28,9 +28,9 @@ def within_limit(pieces: Iterable[str], most: int, form: str) -> list[str]:
         length += len(piece) + 1
         if length > most:
             raise TooLongError(
-                f"As {form}, this tree is longer than the limit of {most:,} characters. Fit a "
-                "smaller one, with a higher min_cases or a lower confidence, or without columns "
-                "of many categories."
+                f"As {form}, this model is longer than the limit of {most:,} characters. Fit a "
+                "smaller one: with a higher min_cases, a lower confidence (tree), fewer "
+                "n_estimators (booster), or without columns of many categories."
             )
     return kept
 
