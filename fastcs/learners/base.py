@@ -102,7 +102,7 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
         self.schema_ = table.schema
         self.classes_ = classes
         self.cost_matrix_ = costs
-        vars(self).pop("file_format_", None)  # of an earlier fit
+        self.__dict__.pop("file_format_", None)  # of an earlier fit
         try:
             self._learn(table, labels, weights)
         except BaseException:
