@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from fastcs.core.saturation import rare_class_error as rare_class_error
     from fastcs.core.saturation import saturation_cost as saturation_cost
     from fastcs.core.saturation import saturation_error as saturation_error
+    from fastcs.data.dataset import Dataset as Dataset
     from fastcs.data.simulation import make_simulation as make_simulation
     from fastcs.data.simulation import simulation_posterior as simulation_posterior
     from fastcs.io.datasets import load_dataset as load_dataset
@@ -56,6 +57,7 @@ _HOMES = class_names() | {
     "break_even_rate": "fastcs.core.saturation",
     "rare_class_error": "fastcs.core.saturation",
     "cost_of_error": "fastcs.core.saturation",
+    "Dataset": "fastcs.data.dataset",
     "Results": "fastcs.study.results.results",
     "Study": "fastcs.study.study",
     "load_results": "fastcs.study.results.store",

@@ -8,6 +8,7 @@ import numpy as np
 from fastcs.cli.monotone import direction_lines
 from fastcs.core.costs import labelled_costs
 from fastcs.io.remembered import as_flags
+from fastcs.report.noise import noise_lines
 from fastcs.report.tables.plain import aligned, matrix_lines
 from fastcs.report.text import shorten
 
@@ -17,7 +18,9 @@ _MOST_COLUMNS = 30
 def description(model: Any) -> list[str]:
     lines = [f"{model._describe().capitalize()} ({type(model).__name__})", ""]
     lines += matrix_lines("Costs", labelled_costs(model.cost_matrix_, model.classes_))
-    if hasattr(model, "noise_rates_"):
+    if (noise := getattr(model, "noise_estimate_", None)) is not None:
+        lines += ["", *noise_lines(noise, model.classes_)]
+    elif hasattr(model, "noise_rates_"):
         lines += ["", *matrix_lines("Label noise", model.noise_rates_, ".1%")]
     if monotone := getattr(model, "monotone", None):
         lines += ["", *direction_lines(monotone, model.schema_.names, model.classes_[-1])]

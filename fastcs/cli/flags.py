@@ -95,6 +95,23 @@ class ProblemFlags:
     numeric: Annotated[Repeated, Option(metavar="COLUMN", help="Read this column as numbers.")] = (
         None
     )
+    group: Annotated[
+        str | None,
+        Option(
+            metavar="COLUMN", help="Hold out together the rows of one value, such as a customer."
+        ),
+    ] = None
+    checked: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="The true label of each row that was checked; else blank."),
+    ] = None
+    noise: Annotated[
+        Repeated,
+        Option(
+            metavar="none|LABEL=RATE",
+            help="Trust the labels, or give the share of a true class that has another label.",
+        ),
+    ] = None
 
 
 def as_arguments(flags: FileFormat | ProblemFlags) -> list[str]:

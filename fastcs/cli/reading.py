@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from fastcs.core.errors import InputError, check_choice, listing
 from fastcs.core.labels import Labels, encode_labels
 from fastcs.io.cost_file import costs_by_label, read_cost_file
 from fastcs.io.loading import load_table
+from fastcs.io.noise_flag import rates_by_label
 from fastcs.io.source import Options
 from fastcs.io.table import Table
 from fastcs.registry import LEARNERS
@@ -36,14 +37,18 @@ def reading_options(file_format: FileFormat, problem_flags: ProblemFlags | None 
         ignore=file_format.ignore or (),
         categorical=problem_flags.categorical or (),
         numeric=problem_flags.numeric or (),
+        groups=problem_flags.group,
+        checked=problem_flags.checked,
     )
 
 
-def read_problem(file: Path, problem_flags: ProblemFlags, file_format: FileFormat) -> Problem:
+def read_problem(
+    file: Path, problem_flags: ProblemFlags, file_format: FileFormat, time: str | None = None
+) -> Problem:
     """Read the file and the costs, and say on standard error how they were understood."""
     if problem_flags.cost and problem_flags.cost_file:
         raise InputError("Give --cost or --cost-file, not both.")
-    options = reading_options(file_format, problem_flags)
+    options = replace(reading_options(file_format, problem_flags), time=time)
     table = load_table(file, problem_flags.target, options, needs_target=True)
     assert table.y is not None
     if table.y.nunique() < 2:
@@ -55,6 +60,8 @@ def read_problem(file: Path, problem_flags: ProblemFlags, file_format: FileForma
     notes: list[str] = []
     classes = encode_labels(labels)[0]
     costs = labelled_costs(_cost_matrix(problem_flags, table, classes, options, notes), classes)
+    noise = problem_flags.noise
+    rates = rates_by_label(noise, encode_labels(table.y)[0]) if noise else None
     print(table, file=sys.stderr)
     print_notes(notes)
     if np.array_equal(costs, cost_matrix(None, classes)):
@@ -66,7 +73,7 @@ def read_problem(file: Path, problem_flags: ProblemFlags, file_format: FileForma
         key: value for key, value in asdict(options).items() if value != getattr(Options, key)
     }
     given = {key: value for key, value in entry.items() if value is not None}
-    return Problem(table, given, table.y, costs)
+    return Problem(table, given, table.y, costs, rates)
 
 
 def _cost_matrix(

@@ -1,8 +1,9 @@
 """``read_table``: a user's file as features, labels and whatever else it holds."""
 
+import re
 import warnings
 from collections.abc import Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from os import PathLike
 from typing import Any
 
@@ -20,7 +21,8 @@ from fastcs.io.formats import open_source
 from fastcs.io.matching import Matcher
 from fastcs.io.readers.c5_grammar import CASE_WEIGHT
 from fastcs.io.remembered import Remembered, open_like, remember
-from fastcs.io.source import Block, ColumnKey, Options, Source, all_rows, counted
+from fastcs.io.row_columns import parse_row_columns
+from fastcs.io.source import ROW_FLAGS, Block, ColumnKey, Options, Source, all_rows, counted
 from fastcs.io.table import Table
 from fastcs.kernels.common.arrays import Floats
 
@@ -40,6 +42,10 @@ def read_table(
     ignore: Sequence[ColumnKey] = (),
     categorical: Sequence[ColumnKey] = (),
     numeric: Sequence[ColumnKey] = (),
+    sample_weight: ColumnKey | None = None,
+    groups: ColumnKey | None = None,
+    time: ColumnKey | None = None,
+    checked: ColumnKey | None = None,
     model: Any = None,
 ) -> Table:
     """Read CSV, a workbook, Parquet, ARFF, or a file of KEEL, C5.0, SPSS, Stata, SAS or libsvm.
@@ -74,6 +80,8 @@ def read_table(
         More texts that stand for a missing value, such as ``"unknown"`` or ``"-999"``.
     ignore, categorical, numeric : list of str or int
         Columns to leave out, to read as categories just as they are written, or to read as numbers.
+    sample_weight, groups, time, checked : str or int, optional
+        Columns that are no features, but what `Dataset` takes by these names.
     model : fitted fastcs learner, optional
         Read the features by the names and types that this model learned, as ``fastcs predict``
         does. Every row is kept, and there are no labels, unless ``target`` is given.
@@ -116,6 +124,7 @@ def read_table(
 
 def _for_programmers(message: str) -> str:
     hint = " (In read_table, each --flag is a keyword of that name; --no-header is header=False.)"
+    message = re.sub(r"--group\b", "--groups", message)
     return message + hint if " --" in f" {message}" else message
 
 
@@ -155,18 +164,22 @@ def load_table(
         matcher.note_unseen()
     test = None
     if source.test and schema is None:
-        test = load_table(source.test, target, options, learn_schema(X.head(1))[0])
+        unnamed: dict[str, Any] = dict.fromkeys(ROW_FLAGS)
+        test = load_table(
+            source.test, target, replace(options, **unnamed), learn_schema(X.head(1))[0]
+        )
         source.notes += [f"{source.test.name}: {note}" for note in test.notes]
-    weights = _weights(source, block)
+    named = parse_row_columns(source, block, y, target_at)
     marks = ", decimal commas" if "," in {*source.number_format.seen, options.decimal} else ""
     return Table(
         X=X,
         y=y,
         lines=block.lines,
         costs=_costs(source, y, test),
-        sample_weight=weights,
+        **{"sample_weight": _weights(source, block)} | named,
         test=test,
         notes=tuple(source.notes),
+        _has_weight_column="sample_weight" in named,
         _origin=f"{source.path.name} ({source.form}{marks})",
         _file_format=remember(source),
     )

@@ -21,6 +21,13 @@ Lines = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 ColumnKey = str | int  # a name, or a position that counts from 1 (from the end if negative)
 BLOCK_CELLS = 2_000_000
+# The options that name a column which is about the rows, and what messages call each.
+ROW_FLAGS = {
+    "sample_weight": "sample_weight",
+    "groups": "--group",
+    "time": "--time",
+    "checked": "--checked",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +45,10 @@ class Options:
     ignore: Sequence[ColumnKey] = ()
     categorical: Sequence[ColumnKey] = ()
     numeric: Sequence[ColumnKey] = ()
+    sample_weight: ColumnKey | None = None
+    groups: ColumnKey | None = None
+    time: ColumnKey | None = None
+    checked: ColumnKey | None = None
     expected: Sequence[str] = ()  # names that help to find the header, the separator and the sheet
     numbers_may_be_names: bool = False
 
@@ -133,7 +144,13 @@ class Source:
 
     @cached_property
     def ignored(self) -> set[int]:
-        return self.positions(self.options.ignore, "--ignore")
+        """The positions of the columns that the user keeps out of the features."""
+        return self.positions(self.options.ignore, "--ignore") | {*self.row_columns.values()}
+
+    @cached_property
+    def row_columns(self) -> dict[str, int]:
+        keys = {name: getattr(self.options, name) for name in ROW_FLAGS}
+        return {n: self._find(key, ROW_FLAGS[n])[0] for n, key in keys.items() if key is not None}
 
     @cached_property
     def twins(self) -> dict[str, list[int]]:

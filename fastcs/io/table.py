@@ -25,7 +25,9 @@ class Table:
     costs : DataFrame or None
         From a C5.0 ``.costs`` file, as true × predicted class.
     sample_weight : array or None
-        C5.0's ``case weight``, or the weights of an ARFF file's rows.
+        C5.0's ``case weight``, or the weights of an ARFF file's rows, unless a column was named.
+    groups, time, checked : Series or None
+        The columns that were named for these.
     test : Table or None
         The rows of a C5.0 ``.test`` file.
     notes : tuple of str
@@ -37,8 +39,12 @@ class Table:
     lines: Lines
     costs: pd.DataFrame | None = None
     sample_weight: Floats | None = None
+    groups: pd.Series | None = None
+    time: pd.Series | None = None
+    checked: pd.Series | None = None
     test: "Table | None" = None
     notes: tuple[str, ...] = ()
+    _has_weight_column: bool = False  # a study uses a format's own weights only if told to
     _origin: str = field(default="")
     _file_format: dict[str, Any] = field(default_factory=dict)  # for a model to remember
 
@@ -59,6 +65,18 @@ class Table:
             parts.append(f"  Missing: {counted(n_missing, 'cell')}")
         if self.sample_weight is not None:
             parts.append("  Rows have weights")
+        if self.groups is not None:
+            parts.append(f"  Groups of {self.groups.name!r}: {self.groups.nunique():,}")
+        if self.time is not None:
+            span = self.time.sort_values().iloc[[0, -1]].astype(str)
+            parts.append(f"  Times of {self.time.name!r}: {' to '.join(span)}")
+        if self.checked is not None:
+            is_checked = self.checked.notna()
+            n_wrong = (self.checked != self.y)[is_checked].sum()
+            parts.append(
+                f"  Checked in {self.checked.name!r}: {counted(is_checked.sum(), 'row')}, "
+                f"{n_wrong:,} with a wrong label"
+            )
         if self.test is not None:
             parts.append(f"  Test rows: {len(self.test.X):,}")
         return "\n".join([*parts, *(f"  Note: {note}" for note in self.notes)])

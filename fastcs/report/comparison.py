@@ -2,29 +2,36 @@
 
 import textwrap
 
-from fastcs.report.tables.plain import aligned, matrix_lines
+from fastcs.report.noise import WIDTH, noise_lines
+from fastcs.report.tables.plain import aligned
 from fastcs.report.text import counted, number, percent
 from fastcs.study.comparison import Comparison
 from fastcs.study.ranking import Ranking
 
-_WIDTH = 88
+_SPLITS = {
+    "rows": "by {}-fold cross-validation",
+    "groups": "by {}-fold cross-validation of whole groups",
+    "time": "in {} periods, each after training on its past",
+}
 _OTHER_COSTS = {"test_cost": "on test rows", "corrected_cost": "noise-corrected"}
 
 
 def ranking_lines(comparison: Comparison, ranking: Ranking) -> list[str]:
     description, folds = comparison.results.description, comparison.results.folds
+    (dataset,) = description.datasets.values()
     lines = [
-        f"Cost per row, by {description.folds}-fold cross-validation"
+        f"Cost per row, {_SPLITS[dataset.split_by].format(description.folds)}"
         + (f" in {counted(description.repeats, 'repeat')}" if description.repeats > 1 else ""),
         *aligned(_table(ranking)),
     ]
     errors = folds.groupby("learner", sort=False)["error"].first().dropna()
     failures = [f"{k} is not ranked: {e.removeprefix('InputError: ')}" for k, e in errors.items()]
     for paragraph in (*failures, _verdict(ranking)):
-        lines += ["", *textwrap.wrap(paragraph, _WIDTH)]
-    if comparison.noise_rates is not None:
-        lines += ["", *matrix_lines("Estimated label noise", comparison.noise_rates, ".1%")]
-        lines += ["", *textwrap.wrap(_noise_advice(ranking), _WIDTH)]
+        lines += ["", *textwrap.wrap(paragraph, WIDTH)]
+    if comparison.noise is not None:
+        lines += ["", *noise_lines(comparison.noise, comparison.problem.costs.index.to_numpy())]
+    if ranking.is_noisy:
+        lines += ["", *textwrap.wrap(_noise_advice(ranking), WIDTH)]
     return lines
 
 
@@ -62,12 +69,10 @@ def _verdict(ranking: Ranking) -> str:
 
 
 def _noise_advice(ranking: Ranking) -> str:
-    if not ranking.is_noisy:
-        return "The labels look clean."
     advice = "The ranking takes the labels as they are. "
     if "corrected_cost" in ranking.constant:
-        advice += "The noise-corrected cost is that on the true labels, if this estimate is right"
+        advice += "The noise-corrected cost is that on the true labels, if these rates are right"
         cheapest = ranking.learners["corrected_cost"].idxmin()
         other = f": by that, {cheapest} is the cheapest"
         advice += f"{other if cheapest != ranking.learners.index[0] else ''}. "
-    return f"{advice}Classes that overlap can pass for noise; fastcs audit lists the rows to check."
+    return f"{advice}fastcs audit lists the rows to check."

@@ -5,10 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from fastcs.core.errors import listing
 from fastcs.report import text
 from fastcs.report.tables.comparisons import against_winners, interval, standings
 from fastcs.report.view import SETTING, View
 from fastcs.study.results.statistics import method_name
+
+_SPLITS = {"groups": "with whole groups held out", "time": "trained on the past alone"}
 
 
 def caveats(view: View) -> list[str]:
@@ -50,6 +53,11 @@ def protocol(view: View) -> str:
         splits = f"{text.counted(described.repeats, 'fresh sample')} for training and testing"
     else:
         splits = f"{described.repeats:,} × {described.folds:,}-fold cross-validation"
+        for way, words in _SPLITS.items():
+            names = [name for name, data in described.datasets.items() if data.split_by == way]
+            if names:
+                where = "" if len(names) == len(described.datasets) else f" on {listing(names)}"
+                splits += f", {words}{where}"
     noise = " Noise enters the training labels only." if view.is_noisy else ""
     return f"{text.counted(len(view.folds), 'fit')}; {splits}.{noise}"
 

@@ -3,20 +3,23 @@
 import warnings
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from fastcs.core.errors import InputError
+from fastcs.cleaning.noise_estimate import NoiseEstimate, known_rates
+from fastcs.core.errors import InputError, listing
+from fastcs.core.labels import encode_labels
 from fastcs.core.limits import MAX_LM_CATEGORIES
-from fastcs.kernels.common.arrays import Floats
+from fastcs.data.copies import find_copies
+from fastcs.data.encoded import EncodedTable
+from fastcs.data.repeated_ids import find_repeated_ids
+from fastcs.data.schema import learn_schema
 from fastcs.kernels.lm.network import count_weights
-from fastcs.learners.base import CostClassifier
 from fastcs.registry import LEARNERS
 from fastcs.study.design.datasets import LoadedFile
 from fastcs.study.design.learner_definitions import make_learner_with
-from fastcs.study.design.weighted_rows import WeightedRows
 from fastcs.study.problem import Problem
 from fastcs.study.results.results import Results
 from fastcs.study.study import Study
@@ -31,7 +34,7 @@ _BUDGET_ROWS = 10_000  # beyond these, every learner's time grows with the rows
 class Comparison(NamedTuple):
     problem: Problem
     results: Results
-    noise_rates: pd.DataFrame | None  # None where the noise-aware learner refuses the table
+    noise: NoiseEstimate | None  # None where the noise-aware learner refuses the table
     test_costs: dict[str, float]  # by learner, on a C5.0 .test file
 
 
@@ -52,11 +55,21 @@ def compare_learners(
 
     ``monotone`` goes to the learners that take it.
     """
-    repeats = repeats or int(np.clip(_ROWS_TO_TEST // len(problem.y), 1, _MOST_REPEATS))
+    if repeats is None:  # folds by time are the same in every repeat
+        usual = int(np.clip(_ROWS_TO_TEST // len(problem.y), 1, _MOST_REPEATS))
+        repeats = usual if problem.table.time is None else 1
     kinds = kinds or _affordable_kinds(problem, folds, repeats, note)
+    entry = problem.entry | ({} if problem.table.sample_weight is None else {"sample_weight": True})
+    if _look_for_repeats(problem, note):
+        entry["group_copies"] = True
+
+    def learner(kind: str, **usual: Any) -> Any:
+        rates = problem.noise_parameter
+        return make_learner_with(kind, noise_rates=rates, monotone=monotone, **usual)
+
     study = Study(
-        {name: LoadedFile(problem.table.X, problem.y, problem.entry)},
-        {kind: _learner(kind, problem.table.sample_weight, monotone) for kind in kinds},
+        {name: LoadedFile(problem.table, entry)},
+        {kind: learner(kind, n_jobs=1) for kind in kinds},  # the study's threads run over folds
         costs={"given": problem.costs},
         folds=folds,
         repeats=repeats,
@@ -65,21 +78,43 @@ def compare_learners(
     results = study.run(n_jobs=n_jobs, out=out)
     failed = results.folds.loc[results.folds["error"].notna(), "learner"].tolist()
     tested = [] if problem.table.test is None else [kind for kind in kinds if kind not in failed]
-    noise_rates, test_costs = None, {}
-    for kind in dict.fromkeys(["noise_aware", *tested]):
+    noise, test_costs = None, {}
+    if problem.noise_rates is not None:
+        (dataset,) = results.description.datasets.values()
+        noise = known_rates(problem.noise_rates, np.array(dataset.shares))
+    for kind in dict.fromkeys(["noise_aware"] * (noise is None) + tested):
         try:
             with warnings.catch_warnings(action="ignore"):  # the study has given them already
-                model = problem.fit(
-                    make_learner_with(kind, random_state=seed, n_jobs=n_jobs, monotone=monotone)
-                )
+                model = problem.fit(learner(kind, random_state=seed, n_jobs=n_jobs))
         except InputError as error:
             note(f"{kind} cannot be fitted to the whole file: {error}")
             continue
         if kind == "noise_aware":
-            noise_rates = model.noise_rates_
+            noise = model.noise_estimate_
         if kind in tested:
             test_costs[kind] = problem.test_cost(model)
-    return Comparison(problem, results, noise_rates, test_costs)
+    return Comparison(problem, results, noise, test_costs)
+
+
+def _look_for_repeats(problem: Problem, note: Callable[[str], None]) -> bool:
+    """Tell of rows that could vouch for each other. Returns whether some are copies."""
+    with warnings.catch_warnings(action="ignore"):  # the study will give them
+        table = EncodedTable(*learn_schema(problem.table.X))
+    copies = find_copies(table)
+    if copies is not None:
+        note(
+            f"Rows repeat: {len(copies) - copies.max() - 1:,} of {len(copies):,} have the features "
+            "of an earlier row. Such copies stay on one side of each split."
+        )
+    if problem.table.groups is None and (
+        names := find_repeated_ids(table, encode_labels(problem.y)[1], copies)
+    ):
+        note(
+            f"Rows that share a value of {listing(names, 3)} share their label, as with a repeated "
+            "id. A model can recognise it, and seem better than it is on new ones. --group with "
+            "the id's column keeps its rows on one side of each split."
+        )
+    return copies is not None
 
 
 def _affordable_kinds(
@@ -101,9 +136,3 @@ def _network_inputs(cells: pd.Series) -> int:
     if isinstance(cells.dtype, pd.CategoricalDtype):
         return 1 if cells.nunique() <= 2 else min(cells.nunique(), MAX_LM_CATEGORIES)
     return 1 + cells.hasnans
-
-
-def _learner(kind: str, weights: Floats | None, monotone: dict[str, int] | None) -> CostClassifier:
-    # The study's threads run over folds.
-    learner = make_learner_with(kind, n_jobs=1, monotone=monotone)
-    return learner if weights is None else WeightedRows(learner, weights)

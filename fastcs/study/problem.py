@@ -2,12 +2,15 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
+from sklearn.utils.validation import has_fit_parameter
 
+from fastcs.core.errors import InputError, listing
 from fastcs.core.metrics import average_cost
 from fastcs.core.saturation import constant_answer_costs
 from fastcs.io.table import Table
-from fastcs.study.execution.fit_progress import fit_progress
+from fastcs.kernels.common.arrays import Floats
 
 
 class Problem(NamedTuple):
@@ -15,16 +18,31 @@ class Problem(NamedTuple):
     entry: dict[str, Any]  # the arguments of ``read_table`` that give it
     y: pd.Series
     all_costs: pd.DataFrame  # true × predicted; test rows may have a class that ``y`` lacks
+    noise_rates: Floats | None = None  # where the user gives them, for the classes of ``y``
 
     @property
     def costs(self) -> pd.DataFrame:
         learned = self.all_costs.index.isin(self.y.unique())
         return self.all_costs.loc[learned, learned]
 
+    @property
+    def noise_parameter(self) -> Any:
+        """The ``noise_rates`` of a learner that has them, in a form that a study file can hold."""
+        if self.noise_rates is None:
+            return "auto"
+        return None if np.diagonal(self.noise_rates).min() == 1 else self.noise_rates.tolist()
+
     def fit(self, learner: Any) -> Any:
+        """A learner that takes no checked rows has their labels put right, as in a study."""
+        table, y = self.table, self.y
+        known = {"groups": table.groups, "checked": table.checked}
+        taken = {name: rows for name, rows in known.items() if has_fit_parameter(learner, name)}
+        if table.checked is not None and "checked" not in taken:
+            y = table.checked.where(table.checked.notna(), y).astype(y.dtype)
+            if lost := set(self.y) - set(y):
+                raise InputError(f"--checked leaves no row with the label {listing(lost)}.")
         learner.set_params(costs=self.costs)
-        with fit_progress():
-            return learner.fit(self.table.X, self.y, sample_weight=self.table.sample_weight)
+        return learner.fit(table.X, y, sample_weight=table.sample_weight, **taken)
 
     def best_constant(self) -> tuple[Any, float]:
         """The cheapest answer to give to every row, and its cost per row."""
@@ -32,10 +50,11 @@ class Problem(NamedTuple):
         costs = constant_answer_costs(shares, self.costs.to_numpy())
         return self.costs.index.tolist()[costs.argmin()], float(costs.min())
 
-    def test_cost(self, model: Any = None) -> float:
-        """The cost per row of a C5.0 ``.test`` file, for a model or else the best constant."""
+    def test_cost(self, model: Any = None, answer: Any = None) -> float:
+        """The cost per row of a C5.0 ``.test`` file, for a model or else a constant answer."""
         test = self.table.test
         assert test is not None
         assert test.y is not None
-        answers = model.predict(test.X) if model else [self.best_constant()[0]] * len(test.y)
+        answer = self.best_constant()[0] if answer is None else answer
+        answers = model.predict(test.X) if model else [answer] * len(test.y)
         return average_cost(test.y, answers, self.all_costs)

@@ -7,6 +7,8 @@ import pandas as pd
 
 from fastcs.core.errors import InputError
 from fastcs.core.noise import noise_matrix
+from fastcs.core.saturation import constant_answer_costs
+from fastcs.kernels.common.arrays import Floats
 from fastcs.study.comparison import Comparison
 from fastcs.study.design.description import Description
 from fastcs.study.results.statistics import compare
@@ -30,12 +32,15 @@ class Ranking(NamedTuple):
 
 
 def rank_learners(comparison: Comparison) -> Ranking:
-    problem, results, noise_rates, test_costs = comparison
+    problem, results, noise, test_costs = comparison
     summary = results.summary().set_index("learner")
     ranked = summary[summary["n_failed"] == 0].sort_values("cost", kind="stable")
     if ranked.empty:
         raise InputError(f"No learner takes this table. {summary['error'].iloc[0]}")
-    answer, cost = problem.best_constant()
+    (dataset,) = results.description.datasets.values()
+    shares = np.array(dataset.test_shares or dataset.shares)  # of the rows that were tested
+    answers = constant_answer_costs(shares, problem.costs.to_numpy())
+    answer, cost = problem.costs.index.tolist()[answers.argmin()], float(answers.min())
     constant = {"cost": cost}
     folds = results.folds[results.folds["learner"].isin(ranked.index)]
     # A difference from a constant has the interval of the cost itself.
@@ -52,9 +57,16 @@ def rank_learners(comparison: Comparison) -> Ranking:
         winners = _differences(folds, results.description, ranked.index[0])["winner"]
         ranked["trails"] = ranked.index.isin(winners.dropna().index)
     if test_costs:
-        ranked["test_cost"], constant["test_cost"] = pd.Series(test_costs), problem.test_cost()
-    is_noisy = noise_rates is not None and np.diagonal(noise_rates).min() <= 1 - _NOTABLE_NOISE
-    if is_noisy and (corrected := _corrected_costs(comparison, ranked, answer)):
+        ranked["test_cost"], constant["test_cost"] = (
+            pd.Series(test_costs),
+            problem.test_cost(answer=answer),
+        )
+    is_noisy = (
+        noise is not None
+        and not noise.includes_no_noise
+        and noise.rates.diagonal().min() <= 1 - _NOTABLE_NOISE
+    )
+    if is_noisy and (corrected := _corrected_costs(comparison, ranked, shares, answer)):
         ranked["corrected_cost"], constant["corrected_cost"] = corrected
     return Ranking(ranked, answer, constant, bool(is_noisy))
 
@@ -64,23 +76,23 @@ def _differences(folds: pd.DataFrame, description: Description, baseline: str) -
 
 
 def _corrected_costs(
-    comparison: Comparison, ranked: pd.DataFrame, answer: Any
+    comparison: Comparison, ranked: pd.DataFrame, shares: Floats, answer: Any
 ) -> tuple[pd.Series, float] | None:
     """The learners' costs on the true labels, and the answer's, if the estimated noise is right.
 
     For two classes only: their two error rates, which a study keeps, give the whole confusion.
     """
     matrix = comparison.problem.costs
-    if len(matrix) != 2:
+    if len(matrix) != 2 or comparison.noise is None:
         return None
     try:
-        rates = noise_matrix(comparison.noise_rates, matrix.index.to_numpy(), invertible=True)
+        rates = noise_matrix(comparison.noise.rates, matrix.index.to_numpy(), invertible=True)
     except InputError:
         return None
     (dataset,) = comparison.results.description.datasets.values()
     positive = dataset.costs["given"].positive
     # By observed class and decision, what all rows of that class add to the cost per row.
-    stakes = np.array(dataset.shares)[:, None] * np.linalg.solve(rates, matrix.to_numpy())
+    stakes = shares[:, None] * np.linalg.solve(rates, matrix.to_numpy())
     costs = np.trace(stakes)
     for true, rate in ((positive, "miss_rate"), (1 - positive, "false_alarm_rate")):
         costs = costs + ranked[rate] * (stakes[true, 1 - true] - stakes[true, true])

@@ -31,8 +31,9 @@ class Study:
     Parameters
     ----------
     datasets : list or dict
-        Names for ``load_dataset``; ``{"mine": (X, y)}``; ``{"path": ..., "target": ...}`` for a
-        file; ``{"minority": 0.05}`` for the simulation with that share of class 1.
+        Names for ``load_dataset``; ``{"mine": (X, y)}``, or a `Dataset` in place of that pair;
+        ``{"path": ..., "target": ...}`` for a file; ``{"minority": 0.05}`` for the simulation with
+        that share of class 1.
     learners : dict of name and classifier, default one ``CostTreeClassifier``
         A learner with a ``costs`` parameter, at any depth, gets each cell's costs. Any other gets
         one-hot, imputed and scaled input, and the cheapest decision from its ``predict_proba``.
@@ -50,7 +51,8 @@ class Study:
         What is removed from the noisy training rows: "none", the flipped rows ("oracle"), or
         what a filter finds: "consensus", "majority" or "cost_guided".
     protocol : {"cv", "fresh"}
-        Stratified cross-validation, or new samples of the simulation for each repeat.
+        Stratified cross-validation, which heeds a `Dataset`'s groups and time, or new samples of
+        the simulation for each repeat.
     folds : int, default 3
         Under "cv".
     train_size, test_size : int, default 1000

@@ -101,11 +101,10 @@ def test_the_study_file_of_a_comparison_runs(command, monkeypatch, files, flags)
     line = f"compare {next(iter(files))} {flags} --learner tree {QUICK} --out a"
     command(line)
     command("run a/study.toml --out b")
+    assert_same_figures(fastcs.load_results("b"), fastcs.load_results("a"))
     if "case weight" in files.get("a.names", ""):
         with pytest.warns(UserWarning, match="does not use the row weights"):
-            fastcs.Study.from_file("a/study.toml")
-    else:
-        assert_same_figures(fastcs.load_results("b"), fastcs.load_results("a"))
+            fastcs.Study([{"path": "a.data"}])
     Path("a/study.toml").write_text("# mine")
     assert "is yours and stays" in command(line).stderr
     assert Path("a/study.toml").read_text() == "# mine"

@@ -34,30 +34,42 @@ def audit(
     file_format: FileFormat,
 ) -> None:
     """List the rows whose labels are most likely wrong."""
-    from fastcs import audit_labels
+    from fastcs.cleaning.audit import audit_and_estimate
     from fastcs.cli.output import checked_csv, write_frames
     from fastcs.cli.reading import print_notes, read_problem, reading_options
     from fastcs.io.copies import copied_rows
+    from fastcs.report.noise import noise_lines
     from fastcs.study.execution.fit_progress import fit_progress
 
     out = checked_csv(out, [file, problem_flags.cost_file])
     problem = read_problem(file, problem_flags, file_format)
     if problem.table.sample_weight is not None:
         print_notes(["The rows' weights play no part in an audit."])
-    copies = None
+    copies, has_checked = None, problem.table.checked is not None
     if keep:  # first, so that a mistyped name is told before the work
         options = reading_options(file_format).expecting([problem_flags.target])
-        copies = copied_rows(file, options, keep, _COLUMNS)
+        copies = copied_rows(file, options, keep, _COLUMNS + ("checked",) * has_checked)
     with fit_progress():
-        suspects = audit_labels(
-            problem.table.X, problem.y, costs=problem.costs, random_state=seed, n_jobs=jobs
+        suspects, noise, classes = audit_and_estimate(
+            problem.table.X,
+            problem.y,
+            problem.costs,
+            seed,
+            noise_rates=problem.noise_rates,
+            checked=problem.table.checked,
+            groups=problem.table.groups,
+            n_jobs=jobs,
         )
     n_likely = int((suspects["p_wrong"] > 0.5).sum())
     suspects = suspects.iloc[:top].reset_index(drop=True)
     suspects.insert(0, "line", problem.table.lines[suspects.pop("row")])
     write_frames([suspects if copies is None else suspects.join(copies, on="line")], out)
+    order = "the most suspect first" + ", and the checked ones last" * has_checked
     print(
-        f"{n_likely:,} of {len(problem.y):,} labels are more likely wrong than right. "
-        f"{len(suspects):,} rows are listed{f' in {out}' if out else ''}, the most suspect first.",
+        "",
+        *noise_lines(noise, classes),
+        f"\n{n_likely:,} of {len(problem.y):,} labels are more likely wrong than right. "
+        f"{len(suspects):,} rows are listed{f' in {out}' if out else ''}, {order}.",
+        sep="\n",
         file=sys.stderr,
     )

@@ -31,6 +31,9 @@ def compare(
     learner: Annotated[
         Repeated, Option(metavar="KIND", help=f"Only these of {', '.join(LEARNERS)}.")
     ] = None,
+    time: Annotated[
+        str | None, Option(metavar="COLUMN", help="Train on the past, and test on what follows.")
+    ] = None,
     folds: Annotated[int, Option(min=2, metavar="N", help="Folds of cross-validation.")] = 5,
     repeats: Annotated[
         int | None, Option(min=1, metavar="N", help="By default 1 to 5: more on a small file.")
@@ -51,7 +54,7 @@ def compare(
     kinds = [learner_kind(name) for name in learner or ()]
     out = out and checked_folder(out, [file, problem_flags.cost_file])
     eligible = monotone_kinds(kinds or LEARNERS) if monotone else list(LEARNERS)
-    problem = read_problem(file, problem_flags, file_format)
+    problem = read_problem(file, problem_flags, file_format, time)
     comparison = compare_learners(
         problem,
         file.stem,
@@ -70,6 +73,7 @@ def compare(
         ranking = rank_learners(comparison)
         print("", *ranking_lines(comparison, ranking), sep="\n")
         flags = [*as_arguments(problem_flags), *as_arguments(file_format)]
+        flags += [] if time is None else ["--ignore", time]  # as it was no feature here
         flags += ["--seed", str(seed)] if seed else []
         flags += [word for given in monotone or () for word in ("--monotone", given)]
         ranked = ranking.learners.index

@@ -1,4 +1,4 @@
-"""``fastcs example``: the tutorial's two files."""
+"""``fastcs example``: the tutorial's files."""
 
 from pathlib import Path
 
@@ -9,13 +9,17 @@ _N_APPLICATIONS = 200
 
 
 def example() -> None:
-    """Write loans.csv and applications.csv, made-up files to try."""
+    """Write loans.csv, archive.csv and applications.csv, made-up files to try."""
     from fastcs.cli.output import write_frames
     from fastcs.data.loans import make_loans
 
-    loans, _ = make_loans(_N_LOANS, seed=0)
+    loans, truth = make_loans(_N_LOANS, seed=0)
     applications, _ = make_loans(_N_APPLICATIONS, seed=1, first_id=_N_LOANS + 1)
-    files = {Path("loans.csv"): loans, Path("applications.csv"): applications.drop(columns="risk")}
+    files = {
+        Path("loans.csv"): loans,
+        Path("archive.csv"): loans[["loan_id"]].assign(true_risk=truth),
+        Path("applications.csv"): applications.drop(columns="risk"),
+    }
     if present := [path for path in files if path.exists()]:
         raise InputError(f"{present[0]} exists already. Run this in another folder.")
     for path, table in files.items():

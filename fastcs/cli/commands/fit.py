@@ -40,7 +40,7 @@ def fit(
     from fastcs import save
     from fastcs.cli.monotone import monotone_kinds, read_directions
     from fastcs.cli.output import checked_model
-    from fastcs.cli.reading import learner_kind, read_problem
+    from fastcs.cli.reading import learner_kind, print_notes, read_problem
     from fastcs.report.text import counted, number
     from fastcs.study.design.learner_definitions import make_learner_with
 
@@ -53,7 +53,13 @@ def fit(
         monotone_kinds([kind])
         if "monotone" in parameters:
             raise InputError("Give --monotone or --set monotone, not both.")
+    if problem_flags.noise and "noise_rates" in parameters:
+        raise InputError("Give --noise or --set noise_rates, not both.")
     problem = read_problem(file, problem_flags, file_format)
+    if problem.noise_rates is not None and hasattr(model, "noise_rates"):
+        model.set_params(noise_rates=problem.noise_parameter)
+    elif isinstance(problem.noise_parameter, list):
+        print_notes([f"{learner} does not use --noise. --learner noise_aware does."])
     if monotone:
         model.set_params(monotone=read_directions(monotone, problem))
     problem.fit(model).file_format_ = problem.table._file_format

@@ -4,7 +4,7 @@ import hashlib
 import warnings
 from collections.abc import Iterator, Mapping
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from inspect import signature
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,18 +12,27 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from fastcs.core.errors import InputError, about, check_number, listing
-from fastcs.core.frames import as_pandas, check_rows
-from fastcs.core.labels import Labels, encode_labels
+from fastcs.cleaning.labelling import encode_checked
+from fastcs.core.errors import InputError, about, check_choice, check_number, listing
+from fastcs.core.labels import Labels, encode_labels, relative_weights
+from fastcs.data.copies import find_copies, join_groups
+from fastcs.data.dataset import Dataset
 from fastcs.data.datasets import SIMULATION_ROWS
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.schema import Features, learn_schema
 from fastcs.data.simulation import MINORITY, make_simulation
+from fastcs.data.splitters import encode_time
 from fastcs.io.datasets import load_dataset
 from fastcs.io.loading import read_table
+from fastcs.io.table import Table
 from fastcs.kernels.common.arrays import Floats, Ints
+from fastcs.learners.folds import encode_groups
 
 _SIMULATION_KEYS = ("name", "minority", "rows")
+_FILE_KEYS = ("name", "path", "group_copies")  # besides the options of read_table
+OPTIONAL_DIGESTS = [
+    f"the digest of the {part}" for part in ("row weights", "groups", "times", "checked labels")
+]
 
 
 @dataclass(frozen=True)
@@ -31,10 +40,12 @@ class EncodedDataset:
     name: str
     definition: str | dict[str, Any]  # as a study file has it
     X: Features  # as the user gave it, for learners that encode it themselves
-    table: EncodedTable
+    table: EncodedTable  # which has the groups and the checked labels
     labels: Ints
     classes: Labels
     minority: float | None  # set for the simulation alone
+    weights: Floats | None
+    time: Ints | None
 
     @property
     def shares(self) -> Floats:
@@ -52,14 +63,17 @@ class EncodedDataset:
             cells = np.where(np.isnan(cells), np.nan, cells)  # NaN has many bit patterns
             key = f"the digest of column {column.name!r}"
             digests[key] = digest((column.kind, column.categories), cells.astype("<f8"))
+        optional = self.weights, self.table.groups, self.time, self.table.checked
+        for key, entries in zip(OPTIONAL_DIGESTS, optional, strict=True):
+            if entries is not None:
+                digests[key] = digest(None, entries.astype("<f8"))
         return digests
 
 
 class LoadedFile(NamedTuple):
-    """The rows of a file that was read already, and the entry of a study file that reads them."""
+    """A file that was read already, and the entry of a study file that reads it."""
 
-    X: Features
-    y: Any
+    table: Table
     entry: dict[str, Any]
 
 
@@ -114,65 +128,83 @@ def _simulation_name(options: Mapping[str, Any]) -> Any:
 
 
 def _load(name: str, source: Any) -> EncodedDataset:
-    minority = None
+    minority, groups_copies = None, False
     definition: str | dict[str, Any] = {"name": name, "python": "X and y"}
+    if isinstance(source, Mapping) and "path" in source:
+        given = {key: deepcopy(value) for key, value in source.items() if value is not None}
+        source = LoadedFile(_read_file(given), given | {"path": str(source["path"])})
     if isinstance(source, str):
         if Path(source).suffix:
             raise InputError("a file is given as a table with the keys 'path' and 'target'.")
-        X, y = load_dataset(source)
+        data = Dataset(*load_dataset(source))
         minority = MINORITY if source == "simulation" else None
         definition = name if name == source else {"name": name, "python": source}
-    elif isinstance(source, Mapping) and "path" in source:
-        X, y = _read_file(source)
-        given = {key: deepcopy(value) for key, value in source.items() if value is not None}
-        definition = {"name": name, **given, "path": str(source["path"])}
     elif isinstance(source, Mapping):
         minority, n_rows = _simulation_options(name, source)
-        X, y = _simulate(minority, n_rows)
+        data = Dataset(*_simulate(minority, n_rows))
         definition = {"name": name, "minority": minority, "rows": n_rows}
     elif isinstance(source, LoadedFile):
-        X, y, definition = source.X, source.y, {"name": name, **source.entry}
+        data = _file_rows(source.table, bool(source.entry.get("sample_weight")))
+        definition = {"name": name, **source.entry}
+        groups_copies = source.entry.get("group_copies", False)
+    elif isinstance(source, Dataset):
+        data = replace(source)  # a copy
+    elif isinstance(source, Table):
+        data = _file_rows(source, source._has_weight_column)
     elif isinstance(source, tuple | list) and len(source) == 2 and not np.isscalar(source[1]):
-        X, y = _copied(source[0]), source[1]
+        data = Dataset(*source)
     elif hasattr(source, "X") and hasattr(source, "y") and not isinstance(source, pd.DataFrame):
-        X, y = _copied(source.X), source.y
+        data = Dataset(source.X, source.y)
     else:
-        raise InputError(f"give (X, y) or a data set's name, not a {type(source).__name__}.")
-    classes, labels = encode_labels(y)
-    X = as_pandas(X)
-    table = EncodedTable(*learn_schema(X))
-    check_rows(X=X, y=y)
+        raise InputError(
+            f"give (X, y), a Dataset or a data set's name, not a {type(source).__name__}."
+        )
+    classes, labels = encode_labels(data.y)
+    table = EncodedTable(*learn_schema(data.X))
     if len(classes) < 2:
         raise InputError(f"a study needs two classes or more, and y has {listing(classes)} alone.")
-    return EncodedDataset(name, definition, X, table, labels, classes, minority)
+    groups = None if data.groups is None else encode_groups(data.groups)
+    table.source_groups = join_groups(groups, find_copies(table) if groups_copies else None)
+    table.source_checked = None if data.checked is None else encode_checked(data.checked, classes)
+    weights = data.sample_weight
+    weights = None if weights is None else relative_weights(weights, len(labels))
+    time = None if data.time is None else encode_time(data.time)
+    return EncodedDataset(name, definition, data.X, table, labels, classes, minority, weights, time)
 
 
-def _copied(X: Any) -> Features:
-    """The caller may change ``X`` before the study runs, and an encoded table is a view of it."""
-    if not isinstance(X, pd.DataFrame):
-        return deepcopy(X) if isinstance(X, list | tuple) or hasattr(X, "__array__") else X
-    X = X.copy()
-    for position, dtype in enumerate(X.dtypes):
-        if isinstance(dtype, pd.ArrowDtype):  # which pandas never copies, though it may wrap NumPy
-            X.isetitem(position, X.iloc[:, position].array.take(np.arange(len(X))))
-    return X
-
-
-def _read_file(source: Mapping[str, Any]) -> tuple[Features, Any]:
-    options = {key: value for key, value in source.items() if key not in ("name", "path")}
-    known = ["name", "path", *list(signature(read_table).parameters)[1:]]
+def _read_file(entry: dict[str, Any]) -> Table:
+    options = {key: value for key, value in entry.items() if key not in _FILE_KEYS}
+    known = [*_FILE_KEYS, *list(signature(read_table).parameters)[1:]]
     if unknown := [key for key in options if key not in known]:
-        raise InputError(f"unknown key {listing(unknown)}; a file takes {listing(known, 20)}.")
-    if not isinstance(source["path"], str | Path):
-        raise InputError(f"path must be a file's name, not {source['path']!r}.")
-    table = read_table(source["path"], **options)
+        raise InputError(f"unknown key {listing(unknown)}; a file takes {listing(known, 30)}.")
+    if not isinstance(entry.get("path"), str | Path):
+        raise InputError(f"path must be a file's name, not {entry.get('path')!r}.")
+    check_choice("group_copies", entry.get("group_copies", False), (True, False))
+    if isinstance(options.get("sample_weight"), bool):  # true asks for the format's own
+        del options["sample_weight"]
+    table = read_table(entry["path"], **options)
     if table.y is None:
         raise InputError("the key 'target' is missing: it names the column of the labels.")
-    parts = {"costs": table.costs, "row weights": table.sample_weight, "test rows": table.test}
-    if unused := [part for part, content in parts.items() if content is not None]:
-        message = f"A study does not use the {' or '.join(unused)} that come with {source['path']}."
+    if entry.get("sample_weight") is True and table.sample_weight is None:
+        raise InputError("the file has no row weights. Name their column with sample_weight.")
+    unused = ["costs"] * (table.costs is not None) + ["test rows"] * (table.test is not None)
+    if table.sample_weight is not None and not entry.get("sample_weight"):
+        unused.append("row weights (unless sample_weight = true)")
+    if unused:
+        message = f"A study does not use the {' or '.join(unused)} that come with {entry['path']}."
         warnings.warn(message, stacklevel=5)
-    return table.X, table.y
+    return table
+
+
+def _file_rows(table: Table, has_weights: bool) -> Dataset:
+    return Dataset(
+        table.X,
+        table.y,
+        sample_weight=table.sample_weight if has_weights else None,
+        groups=table.groups,
+        time=table.time,
+        checked=table.checked,
+    )
 
 
 def _simulation_options(name: str, options: Mapping[str, Any]) -> tuple[float, int]:

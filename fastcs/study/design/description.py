@@ -22,12 +22,14 @@ class CostsDescription:
 class DatasetDescription:
     n_rows: int  # under the fresh protocol, of one training and one test sample together
     n_columns: int
-    n_train: int  # rows per fit, before any cleaning
+    n_train: int  # rows per fit, on average, before any cleaning
     n_test: int
     classes: list[Any]  # sorted; text, numbers or booleans
     shares: list[float]  # of each class, before any noise
     fingerprint: str  # a digest of the columns, values and labels
     costs: dict[str, CostsDescription]  # by the name in the ``costs`` column
+    split_by: str = "rows"  # or "groups", or "time", where each repeat has the same folds
+    test_shares: list[float] | None = None  # the mean over folds, where they are not stratified
 
 
 @dataclass(frozen=True)

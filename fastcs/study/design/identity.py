@@ -15,7 +15,7 @@ from fastcs import __version__
 from fastcs.core.errors import plain
 from fastcs.core.frames import as_pandas
 from fastcs.learners.parameters import cost_keys, is_estimator
-from fastcs.study.design.datasets import digest
+from fastcs.study.design.datasets import OPTIONAL_DIGESTS, digest
 
 _NO_EFFECT = ("n_jobs", "verbose", "pre_dispatch", "memory")
 _MAX_DEPTH = 6
@@ -48,6 +48,9 @@ def part_names(cell: Mapping[str, Any]) -> set[str]:
 
 def difference(old: Mapping[str, str], new: Mapping[str, str]) -> str:
     """The changes in words, or "". A key on one side alone, such as a new parameter, is none."""
+    if old:  # but for these, which a data set has only where they were given
+        absent = dict.fromkeys(OPTIONAL_DIGESTS, "none")
+        old, new = absent | dict(old), absent | dict(new)
     changes = [
         f"{key} was {_short(old[key])} and is now {_short(new[key])}"
         for key in new

@@ -10,7 +10,6 @@ from sklearn.utils import all_estimators
 
 from fastcs.core.errors import InputError, check_choice, listing, plain
 from fastcs.registry import LEARNERS, kind_of, learner_class
-from fastcs.study.design.weighted_rows import WeightedRows
 
 KINDS = (*LEARNERS, "sklearn")
 
@@ -58,7 +57,6 @@ def _sklearn_class(name: object) -> Any:
 
 def learner_definition(learner: Any) -> dict[str, Any]:
     """The table of a study file that makes ``learner``, or its ``repr`` where none can."""
-    learner = learner.learner if isinstance(learner, WeightedRows) else learner
     maker, package = type(learner), type(learner).__module__.partition(".")[0]
     in_python = {"python": " ".join(repr(learner).split())}
     if kind := kind_of(learner):

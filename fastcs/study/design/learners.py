@@ -23,7 +23,7 @@ from fastcs.core.errors import InputError, about
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.one_hot import learn_scaling, one_hot
 from fastcs.kernels.common.arrays import Floats, Ints
-from fastcs.learners.adapter import RawTable, fit_adapted
+from fastcs.learners.adapter import RawTable, fit_adapted, fit_keyword
 from fastcs.learners.base import CostClassifier, takes_encoded_tables
 from fastcs.learners.parameters import check_classifier, seeded_copy, set_costs, takes_costs
 from fastcs.study.design.splits import Split
@@ -48,9 +48,17 @@ class LearnerAdapter:
     def fit(self, split: Split, train: EncodedTable, labels: Ints, costs: Floats) -> Decide:
         train_inputs, test_inputs = self._inputs(split, train)
         model = seeded_copy(self.estimator, split.seed)
+        extras = {}
+        if train.source_groups is not None and (keyword := fit_keyword(model, "groups")):
+            extras[keyword] = train.groups
+        if train.source_checked is not None and (keyword := fit_keyword(model, "checked")):
+            extras[keyword] = np.append(split.classes.astype(object), None)[train.checked]
+        else:
+            labels = _put_right(labels, train)
         if self.uses_costs:
             set_costs(model, costs, split.classes, labels)
-        adapted = fit_adapted(model, train_inputs, labels, split.classes)
+        weights = _weights(split, train)
+        adapted = fit_adapted(model, train_inputs, labels, split.classes, weights, **extras)
         if self.uses_costs:
             return lambda _: adapted.predictions(test_inputs)
         if hasattr(model, "predict_proba"):
@@ -66,6 +74,7 @@ class _Native(LearnerAdapter):
         self.uses_costs = estimator._fit_uses_costs
         self._is_seeded = isinstance(parameters.get("random_state", 0), Integral)
         self._is_nested = any("__" in key for key in parameters)
+        self._takes_checked = fit_keyword(estimator, "checked") is not None
 
     def fit(self, split: Split, train: EncodedTable, labels: Ints, costs: Floats) -> Decide:
         if self._is_nested:
@@ -75,7 +84,8 @@ class _Native(LearnerAdapter):
             model.__dict__ = self.estimator.__dict__.copy()
             if not self._is_seeded:
                 model.random_state = split.seed
-        model._fit_encoded(train, labels, split.classes, costs)
+        labels = labels if self._takes_checked else _put_right(labels, train)
+        model._fit_encoded(train, labels, split.classes, costs, _weights(split, train))
         return partial(model._decisions, split.test)
 
 
@@ -99,6 +109,18 @@ def _adapt(name: str, learner: Any) -> LearnerAdapter:
     if hasattr(estimator, "__sklearn_tags__") and is_regressor(estimator):
         raise InputError(f"{type(estimator).__name__} is a regressor, not a classifier.")
     return (_Native if takes_encoded_tables(estimator) else LearnerAdapter)(name, estimator)
+
+
+def _put_right(labels: Ints, train: EncodedTable) -> Ints:
+    checked = train.checked
+    return labels if checked is None else np.where(checked < 0, labels, checked)
+
+
+def _weights(split: Split, train: EncodedTable) -> Floats | None:
+    if split.weights is None:
+        return None
+    weights = split.weights[train.rows]
+    return weights / weights.mean()
 
 
 def _user_inputs(split: Split, train: EncodedTable) -> tuple[RawTable, RawTable]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fastcs.core.errors import InputError
+from fastcs.core.errors import InputError, about
 from fastcs.core.limits import MAX_FITS, check_limit
 from fastcs.kernels.common.arrays import Floats
 from fastcs.study.design.cost_settings import CostSetting, named_settings, proportional_setting
@@ -16,7 +16,7 @@ from fastcs.study.design.description import DatasetDescription, Description
 from fastcs.study.design.identity import Part, learner_identity, library_versions
 from fastcs.study.design.learner_definitions import learner_definition
 from fastcs.study.design.learners import LearnerAdapter
-from fastcs.study.design.splits import Sampling
+from fastcs.study.design.splits import FoldSizes, Sampling, measure_folds
 
 
 class Plan:
@@ -41,6 +41,12 @@ class Plan:
         axes += [settings[key] for key in ("noise", "noise_levels", "cleaning")]
         self.n_fits = prod(map(len, axes)) * settings["repeats"] * sampling.folds
         check_limit("fits", self.n_fits, MAX_FITS, "Split the study, by data set for instance.")
+        self._fold_sizes: dict[str, FoldSizes] = {}
+        for dataset in datasets:
+            if _split_by(dataset) != "rows" or dataset.weights is not None:
+                with about(f"Data set {dataset.name!r}"):
+                    sizes = measure_folds(dataset, sampling, settings["repeats"])
+                self._fold_sizes[dataset.name] = sizes
 
     def describe(self) -> Description:
         return Description(
@@ -115,17 +121,28 @@ class Plan:
     ) -> DatasetDescription:
         n_test = self.sampling.test_size or round(len(dataset.labels) / self.sampling.folds)
         n_train = self.sampling.train_size or len(dataset.labels) - n_test
-        shares = self._shares(dataset)
+        n_rows, split_by = n_train + n_test, _split_by(dataset)
+        shares = tested = self._shares(dataset)
+        if split_by != "rows":
+            n_train, n_test, tested = self._fold_sizes[dataset.name]
         return DatasetDescription(
-            n_rows=n_train + n_test,
+            n_rows=n_rows,
             n_columns=len(dataset.table.schema.columns),
             n_train=n_train,
             n_test=n_test,
             classes=_plain_classes(dataset),
             shares=shares.tolist(),
             fingerprint=digest(self._digests[dataset.name]),
-            costs={costs.name: costs.describe(shares, dataset.minority) for costs in settings},
+            costs={costs.name: costs.describe(tested, dataset.minority) for costs in settings},
+            split_by=split_by,
+            test_shares=None if split_by == "rows" else tested.tolist(),
         )
+
+
+def _split_by(dataset: EncodedDataset) -> str:
+    if dataset.time is not None:
+        return "time"
+    return "rows" if dataset.table.source_groups is None else "groups"
 
 
 def _check_fits_protocol(dataset: EncodedDataset, sampling: Sampling) -> None:

@@ -6,6 +6,7 @@ difference. A *condition* is a cell of the grid without the thing compared; a *s
 repeat and fold of a condition.
 """
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from fastcs.core.limits import MAX_COMPARISONS, check_limit
 from fastcs.kernels.common.arrays import Floats
 from fastcs.study.design.arms import ARMS
 from fastcs.study.design.description import Description
+from fastcs.study.results.folds import CELL_KEYS
 
 # A metric times its sign is lower for the better learner.
 METRIC_SIGNS = {"cost": 1, "accuracy": -1, "false_alarm_rate": 1, "miss_rate": 1}
@@ -68,13 +70,31 @@ def compare(
             raise InputError("baseline and family apply across folds, not across data sets.")
         return friedman_ranks(folds, n_splits, **options)
     overlap = 0.0 if study.protocol == "fresh" else 1 / (study.folds - 1)
-    return paired_differences(folds, n_splits, overlap, baseline=baseline, family=family, **options)
+    counts, overlaps = (
+        dict.fromkeys(study.datasets, n_splits),
+        dict.fromkeys(study.datasets, overlap),
+    )
+    if timed := [name for name, data in study.datasets.items() if data.split_by == "time"]:
+        folds = _one_per_period(folds, timed, metric)
+        for name in timed:
+            data = study.datasets[name]
+            counts[name], overlaps[name] = study.folds, data.n_test / data.n_train
+    return paired_differences(folds, counts, overlaps, baseline=baseline, family=family, **options)
+
+
+def _one_per_period(folds: pd.DataFrame, timed: list[str], metric: str) -> pd.DataFrame:
+    """Repeats of a split by time test the same rows, so their mean counts as one fit."""
+    repeat = folds["repeat"].mask(folds["dataset"].isin(timed), 0)
+    fits = folds.assign(repeat=repeat).groupby(
+        [*CELL_KEYS, "repeat", "fold"], sort=False, dropna=False, observed=True
+    )
+    return fits[metric].mean().reset_index()
 
 
 def paired_differences(
     folds: pd.DataFrame,
-    n_splits: int,
-    test_to_train: float,
+    n_splits: int | Mapping[str, int],
+    test_to_train: float | Mapping[str, float],
     *,
     between: str = "learner",
     metric: str = "cost",
@@ -85,7 +105,7 @@ def paired_differences(
     """One row for each condition and pair of contenders; ``Results.compare`` has the columns.
 
     ``test_to_train`` is n_test / n_train where the splits share rows, and 0 where each is drawn
-    afresh. ``n_splits`` is the number that a finished condition has.
+    afresh. ``n_splits`` is the number that a finished condition has. Both may be by data set.
     """
     scores = _scores(folds, between, metric)
     first, second = _pairs(scores, baseline)
@@ -93,7 +113,7 @@ def paired_differences(
     count, mean, variance = _moments(scores, first, second)
 
     with np.errstate(divide="ignore", invalid="ignore"):
-        se = np.sqrt(variance * (1 / count + test_to_train))
+        se = np.sqrt(variance * (1 / count + _by_condition(test_to_train, scores)))
         t = np.where((mean == 0) & (se == 0), 0, np.abs(mean) / se)
     p = 2 * stats.t.sf(t, count - 1)
     counts, position = np.unique(count, return_inverse=True)  # the quantile is slow: ask once each
@@ -113,8 +133,14 @@ def paired_differences(
         p_holm=p_holm,
         winner=pd.Series(np.where(p_holm < 1 - confidence, ahead, np.nan), dtype="str").array,
         n_pairs=count.ravel().astype(int),
-        n_missing=n_splits - count.ravel().astype(int),
+        n_missing=(_by_condition(n_splits, scores) - count).ravel().astype(int),
     )
+
+
+def _by_condition(value: float | Mapping[str, float], scores: _Scores) -> Any:
+    if not isinstance(value, Mapping):
+        return value
+    return np.array([value[name] for name in scores.conditions["dataset"]])[:, None]
 
 
 def holm(p_values: Floats) -> Floats:
