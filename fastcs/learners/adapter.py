@@ -13,6 +13,8 @@ import pyarrow as pa
 from scipy.sparse import issparse
 from sklearn import get_config
 from sklearn.pipeline import Pipeline
+from sklearn.utils.metadata_routing import get_routing_for_object
+from sklearn.utils.validation import has_fit_parameter
 
 from fastcs.core.errors import InputError, listing
 from fastcs.core.frames import as_narwhals, as_pandas, count_rows, take_rows
@@ -113,8 +115,12 @@ def fit_adapted(
     labels: Ints,
     classes: Labels,
     weights: Floats | None = None,
+    **extras: Any,
 ) -> AdaptedClassifier:
-    """Fit ``model`` itself. A fastcs learner on an encoded table is fitted without costs."""
+    """Fit ``model`` itself. A fastcs learner on an encoded table is fitted without costs.
+
+    Any other gets the ``extras``, whose keywords are from `fit_keyword`.
+    """
     encoding = None
     if isinstance(table, EncodedTable):
         if isinstance(model, CostClassifier):
@@ -123,9 +129,9 @@ def fit_adapted(
         selection = learn_selection(table)
         encoding = selection, learn_scaling(select(table, selection), weights)
     if weights is None:
-        model.fit(_inputs(table, encoding), classes[labels])
+        model.fit(_inputs(table, encoding), classes[labels], **extras)
     else:
-        _fit_with_weights(model, _inputs(table, encoding), classes[labels], weights)
+        _fit_with_weights(model, _inputs(table, encoding), classes[labels], weights, extras)
     return AdaptedClassifier(model, classes, encoding, classes[np.unique(labels)])
 
 
@@ -136,9 +142,11 @@ def _inputs(table: Any, encoding: tuple[Selection, Scaling] | None) -> Features:
     return inputs if inputs.shape[1] else np.zeros((len(table), 1))
 
 
-def _fit_with_weights(model: Any, X: Features, y: Labels, weights: Floats) -> None:
+def _fit_with_weights(
+    model: Any, X: Features, y: Labels, weights: Floats, extras: dict[str, Any]
+) -> None:
     try:
-        model.fit(X, y, **{_weight_parameter(model): weights})
+        model.fit(X, y, **{_route(model, "sample_weight")[0]: weights}, **extras)
     except (TypeError, ValueError) as error:
         # A wrapper finds out only now that something within it takes none.
         if not re.search("sample.weight", str(error)):
@@ -149,12 +157,30 @@ def _fit_with_weights(model: Any, X: Features, y: Labels, weights: Floats) -> No
         ) from error
 
 
-def _weight_parameter(model: Any) -> str:
-    """Under metadata routing, scikit-learn itself takes them to the parts that ask for them."""
+def fit_keyword(model: Any, name: str) -> str | None:
+    """The keyword by which ``model.fit`` takes "groups" or "checked", or None if it does not."""
+    keyword, receiver = _route(model, name)
+    if has_fit_parameter(receiver, name):
+        return keyword
+    if get_config()["enable_metadata_routing"]:
+        return keyword if get_routing_for_object(model).consumes("fit", [name]) else None
+    return keyword if _is_search(receiver) else None
+
+
+def _route(model: Any, name: str) -> tuple[str, Any]:
+    """The keyword of ``fit`` for a per-row argument, and the part of ``model`` that it reaches.
+
+    Under metadata routing, scikit-learn itself takes it to the parts that ask for it.
+    """
     if not get_config()["enable_metadata_routing"]:
         if isinstance(model, Pipeline):
-            name, last = model.steps[-1]
-            return f"{name}__{_weight_parameter(last)}"
-        if hasattr(model, "refit") and hasattr(model, "estimator"):  # a search hands them on
-            return _weight_parameter(model.estimator)
-    return "sample_weight"
+            step, last = model.steps[-1]
+            keyword, receiver = _route(last, name)
+            return f"{step}__{keyword}", receiver
+        if _is_search(model) and name != "groups":  # which it keeps for its splitter
+            return _route(model.estimator, name)
+    return name, model
+
+
+def _is_search(model: Any) -> bool:
+    return hasattr(model, "refit") and hasattr(model, "estimator")

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from fastcs.core.errors import InputError, listing
 from fastcs.core.frames import as_pandas, native_order
 from fastcs.core.labels import stratified_folds
+from fastcs.data.splitters import grouped_folds
 from fastcs.kernels.common.arrays import Ints
 
 
@@ -33,15 +34,4 @@ def held_out_folds(
     """
     if groups is None:
         return stratified_folds(labels, n_folds, random)
-    group, _ = pd.factorize(groups)
-    sizes = np.bincount(group)
-    # A group counts for the rarest class in it.
-    rarity = np.bincount(labels).argsort(kind="stable").argsort()
-    stratum = np.full(len(sizes), len(rarity))
-    np.minimum.at(stratum, group, rarity[labels])
-    dealt = np.lexsort((random.random(len(sizes)), -sizes, stratum))
-    # There and back, so that the first fold does not get the largest group of every turn.
-    turn = np.arange(len(sizes)) % (2 * n_folds)
-    folds = np.empty(len(sizes), np.int32)
-    folds[dealt] = np.minimum(turn, 2 * n_folds - 1 - turn)
-    return folds[group]
+    return grouped_folds(labels, groups, n_folds, random)
