@@ -1,0 +1,167 @@
+"""From expected costs of rows × decisions to the decisions of least total cost, within limits."""
+
+from collections.abc import Hashable, Mapping
+from heapq import heappop, heappush
+from math import floor, frexp, inf
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from fastcs.core.errors import InputError, check_number, listing, plain
+from fastcs.core.labels import Labels
+from fastcs.kernels.common.arrays import Floats, Ints
+
+Capacity: TypeAlias = Mapping[Any, float] | None
+Limits: TypeAlias = dict[int, int]  # the most rows, by a decision's code
+
+ROUNDING = 1e-12  # expected costs that differ by this share of their size are equal
+
+
+def capacity_limits(capacity: Capacity, decisions: Labels, n_rows: int) -> Limits:
+    """A user's ``capacity``, checked. A share of the rows is rounded down."""
+    if capacity is None:
+        return {}
+    if not isinstance(capacity, Mapping):
+        raise InputError(
+            f"capacity must be a dict such as {{{plain(decisions[-1])!r}: 200}}, not {capacity!r}."
+        )
+    code_of: dict[Hashable, int] = {name: code for code, name in enumerate(pd.Index(decisions))}
+    limits = {}
+    for name, most in capacity.items():
+        if name not in code_of:
+            known = listing(decisions, 30)
+            raise InputError(f"capacity names {plain(name)!r}, but the decisions are {known}.")
+        check_number(f"The capacity of {plain(name)!r}", most, 0)
+        if most > 1 and most != floor(most):
+            raise InputError(
+                f"The capacity of {plain(name)!r} is {most}. Give a whole number of rows, or a "
+                "share below 1."
+            )
+        limits[code_of[name]] = floor(most * n_rows * (1 + ROUNDING) if most < 1 else most)
+    if len(limits) == len(decisions) and sum(limits.values()) < n_rows:
+        raise InputError(
+            f"capacity leaves room for {sum(limits.values()):,} of {n_rows:,} rows. Raise a limit, "
+            "or leave one decision without."
+        )
+    return limits
+
+
+def allocate(expected: Floats, limits: Limits) -> Ints:
+    """Each row's decision. Ties go to the first decision, and a scarce one to the earlier row."""
+    costs = expected.T
+    decisions = _cheapest(costs)
+    binding: Limits = {}
+    # The best under some of the limits is the best under all, once it keeps the others too.
+    while broken := {d: most for d, most in limits.items() if np.sum(decisions == d) > most}:
+        binding |= broken
+        if len(binding) == 1:
+            _meet_one_limit(costs, decisions, *next(iter(binding.items())))
+        else:
+            decisions = _meet_limits(costs, binding)
+    return decisions
+
+
+def _cheapest(costs: Floats) -> Ints:
+    """``costs`` is decisions × rows, here and below."""
+    bound = costs.min(axis=0)
+    bound += ROUNDING * np.abs(bound)
+    decisions, is_open = np.zeros(len(bound), np.int32), np.ones(len(bound), bool)
+    for own in costs[:-1]:  # several times as fast as argmin over a short axis
+        is_open &= own > bound
+        decisions += is_open
+    return decisions
+
+
+def _meet_one_limit(costs: Floats, decisions: Ints, limited: int, most: int) -> None:
+    """Of the rows that want it, those keep it that gain most over their next best choice."""
+    rows = np.flatnonzero(decisions == limited)
+    own = costs.take(rows, axis=1)
+    wanted = own[limited].copy()
+    own[limited] = inf
+    gains = own.min(axis=0) - wanted
+    replaced = _cheapest(own)
+    replaced[_largest(gains, most, wanted)] = limited
+    decisions[rows] = replaced
+
+
+def _largest(gains: Floats, count: int, costs: Floats) -> Ints:
+    """The positions of the ``count`` largest, and the earliest among those that tie for last."""
+    if not 0 < count < len(gains):
+        return np.arange(min(count, len(gains)), dtype=np.int32)
+    last = np.partition(gains, -count)[-count]
+    margin = ROUNDING * (abs(last) + abs(costs[(gains == last).argmax()]))
+    near = np.flatnonzero(gains >= last - margin).astype(np.int32)
+    is_above = gains[near] > last + margin
+    return np.concatenate([near[is_above], near[~is_above]])[:count]
+
+
+def _meet_limits(costs: Floats, limits: Limits) -> Ints:
+    n_rows, limited = costs.shape[1], np.array(sorted(limits))
+    room = [limits[code] for code in limited.tolist()]
+    free = np.delete(np.arange(len(costs)), limited)
+    if not len(free):
+        return _transport(costs - costs.min(axis=0), room)
+    decisions = free[_cheapest(costs[free])].astype(np.int32)
+    gains = costs[decisions, np.arange(n_rows)] - costs[limited]
+    # Were a row outside a decision's best sum(room) to get it, one of those could take its place.
+    is_candidate = np.zeros(n_rows, bool)
+    for own, code in zip(gains, limited, strict=True):
+        best = _largest(own, sum(room), costs[code])
+        is_candidate[best[own[best] > 0]] = True
+    rows = np.flatnonzero(is_candidate)
+    # Each row's best free decision comes first, as one more column with room for all.
+    chosen = _transport(np.vstack([np.zeros(len(rows)), -gains[:, rows]]), [len(rows), *room])
+    decisions[rows[chosen > 0]] = limited[chosen[chosen > 0] - 1]
+    return decisions
+
+
+def _transport(costs: Floats, room: list[int]) -> Ints:
+    """The transportation problem, by successive shortest paths: rows are added one at a time.
+
+    A row gets a full decision by moving another on, and that one perhaps a third. Only decisions
+    are nodes: a heap for each pair holds what it costs to move each row from one to the other.
+    Prices on the full decisions keep all such costs positive, as Dijkstra's search needs.
+    """
+    exact, nodes = _exact_costs(costs), range(len(room))
+    prices, room, placed = [0] * len(room), list(room), [-1] * len(exact)
+    can_fill = [most < len(exact) for most in room]
+    moves: list[list[list[tuple[int, int]]]] = [[[] for _ in nodes] for _ in nodes]
+    for new, own in enumerate(exact):
+        distance = [cost + price for cost, price in zip(own, prices, strict=True)]
+        arrival, unvisited, visited = [new] * len(room), list(nodes), []
+        while not room[node := min(unvisited, key=distance.__getitem__)]:
+            unvisited.remove(node)
+            visited.append(node)
+            for other in unvisited:
+                heap = moves[node][other]
+                while heap and placed[heap[0][1]] != node:
+                    heappop(heap)
+                if heap:
+                    through = distance[node] - prices[node] + heap[0][0] + prices[other]
+                    if through < distance[other]:
+                        distance[other], arrival[other] = through, heap[0][1]
+        for full in visited:
+            prices[full] += distance[node] - distance[full]
+        room[node] -= 1
+        while node >= 0:
+            row = arrival[node]
+            if can_fill[node]:
+                for other in nodes:
+                    if other != node:
+                        heappush(moves[node][other], (exact[row][other] - exact[row][node], row))
+            placed[row], node = node, placed[row]
+    return np.array(placed, np.int32)
+
+
+def _exact_costs(costs: Floats) -> list[list[int]]:
+    """Rows × decisions as whole numbers, so that no sum rounds.
+
+    An earlier row's costs count a little more: too little to matter but on a tie.
+    """
+    sizes = np.abs(costs[costs != 0])
+    unit = 2.0 ** frexp(ROUNDING * np.quantile(sizes, 0.01))[1] if sizes.size else 1.0
+    with np.errstate(over="ignore"):
+        whole = np.rint(costs / unit).clip(-1e300, 1e300)
+    first = 4 * (costs.shape[1] + 1) ** 2 * int(np.abs(whole).max(initial=1))
+    return [[int(cost) * (first - row) for cost in own] for row, own in enumerate(whole.T.tolist())]
