@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from fastcs.core.errors import SaturationWarning as SaturationWarning
     from fastcs.core.metrics import average_cost as average_cost
     from fastcs.core.metrics import cost_scorer as cost_scorer
+    from fastcs.core.metrics import savings as savings
     from fastcs.core.noise import add_label_noise as add_label_noise
     from fastcs.core.saturation import break_even_rate as break_even_rate
     from fastcs.core.saturation import cost_of_error as cost_of_error
@@ -52,6 +53,7 @@ _HOMES = class_names() | {
     "add_label_noise": "fastcs.core.noise",
     "average_cost": "fastcs.core.metrics",
     "cost_scorer": "fastcs.core.metrics",
+    "savings": "fastcs.core.metrics",
     "saturation_cost": "fastcs.core.saturation",
     "saturation_error": "fastcs.core.saturation",
     "break_even_rate": "fastcs.core.saturation",

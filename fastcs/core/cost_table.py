@@ -105,6 +105,13 @@ class RowCosts(NamedTuple):
             np.copyto(costs, values, where=(true == code) & (decided == decision))
         return costs
 
+    def unmixed(self, unmixing: Floats, observed: Ints, decided: Ints) -> Floats:
+        """Like ``incurred``, for rows that are of each true class by ``unmixing[observed]``."""
+        costs = (unmixing @ self.table.numbers)[observed, decided]
+        for (true, decision), values in self._cells():
+            costs += unmixing[observed, true] * values * (decided == decision)
+        return costs
+
     def mean(self, true: Ints, weights: Floats | None = None) -> Floats:
         """Each cell's mean over the rows of its true class, or over all if it has none."""
         matrix = self.table.numbers.copy()
@@ -121,7 +128,7 @@ class RowCosts(NamedTuple):
         return np.maximum(matrix, matrix.diagonal()[:, None])
 
     def constant_values(self) -> Floats | None:
-        """Each formula's value, if on all rows these costs are one matrix that is fit to learn by."""
+        """Each formula's value, if all rows have one matrix, and it is fit to learn by."""
         if np.any(self.values != self.values[:, :1]):
             return None
         first, true = self.take([0]), np.zeros(1, np.int32)

@@ -160,7 +160,8 @@ def _exact_costs(costs: Floats) -> list[list[int]]:
     An earlier row's costs count a little more: too little to matter but on a tie.
     """
     sizes = np.abs(costs[costs != 0])
-    unit = 2.0 ** frexp(ROUNDING * np.quantile(sizes, 0.01))[1] if sizes.size else 1.0
+    small = max(np.quantile(sizes, 0.01), 1e-200) if sizes.size else 1.0
+    unit = 2.0 ** frexp(ROUNDING * small)[1]
     with np.errstate(over="ignore"):
         whole = np.rint(costs / unit).clip(-1e300, 1e300)
     first = 4 * (costs.shape[1] + 1) ** 2 * int(np.abs(whole).max(initial=1))

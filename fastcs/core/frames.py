@@ -64,18 +64,21 @@ def labelled_matrix(matrix: Any, classes: Collection[Hashable]) -> Any:
         return matrix
     table = as_pandas(matrix)
     has_row_labels = not isinstance(table.index, pd.RangeIndex)
-    if table.shape[1] == len(table) + 1 and not has_row_labels:
+    if table.shape[1] > len(table) and not has_row_labels:
         # With classes 0 and 1, a column of costs can look like the labels: its heading cannot.
+        others = [name for name in table if name not in set(map(str, classes))]
         headings = set(table.columns)
-        keys = (name for name in table if set(map(str, table[name])) == headings - {name})
-        table, has_row_labels = table.set_index(next(keys, table.columns[0])), True
+        keys = [name for name in table if set(map(str, table[name])) <= headings - {name}]
+        keys = [name for name in keys if table[name].is_unique]
+        if named := [name for name in keys if name in others] or keys or others:
+            table, has_row_labels = table.set_index(named[0]), True
     label_of = {str(label): label for label in [*table.index, *classes]}
     table = table.rename(columns=lambda heading: label_of.get(heading, heading))
     if has_row_labels:
         return table.rename(index=lambda label: label_of[str(label)])
-    if table.shape[0] != table.shape[1] or set(table.columns).isdisjoint(classes):
+    if table.shape[0] > table.shape[1] or set(table.columns).isdisjoint(classes):
         return table.to_numpy()
-    return table.set_axis(table.columns)
+    return table.set_axis(table.columns[: len(table)])  # any more columns are actions
 
 
 def check_distinct(names: list[str], needed: Iterable[str]) -> None:

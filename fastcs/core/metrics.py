@@ -1,18 +1,20 @@
 """The cost of predictions: for users, for scikit-learn's searches, and in bulk for studies."""
 
-import warnings
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
+from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRequest
+from sklearn.utils.validation import column_or_1d
 
-from fastcs.core.costs import TIE, Costs, cost_matrix, named_labels, regrets
-from fastcs.core.errors import InputError, listing
-from fastcs.core.frames import check_rows, labelled_matrix
+from fastcs.core.cost_table import RowCosts
+from fastcs.core.costs import TIE, Costs, cost_table, named_labels, priced_actions, regrets
+from fastcs.core.errors import InputError, listing, warn
+from fastcs.core.frames import as_pandas, check_rows, labelled_matrix
 from fastcs.core.labels import Labels, encode_labels, relative_weights
 from fastcs.core.noise import NoiseRates, noise_matrix
 from fastcs.kernels.common.arrays import Floats, Ints
@@ -25,15 +27,18 @@ def average_cost(
     labels: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
     noise_rates: "NoiseRates | None" = None,
+    *,
+    X: Any = None,
 ) -> float:
-    """The mean cost per row of the predictions ``y_pred``.
+    """The mean cost per row of the decisions ``y_pred``.
 
     Parameters
     ----------
     y_true, y_pred : array-like of shape (n_samples,)
-        The labels, and the classes that were predicted for the same rows.
+        The labels, and the classes or actions that were decided for the same rows.
     costs : dict, DataFrame, square array or None
-        Read as (true, predicted). It may name classes that these rows happen to lack.
+        Read as (true, predicted). It may name classes that these rows happen to lack. A decision
+        that it prices for every true class, and that is none itself, is an action.
     labels : array-like, optional
         All classes, in the order in which plain arrays of ``costs`` and ``noise_rates`` have
         them. The default is sorted order.
@@ -43,6 +48,8 @@ def average_cost(
         How often each true class is observed as each class in ``y_true``. The result is then an
         unbiased estimate of the cost on the true labels, provided that flips do not depend on the
         features. It varies more than the plain cost, and can be negative on few rows.
+    X : table, optional
+        The same rows' columns, for costs that are formulas.
 
     Returns
     -------
@@ -55,7 +62,60 @@ def average_cost(
     >>> average_cost(y_true, y_pred, {"bad": 5})
     1.5
     """
-    return _average_cost(y_true, y_pred, costs, labels, sample_weight, noise_rates, [])
+    return _scoring(y_true, y_pred, costs, labels, sample_weight, noise_rates, X).cost()
+
+
+def savings(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    costs: Costs,
+    *,
+    X: Any = None,
+    labels: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+    noise_rates: "NoiseRates | None" = None,
+) -> float:
+    """The share that ``y_pred`` saves of what the best constant class costs on the same rows.
+
+    Parameters
+    ----------
+    y_true, y_pred, costs, X, labels, sample_weight, noise_rates
+        As for `average_cost`.
+
+    Returns
+    -------
+    float
+        Negative if the constant is cheaper. NaN if the constant costs nothing or earns money; a
+        warning then gives the difference per row.
+
+    References
+    ----------
+    Bahnsen (2015). Example-dependent cost-sensitive classification. Thesis, University of
+    Luxembourg.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from fastcs import savings
+    >>> X = pd.DataFrame({"amount": [100, 10, 50, 50]})
+    >>> y_true, y_pred = ["bad", "bad", "good", "good"], ["bad", "good", "good", "good"]
+    >>> savings(y_true, y_pred, {"bad": "amount", "good": 20}, X=X)
+    0.75
+    """
+    scoring = _scoring(y_true, y_pred, costs, labels, sample_weight, noise_rates, X)
+    return savings_of(scoring.cost(), scoring.best_constant_cost())
+
+
+def savings_of(cost: float, constant_cost: float) -> float:
+    """From two costs per row."""
+    if constant_cost > 0:
+        return 1 - cost / constant_cost
+    warn(
+        f"The best constant answer costs {constant_cost:g} per row, so savings as a share of that "
+        f"have no meaning. These decisions cost {cost:g}: they save {constant_cost - cost:g} "
+        "per row."
+    )
+    return np.nan
 
 
 def cost_scorer(
@@ -63,7 +123,8 @@ def cost_scorer(
 ) -> "CostScorer":
     """A ``scoring=`` for ``GridSearchCV`` and ``cross_validate``: minus ``average_cost``.
 
-    The sign is turned because scikit-learn takes the greater score for the better one.
+    The sign is turned because scikit-learn takes the greater score for the better one. Formulas
+    read the ``X`` that is scored. An estimator with actions is scored on what ``decide`` gives.
 
     Parameters
     ----------
@@ -100,9 +161,9 @@ class CostScorer:
     ) -> float:
         known = np.asarray(getattr(estimator, "classes_", [])).tolist()
         check_rows(X=X, y=y)
-        return -_average_cost(
-            y, estimator.predict(X), self.costs, self.labels, sample_weight, self.noise_rates, known
-        )
+        decided = _decided(estimator, X)
+        arguments = self.costs, self.labels, sample_weight, self.noise_rates, X, known
+        return -_scoring(y, decided, *arguments, _declared_actions(estimator)).cost()
 
     def get_metadata_routing(self) -> MetadataRequest:
         """Under scikit-learn's metadata routing, the weights count in the score."""
@@ -122,37 +183,101 @@ def positive_class(matrix: Floats, counts: NDArray[Any]) -> int:
     return int(costliest[counts[costliest].argmin()])
 
 
-def _average_cost(
+def _decided(estimator: Any, X: Any) -> Any:
+    """scikit-learn's pipelines and searches pass on ``predict``, but not ``decide``."""
+    if hasattr(estimator, "decide"):
+        return estimator.decide(X)
+    if not _declared_actions(estimator):
+        return estimator.predict(X)
+    if isinstance(estimator, Pipeline) and len(estimator) > 1:
+        X = estimator[:-1].transform(X)
+    return _decided(_inner(estimator), X)
+
+
+def _declared_actions(estimator: Any) -> Sequence[Hashable]:
+    if hasattr(estimator, "cost_table_"):
+        return estimator.cost_table_.actions
+    inner = _inner(estimator)
+    return () if inner is None else _declared_actions(inner)
+
+
+def _inner(estimator: Any) -> Any:
+    if isinstance(estimator, Pipeline):
+        return estimator[-1]
+    return getattr(estimator, "best_estimator_", None)
+
+
+class _Scoring(NamedTuple):
+    costs: RowCosts
+    observed: Ints
+    decided: Ints
+    weights: Floats | None
+    unmixing: Floats | None  # observed × true class: the inverse of the noise rates
+
+    def cost(self) -> float:
+        if self.unmixing is None:
+            costs = self.costs.incurred(self.observed, self.decided)
+        else:
+            costs = self.costs.unmixed(self.unmixing, self.observed, self.decided)
+        return float(np.average(costs, weights=self.weights))
+
+    def best_constant_cost(self) -> float:
+        codes = range(len(self.costs.table.classes))
+        return min(self._replace(decided=np.full_like(self.decided, c)).cost() for c in codes)
+
+
+def _scoring(
     y_true: ArrayLike,
     y_pred: ArrayLike,
     costs: Costs,
     labels: ArrayLike | None,
     sample_weight: ArrayLike | None,
     noise_rates: "NoiseRates | None",
-    known: list[Any],
-) -> float:
+    X: Any,
+    known: Sequence[Any] = (),
+    declared: Sequence[Hashable] = (),
+) -> _Scoring:
+    """``known`` and ``declared`` are a model's classes and actions."""
     true_classes, true = encode_labels(y_true, "y_true")
-    predicted_classes, predicted = encode_labels(y_pred, "y_pred")
+    given = None if labels is None else _given_classes(labels)
+    certain = [*true_classes.tolist(), *known] if given is None else given.tolist()
+    if isinstance(noise_rates, pd.DataFrame) and given is None:
+        certain += noise_rates.index.tolist()
+    priced = priced_actions(labelled_matrix(costs, certain), certain)
+    actions = [*declared, *(a for a in priced if a not in declared and not _is_alike(a, certain))]
+    predicted_classes, predicted = _encode_decisions(y_pred, actions)
     if len(true) != len(predicted) or not len(true):
         raise InputError(
             f"y_true has {len(true):,} labels and y_pred {len(predicted):,}; "
             "they need equally many, and at least one."
         )
-    if labels is None:
+    if (classes := given) is None:
         seen = [*true_classes.tolist(), *predicted_classes.tolist(), *known]
         costs, noise_rates = labelled_matrix(costs, seen), labelled_matrix(noise_rates, seen)
-        classes = _all_classes(seen, costs, noise_rates)
-    else:
-        classes = _given_classes(labels)
-    matrix = cost_matrix(costs, classes)
+        named = [label for label in named_labels(costs) if label not in actions]
+        classes = _all_classes(seen, named, noise_rates)
+    table, unmixing = cost_table(costs, classes, actions), None
     if noise_rates is not None:
-        rates = noise_matrix(noise_rates, classes, invertible=True)
-        matrix = np.linalg.solve(rates, matrix).astype(np.float64)
-    rows = _places(true_classes, classes, "y_true")[true]
-    columns = _places(predicted_classes, classes, "y_pred")[predicted]
+        unmixing = np.linalg.inv(noise_matrix(noise_rates, classes, invertible=True))
+    observed = _places(true_classes, classes, "y_true")[true]
+    places = _places(predicted_classes, classes, "y_pred")
+    decided = np.append(places, len(classes) + np.arange(len(actions)))[predicted]
     weights = None if sample_weight is None else relative_weights(sample_weight, len(true))
-    check_rows(y_true=y_true, y_pred=y_pred, sample_weight=sample_weight)
-    return float(np.average(matrix[rows, columns], weights=weights))
+    read = X if table.formula_cells else None
+    check_rows(y_true=y_true, y_pred=y_pred, sample_weight=sample_weight, X=read)
+    return _Scoring(table.on(X), observed, decided, weights, unmixing)
+
+
+def _encode_decisions(y_pred: ArrayLike, actions: list[Hashable]) -> tuple[Labels, Ints]:
+    """The classes among them, and each row's place among those classes and then ``actions``."""
+    if not actions or y_pred is None:
+        return encode_labels(y_pred, "y_pred")
+    decided = column_or_1d(np.asarray(as_pandas(y_pred), dtype=object), warn=True)
+    action = pd.Index(actions, dtype=object).get_indexer(pd.Index(decided, dtype=object))
+    classes, codes = encode_labels(decided[action < 0], "y_pred")
+    places = (action + len(classes)).astype(np.int32)
+    places[action < 0] = codes
+    return classes, places
 
 
 def _given_classes(labels: ArrayLike) -> Labels:
@@ -162,24 +287,25 @@ def _given_classes(labels: ArrayLike) -> Labels:
     return classes[order]
 
 
-def _all_classes(seen: list[Any], costs: Costs, noise_rates: Any) -> Labels:
+def _all_classes(seen: list[Any], named: list[Hashable], noise_rates: Any) -> Labels:
     classes = encode_labels(seen, "y_true with y_pred")[0].tolist()
     if isinstance(noise_rates, pd.DataFrame):
         classes = encode_labels([*classes, *noise_rates.index], "y with noise_rates")[0].tolist()
-    named = named_labels(costs)
     absent: list[Any] = [label for label in named if label not in classes]
     message = f"costs names {listing(absent)}, but the labels are {listing(classes, 30)}."
     if any(_is_misspelt(label, classes) for label in absent):
         raise InputError(message)
     # With one class in sight, another must exist; with several, a slip is as likely.
     if absent and absent == named and len(classes) > 1:
-        warnings.warn(f"{message} Pass labels= if these rows merely lack it.", stacklevel=4)
+        warn(f"{message} Pass labels= if these rows merely lack it.")
     return encode_labels([*classes, *absent], "y with costs")[0]
 
 
 def _is_misspelt(label: Hashable, classes: list[Any]) -> bool:
-    if isinstance(label, str) != isinstance(classes[0], str):
-        return True
+    return isinstance(label, str) != isinstance(classes[0], str) or _is_alike(label, classes)
+
+
+def _is_alike(label: Hashable, classes: list[Any]) -> bool:
     return str(label).strip().casefold() in {str(known).strip().casefold() for known in classes}
 
 

@@ -13,11 +13,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastcs.core.costs import Costs, cost_matrix, named_labels
+from fastcs.core.cost_table import CostTable
+from fastcs.core.costs import Actions, Costs, cost_table, named_labels
 from fastcs.core.errors import InputError, listing, warn
 from fastcs.core.frames import labelled_matrix
 from fastcs.core.labels import Labels
-from fastcs.kernels.common.arrays import Floats
 
 _ENSEMBLES = ("sklearn.ensemble._bagging", "sklearn.ensemble._stacking", "sklearn.ensemble._voting")
 _REMEDY = "Give costs as a square array, with the classes in sorted order."
@@ -44,18 +44,20 @@ def find_renaming(inherited: Renaming | None = None) -> Renaming | None:
     return found
 
 
-def member_costs(costs: Costs, classes: Labels, inherited: Renaming | None) -> Floats:
-    """The cost matrix for ``classes``, which may be a wrapper's codes for the user's labels."""
+def member_costs(
+    costs: Costs, classes: Labels, actions: Actions, inherited: Renaming | None
+) -> CostTable:
+    """The costs for ``classes``, which may be a wrapper's codes for the user's labels."""
     renaming = None if costs is None or classes.dtype.kind != "i" else find_renaming(inherited)
     if renaming is None or classes[0] < 0:
-        return cost_matrix(costs, classes)
+        return cost_table(costs, classes, actions)
     if renaming.labels is None or classes[-1] >= len(renaming.labels):
-        return _costs_by_code(labelled_matrix(costs, classes), classes, renaming.wrapper)
+        return _costs_by_code(labelled_matrix(costs, classes), classes, actions, renaming.wrapper)
     labels = np.array(renaming.labels, dtype=object)
     costs = labelled_matrix(costs, labels)
-    named = set(named_labels(costs))
+    named = set(_named_classes(costs, actions))
     if not named and np.shape(costs)[:1] != labels.shape:
-        return cost_matrix(costs, classes)
+        return cost_table(costs, classes, actions)
     if not named <= set(labels) and named <= set(range(len(labels))):
         labels = np.arange(len(labels))  # the user has allowed for the renaming
     if named and not renaming.uses_decisions and not _are_codes(labels.tolist()):
@@ -67,16 +69,21 @@ def member_costs(costs: Costs, classes: Labels, inherited: Renaming | None) -> F
     if len(classes) < len(labels):
         absent = listing(np.delete(np.array(renaming.labels, dtype=object), classes))
         warn(f"A fit within {renaming.wrapper} has no rows of the class {absent}.")
-    return cost_matrix(costs, labels)[np.ix_(classes, classes)]
+    return cost_table(costs, labels, actions).of_classes(classes, classes)
 
 
-def _costs_by_code(costs: Costs, classes: Labels, wrapper: str) -> Floats:
-    if named := named_labels(costs):
+def _costs_by_code(costs: Costs, classes: Labels, actions: Actions, wrapper: str) -> CostTable:
+    if named := _named_classes(costs, actions):
         event = f"{wrapper} has renamed the classes {listing(classes)}, and costs names"
         if not all(isinstance(label, Integral) for label in named):
             raise InputError(f"{event} {listing(named)}. {_REMEDY}")
         warn(f"{event} {listing(named)}, which may now be another class. {_REMEDY}")
-    return cost_matrix(costs, classes)
+    return cost_table(costs, classes, actions)
+
+
+def _named_classes(costs: Costs, actions: Actions) -> list[Any]:
+    declared = np.array(() if actions is None else actions, object).ravel().tolist()
+    return [label for label in named_labels(costs) if label not in declared]
 
 
 def _are_codes(labels: Any) -> bool:
