@@ -19,7 +19,7 @@ from fastcs.cleaning.denoising import denoise
 from fastcs.cleaning.labelling import encode_checked, training_rows
 from fastcs.cleaning.noise_estimate import NoiseEstimate, known_rates, read_noise_estimate
 from fastcs.cleaning.user_estimator import fit_user_estimator, has_costs, needs_raw_table
-from fastcs.core.costs import Costs
+from fastcs.core.costs import Actions, Costs
 from fastcs.core.errors import about, warn
 from fastcs.core.frames import check_rows
 from fastcs.core.labels import encode_labels
@@ -56,6 +56,9 @@ class NoiseAwareClassifier(AroundBooster):
         is fitted six times, and without any ``costs`` of its own.
     costs : dict, DataFrame or array, optional
         The price of each error, read as (true, predicted). Costs act in the decision alone.
+        A price may be a formula over the columns of ``X``, such as ``"0.75 * amount"``.
+    actions : list of names, optional
+        Decisions that are no class, for ``decide``. ``costs`` prices each for every true class.
     noise_rates : "auto", None, DataFrame, square array or dict
         The probability that each true class (row) is labelled as each class (column). "auto"
         estimates them, and None trusts the labels. ``{"bad": 0.2}`` says that a fifth of the rows
@@ -104,6 +107,7 @@ class NoiseAwareClassifier(AroundBooster):
         estimator: Any = None,
         *,
         costs: Costs = None,
+        actions: Actions = None,
         noise_rates: "NoiseRates | Literal['auto'] | None" = "auto",
         n_jobs: int | None = None,
         random_state: Seed = None,
@@ -111,6 +115,7 @@ class NoiseAwareClassifier(AroundBooster):
     ) -> None:
         self.estimator = estimator
         self.costs = costs
+        self.actions = actions
         self.noise_rates = noise_rates
         self.n_jobs = n_jobs
         self.random_state = random_state

@@ -4,11 +4,12 @@ No matrix is built for each row: the rows share the numbers, and have a value fo
 """
 
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from fastcs.core.formula_values import formula_values
 from fastcs.core.formulas import Formula
@@ -50,6 +51,11 @@ class CostTable:
             return RowCosts(self, np.empty((0, 0)))
         return RowCosts(self, formula_values(self.formulas, X, rows))
 
+    def without_actions(self) -> "CostTable":
+        n_classes = len(self.classes)
+        cells = {cell: f for cell, f in self.formula_cells.items() if cell[1] < n_classes}
+        return CostTable(self.classes, self.numbers[:, :n_classes].copy(), (), cells)
+
     def of_classes(self, codes: Ints, labels: Labels) -> "CostTable":
         """Only the classes with these ``codes``, which are now called ``labels``."""
         kept = [*codes.tolist(), *range(len(self.classes), self.numbers.shape[1])]
@@ -80,10 +86,10 @@ class RowCosts(NamedTuple):
         return RowCosts(self.table, self.values[:, rows]) if len(self.values) else self
 
     def without_actions(self) -> "RowCosts":
-        table, n_classes = self.table, len(self.table.classes)
-        cells = {cell: f for cell, f in table.formula_cells.items() if cell[1] < n_classes}
-        part = replace(table, numbers=table.numbers[:, :n_classes], actions=(), formula_cells=cells)
-        return RowCosts(part, self.values[list(map(table.formulas.index, part.formulas))])
+        if not self.table.actions:
+            return self
+        table = self.table.without_actions()
+        return RowCosts(table, self.values[list(map(self.table.formulas.index, table.formulas))])
 
     def expected(self, probabilities: Floats) -> Floats:
         """Rows × decisions, with each decision's column in one piece."""
@@ -104,6 +110,14 @@ class RowCosts(NamedTuple):
         for (code, decision), values in self._cells():
             np.copyto(costs, values, where=(true == code) & (decided == decision))
         return costs
+
+    def regrets(self, decided: Ints) -> Floats:
+        """Rows × classes: what ``decided`` costs beyond the right answer, if that class is true."""
+        numbers = self.table.numbers
+        extra = (numbers - numbers.diagonal()[:, None]).T[decided]
+        for (true, decision), values in self._cells():
+            extra[:, true] += values * ((decided == decision) * 1.0 - (decision == true))
+        return extra
 
     def unmixed(self, unmixing: Floats, observed: Ints, decided: Ints) -> Floats:
         """Like ``incurred``, for rows that are of each true class by ``unmixing[observed]``."""
@@ -127,13 +141,14 @@ class RowCosts(NamedTuple):
         matrix = self.mean(true, weights)[:, : len(self.table.classes)]
         return np.maximum(matrix, matrix.diagonal()[:, None])
 
-    def constant_values(self) -> Floats | None:
-        """Each formula's value, if all rows have one matrix, and it is fit to learn by."""
-        if np.any(self.values != self.values[:, :1]):
-            return None
-        first, true = self.take([0]), np.zeros(1, np.int32)
-        matrix = first.mean(true)[:, : len(self.table.classes)]
-        return self.values[:, :1].ravel() if (matrix == first.mean_matrix(true)).all() else None
+    def matches(self, matrix: Floats) -> NDArray[np.bool_]:
+        """For each row, whether its costs of deciding on a class are just those of ``matrix``."""
+        own, others = self.without_actions(), matrix.copy()
+        same = np.ones(own.values.shape[1], bool)
+        for cell, values in own._cells():
+            same &= values == matrix[cell]
+            others[cell] = 0.0
+        return same & (others == own.table.numbers).all()
 
     def relative_stakes(self, matrix: Floats) -> Floats:
         """Rows × classes: what the errors on each class cost on this row, as a multiple of what
@@ -147,9 +162,19 @@ class RowCosts(NamedTuple):
         relative = np.divide(stakes, usual, out=np.ones_like(stakes), where=usual > 0)
         return np.maximum(relative, _LEAST_STAKE, out=relative)
 
+    def stake_weights(self, matrix: Floats, true: Ints, weights: Floats | None) -> Floats:
+        """Row weights of mean 1 that turn weights by class from ``matrix`` into each row's own."""
+        own = self.relative_stakes(matrix)[np.arange(len(true)), true]
+        own = own if weights is None else own * weights
+        return own / own.mean()
+
     def _cells(self) -> Iterator[tuple[Cell, Floats]]:
         values = dict(zip(self.table.formulas, self.values, strict=True))
         return ((cell, values[formula]) for cell, formula in self.table.formula_cells.items())
+
+
+# What a fit or a decision is given. A matrix is the fast way, for a table that is plain.
+AnyCosts: TypeAlias = Floats | RowCosts
 
 
 def _stakes(matrix: Floats) -> Floats:

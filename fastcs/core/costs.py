@@ -1,13 +1,13 @@
 """Users' costs, in any of their forms, as a checked table that reads (true class, decision)."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from fastcs.core.cost_table import CostTable
+from fastcs.core.cost_table import CostTable, RowCosts
 from fastcs.core.errors import InputError, listing, plain, warn
 from fastcs.core.formulas import Formula, parse_formula
 from fastcs.core.frames import labelled_matrix
@@ -24,7 +24,9 @@ TIE = 1e-9
 
 def cost_table(costs: Costs, classes: Labels, actions: Actions = None) -> CostTable:
     """``costs``, checked, for ``classes`` in their order and the declared ``actions``."""
-    actions = _checked_actions(actions, classes)
+    actions = action_names(actions)
+    if taken := [name for name in actions if name in classes.tolist()]:
+        raise InputError(f"actions names {listing(taken)}, which is a class. An action is none.")
     if costs is None and not actions:
         return CostTable(classes, 1.0 - np.eye(len(classes)))
     decisions = [*classes.tolist(), *actions]
@@ -62,6 +64,13 @@ def cost_matrix(costs: Costs, classes: Labels) -> Floats:
     return table.numbers
 
 
+def class_costs(costs: Costs, classes: Labels, X: Any) -> RowCosts:
+    """Each row's costs of deciding on a class. Actions may be priced too, and play no part."""
+    costs = labelled_matrix(costs, classes.tolist())
+    table = cost_table(costs, classes, priced_actions(costs, classes.tolist()))
+    return table.without_actions().on(X)
+
+
 def read_cost(cell: Any) -> float | Formula:
     """One cell: a number, or text that is a number or a formula."""
     try:
@@ -75,18 +84,37 @@ def read_cost(cell: Any) -> float | Formula:
     return formula.term if isinstance(formula.term, float) else formula
 
 
+def action_names(actions: Any) -> tuple[Hashable, ...]:
+    if actions is None:
+        return ()
+    names = tuple(map(plain, actions)) if np.ndim(np.array(actions, object)) == 1 else None
+    if names is None or not all(np.isscalar(name) and name == name for name in names):
+        raise InputError(f"actions must be a list of names, such as ['review'], not {actions!r}.")
+    check_limit("actions", len(names), MAX_CLASSES, "An action is a decision, such as 'review'.")
+    if len(set(names)) < len(names):
+        raise InputError(f"actions names one twice: {listing(names)}.")
+    return names
+
+
 def priced_actions(costs: Costs, true_classes: Iterable[Hashable]) -> list[Hashable]:
     """What ``costs`` prices as a decision for every true class, and has as none itself."""
     if isinstance(costs, pd.DataFrame):
         true = {*costs.index, *true_classes}
-        return [name for name in costs.columns if name not in true]
+        return [name for name in costs.columns if not is_alike(name, true)]
     if not isinstance(costs, Mapping | pd.Series):
         return []
     keys = [key for key, _ in costs.items()]
     cells = dict.fromkeys(key for key in keys if isinstance(key, tuple) and len(key) == 2)
     true = {*(key[0] if key in cells else key for key in keys), *true_classes}
-    others = dict.fromkeys(name for _, name in cells if name not in true)
+    decided = dict.fromkeys(name for _, name in cells)
+    others = [name for name in decided if not is_alike(name, true)]
     return [name for name in others if all((label, name) in cells for label in true)]
+
+
+def is_alike(label: Hashable, classes: Collection[Hashable]) -> bool:
+    """Whether it is one of ``classes``, but for its type, its letter case or spaces around it."""
+    spelling = str(label).strip().casefold()
+    return label in classes or any(str(known).strip().casefold() == spelling for known in classes)
 
 
 def named_labels(costs: Costs) -> list[Hashable]:
@@ -130,20 +158,6 @@ def _cells(values: Any) -> NDArray[Any]:
     except (TypeError, ValueError):
         cells = np.array(values, dtype=object, order="C")
     return np.fromiter(map(read_cost, cells.flat), object).reshape(cells.shape)
-
-
-def _checked_actions(actions: Any, classes: Labels) -> tuple[Hashable, ...]:
-    if actions is None:
-        return ()
-    names = tuple(map(plain, actions)) if np.ndim(np.array(actions, object)) == 1 else None
-    if names is None or not all(np.isscalar(name) and name == name for name in names):
-        raise InputError(f"actions must be a list of names, such as ['review'], not {actions!r}.")
-    check_limit("actions", len(names), MAX_CLASSES, "An action is a decision, such as 'review'.")
-    if taken := [name for name in names if name in classes.tolist()]:
-        raise InputError(f"actions names {listing(taken)}, which is a class. An action is none.")
-    if len(set(names)) < len(names):
-        raise InputError(f"actions names one twice: {listing(names)}.")
-    return names
 
 
 def _check_labels_occur(costs: Costs, classes: Labels, actions: tuple[Hashable, ...]) -> None:

@@ -12,7 +12,15 @@ from sklearn.utils.metadata_routing import MetadataRequest
 from sklearn.utils.validation import column_or_1d
 
 from fastcs.core.cost_table import RowCosts
-from fastcs.core.costs import TIE, Costs, cost_table, named_labels, priced_actions, regrets
+from fastcs.core.costs import (
+    TIE,
+    Costs,
+    cost_table,
+    is_alike,
+    named_labels,
+    priced_actions,
+    regrets,
+)
 from fastcs.core.errors import InputError, listing, warn
 from fastcs.core.frames import as_pandas, check_rows, labelled_matrix
 from fastcs.core.labels import Labels, encode_labels, relative_weights
@@ -161,7 +169,7 @@ class CostScorer:
     ) -> float:
         known = np.asarray(getattr(estimator, "classes_", [])).tolist()
         check_rows(X=X, y=y)
-        decided = _decided(estimator, X)
+        decided = decisions_of(estimator, X)
         arguments = self.costs, self.labels, sample_weight, self.noise_rates, X, known
         return -_scoring(y, decided, *arguments, _declared_actions(estimator)).cost()
 
@@ -183,7 +191,7 @@ def positive_class(matrix: Floats, counts: NDArray[Any]) -> int:
     return int(costliest[counts[costliest].argmin()])
 
 
-def _decided(estimator: Any, X: Any) -> Any:
+def decisions_of(estimator: Any, X: Any) -> Any:
     """scikit-learn's pipelines and searches pass on ``predict``, but not ``decide``."""
     if hasattr(estimator, "decide"):
         return estimator.decide(X)
@@ -191,7 +199,7 @@ def _decided(estimator: Any, X: Any) -> Any:
         return estimator.predict(X)
     if isinstance(estimator, Pipeline) and len(estimator) > 1:
         X = estimator[:-1].transform(X)
-    return _decided(_inner(estimator), X)
+    return decisions_of(_inner(estimator), X)
 
 
 def _declared_actions(estimator: Any) -> Sequence[Hashable]:
@@ -244,7 +252,7 @@ def _scoring(
     if isinstance(noise_rates, pd.DataFrame) and given is None:
         certain += noise_rates.index.tolist()
     priced = priced_actions(labelled_matrix(costs, certain), certain)
-    actions = [*declared, *(a for a in priced if a not in declared and not _is_alike(a, certain))]
+    actions = [*declared, *(a for a in priced if a not in declared)]
     predicted_classes, predicted = _encode_decisions(y_pred, actions)
     if len(true) != len(predicted) or not len(true):
         raise InputError(
@@ -302,11 +310,7 @@ def _all_classes(seen: list[Any], named: list[Hashable], noise_rates: Any) -> La
 
 
 def _is_misspelt(label: Hashable, classes: list[Any]) -> bool:
-    return isinstance(label, str) != isinstance(classes[0], str) or _is_alike(label, classes)
-
-
-def _is_alike(label: Hashable, classes: list[Any]) -> bool:
-    return str(label).strip().casefold() in {str(known).strip().casefold() for known in classes}
+    return isinstance(label, str) != isinstance(classes[0], str) or is_alike(label, classes)
 
 
 def _places(found: Labels, classes: Labels, name: str) -> Ints:

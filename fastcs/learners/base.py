@@ -3,12 +3,15 @@
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from fastcs.core.costs import Costs, cheapest_decision
+from fastcs.core.cost_table import AnyCosts, CostTable, RowCosts
+from fastcs.core.costs import Actions, Costs, cheapest_decision
+from fastcs.core.decisions import Capacity, allocate, capacity_limits
 from fastcs.core.frames import as_pandas, check_rows, native_order, take_rows
 from fastcs.core.labels import Labels, encode_labels, relative_weights
 from fastcs.data.encoded import EncodedTable
@@ -25,10 +28,14 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
     A subclass writes ``_check_parameters``, ``_learn`` and ``_probabilities``. Code within fastcs
     that already holds an encoded table, such as a study, skips the checks on users' input: it calls
     ``_check_parameters`` once, then ``_fit_encoded``, ``_probabilities`` and ``_decisions``.
+    Under formulas or actions, ``_row_decisions`` stands in for the last.
 
     A learner in `fastcs.registry` also writes ``_describe``, ``_to_record`` and ``_from_record``.
     """
 
+    _cost_table: CostTable | None = None  # None where ``cost_matrix_`` says it all
+    _costs_varied = False  # among the training rows, so that ``cost_matrix_`` is a mean
+    actions: Actions = None  # a subclass need not take it
     costs: Costs
     categorical_features: CategoricalFeatures
     file_format_: dict[str, Any]  # how the training file was read, after the command ``fastcs fit``
@@ -53,20 +60,74 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
         weights = None if sample_weight is None else relative_weights(sample_weight, len(labels))
         group_codes = None if groups is None else encode_groups(groups)
         check_rows(X=X, y=y, sample_weight=sample_weight, groups=groups)
+        kept = None
         if weights is not None and not weights.all():
             kept = np.flatnonzero(weights)
             table, labels, weights = self._training_table(X, kept), labels[kept], weights[kept]
             group_codes = None if group_codes is None else group_codes[kept]
         table.source_groups = group_codes
-        costs = member_costs(self.costs, classes, self.__dict__.pop("_renaming", None))
-        self._fit_encoded(table, labels, classes, costs, weights)
+        self._fit_encoded(table, labels, classes, self._training_costs(X, classes, kept), weights)
         self._warn_about_fit(table, labels)
         return self
 
     def predict(self, X: Features) -> Labels:
-        """The cheapest decision for each row."""
+        """The cheapest class for each row. `decide` considers the actions too."""
         table = self._encode(X)
-        return self.classes_.take(self._decisions(table, self.cost_matrix_))
+        own = None if self._cost_table is None else self._cost_table.without_actions().on(X)
+        return self.classes_.take(self._predicted(table, own))
+
+    def expected_costs(self, X: Features) -> pd.DataFrame:
+        """What each decision is expected to cost on each row: a column per class, then per action.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from fastcs import CostTreeClassifier
+        >>> X, y = pd.DataFrame({"amount": [100] * 10}), ["good"] * 9 + ["bad"]
+        >>> model = CostTreeClassifier({"bad": "amount", "good": 10}).fit(X, y)
+        >>> model.expected_costs(pd.DataFrame({"amount": [50, 200]}))
+           bad  good
+        0  9.0   5.0
+        1  9.0  20.0
+        """
+        expected = self._expected_costs(self._encode(X), self.cost_table_.on(X))
+        index = X.index if isinstance(X, pd.DataFrame) else None
+        return pd.DataFrame(expected, index, self.cost_table_.decisions, copy=False)
+
+    def decide(self, X: Features, capacity: Capacity = None) -> Labels:
+        """The class or action for each row, at the least total expected cost.
+
+        Parameters
+        ----------
+        X : table
+        capacity : dict, optional
+            For a class or an action, the most rows of ``X`` that may get it. A number below 1 is
+            a share of the rows. Ties go to the earlier row.
+
+        Returns
+        -------
+        array
+            With neither actions nor a capacity, that of ``predict``.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from fastcs import CostTreeClassifier
+        >>> X, y = pd.DataFrame({"amount": [100] * 10}), ["good"] * 9 + ["bad"]
+        >>> costs = {"bad": "amount", "good": 50, ("bad", "review"): 8, ("good", "review"): 8}
+        >>> model = CostTreeClassifier(costs, actions=["review"]).fit(X, y)
+        >>> new = pd.DataFrame({"amount": [50, 200, 300]})
+        >>> model.decide(new).tolist()
+        ['good', 'review', 'review']
+        >>> model.decide(new, capacity={"review": 1}).tolist()
+        ['good', 'good', 'review']
+        """
+        costs = self.cost_table_
+        if not costs.actions and (capacity is None or capacity == {}):
+            return self.predict(X)
+        table = self._encode(X)
+        limits = capacity_limits(capacity, costs.decisions, len(table))
+        return costs.decisions.take(allocate(self._expected_costs(table, costs.on(X)), limits))
 
     def predict_proba(self, X: Features) -> Floats:
         """Each row's class probabilities, undistorted by costs, in the order of ``classes_``."""
@@ -76,6 +137,13 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
         """The accuracy of ``predict``, as in scikit-learn. `cost_scorer` scores by cost."""
         check_rows(X=X, y=y, sample_weight=sample_weight)
         return float(super().score(X, native_order(as_pandas(y)), as_pandas(sample_weight)))
+
+    @property
+    def cost_table_(self) -> CostTable:
+        """The costs with their formulas and actions. ``cost_matrix_`` is what the fit saw."""
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        return self._cost_table or CostTable(self.classes_, self.cost_matrix_)
 
     @property
     def n_features_in_(self) -> int:
@@ -92,19 +160,26 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
         table: EncodedTable,
         labels: Ints,
         classes: Labels,
-        costs: Floats,
+        costs: AnyCosts,
         weights: Floats | None = None,
     ) -> Self:
         """Fit to checked input: one class code per row, and positive weights of mean 1.
 
-        ``costs`` is a full matrix and stands in for ``self.costs``. A class may have no rows.
+        ``costs`` stand in for ``self.costs`` and ``self.actions``. A class may have no rows.
         """
         self.schema_ = table.schema
         self.classes_ = classes
-        self.cost_matrix_ = costs
+        if isinstance(costs, RowCosts):
+            self._cost_table, self.cost_matrix_ = costs.table, costs.mean_matrix(labels, weights)
+            self._costs_varied = not costs.matches(self.cost_matrix_).all()
+        else:
+            self._cost_table, self.cost_matrix_, self._costs_varied = None, costs, False
         self.__dict__.pop("file_format_", None)  # of an earlier fit
         try:
-            self._learn(table, labels, weights)
+            if isinstance(costs, RowCosts) and self._costs_varied:
+                self._learn_by_row_costs(table, labels, weights, costs)
+            else:
+                self._learn(table, labels, weights)
         except BaseException:
             del self.schema_  # so that an earlier fit's arrays never meet this table's columns
             raise
@@ -115,6 +190,11 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
         if rows is not None:
             X = take_rows(as_pandas(X), rows)
         return EncodedTable(*learn_schema(X, self.categorical_features))
+
+    def _training_costs(self, X: Features, classes: Labels, rows: ArrayLike | None) -> AnyCosts:
+        renaming = self.__dict__.pop("_renaming", None)
+        costs = member_costs(self.costs, classes, self.actions, renaming)
+        return costs.numbers if costs.is_plain else costs.on(X, rows)
 
     def _encode(self, X: Features) -> EncodedTable:
         if not self.__sklearn_is_fitted__():  # first, since the full check is slow for one row
@@ -127,12 +207,42 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
     def _learn(self, table: EncodedTable, labels: Ints, weights: Floats | None) -> None:
         raise NotImplementedError
 
+    def _learn_by_row_costs(
+        self, table: EncodedTable, labels: Ints, weights: Floats | None, own: RowCosts
+    ) -> None:
+        """For a method that can take each row's ``own`` costs, and not only their mean."""
+        self._learn(table, labels, weights)
+
     def _probabilities(self, table: EncodedTable) -> Floats:
         raise NotImplementedError
 
     def _decisions(self, table: EncodedTable, costs: Floats) -> Ints:
         """Class codes. ``costs`` may differ from the fit's unless ``_fit_uses_costs``."""
         return cheapest_decision(self._probabilities(table), costs)
+
+    def _expected_costs(self, table: EncodedTable, own: RowCosts) -> Floats:
+        return own.expected(self._probabilities(table))
+
+    def _row_decisions(self, table: EncodedTable, own: RowCosts) -> Ints:
+        """Codes of the decisions that ``own`` prices."""
+        if self._ignores_costs:
+            return self._decisions(table, self.cost_matrix_)
+        return allocate(self._expected_costs(table, own), {})
+
+    def _predicted(self, table: EncodedTable, own: RowCosts | None) -> Ints:
+        """The codes of ``predict``."""
+        if own is None or not (own := own.without_actions()).table.formula_cells:
+            return self._decisions(table, self.cost_matrix_)
+        decisions = self._row_decisions(table, own)
+        # A formula that never varied stands for its number, to which a learner's own rule applies.
+        if not self._costs_varied and (same := own.matches(self.cost_matrix_)).any():
+            decisions[same] = self._decisions(table, self.cost_matrix_)[same]
+        return decisions
+
+    @property
+    def _ignores_costs(self) -> bool:
+        """True for a baseline whose predictions no costs change."""
+        return False
 
     @property
     def _fit_uses_costs(self) -> bool:

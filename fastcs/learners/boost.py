@@ -10,7 +10,7 @@ from scipy.special import expit, softmax
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from fastcs.core.costs import Costs
+from fastcs.core.costs import Actions, Costs
 from fastcs.core.errors import InputError, check_choice, check_number, listing, plain
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.schema import CategoricalFeatures, Features, Schema
@@ -45,6 +45,9 @@ class CostBoostClassifier(ExplainableClassifier):
     ----------
     costs : dict, DataFrame or array, optional
         The price of each error, read as (true, predicted). Costs act in the decision alone.
+        A price may be a formula over the columns of ``X``, such as ``"0.75 * amount"``.
+    actions : list of names, optional
+        Decisions that are no class, for ``decide``. ``costs`` prices each for every true class.
     n_estimators : "auto" or int
         The number of rounds. A round adds a tree or, with more than two classes, one for each.
         "auto" chooses it on held-out folds, then trains on all rows. On a small table it also
@@ -106,6 +109,7 @@ class CostBoostClassifier(ExplainableClassifier):
         self,
         costs: Costs = None,
         *,
+        actions: Actions = None,
         n_estimators: int | str = "auto",
         learning_rate: float | None = None,
         max_leaves: int | None = None,
@@ -119,6 +123,7 @@ class CostBoostClassifier(ExplainableClassifier):
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
         self.costs = costs
+        self.actions = actions
         self.n_estimators = n_estimators
         self.learning_rate = learning_rate
         self.max_leaves = max_leaves

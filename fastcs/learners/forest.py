@@ -10,7 +10,7 @@ from joblib import Parallel, delayed, effective_n_jobs
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from fastcs.core.costs import Costs
+from fastcs.core.costs import Actions, Costs
 from fastcs.core.errors import InputError, check_choice, check_number
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.schema import CategoricalFeatures
@@ -38,6 +38,9 @@ class CostForestClassifier(ExplainableClassifier):
     ----------
     costs : dict, DataFrame or array, optional
         The price of each error, read as (true, predicted). Costs act in the decision alone.
+        A price may be a formula over the columns of ``X``, such as ``"0.75 * amount"``.
+    actions : list of names, optional
+        Decisions that are no class, for ``decide``. ``costs`` prices each for every true class.
     n_estimators : int
         The number of trees.
     max_features : "sqrt", "log2", int, float or None
@@ -78,6 +81,7 @@ class CostForestClassifier(ExplainableClassifier):
         self,
         costs: Costs = None,
         *,
+        actions: Actions = None,
         n_estimators: int = 100,
         max_features: str | float | None = "sqrt",
         min_cases: float = 1,
@@ -86,6 +90,7 @@ class CostForestClassifier(ExplainableClassifier):
         categorical_features: CategoricalFeatures = None,
     ) -> None:
         self.costs = costs
+        self.actions = actions
         self.n_estimators = n_estimators
         self.max_features = max_features
         self.min_cases = min_cases

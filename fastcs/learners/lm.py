@@ -8,7 +8,8 @@ import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from fastcs.core.costs import Costs
+from fastcs.core.cost_table import RowCosts
+from fastcs.core.costs import Actions, Costs
 from fastcs.core.errors import InputError, check_choice, check_number, listing
 from fastcs.core.limits import MAX_LM_CATEGORIES, MAX_LM_WEIGHTS, SLOW_LM_WEIGHTS, check_limit
 from fastcs.core.noise import NoiseRates, labelled_rates, noise_matrix
@@ -57,6 +58,9 @@ class LMClassifier(CostClassifier):
     ----------
     costs : dict, DataFrame, square array or None
         What each mistake costs, as (true class, predicted class).
+        A price may be a formula over the columns of ``X``, such as ``"0.75 * amount"``.
+    actions : list of names, optional
+        Decisions that are no class, for ``decide``. ``costs`` prices each for every true class.
     hidden : int
         Hidden units. Raise it for many classes or an intricate boundary.
     loss : {"log", "squared"}
@@ -114,6 +118,7 @@ class LMClassifier(CostClassifier):
         self,
         costs: Costs = None,
         *,
+        actions: Actions = None,
         hidden: int = 10,
         loss: Literal["log", "squared"] = "log",
         robust: bool = False,
@@ -125,6 +130,7 @@ class LMClassifier(CostClassifier):
         random_state: Seed = None,
     ) -> None:
         self.costs = costs
+        self.actions = actions
         self.hidden = hidden
         self.loss = loss
         self.robust = robust
@@ -175,6 +181,17 @@ class LMClassifier(CostClassifier):
     @property
     def _fit_uses_costs(self) -> bool:
         return self.cost_weighting is not None
+
+    @property
+    def _ignores_costs(self) -> bool:
+        return self.loss == "squared" and self.cost_weighting is None
+
+    def _learn_by_row_costs(
+        self, table: EncodedTable, labels: Ints, weights: Floats | None, own: RowCosts
+    ) -> None:
+        if self.cost_weighting == "class":
+            weights = own.stake_weights(self.cost_matrix_, labels, weights)
+        self._learn(table, labels, weights)
 
     def _learn(self, table: EncodedTable, labels: Ints, weights: Floats | None) -> None:
         n_classes = len(self.classes_)
@@ -263,6 +280,16 @@ class LMClassifier(CostClassifier):
         if self.loss == "log":
             return super()._decisions(table, costs)
         return self._probabilities(table).argmax(axis=1).astype(np.int32)
+
+    def _expected_costs(self, table: EncodedTable, own: RowCosts) -> Floats:
+        outputs = self._probabilities(table)
+        if self.cost_weighting:  # the costs are in the outputs already, and may not count twice
+            weighed = self.cost_matrix_.sum(axis=1) - self.cost_matrix_.diagonal()
+            outputs /= np.where(weighed > 0, weighed, 1.0)
+            if self.cost_weighting == "class" and self._costs_varied:
+                outputs /= own.relative_stakes(self.cost_matrix_)
+            outputs /= outputs.sum(axis=1, keepdims=True)
+        return own.expected(outputs)
 
     def _describe(self) -> str:
         return f"a network of {self.hidden:,} hidden units"

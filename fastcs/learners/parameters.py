@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from fastcs.core.costs import labelled_costs
+from fastcs.core.cost_table import AnyCosts, CostTable, RowCosts
 from fastcs.core.errors import InputError
 from fastcs.core.labels import Labels
-from fastcs.kernels.common.arrays import Floats, Ints
+from fastcs.kernels.common.arrays import Ints
 from fastcs.learners.base import CostClassifier
 
 
@@ -68,14 +68,18 @@ def takes_costs(estimator: Any) -> bool:
     return any(map(cost_keys, _with_candidates(estimator)))
 
 
-def set_costs(estimator: Any, costs: Floats, classes: Labels, labels: Ints) -> None:
-    """Set the outermost ``costs`` parameters, for a fit to the class codes ``labels``."""
+def set_costs(estimator: Any, costs: AnyCosts, classes: Labels, labels: Ints) -> None:
+    """Set the outermost ``costs`` and ``actions``, for a fit to the class codes ``labels``."""
+    table = costs.table if isinstance(costs, RowCosts) else CostTable(classes, costs)
     present = np.unique(labels)
-    by_label = labelled_costs(costs, classes)
-    by_code = labelled_costs(costs[np.ix_(present, present)], np.arange(len(present)))
+    by_code = table.of_classes(present, np.arange(len(present)))
     for part in _with_candidates(estimator, for_costs=True):
         for key in cost_keys(part):
-            part.set_params(**{key: by_code if _sees_codes(part, key) else by_label})
+            own = by_code if _sees_codes(part, key) else table
+            if (actions_key := f"{key.removesuffix('costs')}actions") in part.get_params():
+                part.set_params(**{key: own.to_frame(), actions_key: list(own.actions) or None})
+            else:
+                part.set_params(**{key: own.without_actions().to_frame()})
 
 
 def _with_candidates(estimator: Any, *, for_costs: bool = False) -> Iterator[Any]:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from fastcs.core.costs import Costs
+from fastcs.core.costs import Actions, Costs
 from fastcs.core.errors import SaturationWarning, check_choice, check_number, plain
 from fastcs.core.limits import MAX_SUBSET_CATEGORIES, check_limit
 from fastcs.data.encoded import EncodedTable
@@ -41,6 +41,9 @@ class CostTreeClassifier(ExplainableClassifier):
     costs : dict, DataFrame or array, optional
         The price of each error, read as (true, predicted). ``{"bad": 5}`` prices every error on
         a row that is truly ``bad`` at 5, and the others at 1.
+        A price may be a formula over the columns of ``X``, such as ``"0.75 * amount"``.
+    actions : list of names, optional
+        Decisions that are no class, for ``decide``. ``costs`` prices each for every true class.
     cost_method : {"c5", "instance_weight", "threshold", "none"}
         How costs act: as in C5.0; as class weights; in the decision alone; or not at all.
     subsets : bool
@@ -85,6 +88,7 @@ class CostTreeClassifier(ExplainableClassifier):
         self,
         costs: Costs = None,
         *,
+        actions: Actions = None,
         cost_method: str = "c5",
         subsets: bool = False,
         min_cases: float = 2,
@@ -93,6 +97,7 @@ class CostTreeClassifier(ExplainableClassifier):
         categorical_features: CategoricalFeatures = None,
     ) -> None:
         self.costs = costs
+        self.actions = actions
         self.cost_method = cost_method
         self.subsets = subsets
         self.min_cases = min_cases
@@ -151,6 +156,10 @@ class CostTreeClassifier(ExplainableClassifier):
     @property
     def _fit_uses_costs(self) -> bool:
         return self.cost_method in ("c5", "instance_weight")
+
+    @property
+    def _ignores_costs(self) -> bool:
+        return self.cost_method == "none"
 
     def _learn(self, table: EncodedTable, labels: Ints, weights: Floats | None) -> None:
         if self.subsets:
@@ -230,6 +239,8 @@ class CostTreeClassifier(ExplainableClassifier):
 
     def _warn_about_fit(self, table: EncodedTable, labels: Ints) -> None:
         if tree_costs(self.cost_matrix_).is_even or self.cost_method_ == "none":
+            return
+        if self._costs_varied:  # then the decisions by their mean say nothing
             return
         decisions = self._decisions(
             table.take(np.arange(0, len(table), 1 + len(table) // 1000)), self.cost_matrix_

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastcs.core.cost_table import CostTable
-from fastcs.core.costs import Actions, Costs, cost_table, named_labels
+from fastcs.core.costs import Actions, Costs, action_names, cost_table, named_labels
 from fastcs.core.errors import InputError, listing, warn
 from fastcs.core.frames import labelled_matrix
 from fastcs.core.labels import Labels
@@ -82,7 +82,7 @@ def _costs_by_code(costs: Costs, classes: Labels, actions: Actions, wrapper: str
 
 
 def _named_classes(costs: Costs, actions: Actions) -> list[Any]:
-    declared = np.array(() if actions is None else actions, object).ravel().tolist()
+    declared = action_names(actions)
     return [label for label in named_labels(costs) if label not in declared]
 
 

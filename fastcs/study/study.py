@@ -15,7 +15,7 @@ from fastcs.study.design.datasets import EncodedDataset, load_datasets
 from fastcs.study.design.learner_definitions import make_learner
 from fastcs.study.design.learners import adapt_learners
 from fastcs.study.design.plan import Plan
-from fastcs.study.design.settings import grid_settings, make_sampling
+from fastcs.study.design.settings import action_settings, grid_settings, make_sampling
 from fastcs.study.design.study_file import read_study_file
 from fastcs.study.execution.runner import run_plan
 from fastcs.study.results.results import Results
@@ -46,7 +46,10 @@ class Study:
         reverse ``base_cost``.
     base_cost : number, default 1
     costs : dict of name and costs, in place of ``cost_ratios``
-        Each in any form that a learner's ``costs`` takes.
+        Each in any form that a learner's ``costs`` takes. Formulas score each test row by its own.
+    actions : list of names, optional
+        Decisions that are no class, which ``costs`` prices and every learner may take. By default
+        those that the learners declare.
     cleaning : list of names
         What is removed from the noisy training rows: "none", the flipped rows ("oracle"), or
         what a filter finds: "consensus", "majority" or "cost_guided".
@@ -90,6 +93,7 @@ class Study:
         cost_ratios: Sequence[float] | float | None = None,
         base_cost: float | None = None,
         costs: Any = None,
+        actions: Sequence[Any] | None = None,
         cleaning: Sequence[str] | str = ("none",),
         protocol: str = "cv",
         folds: int | None = None,
@@ -103,6 +107,7 @@ class Study:
             noise, noise_levels, cost_ratios, base_cost, costs, cleaning, repeats
         )
         adapters = adapt_learners({"tree": make_learner("tree")} if learners is None else learners)
+        settings |= action_settings(actions, costs, [adapter.estimator for adapter in adapters])
         self._plan = Plan(load_datasets(datasets), adapters, sampling, settings, costs)
 
     @classmethod

@@ -11,8 +11,8 @@ import numpy as np
 
 from fastcs.cleaning.filters import Mask, rows_to_keep
 from fastcs.cleaning.label_quality import LabelQuality, judge_labels
+from fastcs.core.cost_table import AnyCosts
 from fastcs.core.noise import flip_labels, model_matrix
-from fastcs.kernels.common.arrays import Floats
 from fastcs.study.design.splits import Split
 
 
@@ -30,15 +30,15 @@ class NoisyRows:
 
 
 class Arm(NamedTuple):
-    keep: Callable[[NoisyRows, Floats], Mask] | None  # from the rows and the cell's cost matrix
+    keep: Callable[[NoisyRows, AnyCosts], Mask] | None  # from the rows and their costs
     uses_costs: bool = False  # otherwise it is asked once for all matrices
 
 
-def _oracle(rows: NoisyRows, costs: Floats) -> Mask:
+def _oracle(rows: NoisyRows, costs: AnyCosts) -> Mask:
     return ~rows.flipped
 
 
-def _filter(method: str, rows: NoisyRows, costs: Floats) -> Mask:
+def _filter(method: str, rows: NoisyRows, costs: AnyCosts) -> Mask:
     if rows.quality is None:
         rows.quality = judge_labels(rows.table, rows.labels, len(rows.classes), rows.seed)
     return rows_to_keep(rows.quality, method, costs)[0]

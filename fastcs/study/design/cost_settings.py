@@ -6,30 +6,42 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from fastcs.core.costs import cost_matrix
+from fastcs.core.cost_table import AnyCosts, RowCosts
+from fastcs.core.costs import Actions, cost_matrix, cost_table
 from fastcs.core.errors import InputError, about
 from fastcs.core.metrics import positive_class
 from fastcs.core.saturation import break_even_rates, constant_answer_costs
 from fastcs.data.simulation import bayes_limit
-from fastcs.kernels.common.arrays import Floats
+from fastcs.kernels.common.arrays import Floats, Ints
 from fastcs.study.design.datasets import EncodedDataset
 from fastcs.study.design.description import CostsDescription
 
 
 class CostSetting(NamedTuple):
-    """One cost matrix on one data set."""
+    """One cost matrix on one data set. Under formulas, it is the mean of the rows' ``own``."""
 
     name: str
     ratio: float | None
     matrix: Floats
     positive: int
+    own: RowCosts | None = None  # of all rows, where there are formulas or actions
 
-    def describe(self, shares: Floats, minority: float | None) -> CostsDescription:
+    def of_rows(self, rows: Ints) -> AnyCosts:
+        return self.matrix if self.own is None else self.own.take(rows)
+
+    def cells(self) -> list[list[Any]]:
+        """True class × decision, as a study file has them."""
+        return (self.matrix if self.own is None else self.own.table.to_frame().values).tolist()
+
+    def describe(self, shares: Floats, dataset: EncodedDataset) -> CostsDescription:
+        mean, minority = self.matrix, dataset.minority
+        if self.own is not None:
+            mean, minority = self.own.without_actions().mean(dataset.labels), None
         return CostsDescription(
             matrix=self.matrix.tolist(),
             ratio=self.ratio,
             positive=self.positive,
-            saturation_cost=float(constant_answer_costs(shares, self.matrix).min()),
+            saturation_cost=float(constant_answer_costs(shares, mean).min()),
             break_even_rate=float(break_even_rates(self.matrix).min()),
             bayes_cost=None if minority is None else bayes_limit(self.matrix, minority).cost,
         )
@@ -44,14 +56,20 @@ def proportional_setting(shares: Floats, ratio: float, base_cost: float) -> Cost
     return CostSetting(f"r={ratio:.15g}", ratio, matrix, positive_class(matrix, shares))
 
 
-def named_settings(dataset: EncodedDataset, shares: Floats, costs: Any) -> list[CostSetting]:
+def named_settings(
+    dataset: EncodedDataset, shares: Floats, costs: Any, actions: Actions
+) -> list[CostSetting]:
     settings = []
     for name, given in _by_name(costs).items():
         if not isinstance(name, str) or not name:
             raise InputError(f"The name of a cost matrix must be text, not {name!r}.")
         with about(f"Costs {name!r} on data set {dataset.name!r}"):
-            matrix = cost_matrix(given, dataset.classes).copy()
-        settings.append(CostSetting(name, None, matrix, positive_class(matrix, shares)))
+            table = cost_table(given, dataset.classes, actions)
+            own = None if table.is_plain else table.on(dataset.X)
+        matrix = table.numbers if own is None else own.mean_matrix(dataset.labels)
+        if own is not None and not table.actions and own.matches(matrix).all():
+            own = None  # formulas that are the same on every row
+        settings.append(CostSetting(name, None, matrix, positive_class(matrix, shares), own))
     return settings
 
 
@@ -60,6 +78,6 @@ def _by_name(costs: Any) -> Mapping[Any, Any]:
     if isinstance(costs, Mapping) and not costs:
         raise InputError("costs is empty.")
     is_named = isinstance(costs, Mapping) and not all(
-        pd.api.types.is_number(value) for value in costs.values()
+        pd.api.types.is_number(value) or isinstance(value, str) for value in costs.values()
     )
     return costs if is_named else {"given": costs}

@@ -68,7 +68,7 @@ def learner_definition(learner: Any) -> dict[str, Any]:
     known = signature(maker).parameters
     for name, value in learner.get_params(deep=False).items():
         default = known[name].default if name in known else None
-        if name == "costs" or repr(value) == repr(default):
+        if name in ("costs", "actions") or repr(value) == repr(default):
             continue
         if (value is None or value is False) and isinstance(default, bool) != (value is False):
             return in_python

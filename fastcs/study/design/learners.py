@@ -18,8 +18,11 @@ import pandas as pd
 from sklearn.base import clone, is_regressor
 from sklearn.compose import ColumnTransformer
 
+from fastcs.core.cost_table import AnyCosts, RowCosts
 from fastcs.core.costs import cheapest_decision
+from fastcs.core.decisions import allocate
 from fastcs.core.errors import InputError, about
+from fastcs.core.metrics import decisions_of
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.one_hot import learn_scaling, one_hot
 from fastcs.kernels.common.arrays import Floats, Ints
@@ -28,7 +31,7 @@ from fastcs.learners.base import CostClassifier, takes_encoded_tables
 from fastcs.learners.parameters import check_classifier, seeded_copy, set_costs, takes_costs
 from fastcs.study.design.splits import Split
 
-Decide = Callable[[Floats], Ints]  # from a cost matrix to the class codes of the test rows
+Decide = Callable[[AnyCosts], Ints]  # from the test rows' costs to the codes of their decisions
 
 # One-hot training and test rows, shared by all fits on a set of training rows while it is in use.
 _INPUTS: WeakKeyDictionary[EncodedTable, tuple[Floats, Floats]] = WeakKeyDictionary()
@@ -45,7 +48,7 @@ class LearnerAdapter:
         picks_columns = any(isinstance(part, ColumnTransformer) for part in parts)
         self._inputs = _user_inputs if self.uses_costs or picks_columns else _one_hot_inputs
 
-    def fit(self, split: Split, train: EncodedTable, labels: Ints, costs: Floats) -> Decide:
+    def fit(self, split: Split, train: EncodedTable, labels: Ints, costs: AnyCosts) -> Decide:
         train_inputs, test_inputs = self._inputs(split, train)
         model = seeded_copy(self.estimator, split.seed)
         extras = {}
@@ -59,10 +62,13 @@ class LearnerAdapter:
             set_costs(model, costs, split.classes, labels)
         weights = _weights(split, train)
         adapted = fit_adapted(model, train_inputs, labels, split.classes, weights, **extras)
+        if self.uses_costs and isinstance(costs, RowCosts) and costs.table.actions:
+            codes = pd.Index(costs.table.decisions).get_loc
+            return lambda _: np.array([*map(codes, decisions_of(model, test_inputs.X))], np.int32)
         if self.uses_costs:
             return lambda _: adapted.predictions(test_inputs)
         if hasattr(model, "predict_proba"):
-            return partial(cheapest_decision, adapted.probabilities(test_inputs))
+            return partial(_cheapest, adapted.probabilities(test_inputs))
         decisions = adapted.predictions(test_inputs)
         return lambda _: decisions
 
@@ -76,7 +82,7 @@ class _Native(LearnerAdapter):
         self._is_nested = any("__" in key for key in parameters)
         self._takes_checked = fit_keyword(estimator, "checked") is not None
 
-    def fit(self, split: Split, train: EncodedTable, labels: Ints, costs: Floats) -> Decide:
+    def fit(self, split: Split, train: EncodedTable, labels: Ints, costs: AnyCosts) -> Decide:
         if self._is_nested:
             model = seeded_copy(self.estimator, split.seed)
         else:  # clone() would take as long as fitting a small tree
@@ -86,7 +92,7 @@ class _Native(LearnerAdapter):
                 model.random_state = split.seed
         labels = labels if self._takes_checked else _put_right(labels, train)
         model._fit_encoded(train, labels, split.classes, costs, _weights(split, train))
-        return partial(model._decisions, split.test)
+        return partial(_own_decisions, model, split.test)
 
 
 def adapt_learners(learners: Any) -> list[LearnerAdapter]:
@@ -121,6 +127,18 @@ def _weights(split: Split, train: EncodedTable) -> Floats | None:
         return None
     weights = split.weights[train.rows]
     return weights / weights.mean()
+
+
+def _cheapest(probabilities: Floats, costs: AnyCosts) -> Ints:
+    if isinstance(costs, RowCosts):
+        return allocate(costs.expected(probabilities), {})
+    return cheapest_decision(probabilities, costs)
+
+
+def _own_decisions(model: CostClassifier, table: EncodedTable, costs: AnyCosts) -> Ints:
+    if isinstance(costs, RowCosts):
+        return model._row_decisions(table, costs)
+    return model._decisions(table, costs)
 
 
 def _user_inputs(split: Split, train: EncodedTable) -> tuple[RawTable, RawTable]:

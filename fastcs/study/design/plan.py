@@ -71,7 +71,9 @@ class Plan:
             cells = {"dataset": dataset.name}
             parts.append(Part(cells, self._digests[dataset.name]))
             for costs in settings:
-                identity = {"the matrix (from base_cost or costs)": str(costs.matrix.tolist())}
+                identity = {"the matrix (from base_cost or costs)": str(costs.cells())}
+                if actions := self._settings.get("actions"):
+                    identity["the actions"] = str(actions)
                 parts.append(Part(cells | {"costs": costs.name}, identity))
         return parts
 
@@ -91,7 +93,10 @@ class Plan:
     def _cost_settings(self, dataset: EncodedDataset, costs: Any) -> list[CostSetting]:
         shares = self._shares(dataset)
         if costs is not None:
-            return named_settings(dataset, shares, costs)
+            settings = named_settings(dataset, shares, costs, self._settings.get("actions"))
+            if self.sampling.protocol == "fresh" and any(setting.own for setting in settings):
+                raise InputError('Formulas and actions need protocol="cv".')
+            return settings
         ratios, base_cost = self._settings["cost_ratios"], self._settings["base_cost"]
         return [proportional_setting(shares, ratio, base_cost) for ratio in ratios]
 
@@ -109,7 +114,7 @@ class Plan:
             labels = _plain_classes(self.datasets[0])
             is_shared = all(_plain_classes(dataset) == labels for dataset in self.datasets)
             definition["costs"] = {
-                costs.name: {"labels": labels, "matrix": costs.matrix.tolist()}
+                costs.name: {"labels": labels, "matrix": costs.cells()}
                 if is_shared
                 else {"python": "another matrix on each data set"}
                 for costs in self.cost_settings[0]
@@ -133,7 +138,7 @@ class Plan:
             classes=_plain_classes(dataset),
             shares=shares.tolist(),
             fingerprint=digest(self._digests[dataset.name]),
-            costs={costs.name: costs.describe(tested, dataset.minority) for costs in settings},
+            costs={costs.name: costs.describe(tested, dataset) for costs in settings},
             split_by=split_by,
             test_shares=None if split_by == "rows" else tested.tolist(),
         )

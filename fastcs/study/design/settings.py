@@ -3,9 +3,11 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+from fastcs.core.costs import action_names
 from fastcs.core.errors import InputError, check_choice, check_number, listing, plain
 from fastcs.core.limits import MAX_ROWS
 from fastcs.core.noise import NOISE_MODELS
+from fastcs.learners.parameters import parameters_named
 from fastcs.study.design.arms import ARMS
 from fastcs.study.design.splits import PROTOCOLS, Sampling
 
@@ -30,6 +32,17 @@ def grid_settings(
         "cleaning": _axis("cleaning", cleaning, _choice_of(ARMS)),
         "repeats": int(repeats),
     }
+
+
+def action_settings(actions: Any, costs: Any, learners: list[Any]) -> dict[str, Any]:
+    if actions is not None and costs is None:
+        raise InputError("actions need costs that price them, in place of cost_ratios.")
+    if actions is None and costs is not None:
+        declared = [
+            own for model in learners for own in parameters_named("actions", model).values()
+        ]
+        actions = list(dict.fromkeys(name for own in declared for name in action_names(own)))
+    return {"actions": list(names)} if (names := action_names(actions)) else {}
 
 
 def make_sampling(

@@ -3,11 +3,13 @@
 import tomllib
 from collections.abc import Collection
 from difflib import get_close_matches
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from fastcs.core.costs import action_names
 from fastcs.core.errors import InputError, about, listing
 from fastcs.study.design.learner_definitions import KINDS, make_learner
 
@@ -24,7 +26,8 @@ def read_study_file(path: Path, known_keys: Collection[str]) -> dict[str, Any]:
     entries = content["datasets"]
     entries = entries if isinstance(entries, list) else [entries]
     arguments["datasets"] = [_located(entry, path.parent) for entry in entries]
-    for key, build in (("learners", _learner), ("costs", _costs)):
+    costs = partial(_costs, actions=action_names(arguments.get("actions")))
+    for key, build in (("learners", _learner), ("costs", costs)):
         if arguments.get(key) is None:
             continue
         tables = arguments[key]
@@ -73,18 +76,19 @@ def _learner(table: dict[str, Any]) -> Any:
     return make_learner(table["kind"], {key: table[key] for key in table if key != "kind"})
 
 
-def _costs(table: dict[str, Any]) -> pd.DataFrame:
+def _costs(table: dict[str, Any], actions: tuple[Any, ...]) -> pd.DataFrame:
     _check_keys(table, ["labels", "matrix"], required=["labels", "matrix"])
     labels, matrix = table["labels"], table["matrix"]
     if not isinstance(labels, list) or any(isinstance(label, list | dict) for label in labels):
         raise InputError(f"labels must be a list of the classes, not {labels!r}.")
-    size = len(labels)
-    if not _is_list_of(matrix, size) or not all(_is_list_of(row, size) for row in matrix):
+    size, width = len(labels), len(labels) + len(actions)
+    if not _is_list_of(matrix, size) or not all(_is_list_of(row, width) for row in matrix):
+        more = f", then {listing(actions)}" if actions else ""
         raise InputError(
             f"for the labels {listing(labels)}, matrix needs {size} rows (true class) of "
-            f"{size} numbers (predicted class)."
+            f"{width} numbers (predicted class{more})."
         )
-    return pd.DataFrame(matrix, index=labels, columns=labels)
+    return pd.DataFrame(matrix, index=labels, columns=[*labels, *actions])
 
 
 def _is_list_of(value: Any, size: int) -> bool:

@@ -9,6 +9,7 @@ from math import nan
 from time import perf_counter
 from typing import Any, NamedTuple
 
+from fastcs.core.cost_table import RowCosts
 from fastcs.core.errors import InputError, lacks_memory
 from fastcs.data.encoded import EncodedTable
 from fastcs.kernels.common.arrays import Ints
@@ -90,7 +91,7 @@ class _NoisyFold:
         rows, choose = self._rows, ARMS[arm].keep
         if choose is None:
             return _Training(None, rows.table, rows.labels, nan, nan)
-        keep = choose(rows, costs.matrix)
+        keep = choose(rows, costs.of_rows(rows.table.rows))
         labels = rows.labels[keep]
         if not len(labels):
             raise InputError(f"Cleaning by {arm!r} left no training row.")
@@ -100,15 +101,20 @@ class _NoisyFold:
     def _fit_and_score(
         self, learner: LearnerAdapter, training: _Training, costs: CostSetting
     ) -> tuple[Any, ...]:
-        split, matrix = self._split, costs.matrix
+        split = self._split
         key = learner, training.identity, costs.name if learner.uses_costs else None
         if self._last_fit is None or self._last_fit[0] != key:
             self._last_fit = None
-            start = perf_counter()
-            decide = learner.fit(split, training.table, training.labels, matrix)
+            table, start = training.table, perf_counter()
+            decide = learner.fit(split, table, training.labels, costs.of_rows(table.rows))
             self._last_fit = key, decide, perf_counter() - start
         _, decide, seconds = self._last_fit
-        return *score_decisions(split.test_labels, decide(matrix), matrix, costs.positive), seconds
+        own, true = costs.of_rows(split.test.rows), split.test_labels
+        if not isinstance(own, RowCosts):
+            return *score_decisions(true, decide(own), own, costs.positive), seconds
+        decided = decide(own)
+        _, *others = score_decisions(true, decided, own.table.numbers, costs.positive)
+        return float(own.incurred(true, decided).mean()), *others, seconds
 
 
 def _error_text(error: Exception) -> str:
