@@ -73,6 +73,8 @@ def class_costs(costs: Costs, classes: Labels, X: Any) -> RowCosts:
 
 def read_cost(cell: Any) -> float | Formula:
     """One cell: a number, or text that is a number or a formula."""
+    if isinstance(cell, Formula):
+        return cell
     try:
         return float(np.nan if cell is None else cell)
     except (TypeError, ValueError) as error:

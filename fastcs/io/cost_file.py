@@ -1,13 +1,21 @@
 """Costs that a user gives for a file's labels: as ``label=cost``, or as a file of their own."""
 
-from collections.abc import Iterable
-from itertools import chain
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from copy import copy
+from itertools import chain, product
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
-from fastcs.core.costs import cost_matrix
+from fastcs.core.cost_table import CostTable
+from fastcs.core.costs import Actions, action_names, cost_table, read_cost
 from fastcs.core.errors import InputError, about, listing
+from fastcs.core.formulas import Formula, parse_formula
 from fastcs.core.labels import Labels
 from fastcs.io.columns.cells import Cells, parse_each
 from fastcs.io.columns.numbers import parse_numbers
@@ -18,71 +26,111 @@ from fastcs.io.readers.c5 import parse_file
 from fastcs.io.readers.c5_grammar import parse_costs
 from fastcs.io.readers.compression import format_suffix
 from fastcs.io.source import Options, all_rows
-from fastcs.kernels.common.arrays import Floats
 
 _LAYOUT = (
     "A cost file has the predicted classes in its header and the true classes in its first column"
 )
 _LIST_HEADERS = ({"true", "predicted", "cost"}, {"actual", "predicted", "cost"})
-Entries = list[tuple[str, str, float]]  # true, predicted, cost
+Entries = list[tuple[str, str, float | Formula]]  # true, decided, cost
+Columns = Collection[str] | None  # those that a formula may read, if they are known
 
 
-def costs_by_label(assignments: Iterable[str], classes: Labels) -> Floats:
-    """The matrix in which every error on a row of each named label has the given cost."""
-    vocabulary, costs = Vocabulary(classes.tolist()), {}
+def costs_by_label(
+    assignments: Iterable[str], classes: Labels, actions: Actions = None
+) -> CostTable:
+    """A label's cost is that of every error on its rows, and an action's that of taking it."""
+    actions = action_names(actions)
+    vocabulary, given = Vocabulary([*classes.tolist(), *actions]), {}
     for assignment in assignments:
-        label, _, number = assignment.rpartition("=")  # the label may be <=50K
-        try:
-            cost = float(number if label else "")
-        except ValueError:
-            raise InputError(
-                f"--cost {assignment!r} must be LABEL=NUMBER, such as {f'{classes[0]}=2.5'!r}. "
-                "In a shell, a label with < or > needs quotes."
-            ) from None
-        place = vocabulary.find(label.strip())
-        if place is None:
-            raise InputError(
-                f"--cost names {label!r}, but the labels are {listing(classes, 30)}. "
-                "Give --cost once for each label."
-            )
-        if vocabulary.values[place] in costs:
-            raise InputError(f"--cost names {label!r} twice.")
-        costs[vocabulary.values[place]] = cost
-    return cost_matrix(costs, classes)
+        name, cost = _assignment(assignment, vocabulary, classes)
+        if name in given:
+            raise InputError(f"--cost names {name!r} twice.")
+        given[name] = cost
+    if free := [action for action in actions if action not in given]:
+        raise InputError(f"The action {free[0]!r} needs a cost, such as --cost {free[0]}=12.")
+    costs = {name: cost for name, cost in given.items() if name not in actions}
+    costs |= {(label, action): given[action] for label in classes.tolist() for action in actions}
+    return cost_table(costs, classes, actions)
 
 
-def read_cost_file(path: Path, classes: Labels, options: Options, notes: list[str]) -> Floats:
-    """The matrix in a file: a table of true × predicted, a list of cells, or C5.0's ``.costs``."""
+def _assignment(text: str, vocabulary: Vocabulary, classes: Labels) -> tuple[Any, float | Formula]:
+    # The label may be <=50K, and the formula may compare.
+    splits = [(text[: sign.start()], text[sign.end() :]) for sign in re.finditer("=", text)]
+    splits = [(label.strip(), cost) for label, cost in splits if label.strip() and cost.strip()]
+    if not splits:
+        raise InputError(
+            f"--cost {text!r} must be LABEL=NUMBER or LABEL=FORMULA, such as "
+            f"{f'{classes[0]}=2.5'!r}. In a shell, a formula or a label with < or > needs quotes."
+        )
+    for label, cost in reversed(splits):
+        if (place := vocabulary.find(label)) is not None:
+            with about(f"--cost {label}"):
+                return vocabulary.values[place], read_cost(cost)
+    label = next((label for label, _ in splits if label[-1] not in "<>"), splits[0][0])
+    raise InputError(
+        f"--cost names {label!r}, but the labels are {listing(classes, 30)}. "
+        "Give --cost once for each label. A decision that is no label needs --action."
+    )
+
+
+def read_cost_file(
+    path: Path,
+    classes: Labels,
+    options: Options,
+    notes: list[str],
+    actions: Actions = None,
+    columns: Columns = None,
+) -> CostTable:
+    """The costs in a file: a table of true × decided, a list of cells, or C5.0's ``.costs``.
+
+    The file adds to ``actions`` each decision that it prices and that it has as no true class.
+    """
+    entries: Entries
     if format_suffix(path) == ".costs":
         listed = parse_file(path, options, parse_costs)
         if not listed:
             raise InputError(f"{path.name} has no costs.")
         entries, is_complete = [(*pair, cost) for pair, cost in listed.items()], False
     else:
-        entries, is_complete = _table_entries(path, classes, options)
-    vocabulary = Vocabulary(classes.tolist())
-    places = {label: vocabulary.find(label) for entry in entries for label in entry[:2]}
-    unknown = [label for label, place in places.items() if place is None]
+        entries, is_complete = _table_entries(path, classes, options, columns, notes)
+    actions = _with_priced_actions(action_names(actions), entries, classes)
+    decisions = [*classes.tolist(), *actions]
+    true_labels, vocabulary = Vocabulary(classes.tolist()), Vocabulary(decisions)
+    unknown, cells = {}, {}
+    for true, decided, cost in entries:
+        row, column = true_labels.find(true), vocabulary.find(decided)
+        unknown |= {name: None for name, at in ((true, row), (decided, column)) if at is None}
+        if row is not None and column is not None and cost == cost:
+            if (key := (decisions[row], decisions[column])) in cells:
+                raise InputError(f"{path.name} has two costs for {true!r} taken for {decided!r}.")
+            cells[key] = cost
     named = f"{path.name} names {listing(unknown)}, but the labels are {listing(classes, 30)}."
-    matrix = np.full((len(classes),) * 2, np.nan)
-    for true, predicted, cost in entries:
-        if places[true] is not None and places[predicted] is not None:
-            if not np.isnan(matrix[places[true], places[predicted]]):
-                raise InputError(f"{path.name} has two costs for {true!r} taken for {predicted!r}.")
-            matrix[places[true], places[predicted]] = cost
-    lacking = np.isnan(matrix) & ~np.eye(len(classes), dtype=bool)
-    if unknown and lacking.any():  # more likely a slip than a class without rows
+    errors = (key for key in product(classes.tolist(), decisions) if key[0] != key[1])
+    lacking = [key for key in errors if key not in cells]
+    if unknown and lacking:  # more likely a slip than a class without rows
         raise InputError(f"{named} {_LAYOUT}." if is_complete else named)
-    if is_complete and lacking.any():
-        true, predicted = classes[np.argwhere(lacking)[0]].tolist()
-        raise InputError(f"{path.name} has no cost for {true!r} taken for {predicted!r}.")
+    for true, decided in lacking:
+        if is_complete or decided in actions:
+            raise InputError(f"{path.name} has no cost for {true!r} taken for {decided!r}.")
     if unknown:
         notes.append(f"{named} Those costs are not used.")
     with about(path.name):
-        return cost_matrix(np.where(lacking, 1.0, np.nan_to_num(matrix)), classes)
+        return cost_table(cells, classes, actions)
 
 
-def _table_entries(path: Path, classes: Labels, given: Options) -> tuple[Entries, bool]:
+def _with_priced_actions(
+    declared: tuple[Any, ...], entries: Entries, classes: Labels
+) -> tuple[Any, ...]:
+    true = dict.fromkeys(label for label, _, _ in entries)
+    known, rows = Vocabulary([*classes.tolist(), *declared]), Vocabulary(true)
+    counts = Counter(decided for _, decided, _ in entries)
+    priced = [name for name, count in counts.items() if count >= max(len(true), len(classes))]
+    return *declared, *(n for n in priced if known.find(n) is None and rows.find(n) is None)
+
+
+def _table_entries(
+    path: Path, classes: Labels, given: Options, features: Columns, notes: list[str]
+) -> tuple[Entries, bool]:
     """The costs in a table, and whether it is a matrix, which must have them all."""
     options = Options(encoding=given.encoding, decimal=given.decimal, numbers_may_be_names=True)
     source = open_source(path, options.expecting([*map(str, classes), *chain(*_LIST_HEADERS)]))
@@ -92,10 +140,10 @@ def _table_entries(path: Path, classes: Labels, given: Options) -> tuple[Entries
     by_name = {fold_name(cells.name): cells for cells in columns}
     if any(header <= by_name.keys() for header in _LIST_HEADERS):
         true = _labels(by_name.get("true") or by_name["actual"])
-        costs = _costs(by_name["cost"])
-        if np.isnan(costs).any():
-            raise by_name["cost"].error(np.isnan(costs), "is no cost.")
-        return list(zip(true, _labels(by_name["predicted"]), costs.tolist(), strict=True)), False
+        costs = _costs(by_name["cost"], features)
+        if (is_blank := np.array([cost != cost for cost in costs])).any():
+            raise by_name["cost"].error(is_blank, "is no cost.")
+        return list(zip(true, _labels(by_name["predicted"]), costs, strict=True)), False
     if len(columns) <= len(classes):
         raise InputError(
             f"{path.name} has too few columns for the classes {listing(classes)}. {_LAYOUT}."
@@ -112,12 +160,17 @@ def _table_entries(path: Path, classes: Labels, given: Options) -> tuple[Entries
     if twice := repeated(true):
         raise InputError(f"{path.name} has two rows for {listing(twice)}. {_LAYOUT}.")
     labels = Vocabulary(dict.fromkeys(true))
-    named = [cells for cells in cost_columns if labels.find(cells.name) is not None]
-    cost_columns = named if len(named) == len(true) else cost_columns  # the rest are remarks
+    others = [cells for cells in cost_columns if labels.find(cells.name) is None]
+    if len(cost_columns) - len(others) == len(true):
+        remarks = [cells for cells in others if not _holds_costs(cells, features)]
+        cost_columns = [cells for cells in cost_columns if cells not in remarks]
+        notes += [
+            f"{path.name}: {cells.name!r} holds no costs, and is left out." for cells in remarks
+        ]
     entries = [
         (label, cells.name, cost)
-        for cells, costs in parse_each(source, _costs, cost_columns).items()
-        for label, cost in zip(true, costs.tolist(), strict=True)
+        for cells, costs in parse_each(source, lambda c: _costs(c, features), cost_columns).items()
+        for label, cost in zip(true, costs, strict=True)
     ]
     return entries, True
 
@@ -128,9 +181,54 @@ def _labels(cells: Cells) -> list[str]:
     return cells.text.to_pylist()
 
 
-def _costs(cells: Cells) -> Floats:
+def _holds_costs(cells: Cells, features: Columns) -> bool:
+    """Whether a column that is named for no class prices an action, or holds remarks."""
+    texts = cells.quantities.drop_null().to_pylist()
+    if texts and all(text in (features or ()) for text in texts):
+        return True
+    for text in texts:
+        if re.fullmatch(r"\W*\d[\d\W]*( [A-Z]{3})?", text):  # an amount, however it is written
+            return True
+        with suppress(InputError):
+            formula = parse_formula(text)
+            reads_features = not set(formula.columns).isdisjoint(features or ())
+            if not isinstance(formula.term, str) and (reads_features or re.search(r"\d", text)):
+                return True
+    return False
+
+
+def _costs(cells: Cells, features: Columns) -> list[float | Formula]:
+    """NaN for a blank cell. Numbers are read as in any file, with their units and decimal marks."""
+    texts = [] if cells.stores_numbers else cells.quantities.to_pylist()
+    formulas = {}
+    for row, text in enumerate(texts):
+        try:
+            if text is not None and (cost := _formula(text, features)) is not None:
+                formulas[row] = cost
+        except InputError as error:
+            raise cells.error(np.arange(len(texts)) == row, f"is no cost. {error}") from None
+    if formulas:
+        cells = copy(cells)
+        numbers = [None if row in formulas else text for row, text in enumerate(texts)]
+        cells.quantities = pa.array(numbers, pa.string())
     costs = parse_numbers(cells, required=True)
     assert costs is not None
     if np.isinf(costs).any():
         raise cells.error(np.isinf(costs), "is infinite. Give a large number.")
-    return costs
+    return [formulas.get(row, cost) for row, cost in enumerate(costs.tolist())]
+
+
+def _formula(text: str, features: Columns) -> float | Formula | None:
+    """None for what may be a number, such as (5) or 5 EUR."""
+    is_arithmetic = bool(re.search(r"[*`]|\w\(", text))
+    try:
+        cost = read_cost(text)
+    except InputError:
+        if is_arithmetic:
+            raise
+        return None
+    if not isinstance(cost, Formula):
+        return cost if is_arithmetic else None
+    if features is not None and (absent := [c for c in cost.columns if c not in features]):
+        raise InputError(f"There is no column {listing(absent)} among {listing(features)}.")
+    return cost

@@ -18,6 +18,7 @@ from fastcs.data.schema import Column, Kind, Schema
 from fastcs.io.remembered import FIELDS, Remembered
 from fastcs.io.source import Options
 from fastcs.learners.parameters import is_estimator
+from fastcs.learners.stored.costs import costs_record, read_costs
 from fastcs.learners.stored.fields import Fields, Record, require
 from fastcs.persistence.values import Arrays, from_json, to_json
 from fastcs.registry import LEARNERS, class_names, kind_of, learner_class
@@ -63,6 +64,8 @@ def learner_record(learner: Any) -> Record:
             cost_matrix=learner.cost_matrix_,
             **learner._to_record(),
         )
+        if learner._cost_table is not None:
+            record["fitted"]["row_costs"] = costs_record(learner._cost_table, learner._costs_varied)
         if hasattr(learner, "file_format_"):
             record["fitted"]["file_format"] = Record(learner.file_format_)
     return record
@@ -82,6 +85,9 @@ def read_learner(fields: Fields) -> Any:
         learner.schema_ = _read_schema(fitted.record("schema"))
         costs = fitted.floats("cost_matrix", (len(classes), len(classes)))
         learner.cost_matrix_ = cost_matrix(costs, classes)
+        if "row_costs" in fitted:
+            stored = fitted.record("row_costs")
+            learner._cost_table, learner._costs_varied = read_costs(stored, classes)
         learner._from_record(fitted)
         if "file_format" in fitted:
             learner.file_format_ = _read_file_format(fitted.record("file_format"))

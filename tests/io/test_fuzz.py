@@ -106,8 +106,8 @@ def read_rows(path):
 
 def read_costs(path):
     costs = read_cost_file(path, np.array(["bad", "good"]), Options(), [])
-    assert costs.shape == (2, 2)
-    assert np.isfinite(costs).all()
+    assert costs.numbers.shape == (2, 2 + len(costs.actions))
+    assert np.isfinite(costs.numbers).all()
 
 
 PARSERS = {

@@ -72,8 +72,6 @@ class Plan:
             parts.append(Part(cells, self._digests[dataset.name]))
             for costs in settings:
                 identity = {"the matrix (from base_cost or costs)": str(costs.cells())}
-                if actions := self._settings.get("actions"):
-                    identity["the actions"] = str(actions)
                 parts.append(Part(cells | {"costs": costs.name}, identity))
         return parts
 
