@@ -10,13 +10,16 @@ sum of products, and nothing nests with the depth of the tree.
 """
 
 from collections.abc import Hashable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from fastcs.core.cost_table import CostTable
 from fastcs.data.schema import Schema
 from fastcs.export import sql_literals as literals
 from fastcs.export.sql_columns import with_column_types
+from fastcs.export.sql_decisions import count_comparisons, matches_sql, row_decision_sql
 from fastcs.export.sql_trees import (
     LONGEST_REPETITION,
     TreeSql,
@@ -25,6 +28,7 @@ from fastcs.export.sql_trees import (
     free_names,
     is_priced_by_true_class,
     limited,
+    repeating,
     subquery,
     weighted_sum,
 )
@@ -50,8 +54,26 @@ class _Choice(NamedTuple):
 
 
 def tree_sql(model: AnnotatedTree, probabilities: bool, label: Hashable | None) -> str:
-    tree, labels = model.tree, [literals.label(label) for label in model.classes]
     code = chosen_class(model.classes, probabilities, label)
+    if code is None and model.row_costs is not None and len(model.row_costs.decisions) > 1:
+        expression = _by_row_costs(model, model.row_costs)
+    else:
+        expression = _answer(model, code)
+    return with_column_types(expression, model.schema, [model.tree])
+
+
+def _by_row_costs(model: AnnotatedTree, costs: CostTable) -> str:
+    first = []
+    if model.fixed_costs is not None and not costs.actions:
+        first = [f"WHEN {matches_sql(costs, model.fixed_costs)} THEN {_answer(model, None)}"]
+    shares = limited(f"({_answer(model, code)})" for code in range(len(model.classes)))
+    write = partial(row_decision_sql, costs, schema=model.schema, first=first)
+    return repeating(shares, count_comparisons(costs), model.schema, write)
+
+
+def _answer(model: AnnotatedTree, code: int | None) -> str:
+    """The probability of a class, or with None the tree's own decision."""
+    tree, labels = model.tree, [literals.label(label) for label in model.classes]
     if code is None:
         answers = [labels[decision] for decision in model.decision]
     else:
@@ -66,7 +88,7 @@ def tree_sql(model: AnnotatedTree, probabilities: bool, label: Hashable | None) 
         blend = _blend(terms, _Choice(model.rule, prior, labels), model.schema)
     else:
         blend = [f"ELSE {_probability(terms, prior, model.distortion, code)}"]
-    return with_column_types(sql.case(tree, answers, blend), model.schema, [tree])
+    return sql.case(tree, answers, blend)
 
 
 def _probability(terms: _Terms, prior: Floats, distortion: Floats, code: int) -> str:

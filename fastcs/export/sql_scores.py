@@ -3,25 +3,26 @@
 Two classes have one score, the log-odds of the second. More have a logit each.
 """
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from math import log
 
 import numpy as np
 
+from fastcs.core.cost_table import CostTable
 from fastcs.core.costs import TIE, regrets
 from fastcs.core.labels import Labels
 from fastcs.data.schema import Schema
 from fastcs.export import sql_literals as literals
 from fastcs.export.sql_columns import with_column_types
+from fastcs.export.sql_decisions import count_comparisons, row_decision_sql
 from fastcs.export.sql_trees import (
-    LONGEST_REPETITION,
     TreeSql,
     chain,
     chosen_class,
-    free_names,
     is_priced_by_true_class,
     limited,
-    subquery,
+    naming,
+    repeating,
     weighted_sum,
 )
 from fastcs.kernels.boost.ensemble import Ensemble
@@ -34,15 +35,23 @@ def boost_sql(
     ensemble: Ensemble,
     schema: Schema,
     classes: Labels,
-    costs: Floats,
+    costs: CostTable,
     probabilities: bool,
     label: Hashable | None,
 ) -> str:
     code, scores = chosen_class(classes, probabilities, label), score_sql(ensemble, schema)
     if code is not None:
         answer = probability_sql(scores, len(classes), code, schema)
+    elif costs.is_plain or len(costs.decisions) == 1:
+        labels = list(map(literals.label, classes))
+        answer = decision_sql(scores, regrets(costs.numbers), labels, schema)
     else:
-        answer = decision_sql(scores, regrets(costs), list(map(literals.label, classes)), schema)
+
+        def by_row_costs(named: list[str]) -> str:
+            shares = [f"exp({score})" for score in named]
+            return row_decision_sql(costs, ["1e0", *shares][-len(classes) :], schema)
+
+        answer = repeating(scores, count_comparisons(costs), schema, by_row_costs)
     return with_column_types(answer, schema, ensemble.trees)
 
 
@@ -61,7 +70,7 @@ def score_sql(ensemble: Ensemble, schema: Schema) -> list[str]:
 def probability_sql(scores: list[str], n_classes: int, code: int, schema: Schema) -> str:
     if n_classes == 2:
         return f"(1 / (1 + exp({'-' * code}{scores[0]})))"
-    return _repeating(scores, n_classes - 1, schema, lambda named: _softmax(named, code))
+    return repeating(scores, n_classes - 1, schema, lambda named: _softmax(named, code))
 
 
 def decision_sql(scores: list[str], costs: Floats, labels: list[str], schema: Schema) -> str:
@@ -79,17 +88,17 @@ def decision_sql(scores: list[str], costs: Floats, labels: list[str], schema: Sc
             pairs = zip(shifts, named, strict=True)
             return least([f"{literals.rough(-shift)} - {score}" for shift, score in pairs], labels)
 
-        return _repeating(scores, len(labels) - 1, schema, largest)
+        return repeating(scores, len(labels) - 1, schema, largest)
 
     def by_expected_costs(shares: list[str]) -> str:
         expected = [weighted_sum(shares, prices) for prices in costs.T]
-        return _naming(expected, "cost", schema, lambda named: least(named, labels))
+        return naming(expected, "cost", schema, lambda named: least(named, labels))
 
     def by_probabilities(named: list[str]) -> str:
         shares = limited(_softmax(named, code) for code in range(len(labels)))
-        return _naming(shares, "probability", schema, by_expected_costs)
+        return naming(shares, "probability", schema, by_expected_costs)
 
-    return _naming(scores, "score", schema, by_probabilities)
+    return naming(scores, "score", schema, by_probabilities)
 
 
 def least(values: Sequence[str], labels: Sequence[str]) -> str:
@@ -107,17 +116,3 @@ def _softmax(scores: list[str], code: int) -> str:
     """In a form where an overflow gives 0."""
     others = [f"exp({score} - {scores[code]})" for i, score in enumerate(scores) if i != code]
     return f"(1 / ({chain(['1e0', *others], ' + ')}))"
-
-
-def _repeating(
-    scores: list[str], times: int, schema: Schema, write: Callable[[list[str]], str]
-) -> str:
-    """``write`` repeats each score up to so many times. Past a length, it gets their names."""
-    if times * sum(map(len, scores)) <= LONGEST_REPETITION:
-        return write(scores)
-    return _naming(scores, "score", schema, write)
-
-
-def _naming(values: list[str], stem: str, schema: Schema, write: Callable[[list[str]], str]) -> str:
-    names = free_names(stem, len(values), schema)
-    return subquery(write(names), names, values, stem)

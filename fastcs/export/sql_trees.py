@@ -3,7 +3,7 @@
 Both engines limit how deep an expression nests, so nothing nests with the depth of a tree.
 """
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import count, islice
 
@@ -32,7 +32,7 @@ class TreeSql:
     """Writes trees over one table's columns."""
 
     def __init__(self, schema: Schema, trees: Iterable[Tree]) -> None:
-        _check_names(schema, {at for tree in trees for at in tree.column.tolist()})
+        check_names(schema, {at for tree in trees for at in tree.column.tolist()})
         self._schema = schema
         self._column = cache(lambda at: sql_column(schema.columns[at]))
 
@@ -131,6 +131,20 @@ def subquery(result: str, names: list[str], values: Iterable[str], stem: str) ->
     return f"(SELECT {result} FROM (SELECT {', '.join(defined)}) AS fastcs_{stem})"
 
 
+def repeating(
+    scores: list[str], times: int, schema: Schema, write: Callable[[list[str]], str]
+) -> str:
+    """``write`` repeats each score up to so many times. Past a length, it gets their names."""
+    if times * sum(map(len, scores)) <= LONGEST_REPETITION:
+        return write(scores)
+    return naming(scores, "score", schema, write)
+
+
+def naming(values: list[str], stem: str, schema: Schema, write: Callable[[list[str]], str]) -> str:
+    names = free_names(stem, len(values), schema)
+    return subquery(write(names), names, values, stem)
+
+
 def chosen_class(classes: Labels, probabilities: bool, label: Hashable | None) -> int | None:
     """The code of the class whose probability ``to_sql`` is asked for. None for the decision."""
     check_choice("probabilities", probabilities, (False, True))
@@ -145,7 +159,7 @@ def is_priced_by_true_class(costs: Floats) -> bool:
     return bool((errors == errors[:, :1]).all() and errors.all())
 
 
-def _check_names(schema: Schema, used: set[int]) -> None:
+def check_names(schema: Schema, used: set[int]) -> None:
     alike: dict[bytes, list[int]] = {}
     for at, name in enumerate(schema.names):
         alike.setdefault(name.encode(errors="surrogatepass").lower(), []).append(at)  # ASCII only

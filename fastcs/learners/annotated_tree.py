@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastcs.core.cost_table import CostTable
 from fastcs.core.labels import Labels
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.schema import Column, Schema
@@ -22,6 +23,8 @@ class AnnotatedTree(NamedTuple):
     distortion: Floats  # (classes,) what costs have multiplied the tree's class weights by
     expected_cost: Floats  # (nodes,) of that decision, for one row
     class_rows: Floats  # (nodes, classes) the training rows, with no weighting by costs
+    row_costs: CostTable | None = None  # where formulas or actions decide, not ``decision``
+    fixed_costs: Floats | None = None  # a row whose formulas come to these gets ``decision`` still
 
 
 def one_leaf_per_node(tree: Tree) -> tuple[Tree, EncodedTable]:

@@ -175,7 +175,7 @@ class CostBoostClassifier(ExplainableClassifier):
         return expit(scores * [-1, 1]) if len(self.classes_) == 2 else softmax(scores, axis=1)
 
     def to_sql(self, *, probabilities: bool = False, label: Hashable | None = None) -> str:
-        """One SQL expression over the training table's columns that gives ``predict``'s answer.
+        """One SQL expression over the training table's columns that gives ``decide``'s answer.
 
         With ``probabilities``, it gives the probability of ``label``, by default ``classes_[1]``.
         It runs on SQLite and DuckDB, and treats NULLs and unknown categories as ``predict`` does.
@@ -184,7 +184,7 @@ class CostBoostClassifier(ExplainableClassifier):
 
         check_is_fitted(self)
         return boost_sql(
-            self.ensemble_, self.schema_, self.classes_, self.cost_matrix_, probabilities, label
+            self.ensemble_, self.schema_, self.classes_, self.cost_table_, probabilities, label
         )
 
     def _check_parameters(self) -> None:

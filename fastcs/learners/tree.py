@@ -131,7 +131,7 @@ class CostTreeClassifier(ExplainableClassifier):
         return tree_rules(self._annotated())
 
     def to_sql(self, *, probabilities: bool = False, label: Hashable | None = None) -> str:
-        """One SQL expression over the training table's columns that gives ``predict``'s answer.
+        """One SQL expression over the training table's columns that gives ``decide``'s answer.
 
         With ``probabilities``, it gives the probability of ``label``, by default ``classes_[1]``.
         It runs on SQLite and DuckDB, and treats NULLs and unknown categories as ``predict`` does.
@@ -220,6 +220,10 @@ class CostTreeClassifier(ExplainableClassifier):
             self.distortion_,
             expected_cost=(probabilities * costs.T[decision]).sum(axis=1),
             class_rows=np.where(tree.size[:, None] > 0, tree.value / self.distortion_, 0.0),
+            row_costs=self._cost_table
+            if self.cost_table_.actions or not self._ignores_costs
+            else None,
+            fixed_costs=None if self._costs_varied else costs,
         )
 
     def _describe(self) -> str:

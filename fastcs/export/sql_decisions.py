@@ -1,0 +1,87 @@
+"""The cheapest class or action under formulas, as SQL over any model's class probabilities."""
+
+from collections.abc import Iterable, Iterator
+
+from fastcs.core.cost_table import CostTable
+from fastcs.core.decisions import ROUNDING
+from fastcs.core.formulas import Operation, Term
+from fastcs.data.schema import Schema
+from fastcs.export import sql_literals as literals
+from fastcs.export.sql_formulas import INFINITY, term_sql
+from fastcs.export.sql_trees import chain, check_names, limited
+from fastcs.kernels.common.arrays import Floats
+
+
+def count_comparisons(costs: CostTable) -> int:
+    """How often ``row_decision_sql`` repeats each of its ``shares``, at most."""
+    n_decisions = costs.numbers.shape[1]
+    return n_decisions * (n_decisions - 1) // 2
+
+
+def row_decision_sql(
+    costs: CostTable, shares: list[str], schema: Schema, first: Iterable[str] = ()
+) -> str:
+    """``shares`` are in proportion to the probabilities. ``first`` are branches that overrule them.
+
+    A decision that fails is not the cheapest, so the later ones need not be compared with it.
+    """
+    labels = _labels(costs)
+
+    def is_no_dearer(own: int, other: int) -> str:
+        extras = (_extra(costs, true, own, other) for true in range(len(shares)))
+        terms = [f"{share} * {extra}" for share, extra in zip(shares, extras, strict=True) if extra]
+        return f"{chain(terms, ' + ') or 0} <= 0"
+
+    def branches() -> Iterator[str]:
+        for own, label in enumerate(labels[:-1]):
+            checks = limited(is_no_dearer(own, other) for other in range(own + 1, len(labels)))
+            yield f"WHEN {chain(checks, ' AND ')} THEN {label}"
+
+    lines = [*_unpriced(costs, schema), *first, *limited(branches())]
+    return "\n".join(
+        limited(["CASE", *(f"  {line}" for line in lines), f"  ELSE {labels[-1]}", "END"])
+    )
+
+
+def matches_sql(costs: CostTable, matrix: Floats) -> str:
+    """Whether a row's formulas come to the cells of ``matrix``."""
+    values = {formula: float(matrix[cell]) for cell, formula in costs.formula_cells.items()}
+    return chain([f"{term_sql(f.term)} = {term_sql(v)}" for f, v in values.items()], " AND ")
+
+
+def _unpriced(costs: CostTable, schema: Schema) -> list[str]:
+    """A query cannot raise the error that ``decide`` would, so such a row gets no decision."""
+    if not costs.formulas:
+        return []
+    names = dict.fromkeys(name for formula in costs.formulas for name in formula.columns)
+    check_names(schema, {at for at, name in enumerate(schema.names) if name in names})
+    note = (
+        f"Costs are worked out from the numbers in {', '.join(map(literals.identifier, names))}. "
+        "The answer is NULL where one is missing or infinite."
+    )
+    finite = limited(f"abs({term_sql(formula.term)}) < {INFINITY}" for formula in costs.formulas)
+    return [literals.comment(note), f"WHEN NOT COALESCE({chain(finite, ' AND ')}, 1 = 0) THEN NULL"]
+
+
+def _extra(costs: CostTable, true: int, own: int, other: int) -> str:
+    """What ``own`` costs beyond ``other``, less what rounding may add to a tie. Empty for 0."""
+    a, b = _cell(costs, true, own), _cell(costs, true, other)
+    if a == b:
+        return ""
+    if isinstance(a, float) and isinstance(b, float):
+        return f"({literals.rough(a - b - ROUNDING * abs(a - b))})"
+    extra = term_sql(a if b == 0 else Operation("-", (a, b)))
+    return f"({extra} - {ROUNDING} * abs({extra}))"
+
+
+def _cell(costs: CostTable, true: int, decision: int) -> Term:
+    formula = costs.formula_cells.get((true, decision))
+    return float(costs.numbers[true, decision]) if formula is None else formula.term
+
+
+def _labels(costs: CostTable) -> list[str]:
+    """A column has one type, so classes that are numbers are text beside an action that is."""
+    decisions = [*costs.classes, *costs.actions]
+    if any(isinstance(name, str) for name in decisions):
+        return [literals.text(str(name)) for name in decisions]
+    return list(map(literals.label, decisions))
