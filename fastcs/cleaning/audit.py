@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 
 from fastcs.cleaning.label_quality import encode_labelled, judge_labels
 from fastcs.cleaning.noise_estimate import NoiseEstimate
-from fastcs.core.costs import Costs, cost_matrix
+from fastcs.core.costs import Costs, class_costs
 from fastcs.core.labels import Labels
 from fastcs.core.noise import NoiseRates, noise_matrix
 from fastcs.core.threads import count_threads
@@ -34,6 +34,7 @@ def audit_labels(
         A table and its labels, as a learner takes them.
     costs : dict, DataFrame or array, optional
         The price of each error, read as (true, predicted). They change ``cost_at_stake`` alone.
+        A price may be a formula over the columns of ``X``.
     noise_rates : DataFrame, square array or dict, optional
         Known rates, as `NoiseAwareClassifier` takes them. By default they are estimated.
     random_state : int, Generator, RandomState or None
@@ -96,12 +97,12 @@ def audit_and_estimate(
 ) -> tuple[pd.DataFrame, NoiseEstimate, Labels]:
     """The table of `audit_labels`, the rates behind it, and their classes."""
     table, labels, classes = encode_labelled(X, y, categorical_features, checked, groups)
-    matrix = cost_matrix(costs, classes)
+    own = class_costs(costs, classes, X)
     flips = None if noise_rates is None else noise_matrix(noise_rates, classes, invertible=True)
     quality = judge_labels(
         table, labels, len(classes), random_state, flips=flips, n_jobs=count_threads(n_jobs)
     )
-    rows, extra = np.arange(len(labels)), matrix - matrix.diagonal()[:, None]
+    rows = np.arange(len(labels))
     p_wrong = (1 - quality.truth[rows, labels]).clip(0, 1)
     is_checked = np.zeros(len(labels), bool) if table.checked is None else table.checked >= 0
     # Where the rates are zero no label is doubted, and the least expected ones come first.
@@ -111,7 +112,7 @@ def audit_and_estimate(
         "label": classes[labels],
         "suggested": classes[quality.likeliest_other()],
         "p_wrong": p_wrong,
-        "cost_at_stake": (quality.truth * extra.T[labels]).sum(axis=1),
+        "cost_at_stake": (quality.truth * own.regrets(labels)).sum(axis=1),
     }
     if checked is not None:
         audit["checked"] = is_checked

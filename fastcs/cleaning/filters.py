@@ -8,41 +8,41 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastcs.cleaning.label_quality import LabelQuality, encode_labelled, judge_labels
-from fastcs.core.costs import TIE, Costs, cost_matrix, regrets
+from fastcs.core.cost_table import AnyCosts
+from fastcs.core.costs import TIE, Costs, class_costs, row_regrets
 from fastcs.core.errors import check_choice, listing
 from fastcs.core.threads import count_threads
 from fastcs.data.schema import CategoricalFeatures, Features
 from fastcs.data.simulation import Seed
-from fastcs.kernels.common.arrays import Floats, Ints
+from fastcs.kernels.common.arrays import Ints
 
 Mask = NDArray[np.bool_]
 
 LEAST_ROWS = 5  # that a class keeps, if it has as many
 
 
-def _majority(quality: LabelQuality, costs: Floats) -> Mask:
+def _majority(quality: LabelQuality, costs: AnyCosts) -> Mask:
     return (quality.votes != quality.labels).mean(axis=0) > 0.5
 
 
-def _consensus(quality: LabelQuality, costs: Floats) -> Mask:
+def _consensus(quality: LabelQuality, costs: AnyCosts) -> Mask:
     return np.all(quality.votes != quality.labels, axis=0)
 
 
-def _cost_guided(quality: LabelQuality, costs: Floats) -> Mask:
+def _cost_guided(quality: LabelQuality, costs: AnyCosts) -> Mask:
     """Rows whose label is expected to teach a dearer mistake than their removal would.
 
     Kept, a row teaches its label, which costs C[k, label] if it is truly of class k. Removed, it
     leaves its place to the likeliest other class, which costs C[label, other] if it was right.
     """
-    labels, truth, extra = quality.labels, quality.truth, regrets(costs)
-    rows = np.arange(len(labels))
-    harm = (truth * extra.T[labels]).sum(axis=1)
-    loss = truth[rows, labels] * extra[labels, quality.likeliest_other()]
+    labels, truth = quality.labels, quality.truth
+    harm = (truth * row_regrets(costs, labels)).sum(axis=1)
+    loss = (truth * row_regrets(costs, quality.likeliest_other()))[np.arange(len(labels)), labels]
     return harm > loss + TIE
 
 
 # Each gives the rows that it would remove.
-FILTERS: dict[str, Callable[[LabelQuality, Floats], Mask]] = {
+FILTERS: dict[str, Callable[[LabelQuality, AnyCosts], Mask]] = {
     "majority": _majority,
     "consensus": _consensus,
     "cost_guided": _cost_guided,
@@ -77,6 +77,7 @@ def filter_labels(
         that of losing a right one.
     costs : dict, DataFrame or array, optional
         The price of each error, read as (true, predicted). Only "cost_guided" uses them.
+        A price may be a formula over the columns of ``X``.
     random_state : int, Generator, RandomState or None
     checked : array-like, optional
         As long as ``y``: the true label where someone has verified the row, and missing elsewhere.
@@ -109,10 +110,10 @@ def filter_labels(
     """
     check_choice("method", method, FILTERS)
     table, labels, classes = encode_labelled(X, y, categorical_features, checked, groups)
-    matrix = cost_matrix(costs, classes)
+    own = class_costs(costs, classes, X)
     quality = judge_labels(table, labels, len(classes), random_state, n_jobs=count_threads(n_jobs))
-    keep, spared = rows_to_keep(quality, method, matrix)
-    _, outvoted = rows_to_keep(quality, "majority", matrix)
+    keep, spared = rows_to_keep(quality, method, own)
+    _, outvoted = rows_to_keep(quality, "majority", own)
     if len(frail := np.union1d(spared, outvoted)):
         warnings.warn(
             f"The {method} filter recognises few or no rows of the class {listing(classes[frail])}"
@@ -123,11 +124,12 @@ def filter_labels(
     return keep
 
 
-def rows_to_keep(quality: LabelQuality, method: str, costs: Floats) -> tuple[Mask, Ints]:
+def rows_to_keep(quality: LabelQuality, method: str, costs: AnyCosts) -> tuple[Mask, Ints]:
     """The mask, and the classes that were spared from losing nearly all of their rows."""
     labels, keep = quality.labels, ~FILTERS[method](quality, costs)
-    least = np.bincount(labels, minlength=len(costs)).clip(max=LEAST_ROWS)
-    lacking = least - np.bincount(labels[keep], minlength=len(costs))
+    n_classes = quality.clean.shape[1]
+    least = np.bincount(labels, minlength=n_classes).clip(max=LEAST_ROWS)
+    lacking = least - np.bincount(labels[keep], minlength=n_classes)
     spared = np.flatnonzero(lacking > 0).astype(np.int32)
     for code in spared:
         removed = np.flatnonzero((labels == code) & ~keep)

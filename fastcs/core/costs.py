@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from fastcs.core.cost_table import CostTable, RowCosts
+from fastcs.core.cost_table import AnyCosts, CostTable, RowCosts
 from fastcs.core.errors import InputError, listing, plain, warn
 from fastcs.core.formulas import Formula, parse_formula
 from fastcs.core.frames import labelled_matrix
@@ -144,6 +144,17 @@ def regrets(matrix: Floats) -> Floats:
     extra = matrix - matrix.diagonal()[:, None]
     positive = extra[extra > 0]
     return extra / positive.min() if positive.size else extra
+
+
+def row_regrets(costs: AnyCosts, decided: Ints) -> Floats:
+    """Rows × true classes: the `regrets` of the classes ``decided``, in a unit of their own."""
+    if not isinstance(costs, RowCosts):
+        return regrets(costs).T[decided]
+    own = costs.without_actions()
+    if not own.table.formula_cells:
+        return row_regrets(own.table.numbers, decided)
+    sizes = np.abs([*own.table.numbers.flat, *np.abs(own.values).mean(axis=1)])
+    return own.regrets(decided) / (sizes[sizes > 0].min() if sizes.any() else 1.0)
 
 
 def cheapest_decision(probabilities: Floats, matrix: Floats) -> Ints:

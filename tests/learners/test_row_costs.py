@@ -116,10 +116,9 @@ def test_costs_that_change_after_the_fit_count_unless_the_learner_is_blind(name)
 
 @pytest.mark.parametrize("name", ["LMC", "class"])
 def test_a_network_that_learns_by_costs_does_not_count_them_twice(name):
-    costs = [
-        by_hand(NEW, NEW_Y, LEARNERS[n](costs=COSTS).fit(X, y).predict(NEW)) for n in (name, "lm")
-    ]
-    assert costs[0] < 1.2 * costs[1]
+    own = LEARNERS[name](costs=COSTS).fit(X, y)
+    mean = LEARNERS[name](costs=own.cost_matrix_).fit(X, y)
+    assert by_hand(NEW, NEW_Y, own.predict(NEW)) < 1.1 * by_hand(NEW, NEW_Y, mean.predict(NEW))
 
 
 @pytest.mark.parametrize(
@@ -156,9 +155,9 @@ def test_three_classes_share_one_amount():
 
 @pytest.mark.parametrize("in_pipeline", [False, True])
 def test_amounts_follow_their_rows_through_a_nested_search(in_pipeline):
-    model, key = CostTreeClassifier(REVIEW, actions=["review"]), "min_cases"
+    model, key = boost(REVIEW, actions=["review"]), "min_cases"
     if in_pipeline:
-        model, key = make_pipeline(FunctionTransformer(), model), f"costtreeclassifier__{key}"
+        model, key = make_pipeline(FunctionTransformer(), model), f"costboostclassifier__{key}"
     folds, scorer = KFold(2, shuffle=True, random_state=0), fastcs.cost_scorer(REVIEW)
     search = GridSearchCV(model, {key: [2, 30]}, scoring=scorer, cv=folds)
     scores = cross_val_score(search, X, y, scoring=scorer, cv=folds, error_score="raise")
@@ -270,3 +269,18 @@ def test_weights_and_noise_rates_apply_to_each_row_s_own_costs():
 def test_a_score_needs_the_same_rows():
     with pytest.raises(InputError, match="but X has 399"):
         average_cost(y, y, COSTS, X=X[1:])
+
+
+def test_a_study_scores_each_row_by_its_own_costs():
+    study = fastcs.Study(
+        {"loans": (X, y)},
+        {"native": CostTreeClassifier(cost_method="threshold"), "piped": make_pipeline(boost())},
+        costs={"money": REVIEW},
+        actions=["review"],
+        cleaning=["none", "cost_guided"],
+        noise_levels=[0.1],
+        folds=2,
+    )
+    costs = study.run().summary()["cost"]
+    assert len(costs) == 4
+    assert costs.between(5, by_hand(X, y, np.full(len(y), "review")) + 4).all()

@@ -119,7 +119,7 @@ def test_what_toml_cannot_hold_is_marked_as_python(learner):
         (WDBC + '[costs.c]\nlabels = ["B", "M"]', r"\[costs.c\].*'matrix' is missing"),
         (WDBC + '[costs.c]\nlabels = ["B", "M"]\nmatrix = [[0, 1], [5]]', "2 rows"),
         (WDBC + '[costs.c]\nlabels = ["B", "M"]\nmatrix = [[0, nan], [5, 0]]', "finite"),
-        (WDBC + '[costs.c]\nlabels = ["B", "M"]\nmatrix = [[0, "x"], [5, 0]]', "numbers"),
+        (WDBC + '[costs.c]\nlabels = ["B", "M"]\nmatrix = [[0, "x"], [5, 0]]', "lacks"),
         (WDBC + "[costs.c]\nlabels = [0, 1]\nmatrix = [[0, 1], [5, 0]]", "labels are 'B', 'M'"),
     ],
 )
