@@ -13,7 +13,7 @@ import typer
 from typer.core import TyperGroup
 
 from fastcs import __version__
-from fastcs.cli.commands import audit, compare, example, fit, predict, report, run, show
+from fastcs.cli.commands import audit, compare, evaluate, example, fit, predict, report, run, show
 from fastcs.core.errors import InputError, lacks_memory
 from fastcs.core.signals import cleaning_up_on_termination
 
@@ -23,6 +23,7 @@ _LESS_DATA = "Try --jobs 1, a sample of the rows, or --ignore for columns"
 _LESS_MEMORY = {
     "audit": f"{_LESS_DATA}.",
     "compare": f"{_LESS_DATA}; --learner tree needs least.",
+    "evaluate": "Try a sample of the rows.",
     "fit": f"{_LESS_DATA}; --learner tree needs least.",
     "predict": "Try a smaller model, or a CSV or Parquet file, which is read in blocks.",
     "run": "Try --jobs 1, or split the study. With --out, the finished fits are kept.",
@@ -92,6 +93,7 @@ app.command()(run.run)
 app.command()(report.report)
 app.command()(compare.compare)
 app.command()(fit.fit)
+app.command()(evaluate.evaluate)
 app.command()(predict.predict)
 app.command()(audit.audit)
 app.command()(show.show)

@@ -14,6 +14,7 @@ from fastcs.io.atomic import replacing
 from fastcs.io.spreadsheet import write_csv
 
 if TYPE_CHECKING:
+    from fastcs.study.evaluation.held_out import Winner
     from fastcs.study.results.results import Results
 
 _C5_SUFFIXES = (".names", ".data", ".test", ".costs", ".cases")
@@ -50,13 +51,25 @@ def checked_file(out: Path, inputs: Iterable[Path | None]) -> Path:
     return out
 
 
-def checked_folder(out: Path, inputs: Sequence[Path | None]) -> Path:
+def checked_folder(
+    out: Path, inputs: Sequence[Path | None], tables: Iterable[str] = _STUDY_TABLES
+) -> Path:
     out = out.expanduser()
     if out.exists() and not out.is_dir():
         raise InputError(f"--out {out} is a file. Name a folder.")
-    for name in _STUDY_TABLES:
+    for name in tables:
         check_not_input(out / name, inputs)
     return out
+
+
+def checked_evaluation_folder(out: Path, inputs: Sequence[Path]) -> Path:
+    from fastcs.report.folder import EVALUATION_TABLES, check_no_study, names_page
+
+    out = out.expanduser()
+    if names_page(out):
+        return checked_file(out, inputs)
+    check_no_study(out)
+    return checked_folder(out, inputs, EVALUATION_TABLES)
 
 
 def checked_csv(out: Path | None, inputs: Iterable[Path | None]) -> Path | None:
@@ -75,7 +88,9 @@ def checked_model(out: Path, inputs: Sequence[Path | None]) -> Path:
 
 
 @contextmanager
-def reporting(results: "Results", folder: Path | None) -> Iterator[None]:
+def reporting(
+    results: "Results", folder: Path | None, winner: "Winner | None" = None
+) -> Iterator[None]:
     """Write a study's files after the block, even if the reader of its pipe has left."""
     try:
         yield
@@ -83,7 +98,7 @@ def reporting(results: "Results", folder: Path | None) -> Iterator[None]:
         if folder:
             from fastcs.report.folder import write_folder  # matplotlib is slow to import
 
-            write_folder(results.folds, results.description, folder)
+            write_folder(results.folds, results.description, folder, winner)
             print(f"Tables, figures and report.html are in {folder}", file=sys.stderr)
 
 

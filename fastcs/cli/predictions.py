@@ -1,55 +1,133 @@
 """The rows that ``fastcs predict`` writes, a block of the file at a time."""
 
-from collections.abc import Iterator, Sequence
+import pickle
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from tempfile import TemporaryFile
 
 import numpy as np
 import pandas as pd
 
-from fastcs.core.costs import cheapest_decision
+from fastcs.core.decisions import Limits, allocate, capacity_limits
+from fastcs.core.errors import about
 from fastcs.export.explanations import reason_columns
 from fastcs.io.copies import Copier
 from fastcs.io.matching import Matcher
 from fastcs.io.source import Source
+from fastcs.kernels.common.arrays import Floats, Ints
 from fastcs.learners.base import CostClassifier
 from fastcs.learners.explainable import ExplainableClassifier
+from fastcs.report.costs import cost_lines
+from fastcs.report.tables.plain import aligned
+from fastcs.report.text import shorten
+from fastcs.study.evaluation.rows import answers
 
 _MOST_PROBABILITIES = 1_000_000  # at a time: a model may have a thousand classes
+_MOST_LINES = 12
+
+Part = tuple[pd.DataFrame, Floats]  # some rows without their decision, and their expected costs
 
 
-def predictions(
-    model: CostClassifier, source: Source, keep: Sequence[str], n_reasons: int
-) -> Iterator[pd.DataFrame]:
-    """At least one frame, so that a file without rows still gets a header."""
-    matcher = Matcher(source, model.schema_)
-    names = ["prediction", *(f"p_{label}" for label in model.classes_), "expected_cost"]
-    reasons = reason_columns(n_reasons)
-    copier = Copier(source, keep, taken=[*names, *reasons])
-    step, is_empty = _MOST_PROBABILITIES // (len(names) + n_reasons), True
-    for block in source.blocks:
-        if not len(block.lines):
-            continue
-        features, copies = matcher.frame(block), copier.frame(block)
-        for start in range(0, len(features), step):
-            rows = features.iloc[start : start + step].reset_index(drop=True)
-            answers = _answers(model, rows).set_axis(names, axis=1)
-            answers = answers.join(copies.iloc[start : start + step].reset_index(drop=True))
-            if reasons:
-                assert isinstance(model, ExplainableClassifier)
-                answers = answers.join(model.reasons(rows, n_reasons))
-            yield answers
-        is_empty = False
-    if is_empty:
-        yield pd.DataFrame(columns=[*names, *copier.names, *reasons])
-    matcher.note_unseen()
+class Predictions:
+    def __init__(
+        self,
+        model: CostClassifier,
+        source: Source,
+        keep: Sequence[str],
+        n_reasons: int,
+        capacity: Mapping[Hashable, float],
+    ) -> None:
+        self._model, self._source, self._capacity = model, source, capacity
+        self._costs = model.cost_table_
+        self._matcher = Matcher(source, model.schema_)
+        self._names = ["prediction", *(f"p_{label}" for label in model.classes_), "expected_cost"]
+        self._decision = ["decision"] * bool(capacity or self._costs.actions)
+        self._reasons = reason_columns(n_reasons)
+        self._copier = Copier(source, keep, taken=[*self._names, *self._decision, *self._reasons])
+        self._ranges: list[Floats] = []  # of the formulas, on each part
+        self._sizes: list[int] = []
+        self._limits: Limits = {}
+        self._n_decided = np.zeros(len(self._costs.decisions), int)
+        self._n_wanted = self._n_decided.copy()
 
+    def frames(self) -> Iterator[pd.DataFrame]:
+        """At least one, so that a file without rows still gets a header."""
+        if self._capacity:
+            yield from self._within_capacity(self._parts())
+        else:
+            for frame, expected in self._parts():
+                yield self._decided(frame, allocate(expected, {})) if self._decision else frame
+        if not self._sizes:
+            names = [*self._names, *self._copier.names, *self._decision, *self._reasons]
+            yield pd.DataFrame(columns=names)
+        self._matcher.note_unseen()
 
-def _answers(model: CostClassifier, features: pd.DataFrame) -> pd.DataFrame:
-    table, costs = model._encode(features), model.cost_matrix_
-    probabilities = model._probabilities(table)
-    if type(model)._decisions is CostClassifier._decisions:  # which would work them out again
-        decisions = cheapest_decision(probabilities, costs)
-    else:
-        decisions = model._decisions(table, costs)
-    expected = np.einsum("ij,ij->i", probabilities, costs.T[decisions])
-    labels = pd.Categorical.from_codes(decisions, model.classes_)
-    return pd.DataFrame(dict(enumerate([labels, *probabilities.T, expected])))
+    def lines(self) -> list[str]:
+        """After the last frame: the costs, unless they are plain, and what was decided."""
+        if not self._sizes:
+            return []
+        low, mean, high = np.transpose(self._ranges)
+        ranges = np.c_[low.min(axis=1), mean @ self._sizes / sum(self._sizes), high.max(axis=1)]
+        lines = [] if self._costs.is_plain else cost_lines(self._costs, ranges)
+        return lines + (self._decision_lines() if self._decision else [])
+
+    def _parts(self) -> Iterator[Part]:
+        step = _MOST_PROBABILITIES // (len(self._names) + len(self._reasons))
+        for block in self._source.blocks:
+            if not len(block.lines):
+                continue
+            lines = pd.Index(block.lines, name=self._source.unit)  # for a formula's errors
+            features = self._matcher.frame(block).set_axis(lines)
+            copies = self._copier.frame(block)
+            for start in range(0, len(features), step):
+                rows = slice(start, start + step)
+                yield self._part(features.iloc[rows], copies.iloc[rows])
+
+    def _part(self, features: pd.DataFrame, copies: pd.DataFrame) -> Part:
+        model = self._model
+        with about(self._source.path.name):
+            own = self._costs.on(features)
+        probabilities, expected, predicted = answers(model, model._encode(features), own)
+        labels = pd.Categorical.from_codes(predicted, model.classes_)
+        columns = [labels, *probabilities.T, expected[np.arange(len(expected)), predicted]]
+        frame = pd.DataFrame(dict(enumerate(columns))).set_axis(self._names, axis=1)
+        frame = frame.join(copies.reset_index(drop=True))
+        if self._reasons:
+            assert isinstance(model, ExplainableClassifier)
+            frame = frame.join(model.reasons(features, len(self._reasons)).reset_index(drop=True))
+        self._ranges.append(own.ranges())
+        self._sizes.append(len(frame))
+        return frame, expected
+
+    def _within_capacity(self, parts: Iterable[Part]) -> Iterator[pd.DataFrame]:
+        """No row is decided until all are seen, so the frames wait on disk."""
+        with TemporaryFile() as waiting:
+            costs = []
+            for frame, expected in parts:
+                pickle.dump(frame, waiting)
+                costs.append(expected.T)
+                self._n_wanted += self._counts(allocate(expected, {}))
+            if not costs:
+                return
+            self._limits = capacity_limits(self._capacity, self._costs.decisions, sum(self._sizes))
+            decided = allocate(np.hstack(costs).T, self._limits)
+            waiting.seek(0)
+            for codes in np.split(decided, np.cumsum(self._sizes)[:-1]):
+                yield self._decided(pickle.load(waiting), codes)
+
+    def _decided(self, frame: pd.DataFrame, codes: Ints) -> pd.DataFrame:
+        self._n_decided += self._counts(codes)
+        names = pd.Categorical.from_codes(codes, self._costs.decisions)
+        frame.insert(frame.shape[1] - len(self._reasons), "decision", names)
+        return frame
+
+    def _counts(self, codes: Ints) -> Ints:
+        return np.bincount(codes, minlength=len(self._n_decided))
+
+    def _decision_lines(self) -> list[str]:
+        rows = [["Decision", "rows", "capacity", "with no limit"]]
+        for code, name in enumerate(self._costs.decisions):
+            if len(self._n_decided) <= _MOST_LINES or code in self._limits:
+                limit = f"{self._limits[code]:,}" if code in self._limits else ""
+                n_decided, n_wanted = f"{self._n_decided[code]:,}", f"{self._n_wanted[code]:,}"
+                rows.append([f"  {shorten(name, 30)}", n_decided, limit, n_wanted])
+        return aligned([row if self._limits else row[:2] for row in rows]) if rows[1:] else []

@@ -1,4 +1,4 @@
-"""The files that a study ends in: tables as CSV and LaTeX, figures as PNG and PDF, and the page."""
+"""The files that a study or an evaluation ends in: tables, figures as PNG and PDF, and the page."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -12,7 +12,10 @@ from fastcs.io.atomic import replacing
 from fastcs.io.spreadsheet import write_csv
 from fastcs.report.figures.catalogue import Drawn, report_figures
 from fastcs.report.figures.style import to_bytes
-from fastcs.report.page.render import page
+from fastcs.report.page.render import evaluation_page, page
+from fastcs.report.figures.evaluation import evaluation_figures
+from fastcs.study.evaluation.held_out import Winner
+from fastcs.study.evaluation.measures import Measures
 from fastcs.report.tables.catalogue import report_tables
 from fastcs.report.tables.latex import typeset
 from fastcs.report.view import View
@@ -20,11 +23,15 @@ from fastcs.study.design.description import Description
 from fastcs.study.results.folds import summarise
 
 PAGE = "report.html"
+EVALUATION_TABLES = ("summary.csv", "confusion.csv", "calibration.csv", "capacity.csv")
 _ROWS_AT_ONCE = 50_000
 
 
 def write_folder(
-    folds: pd.DataFrame, description: Description, out: str | os.PathLike[str]
+    folds: pd.DataFrame,
+    description: Description,
+    out: str | os.PathLike[str],
+    winner: Winner | None = None,
 ) -> Path:
     """Write every file into the folder ``out``, the raw figures first. Returns the page's path."""
     out = Path(out)
@@ -36,7 +43,8 @@ def write_folder(
         _write_table(view.comparisons, out / "comparisons.csv")
     tables = report_tables(view)
     _write(typeset(chain.from_iterable(tables.values()), standalone=True), out / "tables.tex")
-    _write(page(view, _saved(report_figures(view), out), tables), out / PAGE)
+    figures = chain(report_figures(view), evaluation_figures(winner.measures) if winner else ())
+    _write(page(view, _saved(figures, out), tables, winner), out / PAGE)
     return out / PAGE
 
 
@@ -45,14 +53,40 @@ def write_report(
 ) -> Path:
     """The page alone if ``path`` names an HTML file, and else the whole folder."""
     path = Path(path)
-    if path.suffix.lower() in (".pdf", ".png", ".tex", ".csv", ".md") and not path.is_dir():
-        raise InputError(f"A report is an .html file or a folder, not a {path.suffix} file.")
-    if path.suffix.lower() not in (".html", ".htm"):
+    if not names_page(path):
         return write_folder(folds, description, path)
     path.parent.mkdir(parents=True, exist_ok=True)
     view = View.of(folds, description)
     _write(page(view, report_figures(view), report_tables(view)), path)
     return path
+
+
+def write_evaluation(
+    measures: Measures, path: str | os.PathLike[str], subject: str | None = None
+) -> Path:
+    """As `write_report`. ``subject`` stands in the title."""
+    path, figures = Path(path), evaluation_figures(measures)
+    if not names_page(path):
+        check_no_study(path)
+        path.mkdir(parents=True, exist_ok=True)
+        for name in EVALUATION_TABLES:
+            _write_table(measures.flat_table(name.removesuffix(".csv")), path / name)
+        path, figures = path / PAGE, _saved(figures, path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    _write(evaluation_page(measures, figures, subject or measures.model), path)
+    return path
+
+
+def names_page(path: Path) -> bool:
+    """Or else a folder."""
+    if path.suffix.lower() in (".pdf", ".png", ".tex", ".csv", ".md") and not path.is_dir():
+        raise InputError(f"A report is an .html file or a folder, not a {path.suffix} file.")
+    return path.suffix.lower() in (".html", ".htm")
+
+
+def check_no_study(folder: Path) -> None:
+    if (folder / "folds.csv").exists():
+        raise InputError(f"{folder} holds a study's report, which this would replace. Name another.")
 
 
 def _saved(figures: Iterable[Drawn], out: Path) -> Iterator[Drawn]:

@@ -1,22 +1,22 @@
 """``fastcs predict``: a model's decision for each row of a file of any size."""
 
 import sys
-from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
-from fastcs.cli.flags import CsvOut, File, FileFormat, Keep, with_shared_flags
+from fastcs.cli.flags import Capacities, CsvOut, File, FileFormat, Keep, Model, with_shared_flags
 from fastcs.core.errors import InputError
 
 
 @with_shared_flags
 def predict(
-    model: Annotated[Path, Argument(metavar="MODEL", help="A file that fastcs fit saved.")],
+    model: Model,
     file: File,
     out: CsvOut = None,
     keep: Keep = None,
     *,
+    capacity: Capacities = None,
     reasons: Annotated[
         int | None,
         Option(
@@ -28,8 +28,9 @@ def predict(
     """Write each row's decision, probabilities and expected cost."""
     from fastcs import load
     from fastcs.cli.output import checked_csv, write_frames
-    from fastcs.cli.predictions import predictions
-    from fastcs.cli.reading import print_notes, reading_options
+    from fastcs.cli.predictions import Predictions
+    from fastcs.cli.reading import print_notes, reading_options, remembered_format
+    from fastcs.io.capacity_flag import capacity_by_name
     from fastcs.io.remembered import open_like
     from fastcs.report.text import counted
 
@@ -40,13 +41,13 @@ def predict(
             f"{model} holds {learner._describe()}, which gives no reasons. "
             "Fit one with --learner boost, tree or forest."
         )
+    given = capacity_by_name(capacity or (), learner.cost_table_.decisions)
     options = reading_options(file_format).expecting(learner.schema_.names)
-    remembered = dict(getattr(learner, "file_format_", {}))
-    if file_format.encoding:  # which may be the default, utf-8
-        remembered.pop("encoding", None)
+    remembered = remembered_format(learner, file_format)
     source = open_like(remembered, file, options, learner.schema_, whole=False)
-    n_rows = write_frames(predictions(learner, source, keep or [], reasons or 0), out)
+    predictions = Predictions(learner, source, keep or [], reasons or 0, given)
+    n_rows = write_frames(predictions.frames(), out)
     destination = f", in {out}" if out else ""
     done = f"{source.path.name} ({source.form}): {counted(n_rows, 'prediction')}{destination}"
-    print(done, file=sys.stderr)
+    print(done, *(f"  {line}" for line in predictions.lines()), sep="\n", file=sys.stderr)
     print_notes(source.notes)

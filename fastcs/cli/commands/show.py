@@ -1,16 +1,16 @@
 """``fastcs show``: a saved model for people to read, or for a database to run."""
 
 import sys
-from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
+from fastcs.cli.flags import Model
 from fastcs.core.errors import InputError, check_choice, listing
 
 
 def show(
-    model: Annotated[Path, Argument(metavar="MODEL", help="A file that fastcs fit saved.")],
+    model: Model,
     form: Annotated[
         str,
         Option("--as", metavar="text|rules|sql", help="A tree's rules as CSV, or a model as SQL."),

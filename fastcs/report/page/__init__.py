@@ -1,1 +1,1 @@
-"""A study's report as one HTML page."""
+"""The report of a study or an evaluation as one HTML page."""

@@ -1,0 +1,125 @@
+"""The figures of an evaluation: savings, savings against capacity, and calibration."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from fastcs.core.errors import check_choice
+from fastcs.report.evaluation import names
+from fastcs.report.figures.catalogue import Drawn
+from fastcs.report.figures.style import INK, MUTED, StyledFigure, as_text, look, styled, to_bytes
+from fastcs.report.text import number, percent
+from fastcs.study.evaluation.bootstrap import CONSTANT, MODEL
+from fastcs.study.evaluation.measures import Measures
+
+_LEAST_SHARE = 0.05  # of the rows, on the axis of capacity
+
+
+def _savings(axes: Axes, measures: Measures) -> None:
+    summary = measures.summary
+    places = np.arange(len(summary))
+    axes.barh(places, summary["cost"], 0.4, color=[look(0).colour, "#9db8cc", "#b9bfc7"])
+    axes.hlines(places, summary["cost_low"], summary["cost_high"], color=INK, linewidth=1.2)
+    for place, (name, title) in enumerate(names(measures).items()):
+        row = summary.loc[name]
+        saves = percent(row["savings"]) if measures.has_savings else number(row["saved"])
+        text = as_text(title, 60) + ("" if name == CONSTANT else f", saves {saves}")
+        axes.text(0.015, place - 0.26, text, transform=axes.get_yaxis_transform())
+    axes.set(xlabel="Cost per row", yticks=[], ylim=(len(summary) - 0.6, -0.6))
+    axes.spines["left"].set_visible(False)
+    axes.grid(axis="x")
+
+
+def _capacity(axes: Axes, measures: Measures) -> None:
+    column, capacity = "savings" if measures.has_savings else "saved", measures.capacity
+    end = np.clip(2 * capacity["share"][capacity["wanted"]].max(), _LEAST_SHARE, 1)
+    for position, (name, whole) in enumerate(measures.curves.items()):
+        curve, colour = whole[whole["share"].shift(fill_value=0) < end], look(position).colour
+        n_wanted = curve["wanted"].sum()
+        wanted, beyond = curve.iloc[:n_wanted], curve.iloc[n_wanted - 1 :]
+        axes.plot(wanted["share"], wanted[column], color=colour, label=f"decided {as_text(name)}")
+        axes.plot(beyond["share"], beyond[column], color=colour, linestyle=":")
+    shares = [measures.n_decided[name] / measures.n_rows for name in measures.curves]
+    reached = [measures.summary[column][MODEL]] * len(shares)
+    axes.plot(shares, reached, "o", color=INK, clip_on=False, label="the model's decisions")
+    if axes.get_ylim()[0] < 0:
+        axes.axhline(0, color=MUTED, linewidth=0.7)
+    axes.set(xlabel="Share of the rows acted on", xlim=(0, max(end, *shares)))
+    axes.set_ylabel("Savings" if measures.has_savings else "Saved per row")
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    if measures.has_savings:
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.grid()
+    axes.legend()
+
+
+def _calibration(axes: Axes, measures: Measures) -> None:
+    table = measures.calibration
+    for position, (label, bins) in enumerate(table.groupby("label", sort=False)):
+        colour, marker = look(position)
+        style = {"color": colour, "marker": marker, "label": f"class {as_text(label)}"}
+        axes.plot("predicted", "observed", data=bins, clip_on=False, **style)
+        axes.vlines(bins["predicted"], bins["low"], bins["high"], color=colour, linewidth=0.8)
+    end = min(1.05 * table[["predicted", "high"]].to_numpy().max(), 1)
+    axes.plot([0, end], [0, end], color=MUTED, linewidth=0.8, linestyle="--", zorder=1)
+    axes.set(xlabel="Predicted probability", ylabel="Observed share", xlim=(0, end), ylim=(0, end))
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.grid()
+    axes.legend(loc="upper left")
+
+
+class Panel(NamedTuple):
+    title: str
+    caption: str
+    draw: Callable[[Axes, Measures], None]
+    size: tuple[float, float]  # in inches, where it stands alone
+
+
+PANELS = {
+    "savings": Panel(
+        "Savings",
+        "Cost per row, with its 95% interval. Savings are the share of the best constant answer's "
+        "cost that is avoided. The cost-blind decisions come from the same probabilities.",
+        _savings,
+        (6.0, 2.3),
+    ),
+    "capacity": Panel(
+        "Capacity",
+        "What is saved if so many rows get a decision, those first that are expected to gain most. "
+        "Where the line climbs, more capacity pays. Where it is dotted, the model expects no gain.",
+        _capacity,
+        (6.0, 3.4),
+    ),
+    "calibration": Panel(
+        "Calibration",
+        "Rows in bins by predicted probability, and the share of each bin that has the class, with "
+        "its 95% interval. The cheapest decision needs probabilities that lie on the diagonal.",
+        _calibration,
+        (4.2, 3.8),
+    ),
+}
+
+
+@styled()
+def plot_evaluation(measures: Measures, kind: str | None) -> Figure:
+    check_choice("kind", kind, (*PANELS, None))
+    if kind is not None:
+        figure = StyledFigure(PANELS[kind].size, layout="constrained")
+        PANELS[kind].draw(figure.subplots(), measures)
+        return figure
+    figure = StyledFigure((11.5, 3.6), layout="constrained")
+    for axes, panel in zip(figure.subplots(1, len(PANELS)), PANELS.values(), strict=True):
+        panel.draw(axes, measures)
+        axes.set_title(panel.title)
+    return figure
+
+
+def evaluation_figures(measures: Measures) -> Iterator[Drawn]:
+    for kind in PANELS:
+        figure = plot_evaluation(measures, kind)
+        yield Drawn(kind, None, kind, figure, to_bytes(figure, "png"))

@@ -1,0 +1,1 @@
+"""A fitted model on labelled rows: what it costs, what it saves, and how sure that is."""

@@ -1,0 +1,82 @@
+"""All that is measured on a model's decided rows. It is small: the rows are not kept."""
+
+from collections.abc import Hashable
+from typing import NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from fastcs.core.cost_table import CostTable
+from fastcs.core.errors import plain
+from fastcs.kernels.common.arrays import Floats
+from fastcs.learners.base import CostClassifier
+from fastcs.study.evaluation import tables
+from fastcs.study.evaluation.bootstrap import CONSTANT, summarise
+from fastcs.study.evaluation.rows import DecidedRows
+
+_MOST_CURVES = 6
+
+
+class Measures(NamedTuple):
+    model: str  # its class's name
+    allows_for_noise: bool
+    n_rows: int
+    has_weights: bool
+    has_groups: bool
+    costs: CostTable
+    formula_ranges: Floats  # formulas × (smallest, mean, largest)
+    limits: dict[Hashable, int]
+    n_decided: dict[Hashable, int]  # by decision, without the weights
+    constant: Hashable  # the best constant class
+    summary: pd.DataFrame
+    confusion: pd.DataFrame
+    confusion_costs: pd.DataFrame
+    calibration: pd.DataFrame
+    capacity: pd.DataFrame
+
+    @classmethod
+    def of(cls, rows: DecidedRows, model: CostClassifier, seed: int) -> Self:
+        table, has_weights = rows.costs.table, bool((rows.weights != 1).any())
+        names = pd.Index(table.decisions).tolist()
+        summary, constant = summarise(rows, np.random.default_rng(seed))
+        costliest = tables.costliest_classes(rows)
+        limited = [*rows.limits] or range(len(table.classes), len(names)) or costliest[:1]
+        curves = [
+            tables.capacity_curve(rows, code, summary["cost"][CONSTANT])
+            for code in limited[:_MOST_CURVES]
+        ]
+        incurred = rows.costs.incurred(rows.true, rows.decided)
+        rates = getattr(model, "noise_rates_", None)
+        return cls(
+            model=type(model).__name__,
+            allows_for_noise=rates is not None and bool(np.diagonal(rates).min() < 0.99),
+            n_rows=len(rows.true),
+            has_weights=has_weights,
+            has_groups=rows.groups is not None,
+            costs=table,
+            formula_ranges=rows.costs.ranges(),
+            limits={names[code]: most for code, most in rows.limits.items()},
+            n_decided=dict(zip(names, np.bincount(rows.decided, None, len(names)), strict=True)),
+            constant=plain(names[constant]),
+            summary=summary,
+            confusion=tables.confusion(rows, rows.weights).astype(float if has_weights else int),
+            confusion_costs=tables.confusion(rows, incurred * rows.weights),
+            calibration=tables.calibration(rows, costliest),
+            capacity=pd.concat(curves, ignore_index=True),
+        )
+
+    def flat_table(self, name: str) -> pd.DataFrame:
+        """A table with its index among the columns. The confusion has a row for each cell."""
+        if name == "confusion":
+            cells = {"rows": self.confusion.stack(), "cost": self.confusion_costs.stack()}
+            return pd.DataFrame(cells).reset_index()
+        return self.summary.reset_index() if name == "summary" else getattr(self, name)
+
+    @property
+    def has_savings(self) -> bool:
+        """Not where the best constant costs nothing or earns money."""
+        return bool(self.summary["cost"][CONSTANT] > 0)
+
+    @property
+    def curves(self) -> dict[Hashable, pd.DataFrame]:
+        return {plain(name): own for name, own in self.capacity.groupby("decision", sort=False)}

@@ -1,0 +1,93 @@
+"""An evaluation's confusion tables, its calibration, and its cost at each capacity."""
+
+import numpy as np
+import pandas as pd
+
+from fastcs.core.costs import regrets
+from fastcs.core.decisions import allocate
+from fastcs.core.metrics import positive_class
+from fastcs.kernels.common.arrays import Floats
+from fastcs.study.evaluation.rows import DecidedRows
+
+_MOST_CLASSES = 6
+_MOST_BINS, _ROWS_PER_BIN = 10, 20
+_STEPS = 100
+_Z = 1.959964  # for 95%
+
+
+def confusion(rows: DecidedRows, amounts: Floats) -> pd.DataFrame:
+    """The sums of the rows' ``amounts``, as true class × decision."""
+    table = rows.costs.table
+    shape = table.numbers.shape
+    cells = np.ravel_multi_index((rows.true, rows.decided), shape)
+    sums = np.bincount(cells, amounts, table.numbers.size).reshape(shape)
+    true, decided = pd.Index(table.classes, name="true"), pd.Index(table.decisions, name="decision")
+    return pd.DataFrame(sums, true, decided)
+
+
+def costliest_classes(rows: DecidedRows) -> list[int]:
+    """The codes of the few classes that are costliest to miss. Of two classes, one says it all."""
+    weights = np.maximum(rows.weights, np.finfo(float).eps)  # a class may have only weights of 0
+    matrix = rows.costs.mean_matrix(rows.true, weights)
+    first = positive_class(matrix, np.bincount(rows.true, minlength=len(matrix)))
+    others = np.argsort(-regrets(matrix).sum(axis=1), kind="stable").tolist()
+    return list(dict.fromkeys([first, *others]))[: _MOST_CLASSES if len(matrix) > 2 else 1]
+
+
+def calibration(rows: DecidedRows, codes: list[int]) -> pd.DataFrame:
+    """Bins of about equally many rows, with Wilson's interval for the share that is observed."""
+    counted = np.flatnonzero(rows.weights)
+    weights, parts = rows.weights[counted], []
+    n_bins = int(np.clip(len(counted) // _ROWS_PER_BIN, 1, _MOST_BINS))
+    for code in codes:
+        p = rows.probabilities[counted, code]
+        edges = np.quantile(p, np.arange(1, n_bins) / n_bins, method="lower")
+        # A value that many rows share, such as a large leaf's, gets a bin of its own.
+        shared = edges[1:][np.diff(edges) == 0]
+        bins = np.searchsorted(np.union1d(edges, np.nextafter(shared, -1)), p)
+        counts = np.bincount(bins)
+        total, squares, predicted, hits = (
+            np.bincount(bins, weights * values)[counts > 0]
+            for values in (1, weights, p, rows.true[counted] == code)
+        )
+        observed, spread = hits / total, _Z**2 * squares / total**2
+        centre, half = observed + spread / 2, np.sqrt(spread * (observed * (1 - observed) + spread / 4))
+        columns = {
+            "label": rows.costs.table.classes[code],
+            "rows": counts[counts > 0],
+            "predicted": predicted / total,
+            "observed": observed,
+            "low": np.clip((centre - half) / (1 + spread), 0, observed),
+            "high": np.clip((centre + half) / (1 + spread), observed, 1),
+        }
+        parts.append(pd.DataFrame(columns))
+    return pd.concat(parts, ignore_index=True)
+
+
+def capacity_curve(rows: DecidedRows, code: int, constant_cost: float) -> pd.DataFrame:
+    """The cost if so many rows got one decision, those first that are expected to gain most by it.
+
+    The rest get their next best, with no limit. ``wanted`` holds while rows still gain.
+    """
+    others = rows.expected.copy("F")
+    others[:, code] = np.finfo(float).max / 2
+    fallback = allocate(others, {})
+    order = np.argsort(rows.expected[:, code] - others.min(axis=1), kind="stable")
+    without = rows.costs.incurred(rows.true, fallback) * rows.weights
+    given = rows.costs.incurred(rows.true, np.full_like(fallback, code)) * rows.weights
+    totals = without.sum() + np.append(0, np.cumsum((given - without)[order]))
+    n_rows, n_wanted = len(order), np.count_nonzero(allocate(rows.expected, {}) == code)
+    steps = np.outer([n_rows, n_wanted, 2 * n_wanted], np.arange(_STEPS + 1)) // _STEPS
+    counts = np.unique(np.append(steps, min(rows.limits.get(code, 0), n_rows)).clip(max=n_rows))
+    costs = totals[counts] / rows.weights.sum()
+    return pd.DataFrame(
+        {
+            "decision": rows.costs.table.decisions[code],
+            "rows": counts,
+            "share": counts / n_rows,
+            "wanted": counts <= n_wanted,
+            "cost": costs,
+            "savings": 1 - costs / (constant_cost if constant_cost > 0 else np.nan),
+            "saved": constant_cost - costs,
+        }
+    )
