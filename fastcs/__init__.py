@@ -34,6 +34,8 @@ if TYPE_CHECKING:
     from fastcs.learners.tree import CostTreeClassifier as CostTreeClassifier
     from fastcs.persistence.model_file import load as load
     from fastcs.persistence.model_file import save as save
+    from fastcs.study.evaluation.evaluation import Evaluation as Evaluation
+    from fastcs.study.evaluation.evaluation import evaluate as evaluate
     from fastcs.study.results.results import Results as Results
     from fastcs.study.results.store import load_results as load_results
     from fastcs.study.study import Study as Study
@@ -54,6 +56,8 @@ _HOMES = class_names() | {
     "average_cost": "fastcs.core.metrics",
     "cost_scorer": "fastcs.core.metrics",
     "savings": "fastcs.core.metrics",
+    "evaluate": "fastcs.study.evaluation.evaluation",
+    "Evaluation": "fastcs.study.evaluation.evaluation",
     "saturation_cost": "fastcs.core.saturation",
     "saturation_error": "fastcs.core.saturation",
     "break_even_rate": "fastcs.core.saturation",

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from fastcs.cli.monotone import direction_lines
-from fastcs.core.costs import labelled_costs
 from fastcs.io.remembered import as_flags
+from fastcs.report.costs import cost_lines
 from fastcs.report.noise import noise_lines
 from fastcs.report.tables.plain import aligned, matrix_lines
 from fastcs.report.text import shorten
@@ -17,12 +17,12 @@ _MOST_COLUMNS = 30
 
 def description(model: Any) -> list[str]:
     lines = [f"{model._describe().capitalize()} ({type(model).__name__})", ""]
-    lines += matrix_lines("Costs", labelled_costs(model.cost_matrix_, model.classes_))
+    lines += cost_lines(model.cost_table_)
     if (noise := getattr(model, "noise_estimate_", None)) is not None:
         lines += ["", *noise_lines(noise, model.classes_)]
     elif hasattr(model, "noise_rates_"):
         lines += ["", *matrix_lines("Label noise", model.noise_rates_, ".1%")]
-    if monotone := getattr(model, "monotone", None):
+    if monotone := getattr(getattr(model, "estimator", None) or model, "monotone", None):
         lines += ["", *direction_lines(monotone, model.schema_.names, model.classes_[-1])]
     if flags := as_flags(getattr(model, "file_format_", {})):
         lines += ["", f"Its file was read with {shlex.join(flags)}; predict remembers that."]

@@ -15,6 +15,18 @@ Repeated = list[str] | None
 File = Annotated[
     Path, Argument(metavar="FILE", help="CSV, TSV, xlsx, Parquet, ARFF, or C5.0's .data.")
 ]
+Model = Annotated[Path, Argument(metavar="MODEL", help="A file that fastcs fit saved.")]
+Target = Annotated[
+    str | None,
+    Option(metavar="COLUMN", help="The labels: a name, or a position from 1 (-1 is the last)."),
+]
+Capacities = Annotated[
+    Repeated,
+    Option(
+        metavar="DECISION=N",
+        help="At most N rows of the file, or a share such as 5%, get this class or action.",
+    ),
+]
 CsvOut = Annotated[
     Path | None, Option(metavar="CSV", help="Write here, and not to standard output.")
 ]
@@ -77,17 +89,22 @@ class FileFormat:
 class ProblemFlags:
     """What is to be learned from a file."""
 
-    target: Annotated[
-        str | None,
-        Option(metavar="COLUMN", help="The labels: a name, or a position from 1 (-1 is the last)."),
-    ] = None
+    target: Target = None
     cost: Annotated[
         Repeated,
-        Option(metavar="LABEL=COST", help="What an error on a row of this label costs; else 1."),
+        Option(
+            metavar="LABEL=COST",
+            help="What an error on a row of this label costs, else 1; or what an action costs. "
+            "A number, or a formula such as 'bad=0.75 * amount'.",
+        ),
+    ] = None
+    action: Annotated[
+        Repeated,
+        Option(metavar="NAME", help="A decision that is no label, such as review."),
     ] = None
     cost_file: Annotated[
         Path | None,
-        Option(metavar="FILE", help="A whole matrix: true classes down, predicted ones across."),
+        Option(metavar="FILE", help="A whole matrix: true classes down, decisions across."),
     ] = None
     categorical: Annotated[
         Repeated, Option(metavar="COLUMN", help="Read this column as categories, as written.")

@@ -15,7 +15,6 @@ from fastcs.io.matching import Matcher
 from fastcs.io.source import Source
 from fastcs.kernels.common.arrays import Floats, Ints
 from fastcs.learners.base import CostClassifier
-from fastcs.learners.explainable import ExplainableClassifier
 from fastcs.report.costs import cost_lines
 from fastcs.report.tables.plain import aligned
 from fastcs.report.text import shorten
@@ -92,8 +91,8 @@ class Predictions:
         frame = pd.DataFrame(dict(enumerate(columns))).set_axis(self._names, axis=1)
         frame = frame.join(copies.reset_index(drop=True))
         if self._reasons:
-            assert isinstance(model, ExplainableClassifier)
-            frame = frame.join(model.reasons(features, len(self._reasons)).reset_index(drop=True))
+            reasons = model.reasons(features, len(self._reasons))  # type: ignore[attr-defined]
+            frame = frame.join(reasons.reset_index(drop=True))
         self._ranges.append(own.ranges())
         self._sizes.append(len(frame))
         return frame, expected

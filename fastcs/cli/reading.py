@@ -4,22 +4,25 @@ import sys
 from collections.abc import Iterable
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fastcs.cli.flags import FileFormat, ProblemFlags
-from fastcs.core.costs import cost_matrix, labelled_costs
+from fastcs.core.cost_table import CostTable
+from fastcs.core.costs import cost_matrix, cost_table
 from fastcs.core.errors import InputError, check_choice, listing
 from fastcs.core.labels import Labels, encode_labels
 from fastcs.io.cost_file import costs_by_label, read_cost_file
 from fastcs.io.loading import load_table
+from fastcs.io.matching import Vocabulary
 from fastcs.io.noise_flag import rates_by_label
+from fastcs.io.remembered import Remembered
 from fastcs.io.source import Options
 from fastcs.io.table import Table
+from fastcs.learners.base import CostClassifier
 from fastcs.registry import LEARNERS
-from fastcs.report.tables.plain import matrix_lines
+from fastcs.report.costs import cost_lines
 from fastcs.study.problem import Problem
 
 
@@ -59,34 +62,82 @@ def read_problem(
     labels = table.y if table.test is None else pd.concat([table.y, table.test.y])
     notes: list[str] = []
     classes = encode_labels(labels)[0]
-    costs = labelled_costs(_cost_matrix(problem_flags, table, classes, options, notes), classes)
+    costs = _given_costs(problem_flags, table, classes, options, notes)
     noise = problem_flags.noise
     rates = rates_by_label(noise, encode_labels(table.y)[0]) if noise else None
     print(table, file=sys.stderr)
     print_notes(notes)
-    if np.array_equal(costs, cost_matrix(None, classes)):
+    if costs.is_plain and np.array_equal(costs.numbers, cost_matrix(None, classes)):
         print("  Every error costs 1; --cost LABEL=COST sets a price.", file=sys.stderr)
     else:
-        print(*(f"  {line}" for line in matrix_lines("Costs", costs)), sep="\n", file=sys.stderr)
+        print_costs(costs, table)
     entry = {"path": str(file.expanduser().absolute()), "target": problem_flags.target}
     entry |= {
         key: value for key, value in asdict(options).items() if value != getattr(Options, key)
     }
     given = {key: value for key, value in entry.items() if value is not None}
-    return Problem(table, given, table.y, costs, rates)
+    return Problem(table, given, table.y, costs.to_frame(), rates)
 
 
-def _cost_matrix(
+def read_labelled(
+    file: Path,
+    target: str | None,
+    group: str | None,
+    file_format: FileFormat,
+    model: CostClassifier,
+) -> Table:
+    """A later file as ``model`` reads it, with labels that are spelt as its classes are."""
+    options = reading_options(file_format, ProblemFlags(group=group))
+    remembered = remembered_format(model, file_format)
+    table = load_table(
+        file, target, options, model.schema_, needs_target=True, remembered=remembered
+    )
+    assert table.y is not None
+    classes = Vocabulary(model.classes_.tolist())
+    codes, labels = pd.factorize(table.y)
+    places = [classes.find(str(label)) for label in labels]
+    if None in places:
+        at = places.index(None)
+        raise InputError(
+            f"{file.name} has the label {listing(labels[at : at + 1])} (line "
+            f"{table.lines[(codes == at).argmax()]}), but the model's classes are "
+            f"{listing(model.classes_, 30)}."
+        )
+    return replace(table, y=pd.Series(model.classes_[np.array(places)[codes]], name=table.y.name))
+
+
+def remembered_format(model: CostClassifier, file_format: FileFormat) -> Remembered:
+    remembered = dict(getattr(model, "file_format_", {}))
+    if file_format.encoding:  # which may be the default, utf-8
+        remembered.pop("encoding", None)
+    return remembered
+
+
+def print_costs(costs: CostTable, table: Table) -> None:
+    """With what each formula comes to. One that fails on a row is refused here, by its line."""
+    own = costs.on(table.X.set_axis(pd.Index(table.lines, name="line")))
+    print(*(f"  {line}" for line in cost_lines(costs, own.ranges())), sep="\n", file=sys.stderr)
+
+
+def _given_costs(
     problem_flags: ProblemFlags, table: Table, classes: Labels, options: Options, notes: list[str]
-) -> Any:
+) -> CostTable:
     if table.costs is not None:
         is_overridden = problem_flags.cost or problem_flags.cost_file
         notes.append(f"The .costs file is {'overridden by the flag' if is_overridden else 'used'}.")
+    actions = [name.strip() for name in problem_flags.action or ()]
+    for name in actions:
+        if not name or "=" in name or Vocabulary(classes.tolist()).find(name) is not None:
+            raise InputError(
+                f"--action {name!r} must name a decision that is no label, and --cost gives its "
+                "price: --action review --cost review=12."
+            )
     if problem_flags.cost_file:
-        return read_cost_file(problem_flags.cost_file.expanduser(), classes, options, notes)
-    if problem_flags.cost:
-        return costs_by_label(problem_flags.cost, classes)
-    return cost_matrix(table.costs, classes)
+        path = problem_flags.cost_file.expanduser()
+        return read_cost_file(path, classes, options, notes, actions, table.X.columns.tolist())
+    if problem_flags.cost or actions:
+        return costs_by_label(problem_flags.cost or (), classes, actions)
+    return cost_table(table.costs, classes)
 
 
 def print_notes(notes: Iterable[str]) -> None:
@@ -94,7 +145,7 @@ def print_notes(notes: Iterable[str]) -> None:
         print(f"  Note: {note}", file=sys.stderr)
 
 
-def learner_kind(name: str) -> str:
+def learner_kind(name: str, flag: str = "--learner") -> str:
     kind = name.lower().replace("-", "_")
-    check_choice("--learner", kind, LEARNERS)
+    check_choice(flag, kind, LEARNERS)
     return kind

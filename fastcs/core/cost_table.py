@@ -126,6 +126,19 @@ class RowCosts(NamedTuple):
             costs += unmixing[observed, true] * values * (decided == decision)
         return costs
 
+    def of_constants(self, true: Ints, weights: Floats | None = None) -> Floats:
+        """For each class, the cost per row of giving it to all rows."""
+        constants = (np.full_like(true, code) for code in range(len(self.table.classes)))
+        return np.array([np.average(self.incurred(true, c), weights=weights) for c in constants])
+
+    def least(self) -> float:
+        """What no row's cost is below."""
+        return float(min(self.table.numbers.min(), self.values.min(initial=np.inf)))
+
+    def ranges(self) -> Floats:
+        """Formulas × (smallest, mean, largest)."""
+        return np.array([(own.min(), own.mean(), own.max()) for own in self.values]).reshape(-1, 3)
+
     def mean(self, true: Ints, weights: Floats | None = None) -> Floats:
         """Each cell's mean over the rows of its true class, or over all if it has none."""
         matrix = self.table.numbers.copy()

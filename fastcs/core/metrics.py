@@ -193,13 +193,18 @@ def positive_class(matrix: Floats, counts: NDArray[Any]) -> int:
 
 def decisions_of(estimator: Any, X: Any) -> Any:
     """scikit-learn's pipelines and searches pass on ``predict``, but not ``decide``."""
-    if hasattr(estimator, "decide"):
-        return estimator.decide(X)
-    if not _declared_actions(estimator):
-        return estimator.predict(X)
+    if _declared_actions(estimator):
+        estimator, X = final_step(estimator, X)
+    return estimator.decide(X) if hasattr(estimator, "decide") else estimator.predict(X)
+
+
+def final_step(estimator: Any, X: Any) -> tuple[Any, Any]:
+    """The learner at the end of pipelines and searches, and the table that reaches it."""
+    if hasattr(estimator, "decide") or (inner := _inner(estimator)) is None:
+        return estimator, X
     if isinstance(estimator, Pipeline) and len(estimator) > 1:
         X = estimator[:-1].transform(X)
-    return decisions_of(_inner(estimator), X)
+    return final_step(inner, X)
 
 
 def _declared_actions(estimator: Any) -> Sequence[Hashable]:

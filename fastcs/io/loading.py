@@ -148,7 +148,7 @@ def load_table(
     last = len(source.names) - 1
     while last > 0 and Cells(source, block, last).is_spare:
         source.n_hidden, last = source.n_hidden + 1, last - 1
-    if target is None and schema is None and source.target is not None:
+    if target is None and (schema is None or needs_target):
         target = source.target
     y, target_at = None, None
     if target is not None:

@@ -11,15 +11,15 @@ from fastcs.core.errors import InputError
 from fastcs.io.atomic import replacing
 from fastcs.io.spreadsheet import write_csv
 from fastcs.report.figures.catalogue import Drawn, report_figures
+from fastcs.report.figures.evaluation import evaluation_figures
 from fastcs.report.figures.style import to_bytes
 from fastcs.report.page.render import evaluation_page, page
-from fastcs.report.figures.evaluation import evaluation_figures
-from fastcs.study.evaluation.held_out import Winner
-from fastcs.study.evaluation.measures import Measures
 from fastcs.report.tables.catalogue import report_tables
 from fastcs.report.tables.latex import typeset
 from fastcs.report.view import View
 from fastcs.study.design.description import Description
+from fastcs.study.evaluation.held_out import Winner
+from fastcs.study.evaluation.measures import Measures
 from fastcs.study.results.folds import summarise
 
 PAGE = "report.html"
@@ -86,7 +86,9 @@ def names_page(path: Path) -> bool:
 
 def check_no_study(folder: Path) -> None:
     if (folder / "folds.csv").exists():
-        raise InputError(f"{folder} holds a study's report, which this would replace. Name another.")
+        raise InputError(
+            f"{folder} holds a study's report, which this would replace. Name another."
+        )
 
 
 def _saved(figures: Iterable[Drawn], out: Path) -> Iterator[Drawn]:

@@ -71,6 +71,7 @@ def compare_learners(
         {name: LoadedFile(problem.table, entry)},
         {kind: learner(kind, n_jobs=1) for kind in kinds},  # the study's threads run over folds
         costs={"given": problem.costs},
+        actions=problem.actions or None,
         folds=folds,
         repeats=repeats,
         seed=seed,

@@ -6,24 +6,37 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import has_fit_parameter
 
+from fastcs.core.cost_table import RowCosts
+from fastcs.core.costs import cost_table
 from fastcs.core.errors import InputError, listing
 from fastcs.core.metrics import average_cost
-from fastcs.core.saturation import constant_answer_costs
 from fastcs.io.table import Table
-from fastcs.kernels.common.arrays import Floats
+from fastcs.kernels.common.arrays import Floats, Ints
 
 
 class Problem(NamedTuple):
     table: Table
     entry: dict[str, Any]  # the arguments of ``read_table`` that give it
     y: pd.Series
-    all_costs: pd.DataFrame  # true × predicted; test rows may have a class that ``y`` lacks
+    all_costs: pd.DataFrame  # true × decision; test rows may have a class that ``y`` lacks
     noise_rates: Floats | None = None  # where the user gives them, for the classes of ``y``
 
     @property
     def costs(self) -> pd.DataFrame:
         learned = self.all_costs.index.isin(self.y.unique())
-        return self.all_costs.loc[learned, learned]
+        return self.all_costs.loc[learned, [*learned, *[True] * len(self.actions)]]
+
+    @property
+    def actions(self) -> list[Any]:
+        return self.all_costs.columns[len(self.all_costs) :].tolist()
+
+    @property
+    def row_costs(self) -> RowCosts:
+        return cost_table(self.costs, self.costs.index.to_numpy(), self.actions).on(self.table.X)
+
+    @property
+    def labels(self) -> Ints:
+        return self.costs.index.get_indexer(self.y).astype(np.int32)
 
     @property
     def noise_parameter(self) -> Any:
@@ -41,13 +54,12 @@ class Problem(NamedTuple):
             y = table.checked.where(table.checked.notna(), y).astype(y.dtype)
             if lost := set(self.y) - set(y):
                 raise InputError(f"--checked leaves no row with the label {listing(lost)}.")
-        learner.set_params(costs=self.costs)
+        learner.set_params(costs=self.costs, actions=self.actions or None)
         return learner.fit(table.X, y, sample_weight=table.sample_weight, **taken)
 
-    def best_constant(self) -> tuple[Any, float]:
-        """The cheapest answer to give to every row, and its cost per row."""
-        shares = self.y.value_counts(normalize=True)[self.costs.index].to_numpy()
-        costs = constant_answer_costs(shares, self.costs.to_numpy())
+    def best_constant(self, weights: Floats | None = None) -> tuple[Any, float]:
+        """The cheapest class to give to every row, and its cost per row."""
+        costs = self.row_costs.of_constants(self.labels, weights)
         return self.costs.index.tolist()[costs.argmin()], float(costs.min())
 
     def test_cost(self, model: Any = None, answer: Any = None) -> float:
@@ -56,5 +68,5 @@ class Problem(NamedTuple):
         assert test is not None
         assert test.y is not None
         answer = self.best_constant()[0] if answer is None else answer
-        answers = model.predict(test.X) if model else [answer] * len(test.y)
-        return average_cost(test.y, answers, self.all_costs)
+        answers = model.decide(test.X) if model else [answer] * len(test.y)
+        return average_cost(test.y, answers, self.all_costs, X=test.X)

@@ -39,14 +39,15 @@ def rank_learners(comparison: Comparison) -> Ranking:
         raise InputError(f"No learner takes this table. {summary['error'].iloc[0]}")
     (dataset,) = results.description.datasets.values()
     shares = np.array(dataset.test_shares or dataset.shares)  # of the rows that were tested
-    answers = constant_answer_costs(shares, problem.costs.to_numpy())
+    own = problem.row_costs
+    answers = constant_answer_costs(shares, own.without_actions().mean(problem.labels))
     answer, cost = problem.costs.index.tolist()[answers.argmin()], float(answers.min())
     constant = {"cost": cost}
     folds = results.folds[results.folds["learner"].isin(ranked.index)]
     # A difference from a constant has the interval of the cost itself.
     level = folds[folds["learner"] == ranked.index[0]].assign(learner=_CONSTANT, cost=cost)
     bounds = _differences(pd.concat([folds, level]), results.description, _CONSTANT)
-    least = problem.costs.to_numpy().min()  # a t interval may reach below what any row can cost
+    least = own.least()  # a t interval may reach below what any row can cost
     ranked = ranked.assign(
         low=(bounds["low"] + cost).clip(lower=least),
         high=bounds["high"] + cost,
@@ -83,7 +84,11 @@ def _corrected_costs(
     For two classes only: their two error rates, which a study keeps, give the whole confusion.
     """
     matrix = comparison.problem.costs
-    if len(matrix) != 2 or comparison.noise is None:
+    if (
+        not comparison.problem.row_costs.table.is_plain
+        or len(matrix) != 2
+        or comparison.noise is None
+    ):
         return None
     try:
         rates = noise_matrix(comparison.noise.rates, matrix.index.to_numpy(), invertible=True)

@@ -18,7 +18,7 @@ def evaluate(
     capacity: Capacities = None,
     group: Annotated[
         str | None,
-        Option(metavar="COLUMN", help="Resample together the rows of one value, such as a customer."),
+        Option(metavar="COLUMN", help="Resample together the rows of one value, such as an id."),
     ] = None,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Write tables, figures and report.html here.")

@@ -47,10 +47,13 @@ def fit(
     out = checked_model(out, [file, problem_flags.cost_file])
     parameters = dict(map(_setting, settings or ()))
     kind = learner_kind(learner)
+    inner = parameters.get("estimator")
+    if isinstance(inner, str):
+        parameters["estimator"] = make_learner_with(learner_kind(inner, "--set estimator"))
     model = make_learner_with(kind, parameters, random_state=seed, n_jobs=jobs)
     model._check_parameters()
     if monotone:
-        monotone_kinds([kind])
+        monotone_kinds([learner_kind(inner) if isinstance(inner, str) else kind])
         if "monotone" in parameters:
             raise InputError("Give --monotone or --set monotone, not both.")
     if problem_flags.noise and "noise_rates" in parameters:
@@ -61,7 +64,7 @@ def fit(
     elif isinstance(problem.noise_parameter, list):
         print_notes([f"{learner} does not use --noise. --learner noise_aware does."])
     if monotone:
-        model.set_params(monotone=read_directions(monotone, problem))
+        parameters.get("estimator", model).set_params(monotone=read_directions(monotone, problem))
     problem.fit(model).file_format_ = problem.table._file_format
     save(model, out)
     print(f"Saved {out}: {model._describe()}, from {counted(len(problem.y), 'row')}.")
@@ -76,10 +79,11 @@ def fit(
 def _setting(assignment: str) -> tuple[str, Any]:
     """A value as a study file has it, though a word needs no quotes."""
     name, equals, text = (part.strip() for part in assignment.partition("="))
-    if not equals or name in ("costs", "categorical_features", "random_state"):
+    if not equals or name in ("costs", "actions", "categorical_features", "random_state"):
         raise InputError(
-            f"--set {assignment!r} must be NAME=VALUE, such as min_cases=20. Costs, categories "
-            "and the seed have flags of their own: --cost, --cost-file, --categorical and --seed."
+            f"--set {assignment!r} must be NAME=VALUE, such as min_cases=20. Costs, actions, "
+            "categories and the seed have flags of their own: --cost, --cost-file, --action, "
+            "--categorical and --seed."
         )
     text = {"True": "true", "False": "false", "None": "false"}.get(text, text)
     try:

@@ -39,7 +39,7 @@ def predict(
     if reasons and not hasattr(learner, "reasons"):
         raise InputError(
             f"{model} holds {learner._describe()}, which gives no reasons. "
-            "Fit one with --learner boost, tree or forest."
+            "Fit one with --learner boost, tree or forest, or noise_aware --set estimator=boost."
         )
     given = capacity_by_name(capacity or (), learner.cost_table_.decisions)
     options = reading_options(file_format).expecting(learner.schema_.names)

@@ -39,7 +39,7 @@ def show(
     elif not hasattr(learner, f"to_{form}"):
         raise InputError(
             f"{model} holds {learner._describe()}. Only a tree has rules, and a tree or a booster "
-            "SQL: fit one with --learner tree or boost."
+            "SQL: fit one with --learner tree or boost, or noise_aware --set estimator=boost."
         )
     elif form == "rules":
         write_frames([learner.to_rules()], None)
