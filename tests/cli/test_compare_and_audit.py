@@ -18,7 +18,7 @@ ROWS = "".join(f"{i % 10},{1 + i % 3},{int(i % 10 > 6 or i % 7 == 0)}\n" for i i
 
 def ranking_in(result):
     rows = re.findall(
-        r"^(tree|forest|lm|noise_aware|best constant).*?  (\d.*)", result.stdout, re.M
+        r"^(tree|forest|boost|lm|noise_aware|best constant).*?  (\d.*)", result.stdout, re.M
     )
     return {name: [float(n) for n in re.findall(r"-?[\d.]+", rest)] for name, rest in rows}
 

@@ -36,9 +36,8 @@ def summarise(rows: DecidedRows, random: np.random.Generator) -> tuple[pd.DataFr
         low, high = _interval(draws) if len(sums) > 1 else (np.nan, np.nan)
         columns |= {name: values, f"{name}_low": low, f"{name}_high": high}
     index = pd.Index([MODEL, COST_BLIND, CONSTANT], name="decisions")
-    return pd.DataFrame(columns | {"total_cost": costs * totals[0]}, index), int(
-        totals[3:].argmin()
-    )
+    columns["total_cost"] = costs * totals[0]
+    return pd.DataFrame(columns, index), int(totals[3:].argmin())
 
 
 def _block_sums(rows: DecidedRows, random: np.random.Generator) -> Floats:
@@ -48,9 +47,7 @@ def _block_sums(rows: DecidedRows, random: np.random.Generator) -> Floats:
     rows are, so resampling their sums gives the same spread.
     """
     counted = np.flatnonzero(rows.weights)
-    units = (
-        np.arange(len(counted)) if rows.groups is None else pd.factorize(rows.groups[counted])[0]
-    )
+    units = pd.factorize(counted if rows.groups is None else rows.groups[counted])[0]
     blocks = np.zeros(len(rows.true), np.intp)
     blocks[counted] = (random.permutation(units.max() + 1) % _MOST_BLOCKS)[units]
     constants = (np.full_like(rows.true, code) for code in range(rows.probabilities.shape[1]))

@@ -51,10 +51,8 @@ def calibration(rows: DecidedRows, codes: list[int]) -> pd.DataFrame:
             for values in (1, weights, p, rows.true[counted] == code)
         )
         observed, spread = hits / total, _Z**2 * squares / total**2
-        centre, half = (
-            observed + spread / 2,
-            np.sqrt(spread * (observed * (1 - observed) + spread / 4)),
-        )
+        centre = observed + spread / 2
+        half = np.sqrt(spread * (observed * (1 - observed) + spread / 4))
         columns = {
             "label": rows.costs.table.classes[code],
             "rows": counts[counts > 0],
