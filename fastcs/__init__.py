@@ -13,11 +13,11 @@ if TYPE_CHECKING:
     from fastcs.cleaning.audit import audit_labels as audit_labels
     from fastcs.cleaning.classifier import NoiseAwareClassifier as NoiseAwareClassifier
     from fastcs.cleaning.filters import filter_labels as filter_labels
+    from fastcs.cleaning.label_noise import add_label_noise as add_label_noise
     from fastcs.core.errors import SaturationWarning as SaturationWarning
     from fastcs.core.metrics import average_cost as average_cost
     from fastcs.core.metrics import cost_scorer as cost_scorer
     from fastcs.core.metrics import savings as savings
-    from fastcs.core.noise import add_label_noise as add_label_noise
     from fastcs.core.saturation import break_even_rate as break_even_rate
     from fastcs.core.saturation import cost_of_error as cost_of_error
     from fastcs.core.saturation import rare_class_error as rare_class_error
@@ -52,7 +52,7 @@ _HOMES = class_names() | {
     "read_table": "fastcs.io.loading",
     "make_simulation": "fastcs.data.simulation",
     "simulation_posterior": "fastcs.data.simulation",
-    "add_label_noise": "fastcs.core.noise",
+    "add_label_noise": "fastcs.cleaning.label_noise",
     "average_cost": "fastcs.core.metrics",
     "cost_scorer": "fastcs.core.metrics",
     "savings": "fastcs.core.metrics",

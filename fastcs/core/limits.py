@@ -11,6 +11,7 @@ MAX_SUBSET_CATEGORIES = 1_000  # per column: grouping them takes cubic time
 MAX_FORMULA_CHARACTERS = 2_000
 MAX_FORMULA_DEPTH = 50  # operations within one another
 MAX_FITS = 20_000_000  # per study: its table of results is held in memory
+MAX_NEIGHBOUR_ROWS = 200_000  # under neighbour noise, which compares all pairs of rows
 MAX_ONE_HOT_CELLS = 1_000_000_000  # 8 GB
 MAX_LM_WEIGHTS = 5_000  # a step's memory is quadratic in them, and its time cubic
 SLOW_LM_WEIGHTS = 2_000  # beyond these, a fit warns

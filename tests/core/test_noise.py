@@ -86,3 +86,46 @@ def test_flips_are_independent_of_data_drawn_from_the_same_seed():
     y = np.arange(2000) % 2
     flipped = add_label_noise(y, 0.3, random_state=0) != y
     assert feature[flipped].mean() == pytest.approx(0.5, abs=0.05)
+
+
+def test_pair_noise_moves_rows_to_the_next_class_by_size():
+    y = np.repeat(["a", "b", "c"], [10_000, 60_000, 30_000])
+    found = pd.crosstab(y, add_label_noise(y, 0.3, model="pair", random_state=0), normalize="index")
+    np.testing.assert_allclose(found, [[0.7, 0.3, 0], [0, 0.7, 0.3], [0.3, 0, 0.7]], atol=0.012)
+    np.testing.assert_allclose(model_matrix("pair", 0.2, np.array([1, 9])), [[0.8, 0.2], [0, 1]])
+
+
+def on_a_line():
+    x = np.random.default_rng(0).uniform(0, 3, 600)
+    return x[:, None], np.array(["a", "b", "c"])[x.astype(int)]
+
+
+@pytest.mark.parametrize("model", ["borderline", "neighbour"])
+def test_noise_by_features_moves_an_exact_and_nested_share(model):
+    X, y = on_a_line()
+    low, high = (add_label_noise(y, s, model=model, X=X, random_state=0) for s in (0.1, 0.3))
+    assert ((low != y).sum(), (high != y).sum()) == (60, 180)
+    assert (high == low)[low != y].all()
+    with pytest.raises(InputError, match="X="):
+        add_label_noise(y, 0.1, model=model)
+    with pytest.raises(InputError, match="X has 5 rows"):
+        add_label_noise(y, 0.1, model=model, X=X[:5])
+
+
+def test_neighbour_noise_takes_the_rows_nearest_to_another_class():
+    X, y = on_a_line()
+    distances = np.where(y[:, None] != y, abs(X - X.T), np.inf)
+    moved = np.argsort(distances.min(axis=1))[:120]
+    expected = y.copy()
+    expected[moved] = y[distances.argmin(axis=1)[moved]]
+    assert (add_label_noise(y, 0.2, model="neighbour", X=X) == expected).all()
+
+
+def test_borderline_noise_prefers_the_boundary_and_the_likeliest_class():
+    random = np.random.default_rng(0)
+    y = random.integers(3, size=900)
+    X = (3 * y + random.normal(size=900))[:, None]
+    noisy = add_label_noise(y, 0.1, model="borderline", X=X, random_state=0)
+    to_boundary = abs(X - [1.5, 4.5]).min(axis=1)
+    assert to_boundary[noisy != y].mean() < 0.6 * to_boundary[noisy == y].mean()
+    assert (abs(noisy - y)[noisy != y] == 1).mean() > 0.9

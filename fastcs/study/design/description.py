@@ -1,6 +1,6 @@
 """What a study was, as plain values: all that a report needs besides the table of fits."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import tomli_w
@@ -28,8 +28,13 @@ class DatasetDescription:
     shares: list[float]  # of each class, before any noise
     fingerprint: str  # a digest of the columns, values and labels
     costs: dict[str, CostsDescription]  # by the name in the ``costs`` column
-    split_by: str = "rows"  # or "groups", or "time", where each repeat has the same folds
+    split_by: str = "rows"  # or "groups" or "time"; under ``cv``, "splitter" or "fixed"
     test_shares: list[float] | None = None  # the mean over folds, where they are not stratified
+
+    @property
+    def has_fixed_folds(self) -> bool:
+        """Whether every repeat tests the same rows."""
+        return self.split_by in ("time", "fixed")
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,13 @@ class Description:
     n_fits: int  # the rows of ``Results.folds`` once the study is finished
     datasets: dict[str, DatasetDescription]
     versions: dict[str, str]  # of Python, fastcs and the libraries that figures depend on
+    metrics: dict[str, int] = field(default_factory=dict)  # 1 where lower is better, else -1
+
+    def built_in(self, axis: str, name: str) -> str | None:
+        """What a name on the axis "noise" or "cleaning" stands for; None for the user's own."""
+        entries = self.definition.get(axis)
+        entry = entries[name] if isinstance(entries, dict) else name
+        return entry if isinstance(entry, str) else None
 
     def to_toml(self) -> str:
         """The definition, as the text of a study file."""

@@ -12,12 +12,18 @@ FIGURES = [*SCORES, "actual_noise", "filter_precision", "filter_recall"]
 FOLD_COLUMNS = [*FIT_KEYS, *FIGURES, "saturated", "fit_seconds", "error"]
 
 
+def cell_keys(table: pd.DataFrame) -> list[str]:
+    """Only a study with ``train_sizes`` has that key."""
+    return [*CELL_KEYS, "train_size"] if "train_size" in table else CELL_KEYS
+
+
 def summarise(folds: pd.DataFrame, description: Description) -> pd.DataFrame:
     """``Results.summary``, which describes the columns."""
-    cells = folds.groupby(CELL_KEYS, sort=False, dropna=False)
+    cells = folds.groupby(cell_keys(folds), sort=False, dropna=False)
     cell = cells.ngroup().to_numpy()
-    summary = cells[FIGURES].mean().reset_index()
-    repeats = folds[SCORES].groupby([cell, folds["repeat"].to_numpy()]).mean()
+    summary = cells[[*FIGURES, *description.metrics]].mean().reset_index()
+    scores = [*SCORES, *description.metrics]
+    repeats = folds[scores].groupby([cell, folds["repeat"].to_numpy()]).mean()
     for name, errors in repeats.groupby(level=0).sem().items():
         summary.insert(summary.columns.get_loc(name) + 1, f"{name}_se", errors.to_numpy())
     n_fits, n_failed = cells["cost"].count().to_numpy(), cells["error"].count().to_numpy()
