@@ -8,8 +8,8 @@ import pandas as pd
 from fastcs.core.errors import listing
 from fastcs.report import text
 from fastcs.report.tables.comparisons import against_winners, interval, standings
-from fastcs.report.view import SETTING, View
-from fastcs.study.results.statistics import method_name
+from fastcs.report.view import View
+from fastcs.study.results.contenders import is_arm
 
 _SPLITS = {"groups": "with whole groups held out", "time": "trained on the past alone"}
 
@@ -36,11 +36,13 @@ def caveats(view: View) -> list[str]:
 def findings(view: View) -> list[str]:
     if not view.cells["n_fits"].any():
         return []
-    leader = standings(view).index[0]
+    distinct = view.distinct()
+    leader = standings(distinct).index[0]
     return [
-        *_winner(view, leader),
         *_across_datasets(view),
+        *_winner(distinct, leader),
         *_noise(view, leader),
+        *_size(view, leader),
         *_cleansing(view, leader),
         *_bayes(view, leader),
         *_saturation(view),
@@ -51,6 +53,10 @@ def protocol(view: View) -> str:
     described = view.description
     if described.protocol == "fresh":
         splits = f"{text.counted(described.repeats, 'fresh sample')} for training and testing"
+    elif any(data.split_by in ("splitter", "fixed") for data in described.datasets.values()):
+        splits = (
+            f"{described.repeats:,} × {text.counted(described.folds, 'split')} of the study's cv"
+        )
     else:
         splits = f"{described.repeats:,} × {described.folds:,}-fold cross-validation"
         for way, words in _SPLITS.items():
@@ -58,7 +64,8 @@ def protocol(view: View) -> str:
             if names:
                 where = "" if len(names) == len(described.datasets) else f" on {listing(names)}"
                 splits += f", {words}{where}"
-    noise = " Noise enters the training labels only." if view.is_noisy else ""
+    rows = "and the test rows" if described.definition.get("test_noise") else "rows only"
+    noise = f" Noise enters the training {rows}." if view.is_noisy else ""
     return f"{text.counted(len(view.folds), 'fit')}; {splits}.{noise}"
 
 
@@ -81,7 +88,8 @@ def _winner(view: View, leader: str) -> Iterator[str]:
     else:
         table = standings(view)
         won = table.iloc[0]
-        place = "shares the lead: it is" if (table["n_won"] == won.n_won).sum() > 1 else "is"
+        is_shared = view.whole.ranks is None and (table["n_won"] == won.n_won).sum() > 1
+        place = "shares the lead: it is" if is_shared else "is"
         sentence = f"{name} {place} the cheapest in {won.n_won:,.0f} of {len(winners):,} settings."
         if won.n_sure:
             sentence += f" In {won.n_sure:,.0f} of them it leads every rival significantly."
@@ -93,7 +101,9 @@ def _winner(view: View, leader: str) -> Iterator[str]:
 
 def _runner_up(view: View, table: pd.DataFrame) -> Iterator[str]:
     first, second = table.iloc[0], table.iloc[1]
-    sentence = f"Next is {_quoted(view, second.name)}"
+    sentence = (
+        f"Next{'' if view.whole.ranks is None else ' in rank'} is {_quoted(view, second.name)}"
+    )
     if second.n_won:
         sure = f" ({second.n_sure:,.0f} significantly)" if second.n_sure else ""
         sentence += f", the cheapest in {second.n_won:,.0f}{sure}"
@@ -124,29 +134,27 @@ def _single_winner(view: View, name: str) -> Iterator[str]:
 
 
 def _across_datasets(view: View) -> Iterator[str]:
-    if view.ranks is None:
+    if (ranked := view.ranks) is None:
         return
-    ranks = view.ranks["mean_rank"].dropna()
-    best = view.ranks.iloc[0]
-    first = "shares the best" if ranks[1] == ranks[0] else "has the best"
-    n_behind = (ranks - ranks[0] > best.critical_difference).sum()
+    ranks = ranked.mean_ranks.dropna()
+    first = "shares the best" if ranks.iloc[1] == ranks.iloc[0] else "has the best"
+    n_behind = (ranked.pairs["winner"] == ranks.index[0]).sum()
     verdict = (
-        f"it leads {n_behind or 'none'} of {text.counted(len(ranks) - 1, 'rival')} "
-        "by more than the critical difference"
-        if best.p_value < 0.05
+        f"by Wilcoxon-Holm it leads {n_behind or 'none'} of {text.counted(len(ranks) - 1, 'rival')}"
+        if ranked.p_value < 0.05
         else "the ranks differ no more than chance allows"
     )
     yield (
-        f"Across {best.n_datasets:,} data sets, {_quoted(view, best.method)} {first} mean rank, "
-        f"{best.mean_rank:.2f}; {verdict} (Friedman's test, {text.p_equals(best.p_value)})."
+        f"Across {len(ranked.scores):,} data sets, {_quoted(view, ranks.index[0])} {first} mean "
+        f"rank, {ranks.iloc[0]:.2f}; {verdict} (Friedman's test, {text.p_equals(ranked.p_value)})."
     )
 
 
-def _costs_by_level(view: View, method: str) -> pd.DataFrame:
-    """A method's positive costs from cells without failures, with a column per noise level."""
+def _costs_by(view: View, method: str, key: str = "noise_level") -> pd.DataFrame:
+    """A method's positive costs from cells without failures, with a column per value of a key."""
     cells = view.cells
     cells = cells[(cells["method"] == method) & (cells["n_failed"] == 0) & (cells["cost"] > 0)]
-    return cells.set_index(SETTING)["cost"].unstack("noise_level").sort_index(axis="columns")
+    return cells.set_index(view.setting)["cost"].unstack(key).sort_index(axis="columns")
 
 
 def _times(ratios: pd.Series, what: str) -> str:
@@ -156,7 +164,7 @@ def _times(ratios: pd.Series, what: str) -> str:
 
 
 def _noise(view: View, leader: str) -> Iterator[str]:
-    costs = _costs_by_level(view, leader)
+    costs = _costs_by(view, leader)
     if costs.shape[1] < 2:
         return
     low, high = costs.columns[0], costs.columns[costs.shape[1] // 2]
@@ -169,11 +177,25 @@ def _noise(view: View, leader: str) -> Iterator[str]:
         )
 
 
+def _size(view: View, leader: str) -> Iterator[str]:
+    if not view.size_keys or (costs := _costs_by(view, leader, "train_size")).shape[1] < 2:
+        return
+    rows = view.training_rows().groupby(view.cells["train_size"]).mean()[costs.columns]
+    if (ratios := costs[rows.idxmin()] / costs[rows.idxmax()]).count():
+        (few,), (many,) = (
+            view.only(train_size=n).size_title() for n in (rows.idxmin(), rows.idxmax())
+        )
+        times = _times(ratios, f"what it does with {many}")
+        yield f"With {few}, {_quoted(view, leader)} costs {times}"
+
+
 def _cleansing(view: View, leader: str) -> Iterator[str]:
     learner = view.only(method=leader).first("learner")
-    noisy, cleansed = (
-        _costs_by_level(view, method_name(learner, arm)) for arm in ("none", "oracle")
-    )
+    cells = view.only(learner=learner).cells
+    arms = [cells[is_arm(cells["cleaning"], view.description, arm)] for arm in ("none", "oracle")]
+    if any(arm.empty for arm in arms):
+        return
+    noisy, cleansed = (_costs_by(view, arm["method"].iloc[0]) for arm in arms)
     ratios = (cleansed / noisy).drop(columns=0.0, errors="ignore").stack()
     if ratios.count():
         yield (

@@ -16,7 +16,7 @@ from fastcs.core.costs import cheapest_decision
 from fastcs.core.errors import InputError
 from fastcs.data.simulation import simulation_posterior
 from fastcs.kernels.common.arrays import Floats, Ints
-from fastcs.report.figures.panels import Room, panel_grid
+from fastcs.report.figures.panels import Onto, Room, panel_grid
 from fastcs.report.figures.series import look_order
 from fastcs.report.figures.style import INK, as_text, look, styled
 from fastcs.report.view import View
@@ -42,7 +42,7 @@ def has_boundaries(view: View) -> bool:
 
 
 @styled()
-def sample_figure(view: View) -> Figure:
+def sample_figure(view: View, ax: Onto = None) -> Figure:
     """The first training sample with its true labels, and the Bayes boundary of each cost."""
     view = _one_setting(view)
     replay = _replay(view)
@@ -52,7 +52,7 @@ def sample_figure(view: View) -> Figure:
         line = Line2D([], [], **_bayes_style(dashes))
         legend.append((f"Bayes boundary, {as_text(part.costs_name(20))}", line))
     room = _ROOM._replace(width=5.2, height=4.4)
-    figure, (panel,) = panel_grid([[_dataset_name(view)]], 1, room, legend)
+    figure, (panel,) = panel_grid([[_dataset_name(view)]], 1, room, legend, ax)
     _draw_rows(panel, replay.points, replay.true_labels, _STRONG)
     panel.set_ylabel("x2")
     for part, dashes in parts:
@@ -61,7 +61,7 @@ def sample_figure(view: View) -> Figure:
 
 
 @styled()
-def boundaries_figure(view: View) -> Figure:
+def boundaries_figure(view: View, ax: Onto = None) -> Figure:
     """A row of panels for each cost matrix, at the lowest noise level above 0 if there is one."""
     view = _one_setting(view)
     replay, learners = _replay(view), _replayable(view)[:_MOST_LEARNERS]
@@ -82,7 +82,7 @@ def boundaries_figure(view: View) -> Figure:
     title = [_dataset_name(view), *view.noise_title()]
     titles = [[*title, as_text(part.costs_name())] for part, _ in panels]
     n_columns = len(panels) if len(panels) <= 3 else 2
-    figure, grid = panel_grid(titles, n_columns, _ROOM, legend)
+    figure, grid = panel_grid(titles, n_columns, _ROOM, legend, ax)
     for panel, (part, group) in zip(grid, panels, strict=True):
         _draw_rows(panel, replay.points, replay.labels, _FAINT)
         for name in group:

@@ -1,7 +1,7 @@
 """The list of a study's figures. ``Results.plot``, the page and the folder all read it.
 
-To add a figure, write a function from a ``View`` to a figure in the look of ``style``, and give it
-a line in ``FIGURES``.
+To add a figure, write a function from a ``View`` and an ``ax`` to a figure in the look of
+``style``, and give it a line in ``FIGURES``.
 """
 
 from collections.abc import Callable, Iterator
@@ -13,12 +13,22 @@ from matplotlib.figure import Figure
 
 from fastcs.core.errors import InputError, check_choice
 from fastcs.report import text
-from fastcs.report.figures import boundaries, minority, ratios, scores, winners
+from fastcs.report.figures import (
+    boundaries,
+    learning_curve,
+    minority,
+    ranks,
+    ratios,
+    scores,
+    winners,
+)
+from fastcs.report.figures.panels import Onto
 from fastcs.report.figures.series import MOST_LEARNERS
 from fastcs.report.figures.style import to_bytes
 from fastcs.report.tables.scores import filter_cells
 from fastcs.report.view import View
 from fastcs.study.design.description import Description
+from fastcs.study.results.contenders import find_metric, study_metrics
 
 MOST_DATASETS = 12
 _PANEL_BUDGET = 72  # for the figures of one kind; it bounds a report's time and size
@@ -27,9 +37,11 @@ _PANEL_BUDGET = 72  # for the figures of one kind; it bounds a report's time and
 class FigureKind(NamedTuple):
     title: str
     caption: str
-    draw: Callable[[View], Figure]
+    draw: Callable[[View, Onto], Figure]
     is_in_report: Callable[[View], bool] = lambda view: True
     per_dataset: bool = True  # a report then calls both functions with one data set at a time
+    takes_metric: bool = False
+    has_all_sizes: bool = False  # the others show the largest training size
 
 
 FIGURES = {
@@ -38,13 +50,28 @@ FIGURES = {
         "Mean cost per test row. The saturation bound is the cost of the best constant answer: a "
         "learner above it is of no use. Past the break-even noise, the noisy labels favour the "
         "costly class for every row.",
-        lambda view: scores.score_figure(view, "cost"),
+        scores.score_figure,
+        takes_metric=True,
     ),
     "accuracy": FigureKind(
         "Accuracy",
         "A learner that heeds costs gives up accuracy to avoid the costly errors. With two "
         "classes, its cost can reach the saturation bound only below the grey line.",
-        lambda view: scores.score_figure(view, "accuracy"),
+        lambda view, ax: scores.score_figure(view, ax, "accuracy"),
+    ),
+    "metrics": FigureKind(
+        "Metrics",
+        "The study's further metrics, each a mean over the fits that have a value.",
+        scores.metrics_figure,
+        lambda view: bool(view.description.metrics),
+    ),
+    "learning_curve": FigureKind(
+        "Learning curves",
+        "Each method trained on a part of each fold's training rows, and tested on the same rows.",
+        learning_curve.learning_curve_figure,
+        learning_curve.has_sizes,
+        takes_metric=True,
+        has_all_sizes=True,
     ),
     "rates": FigureKind(
         "Errors, false alarms and misses",
@@ -81,6 +108,7 @@ FIGURES = {
         "rival. The oracle does not compete, nor does a method that lacks some of the fits.",
         winners.winners_figure,
         lambda view: len(winners.winners_of(view).cells) > 1,
+        takes_metric=True,
     ),
     "cost_ratio": FigureKind(
         "Cost against the cost ratio",
@@ -88,6 +116,7 @@ FIGURES = {
         "on knowing the costs.",
         ratios.ratio_figure,
         ratios.has_ratios,
+        takes_metric=True,
     ),
     "wrong_costs": FigureKind(
         "If the costs are wrong",
@@ -106,9 +135,11 @@ FIGURES = {
     "ranks": FigureKind(
         "Ranks across data sets",
         "Rank 1 is the cheapest. A bar joins methods that these data sets cannot tell apart.",
-        winners.ranks_figure,
+        ranks.ranks_figure,
         lambda view: view.ranks is not None,
         per_dataset=False,
+        takes_metric=True,
+        has_all_sizes=True,
     ),
 }
 
@@ -121,12 +152,30 @@ class Drawn(NamedTuple):
     png: bytes
 
 
-def draw(folds: pd.DataFrame, description: Description, kind: str, only: dict[str, Any]) -> Figure:
-    check_choice("figure", kind, FIGURES)
-    shown = View.of(folds, description).only(**only)
+def draw(
+    folds: pd.DataFrame,
+    description: Description,
+    name: str,
+    only: dict[str, Any],
+    metric: str | None,
+    higher_is_better: bool | None,
+    ax: Onto,
+) -> Figure:
+    check_choice("figure", name, FIGURES | study_metrics(description))
+    if name not in FIGURES and metric is None:
+        name, metric = "cost", name
+    if metric is not None or higher_is_better is not None:
+        choices = [name for name, kind in FIGURES.items() if kind.takes_metric]
+        check_choice("With metric=, figure", name, choices)
+    found = find_metric(description, metric or "cost", higher_is_better)
+    shown = View.of(folds, description, found).only(**only)
     if shown.cells.empty:
         raise InputError("There is nothing to draw: no fit of these cells has run.")
-    return FIGURES[kind].draw(shown)
+    return FIGURES[name].draw(_sized(shown, FIGURES[name]), ax)
+
+
+def _sized(view: View, kind: FigureKind) -> View:
+    return view if kind.has_all_sizes else view.largest()
 
 
 def report_figures(view: View) -> Iterator[Drawn]:
@@ -136,8 +185,8 @@ def report_figures(view: View) -> Iterator[Drawn]:
     for name, kind in FIGURES.items():
         n_panels = 0
         for part in parts if kind.per_dataset else [view] * _has_scores(view):
-            if n_panels < _PANEL_BUDGET and kind.is_in_report(part):
-                figure = kind.draw(part)
+            if n_panels < _PANEL_BUDGET and kind.is_in_report(shown := _sized(part, kind)):
+                figure = kind.draw(shown, None)
                 n_panels += len(figure.axes)
                 dataset = part.first("dataset") if kind.per_dataset else None
                 stem = name if dataset is None else f"{name}-{stems[dataset]}"

@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 
 from fastcs.core.errors import InputError
 from fastcs.report import text
-from fastcs.report.figures.panels import columns_for, panel_grid
+from fastcs.report.figures.panels import Onto, columns_for, panel_grid
 from fastcs.report.figures.scores import MOST_PANELS, line_room
 from fastcs.report.figures.series import LIMITS, MOST_LEARNERS, Series
 from fastcs.report.figures.style import as_text, styled
@@ -20,7 +20,7 @@ def has_minorities(view: View) -> bool:
 
 
 @styled()
-def minority_figure(view: View) -> Figure:
+def minority_figure(view: View, ax: Onto = None) -> Figure:
     if not has_minorities(view):
         raise InputError("This figure needs the simulation with at least two minority shares.")
     shown = _relative_to_bayes(view).best("learner", MOST_LEARNERS)
@@ -30,7 +30,7 @@ def minority_figure(view: View) -> Figure:
     n_columns = columns_for(len(shown.values("noise_level")))
     room = line_room(n_columns, 0.55)
     room = room._replace(width=max(room.width, 3.5), height=max(room.height, 2.8))
-    figure, grid = panel_grid([_title(part) for part in parts], n_columns, room, legend)
+    figure, grid = panel_grid([_title(part) for part in parts], n_columns, room, legend, ax)
     for panel, part in zip(grid, parts, strict=True):
         series.draw_lines(panel, part.cells, "minority", "cost")
         bound = part.cells.groupby("minority")["saturation_cost"].first()
@@ -52,8 +52,8 @@ def _relative_to_bayes(view: View) -> View:
 
 
 def _title(view: View) -> list[str]:
-    noise = f"{text.level(view.first('noise_level'))} {view.first('noise').upper()} noise"
-    return [as_text(view.costs_name()), *[noise] * view.whole.is_noisy]
+    noise = f"{text.level(view.first('noise_level'))} {as_text(view.noise_name())} noise"
+    return [as_text(view.costs_name()), *[noise] * view.whole.is_noisy, *view.size_title()]
 
 
 def _label(panel: Axes, shares: list[float]) -> None:

@@ -6,15 +6,19 @@ matplotlib's layout engines draw a figure twice for each file, and give up on lo
 import math
 from collections.abc import Iterable, Sequence
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import findfont, get_font
+from numpy.typing import NDArray
 
+from fastcs.core.errors import InputError
 from fastcs.report.figures.style import StyledFigure
+
+Onto: TypeAlias = Axes | Sequence[Axes] | NDArray[Any] | None  # the user's own panels
 
 # Inches.
 _LEGEND_LINE = 0.19
@@ -53,8 +57,11 @@ def panel_grid(
     n_columns: int,
     room: Room,
     legend: Sequence[tuple[str, Artist]],
+    ax: Onto = None,
 ) -> tuple[Figure, list[Axes]]:
     """A figure with one panel for each title, which is given in parts that may share a line."""
+    if ax is not None:
+        return _fill_given(titles, legend, ax)
     lines = [_title_lines(parts, room.width + _EDGE) for parts in titles]
     above = 0.14 + _TITLE_LINE * max(map(len, lines))
     n_rows = math.ceil(len(titles) / n_columns)
@@ -88,6 +95,31 @@ def panel_grid(
             columnspacing=1.5,
             labelspacing=0.45,
         )
+    return figure, panels
+
+
+def given_panels(ax: Onto, count: int) -> tuple[Figure, list[Axes]]:
+    panels = np.ravel(np.array(ax, dtype=object)).tolist()
+    if not all(isinstance(panel, Axes) for panel in panels):
+        raise InputError(f"ax must be matplotlib Axes, not {type(ax).__name__}.")
+    if len(panels) != count:
+        raise InputError(
+            f"This figure has {count} panel{'s' * (count > 1)}, and ax has {len(panels)}. Give as "
+            "many Axes, or choose the cells, as in dataset=, noise=, noise_level= and costs=."
+        )
+    return panels[0].get_figure(root=True), panels
+
+
+def _fill_given(
+    titles: Sequence[Sequence[str]], legend: Sequence[tuple[str, Artist]], ax: Onto
+) -> tuple[Figure, list[Axes]]:
+    figure, panels = given_panels(ax, len(titles))
+    for panel, parts in zip(panels, titles, strict=True):
+        lines = _title_lines(parts, panel.get_window_extent().width / figure.dpi)
+        panel.set_title("\n".join(lines), loc="left", fontsize=9)
+    if legend:
+        labels, handles = zip(*legend, strict=True)
+        panels[0].legend(handles, labels, fontsize=7, handlelength=2.6)
     return figure, panels
 
 

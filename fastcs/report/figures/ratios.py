@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from fastcs.core.errors import InputError
 from fastcs.core.saturation import constant_answer_costs
 from fastcs.report import text
-from fastcs.report.figures.panels import panel_grid, spaced
+from fastcs.report.figures.panels import Onto, columns_for, panel_grid, spaced
 from fastcs.report.figures.scores import (
     MOST_PANELS,
     label_scores,
@@ -34,26 +34,28 @@ def can_rescore(view: View) -> bool:
 
 
 @styled()
-def ratio_figure(view: View) -> Figure:
+def ratio_figure(view: View, ax: Onto = None) -> Figure:
     """Each learner trained for each of the study's ratios."""
     if not has_ratios(view):
         raise InputError("This figure needs two or more cost_ratios; try 'wrong_costs'.")
-    return _draw(view, "Cost ratio r", is_rescored=False)
+    view = view.part(view.cells.dropna(subset="cost_ratio"))  # some data sets' costs are their own
+    return _draw(view, "Cost ratio r", ax, is_rescored=False)
 
 
 @styled()
-def wrong_costs_figure(view: View) -> Figure:
+def wrong_costs_figure(view: View, ax: Onto = None) -> Figure:
     """Each learner as it was trained, and charged at other ratios."""
     if not can_rescore(view):
         raise InputError("This figure needs two classes, and a cost for both kinds of error.")
-    cells = pd.concat(map(_rescored, view.spread("costs", 1).split("dataset")), ignore_index=True)
-    return _draw(view.part(cells), "True cost of a miss, in false alarms", is_rescored=True)
+    cells = pd.concat(map(_rescored, view.split("dataset", "costs")), ignore_index=True)
+    return _draw(view.part(cells), "True cost of a miss, in false alarms", ax, is_rescored=True)
 
 
 def _rescored(view: View) -> pd.DataFrame:
     """With two classes, the miss rate says exactly what a dearer or cheaper miss would add."""
     cells, positive = view.cells, view.costs.positive
-    matrix, shares = np.array(view.costs.matrix), np.array(view.shares)
+    data = view.description.datasets[view.first("dataset")]
+    matrix, shares = np.array(view.costs.matrix), np.array(data.test_shares or data.shares)
     miss = matrix[positive, 1 - positive] - matrix[positive, positive]
     rescored = []
     for factor in _FACTORS:
@@ -69,38 +71,41 @@ def _rescored(view: View) -> pd.DataFrame:
     return pd.concat(rescored).drop(columns="cost_se")
 
 
-def _draw(view: View, axis_title: str, *, is_rescored: bool) -> Figure:
+def _draw(view: View, axis_title: str, ax: Onto, *, is_rescored: bool) -> Figure:
     # The highest level is often pure noise, so a long range of levels is shown without it.
     levels = view.values("noise_level")
     levels = spread(levels[:-1] if len(levels) > 3 else levels, 3)
-    asked = view.only(noise_level=levels)
-    view = asked.best("learner", MOST_LEARNERS)
-    rows = panel_rows(view, lines=True)
+    asked, metric = view, view.metric.name
+    view = asked.only(noise_level=levels).best("learner", MOST_LEARNERS)
     parts, titles = [], []
-    for row, title in rows:
-        for part in row.split("noise_level"):
-            parts.append(part)
-            costs = [as_text(part.costs_name(22))] * is_rescored
-            titles.append([*title, *part.noise_title(), *costs])
+    for row, title in panel_rows(view, lines=True):
+        for trained in row.split("costs") if is_rescored else [row]:
+            for part in trained.split("noise_level"):
+                parts.append(part)
+                costs = [as_text(part.costs_name(22))] * is_rescored
+                titles.append([*title, *part.noise_title(), *costs])
     series = Series(view)
-    limits = {"saturation bound", *["ratio trained for"] * is_rescored}
-    legend = series.legend("cost", limits, lines=True) + omissions(asked, view, len(parts))
-    n_columns = len(levels) if len(levels) > 1 else min(len(rows), 2)
-    figure, grid = panel_grid(titles[:MOST_PANELS], n_columns, line_room(n_columns, 0.5), legend)
+    limits = {*["saturation bound"] * (metric == "cost"), *["ratio trained for"] * is_rescored}
+    legend = series.legend(metric, limits, lines=True) + omissions(asked, view, len(parts))
+    n_columns = len(levels) if len(levels) > 1 else columns_for(len(parts))
+    figure, grid = panel_grid(
+        titles[:MOST_PANELS], n_columns, line_room(n_columns, 0.5), legend, ax
+    )
 
     for position, (panel, part) in enumerate(zip(grid, parts, strict=False)):
-        series.draw_lines(panel, part.cells, "cost_ratio", "cost")
+        series.draw_lines(panel, part.cells, "cost_ratio", metric)
         bound = part.cells.groupby("cost_ratio")["saturation_cost"].first()
         panel.set_xscale("log")
-        _draw_bound(panel, bound)
+        if metric == "cost":
+            _draw_bound(panel, bound)
         if is_rescored and (ratio := two_class_ratio(part)):
             panel.axvline(ratio, zorder=1, **LIMITS["ratio trained for"])
-        ticks = np.array(spread(bound.index.tolist(), 5))
+        ticks = bound.index.to_numpy()[:: 2 if is_rescored else 1]
         ticks = ticks[spaced(np.log(ticks).tolist(), 0.1 * np.log(ticks[-1] / ticks[0]))]
         panel.set_xticks(ticks, [f"{float(f'{tick:.3g}'):g}" for tick in ticks])
         panel.minorticks_off()
         panel.set_xlabel(axis_title)
-        label_scores(panel, "cost", titled=position % n_columns == 0)
+        label_scores(panel, metric, titled=position % n_columns == 0)
     return figure
 
 

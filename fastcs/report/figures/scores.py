@@ -18,7 +18,7 @@ from fastcs.core.costs import regrets
 from fastcs.core.errors import InputError
 from fastcs.core.saturation import constant_answer_costs, saturation_error
 from fastcs.report import text
-from fastcs.report.figures.panels import Room, columns_for, panel_grid, spaced, text_width
+from fastcs.report.figures.panels import Onto, Room, columns_for, panel_grid, spaced, text_width
 from fastcs.report.figures.series import LIMITS, MOST_LEARNERS, Limit, Series, arm_name
 from fastcs.report.figures.style import MUTED, as_text, styled
 from fastcs.report.tables.scores import RATE_TITLES, filter_cells
@@ -45,9 +45,9 @@ class Panel(NamedTuple):
     title: list[str]
 
 
-def score_figure(view: View, metric: str) -> Figure:
-    """One score, with a panel for each cost matrix."""
-    shown = _readable(view)
+def score_figure(view: View, ax: Onto = None, metric: str | None = None) -> Figure:
+    """One score, by default the view's, with a panel for each cost matrix."""
+    shown, metric = _readable(view), metric or view.metric.name
     rows = panel_rows(shown)
     panels = [
         Panel(part, metric, [*title, as_text(part.costs_name(22))])
@@ -55,22 +55,34 @@ def score_figure(view: View, metric: str) -> Figure:
         for part in row.split("costs")
     ]
     n_costs = len(shown.values("costs"))
-    return _draw(view, shown, panels, columns_for(n_costs) if n_costs > 1 else min(len(rows), 2))
+    n_columns = columns_for(n_costs) if n_costs > 1 else min(len(rows), 2)
+    return _draw(view, shown, panels, n_columns, ax)
 
 
-def rates_figure(view: View) -> Figure:
-    """Thomas's S01, FA and ND side by side, with a row for each cost matrix."""
+def rates_figure(view: View, ax: Onto = None) -> Figure:
+    """Thomas's S01, FA and ND."""
+    return _side_by_side(view, list(RATE_TITLES), ax)
+
+
+def metrics_figure(view: View, ax: Onto = None) -> Figure:
+    if not view.description.metrics:
+        raise InputError("This figure needs a study with metrics=.")
+    return _side_by_side(view, list(view.description.metrics), ax)
+
+
+def _side_by_side(view: View, metrics: list[str], ax: Onto) -> Figure:
+    """A row of panels for each cost matrix."""
     shown = _readable(view)
     panels = [
-        Panel(part, rate, [*title, as_text(part.costs_name())])
+        Panel(part, metric, [*title, as_text(part.costs_name())])
         for row, title in panel_rows(shown)
         for part in row.split("costs")
-        for rate in RATE_TITLES
+        for metric in metrics
     ]
-    return _draw(view, shown, panels, len(RATE_TITLES))
+    return _draw(view, shown, panels, columns_for(len(metrics)), ax)
 
 
-def filters_figure(view: View) -> Figure:
+def filters_figure(view: View, ax: Onto = None) -> Figure:
     cells = filter_cells(view)
     if cells.empty:
         raise InputError("This figure needs a filter in cleaning=, and a noise level above 0.")
@@ -81,7 +93,7 @@ def filters_figure(view: View) -> Figure:
         for row, title in panel_rows(shown)
         for figure in ("filter_precision", "filter_recall")
     ]
-    return _draw(view, shown, panels, 2)
+    return _draw(view, shown, panels, 2, ax)
 
 
 def _readable(view: View) -> View:
@@ -98,8 +110,9 @@ def panel_rows(view: View, *, lines: bool = False) -> list[tuple[View, list[str]
     rows = []
     for row in view.split("dataset", "noise", *["cleaning"] * by_arm):
         title = [as_text(row.label("dataset", most=28))]
-        title += [row.first("noise").upper()] * view.whole.is_noisy
-        title += [arm_name(row.first("cleaning"))] * by_arm
+        title += [as_text(row.noise_name())] * view.whole.is_noisy
+        title += [arm_name(row, row.first("cleaning"))] if by_arm else []
+        title += row.size_title() if row.size_keys and len(row.values("train_size")) == 1 else []
         rows.append((row, title))
     return rows
 
@@ -109,6 +122,7 @@ def omissions(asked: View, shown: View, n_panels: int) -> list[tuple[str, Artist
     counts = {
         "methods": [len(view.values("method")) for view in (shown, asked)],
         "cost settings": [len(view.values("costs")) for view in (shown, asked)],
+        "noise levels": [len(view.values("noise_level")) for view in (shown, asked)],
         "panels": [MOST_PANELS, n_panels],
     }
     return [
@@ -126,14 +140,14 @@ def label_scores(panel: Axes, metric: str, *, titled: bool, upright: bool = True
     axis = panel.yaxis if upright else panel.xaxis
     axis.set_major_locator(MaxNLocator(7 if upright else 5, steps=[1, 2, 5, 10]))
     axis.grid(True)
-    if metric == "cost":
+    if metric == "cost" or metric not in _AXIS_TITLES:
         axis.set_major_formatter(lambda cost, _: _brief(cost))
     else:
         axis.set_major_formatter(lambda share, _: text.level(round(share, 9) + 0))
         low, high = axis.get_view_interval()
         (panel.set_ylim if upright else panel.set_xlim)(max(low, -0.02), min(high, 1.02))
     if titled:
-        axis.set_label_text(_AXIS_TITLES[metric])
+        axis.set_label_text(_AXIS_TITLES.get(metric) or as_text(metric, 28))
 
 
 def name_far_bound(panel: Axes, words: str, *, is_above: bool) -> None:
@@ -147,7 +161,7 @@ def _brief(cost: float) -> str:
 
 
 @styled()
-def _draw(asked: View, view: View, panels: Sequence[Panel], n_columns: int) -> Figure:
+def _draw(asked: View, view: View, panels: Sequence[Panel], n_columns: int, ax: Onto) -> Figure:
     omitted = omissions(asked, view, len(panels))
     panels = panels[:MOST_PANELS]
     series = Series(view)
@@ -166,10 +180,10 @@ def _draw(asked: View, view: View, panels: Sequence[Panel], n_columns: int) -> F
         width = 4.4 if n_columns == 1 else 2.6
         room = Room(width, 0.26 * len(methods) + 0.4, text_width(labels) + 0.35, gap=0.4)
         titles = [[*panel.title, *view.noise_title()] for panel in panels]
-    figure, grid = panel_grid(titles, n_columns, room, legend)
+    figure, grid = panel_grid(titles, n_columns, room, legend, ax)
 
     for position, (axes, (part, metric, _)) in enumerate(zip(grid, panels, strict=True)):
-        is_first = position % n_columns == 0
+        is_first = position % n_columns == 0 or ax is not None
         if has_lines:
             series.draw_lines(axes, part.cells, "noise_level", metric)
             _label_noise(axes, part, levels, room.width, titled=is_first)
@@ -178,7 +192,7 @@ def _draw(asked: View, view: View, panels: Sequence[Panel], n_columns: int) -> F
             axes.set_yticks(range(len(methods)), labels if is_first else [""] * len(methods))
             axes.set_ylim(len(methods) - 0.4, -0.9)
         _draw_limits(axes, limits[position], metric, upright=has_lines)
-        titled = is_first or not has_lines or metric != panels[0].metric
+        titled = is_first or not has_lines or panels[0].metric != panels[-1].metric
         label_scores(axes, metric, titled=titled, upright=has_lines)
     return figure
 
@@ -250,9 +264,10 @@ def two_class_ratio(view: View) -> float | None:
 
 def _break_even(view: View) -> float:
     """The intended noise that flips the cheap one of two classes at the break-even rate."""
-    if two_class_ratio(view) is None:
+    model = view.description.built_in("noise", view.first("noise"))
+    if two_class_ratio(view) is None or model not in ("trc", "prc"):
         return np.nan
     level = view.costs.break_even_rate
-    if view.first("noise") == "prc":
+    if model == "prc":
         level *= view.shares[1 - view.costs.positive] / min(view.shares)
     return level

@@ -3,6 +3,7 @@
 Colour and marker tell the learner, and the dashes tell the cleaning arm.
 """
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ _DASHES = {
     "consensus": (0, (5, 1.2, 1, 1.2)),
     "cost_guided": (0, (3, 1, 1, 1, 1, 1)),
 }
+_OWN_DASHES = ((0, (2, 1)), (0, (8, 1.5)), (0, (1, 2.5)), (0, (6, 1, 2, 1)), (0, (3, 3)))
 _ARMS = {"none": "noisy labels", "oracle": "cleansed by the oracle"}
 _MARKS: dict[str, dict[str, Any]] = {
     "saturated": {"marker": "o", "markersize": 10, "markerfacecolor": "none", "mew": 0.8},
@@ -56,6 +58,13 @@ class Series:
         self.learners, self.cleanings = view.values("learner"), view.values("cleaning")
         self.order = look_order(view, self.learners)
 
+    def dashes(self, cleaning: str) -> Any:
+        built_in = partial(self.view.description.built_in, "cleaning")
+        if kind := "none" if cleaning == "none" else built_in(cleaning):
+            return _DASHES.get(kind, "-")
+        own = [name for name in self.view.whole.values("cleaning") if not built_in(name)]
+        return _OWN_DASHES[own.index(cleaning) % len(_OWN_DASHES)]
+
     def style(self, learner: str, cleaning: str) -> dict[str, Any]:
         position = self.order.index(learner)
         if len(self.learners) == 1:
@@ -64,8 +73,8 @@ class Series:
         return {
             "color": colour,
             "marker": marker,
-            "linestyle": _DASHES.get(cleaning, "-"),
-            "markerfacecolor": colour if cleaning == "none" else "white",
+            "linestyle": self.dashes(cleaning),
+            "markerfacecolor": colour if self.dashes(cleaning) == "-" else "white",
         }
 
     def draw_lines(self, panel: Axes, cells: pd.DataFrame, across: str, metric: str) -> None:
@@ -81,16 +90,17 @@ class Series:
 
     def draw_dots(self, panel: Axes, cells: pd.DataFrame, rows: list[str], metric: str) -> None:
         heights = cells["method"].map(rows.index).to_numpy(dtype=float)
-        for cell, height in zip(cells.itertuples(), heights, strict=True):
-            value = getattr(cell, metric)
-            style = self.style(cell.learner, cell.cleaning)
+        for cell, height in zip(cells.to_dict("records"), heights, strict=True):
+            value = cell[metric]
+            style = self.style(cell["learner"], cell["cleaning"])
             style.update(linestyle="none", markersize=6)
-            reach = N_ERRORS * getattr(cell, f"{metric}_se", np.nan)
+            reach = N_ERRORS * cell.get(f"{metric}_se", np.nan)
             panel.plot([value - reach, value + reach], [height] * 2, color=style["color"])
             panel.plot(value, height, **style)
             if np.isnan(value):
                 place = panel.get_yaxis_transform()
-                panel.text(0.02, height, "failed", transform=place, va="center", color=MUTED)
+                word = "no value" if cell["n_fits"] else "failed"
+                panel.text(0.02, height, word, transform=place, va="center", color=MUTED)
         self.draw_marks(panel, cells, cells[metric].to_numpy(), heights)
 
     def draw_marks(self, panel: Axes, cells: pd.DataFrame, x: np.ndarray, y: np.ndarray) -> None:
@@ -107,12 +117,12 @@ class Series:
             has_scores = self.view.cells.loc[self.view.cells["learner"] == learner, "n_fits"].any()
             label = as_text(label) + ("" if has_scores else " (failed)")
             for cleaning in arms:
-                name = label if arms == ["none"] else f"{label}, {arm_name(cleaning)}"
+                name = label if arms == ["none"] else f"{label}, {arm_name(self.view, cleaning)}"
                 entries.append((name, Line2D([], [], **self.style(learner, cleaning))))
         if arms_apart:
             for cleaning in self.cleanings:
-                dashes: Any = _DASHES.get(cleaning, "-")
-                entries.append((arm_name(cleaning), Line2D([], [], color=INK, linestyle=dashes)))
+                line = Line2D([], [], color=INK, linestyle=self.dashes(cleaning))
+                entries.append((arm_name(self.view, cleaning), line))
         return entries
 
     def legend(self, metric: str, limits: set[str], *, lines: bool) -> list[tuple[str, Artist]]:
@@ -139,5 +149,7 @@ def look_order(view: View, names: list[str]) -> list[str]:
     return everyone if len(everyone) <= MOST_LEARNERS and set(names) <= set(everyone) else names
 
 
-def arm_name(cleaning: str) -> str:
+def arm_name(view: View, cleaning: str) -> str:
+    if view.description.built_in("cleaning", cleaning) != cleaning:
+        return as_text(view.label("cleaning", cleaning))
     return _ARMS.get(cleaning, f"{cleaning.replace('_', '-')} filter")

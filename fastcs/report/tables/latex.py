@@ -8,11 +8,12 @@ from typing import Any
 
 import pandas as pd
 
-from fastcs.core.errors import check_choice
-from fastcs.report.tables.catalogue import TABLES, report_tables
+from fastcs.core.errors import InputError, check_choice, listing
+from fastcs.report.tables.catalogue import BY_ANY_METRIC, TABLES, report_tables
 from fastcs.report.tables.text_table import Entry, TextTable, bounded
 from fastcs.report.view import View
 from fastcs.study.design.description import Description
+from fastcs.study.results.contenders import COST, Metric
 
 _DEFINITIONS = r"""% Stand-ins for the packages booktabs, graphicx and longtable.
 \providecommand{\toprule}{\hline}
@@ -44,6 +45,7 @@ _SPECIAL = {
     **{"π": r"$\pi$", "ρ": r"$\rho$", "σ": r"$\sigma$", "τ": r"$\tau$", "ω": r"$\omega$"},
     **{"±": r"$\pm$", "×": r"$\times$", "÷": r"$\div$", "≤": r"$\leq$", "≥": r"$\geq$"},
     **{"<": "$<$", ">": "$>$", "|": "$|$", "\\": r"$\backslash$", '"': r"\texttt{\char34}"},
+    **{"†": r"$^\dagger$", "•": r"$^\bullet$", "◦": r"$^\circ$"},
     "$": r"{\upshape\char36}",  # \$ takes a bitmap font where cm-super is not installed
     **{"~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "-": "-{}"},
     **{"–": "--{}", "—": "---{}", "…": r"\dots{}", "“": "``{}", "”": "''{}", "’": "{'}"},
@@ -67,10 +69,19 @@ def to_latex(
     description: Description,
     table: str | None,
     only: dict[str, Any],
+    metric: Metric | None,
+    baseline: str | None,
     *,
     standalone: bool,
 ) -> str:
-    shown = View.of(folds, description).only(**only)
+    shown = View.of(folds, description, metric or COST).only(**only)
+    if metric is not None or baseline is not None:
+        check_choice("With metric= or baseline=, table", table or "benchmark", BY_ANY_METRIC)
+        rivals = shown.in_practice().values("method")
+        if baseline is not None and baseline not in rivals:
+            raise InputError(f"baseline must be one of {listing(rivals)}, not {baseline!r}.")
+        tables = BY_ANY_METRIC[table or "benchmark"](shown, baseline)
+        return typeset(bounded(tables), standalone=standalone)
     if table is None:
         return typeset(chain.from_iterable(report_tables(shown).values()), standalone=standalone)
     check_choice("table", table, TABLES)
@@ -120,7 +131,8 @@ def _table(table: TextTable) -> str:
             pairs = zip(row, error_widths, strict=True)
             body.append(_row(_wrapped(e.text) if is_prose else _entry(e, n) for e, n in pairs))
     body.append(r"\bottomrule")
-    notes = ["Means ± standard errors between repeats."] * any(error_widths) + table.notes
+    notes = [f"Means ± standard errors between {table.errors_between}."] * any(error_widths)
+    notes += table.notes
     foot = [rf"\par\smallskip {escape(note)}" for note in notes]
     caption, spec = rf"\caption{{{escape(table.title)}}}", "".join(columns)
     style = r"\centering\footnotesize\setlength{\tabcolsep}{3pt}"

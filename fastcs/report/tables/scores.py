@@ -9,7 +9,8 @@ import pandas as pd
 
 from fastcs.report import text
 from fastcs.report.tables.text_table import INCOMPLETE, SATURATED, Entry, Section, TextTable
-from fastcs.report.view import SETTING, View
+from fastcs.report.view import View
+from fastcs.study.results.contenders import is_arm
 
 MOST_LEVELS = 12
 RATE_TITLES = {
@@ -20,17 +21,17 @@ RATE_TITLES = {
 
 
 def place(view: View, *, level: bool = False) -> str:
-    """The data set and noise of the first cell, for a title."""
+    """The data set, noise and training size of the first cell, for a title."""
     parts = [view.label("dataset")]
     if view.whole.is_noisy:
-        model = f"{view.first('noise').upper()} noise"
+        model = f"{view.noise_name()} noise"
         parts.append(f"{text.level(view.first('noise_level'))} {model}" if level else model)
-    return ", ".join(parts)
+    return ", ".join(parts + view.size_title())
 
 
 def cost_tables(view: View, most_levels: int = MOST_LEVELS) -> Iterator[TextTable]:
     """Cost by method and noise level, for each data set and noise model."""
-    for block in view.split("dataset", "noise"):
+    for block in view.split("dataset", "noise", *view.size_keys):
         shown = block.spread("noise_level", most_levels)
         actual = shown.actual_noise()
         header = [f"{text.level(level)}\n{text.percent(share)}" for level, share in actual.items()]
@@ -44,18 +45,30 @@ def cost_tables(view: View, most_levels: int = MOST_LEVELS) -> Iterator[TextTabl
 def score_tables(view: View) -> Iterator[TextTable]:
     """Cost, error rate, false alarms and misses, for each data set, noise model and level."""
     header = ["Method", "Cost\nper row", *(t.replace(" (", "\n% (") for t in RATE_TITLES.values())]
-    for block in view.split("dataset", "noise", "noise_level"):
+    for block in view.split("dataset", "noise", "noise_level", *view.size_keys):
         sections = map(_score_section, block.split("costs"))
         yield TextTable(f"Scores: {place(block, level=True)}", header, sections)
 
 
+def metric_tables(view: View) -> Iterator[TextTable]:
+    """The study's own metrics, laid out as the scores are."""
+    names = list(view.description.metrics)
+    header = ["Method", *text.short_names(names, 20).values()]
+    for block in view.split("dataset", "noise", "noise_level", *view.size_keys) if names else ():
+        sections = map(_metric_section, block.split("costs"), repeat(names))
+        yield TextTable(f"Metrics: {place(block, level=True)}", header, sections)
+
+
 def dataset_tables(view: View) -> Iterator[TextTable]:
     """Table 1 of Zhu et al.: each data set's size, class shares and separability."""
-    clean = view.cells[(view.cells["noise_level"] == 0) & (view.cells["n_fits"] == view.n_splits)]
+    cells = view.largest().in_practice().cells
+    clean = cells[(cells["noise_level"] == 0) & (cells["n_fits"] == view.n_splits)]
     learners = view.description.definition.get("learners", {})
     blind = [name for name, keys in learners.items() if keys.get("cost_method") == "none"]
-    is_blind = clean["learner"].isin(blind) & (clean["cleaning"] == "none")
-    accuracy = (clean[is_blind] if is_blind.any() else clean).groupby("dataset")["accuracy"].max()
+    is_blind = clean["learner"].isin(blind) & is_arm(clean["cleaning"], view.description, "none")
+    clean = clean[is_blind] if is_blind.any() else clean
+    best = clean.sort_values("accuracy", ascending=False, kind="stable").drop_duplicates("dataset")
+    most_accurate = {cell.first("dataset"): cell for cell in view.part(best).split("dataset")}
     rows = []
     for name in view.values("dataset"):
         data = view.description.datasets[name]
@@ -64,32 +77,49 @@ def dataset_tables(view: View) -> Iterator[TextTable]:
             view.label("dataset", name),
             *(f"{count:,}" for count in (data.n_rows, data.n_columns, len(shares))),
             " : ".join(shares if len(shares) <= 3 else [shares[0], "…", shares[-1]]),
-            text.percent(accuracy.get(name, math.nan)),
         ]
-        rows.append([Entry(entry) for entry in entries])
-    whose = "that of the tree that ignores costs" if is_blind.any() else "the highest of any cell"
-    header = ["Data set", "Rows", "Columns", "Classes", "Class shares", "Accuracy"]
+        if cell := most_accurate.get(name):
+            costs = [] if is_blind.any() else [cell.costs_name(16)]
+            whose = ", ".join([cell.label("method"), *costs])
+            entries += [text.percent(cell.first("accuracy")), whose]
+        rows.append([Entry(entry) for entry in entries + [text.ABSENT] * (7 - len(entries))])
+    among = "any tree that ignores costs" if is_blind.any() else "any method under any costs"
+    header = [
+        "Data set",
+        "Rows",
+        "Columns",
+        "Classes",
+        "Class shares",
+        "Best accuracy",
+        "Reached by",
+    ]
     if rows:
-        yield TextTable(
-            "Data sets", header, [Section("", rows)], f"Accuracy on clean labels: {whose}."
-        )
+        note = f"Best accuracy: the highest, without added noise, of {among}."
+        yield TextTable("Data sets", header, [Section("", rows)], note)
 
 
 def filter_cells(view: View) -> pd.DataFrame:
     """Precision and recall by filter, named in ``learner``. No filter depends on the learner."""
-    cells = view.cells[~view.cells["cleaning"].isin(["none", "oracle"])]
-    cells = cells[(cells["noise_level"] > 0) & cells["filter_recall"].notna()]
-    names = cells["cleaning"]
-    if len(view.values("costs")) > 1:
+    cells = view.cells[~is_arm(view.cells["cleaning"], view.description, "none", "oracle")]
+    cells = cells[cells["filter_recall"].notna()]
+    keys = [key for key in view.setting if key != "costs"]
+    names = cells["cleaning"].map(text.short_names(view.whole.values("cleaning"), 32))
+    if len(view.values("costs")) > 1 and len(cells):
         costs = {part.first("costs"): part.costs_name(16) for part in view.split("costs")}
-        names = names.mask(names == "cost_guided", names + ", " + cells["costs"].map(costs))
+        # Only its figures tell whether a user's function heeds the costs.
+        figures = cells.groupby([*keys, "method"])[["filter_precision", "filter_recall"]]
+        varies = (figures.transform("max") - figures.transform("min") > 1e-12).any(axis="columns")
+        is_own = is_arm(cells["cleaning"], view.description, None)
+        heeds = is_arm(cells["cleaning"], view.description, "cost_guided")
+        heeds |= is_own & varies.groupby(names).transform("any")
+        names = names.mask(heeds, names + ", " + cells["costs"].map(costs))
     fullest = cells.assign(learner=names).sort_values("n_fits", ascending=False, kind="stable")
-    return fullest.drop_duplicates(["dataset", "noise", "noise_level", "learner"]).sort_index()
+    return fullest.drop_duplicates([*keys, "learner"]).sort_index()
 
 
 def filter_tables(view: View) -> Iterator[TextTable]:
     """Each filter's precision and recall against the flips that the study injected."""
-    for block in view.part(filter_cells(view)).split("dataset", "noise"):
+    for block in view.part(filter_cells(view)).split("dataset", "noise", *view.size_keys):
         cells = block.spread("noise_level", MOST_LEVELS).cells
         sections = []
         for figure, heading in (
@@ -149,6 +179,19 @@ def _score_section(view: View) -> Section:
     return Section(f"{_costs_heading(view)}; positive class: {text.shorten(label, 20)}", rows)
 
 
+def _metric_section(view: View, names: list[str]) -> Section:
+    columns = [[_name(view, method) for method in view.cells["method"]]]
+    for name in names:
+        scale = view.cells[name].abs().max()
+        columns.append(
+            [
+                Entry(text.number(mean, scale), text.number(error, scale) if error >= 0 else "")
+                for mean, error in view.cells[[name, f"{name}_se"]].to_numpy()
+            ]
+        )
+    return Section(view.costs_name(), [list(row) for row in zip(*columns, strict=True)])
+
+
 def _costs_heading(view: View) -> str:
     bound = text.number(view.costs.saturation_cost)
     return f"{view.costs_name()}; the best constant answer costs {bound}"
@@ -161,8 +204,9 @@ def _cost_cells(view: View) -> Iterator[tuple[Any, Entry]]:
     for cell in view.cells.itertuples():
         marks = SATURATED * cell.saturated + INCOMPLETE * (cell.n_fits < view.n_splits)
         error = text.number(cell.cost_se, scale) if math.isfinite(cell.cost_se) else ""
-        least = winners.get(tuple(getattr(cell, key) for key in SETTING), math.nan)
-        is_best = math.isclose(cell.cost, least, rel_tol=1e-12) and cell.cleaning != "oracle"
+        least = winners.get(tuple(getattr(cell, key) for key in view.setting), math.nan)
+        is_oracle = view.description.built_in("cleaning", cell.cleaning) == "oracle"
+        is_best = math.isclose(cell.cost, least, rel_tol=1e-12) and not is_oracle
         yield cell, Entry(text.number(cell.cost, scale), error, marks, is_best)
 
 

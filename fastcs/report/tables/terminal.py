@@ -31,6 +31,7 @@ def print_summary(results: Results, *, console: Console | None = None) -> None:
     main, n_shown = _main_tables(view, console.width)
     is_cut = n_shown < len(view.cells)
     extra = bounded(scores.filter_tables(view), 18)
+    extra += bounded(scores.metric_tables(view), 24)
     if is_cut:
         extra += bounded(standing_tables(view), _MOST_METHODS)
     for table in [*main, *extra]:
@@ -57,7 +58,7 @@ def _main_tables(view: View, width: int) -> tuple[list[TextTable], int]:
     shown = view.best("learner", _MOST_METHODS // (len(view.values("cleaning")) or 1))
     n_levels = len(view.values("noise_level"))
     in_full = n_levels == 1 or ((n_levels == 2 or view.is_simulation) and len(view.cells) <= 48)
-    row_keys = ["dataset", "noise", "method", *["noise_level"] * in_full]
+    row_keys = ["dataset", "noise", "method", *view.size_keys, *["noise_level"] * in_full]
     n_rows = len(shown.cells.drop_duplicates(row_keys))
     shown = shown.spread("costs", max(1, _MOST_ROWS // max(n_rows, 1)))
     if in_full:

@@ -30,6 +30,7 @@ class TextTable(NamedTuple):
     note: str = ""
     text_columns: tuple[int, ...] = (0,)  # the others hold numbers
     bold_means: str = "the cheapest without an oracle's help."
+    errors_between: str = "repeats"
 
     @property
     def rows(self) -> list[list[Entry]]:

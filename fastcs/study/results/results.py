@@ -1,17 +1,23 @@
 """The results of a study: one row per fit, and their summary with one row per cell."""
 
 import os
+from copy import copy
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
 from fastcs.study.design.description import Description
+from fastcs.study.results.contenders import find_metric
 from fastcs.study.results.folds import summarise
+from fastcs.study.results.ranks import Ranks
+from fastcs.study.results.selection import select
 from fastcs.study.results.statistics import compare
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from fastcs.report.figures.panels import Onto
 
 
 class Results:
@@ -64,6 +70,25 @@ class Results:
         """
         return summarise(self.folds, self.description)
 
+    def select(self, **only: Any) -> Self:
+        """The results of some cells, as if the study had had no others.
+
+        Parameters
+        ----------
+        **only
+            Key columns, or ``method``, each with the value or list of values to keep.
+
+        Examples
+        --------
+        >>> import fastcs
+        >>> results = fastcs.Study(["wdbc"], noise_levels=[0, 0.1, 0.2], repeats=1).run()
+        >>> results.select(dataset="wdbc", noise_level=[0, 0.2])
+        <Results: 6 of 6 fits; see .summary() and .folds>
+        """
+        part = copy(self)
+        part.folds, part.description = select(self.folds, self.description, only)
+        return part
+
     def compare(
         self,
         *,
@@ -73,6 +98,7 @@ class Results:
         baseline: str | None = None,
         confidence: float = 0.95,
         family: str = "study",
+        higher_is_better: bool | None = None,
     ) -> pd.DataFrame:
         """Which learner is better, and how surely.
 
@@ -84,13 +110,16 @@ class Results:
         across : "folds" or "datasets"
             "folds" tests each pair in each cell, by the Nadeau-Bengio corrected t-test (the plain
             paired test under ``protocol="fresh"``). "datasets" ranks them by Friedman's test.
-        metric : "cost", "accuracy", "false_alarm_rate" or "miss_rate"
+        metric : "cost", "accuracy", "false_alarm_rate", "miss_rate" or one of the study's metrics
         baseline : str, optional
             Compare each with this one only, in place of all pairs.
         confidence : float
             Of the intervals, of ``winner`` and of the critical difference.
         family : "study" or "cell"
-            Holm's correction covers the whole table, or each cell's pairs by themselves.
+            Holm's correction covers the whole table, or each cell's pairs by themselves. Cells that
+            are one experiment, such as level 0 of two noise models, count once.
+        higher_is_better : bool, optional
+            Overrules the metric's own direction.
 
         Returns
         -------
@@ -126,20 +155,73 @@ class Results:
             self.description,
             between=between,
             across=across,
-            metric=metric,
+            metric=find_metric(self.description, metric, higher_is_better),
             baseline=baseline,
             confidence=confidence,
             family=family,
         )
 
-    def plot(self, figure: str = "cost", **only: Any) -> "Figure":
+    def rank(
+        self,
+        metric: str = "cost",
+        *,
+        between: str = "method",
+        baseline: str | None = None,
+        confidence: float = 0.95,
+        higher_is_better: bool | None = None,
+    ) -> Ranks:
+        """Mean ranks across data sets, with Friedman's test and Wilcoxon-Holm pairs.
+
+        The options are those of `compare`. Each data set has one vote, however many settings it
+        has, and the oracle competes only ``between="cleaning"``.
+
+        Returns
+        -------
+        Ranks
+            With ``mean_ranks``, Friedman's ``statistic`` and ``p_value``, the ``pairs``, and
+            ``plot()`` for the critical-difference diagram.
+
+        References
+        ----------
+        .. [1] J. Demšar, "Statistical comparisons of classifiers over multiple data sets", Journal
+               of Machine Learning Research 7, 2006.
+        .. [2] A. Benavoli, G. Corani and F. Mangili, "Should we really use post-hoc tests based on
+               mean-ranks?", Journal of Machine Learning Research 17, 2016.
+
+        Examples
+        --------
+        >>> import fastcs
+        >>> from sklearn.dummy import DummyClassifier
+        >>> learners = {"constant": DummyClassifier(), "tree": fastcs.CostTreeClassifier()}
+        >>> results = fastcs.Study(["wdbc", "simulation"], learners, repeats=1).run()
+        >>> results.rank().mean_ranks.to_dict()
+        {'tree': 1.0, 'constant': 2.0}
+        """
+        found = find_metric(self.description, metric, higher_is_better)
+        options: dict[str, Any] = {"between": between, "baseline": baseline}
+        return Ranks(self.folds, self.description, found, confidence=confidence, **options)
+
+    def plot(
+        self,
+        figure: str = "cost",
+        *,
+        metric: str | None = None,
+        higher_is_better: bool | None = None,
+        ax: "Onto" = None,
+        **only: Any,
+    ) -> "Figure":
         """Draw one figure of the report. Save it with its ``savefig``; a notebook shows it.
 
         Parameters
         ----------
         figure : str
-            "cost", "accuracy", "rates", "winners", "cost_ratio", "wrong_costs", "filters" or
-            "ranks"; for the simulation also "sample", "boundaries" and "minority".
+            "cost", "accuracy" or any other metric, against noise; "metrics", "rates", "winners",
+            "cost_ratio", "wrong_costs", "learning_curve", "filters" or "ranks"; for the simulation
+            also "sample", "boundaries" and "minority".
+        metric, higher_is_better : optional
+            As in `compare`, for "cost", "winners", "cost_ratio", "learning_curve" and "ranks".
+        ax : matplotlib Axes, or one for each panel, optional
+            Draws there, and returns their figure.
         **only
             Key columns, each with the value or list of values to draw: ``dataset="sick"``.
 
@@ -152,7 +234,7 @@ class Results:
         """
         from fastcs.report.figures.catalogue import draw
 
-        return draw(self.folds, self.description, figure, only)
+        return draw(self.folds, self.description, figure, only, metric, higher_is_better, ax)
 
     def report(self, path: str | os.PathLike[str] = "report.html") -> Path:
         """Write the report as one HTML page that works offline, and return its path.
@@ -172,14 +254,26 @@ class Results:
 
         return write_report(self.folds, self.description, path)
 
-    def to_latex(self, table: str | None = None, *, standalone: bool = False, **only: Any) -> str:
+    def to_latex(
+        self,
+        table: str | None = None,
+        *,
+        metric: str | None = None,
+        higher_is_better: bool | None = None,
+        baseline: str | None = None,
+        standalone: bool = False,
+        **only: Any,
+    ) -> str:
         """The report's tables as LaTeX, for a document with booktabs, graphicx and longtable.
 
         Parameters
         ----------
         table : str, optional
-            Only "datasets", "cost", "scores", "filters", "standings", "differences", "ranks" or
-            "failures".
+            Only "benchmark", which is data sets × methods with significance marks and mean ranks;
+            or "datasets", "cost", "scores", "metrics", "filters", "standings", "differences",
+            "ranks" or "failures".
+        metric, higher_is_better, baseline : optional
+            As in `compare`, for "benchmark" and "ranks". Without ``table``, they give the first.
         standalone : bool
             Give a whole document, not a part to ``\\input``.
         **only
@@ -194,7 +288,13 @@ class Results:
         """
         from fastcs.report.tables.latex import to_latex
 
-        return to_latex(self.folds, self.description, table, only, standalone=standalone)
+        is_own = metric is not None or higher_is_better is not None
+        found = (
+            find_metric(self.description, metric or "cost", higher_is_better) if is_own else None
+        )
+        return to_latex(
+            self.folds, self.description, table, only, found, baseline, standalone=standalone
+        )
 
     def __repr__(self) -> str:
         failed = self.folds["error"].count()
