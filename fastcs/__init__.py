@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from fastcs.data.simulation import simulation_posterior as simulation_posterior
     from fastcs.io.datasets import load_dataset as load_dataset
     from fastcs.io.loading import read_table as read_table
+    from fastcs.learners.baselines import CostingClassifier as CostingClassifier
+    from fastcs.learners.baselines import MetaCostClassifier as MetaCostClassifier
     from fastcs.learners.boost import CostBoostClassifier as CostBoostClassifier
     from fastcs.learners.forest import CostForestClassifier as CostForestClassifier
     from fastcs.learners.lm import LMClassifier as LMClassifier

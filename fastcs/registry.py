@@ -15,18 +15,28 @@ LEARNERS = {
     "boost": "fastcs.learners.boost:CostBoostClassifier",
     "noise_aware": "fastcs.cleaning.classifier:NoiseAwareClassifier",
 }
+# For studies. The commands fit and compare do not offer these.
+BASELINES = {
+    "metacost": "fastcs.learners.baselines:MetaCostClassifier",
+    "costing": "fastcs.learners.baselines:CostingClassifier",
+}
+
+
+def all_learners() -> dict[str, str]:
+    return LEARNERS | BASELINES
 
 
 def learner_class(kind: str) -> Any:
-    return resolve_name(LEARNERS[kind])
+    return resolve_name(all_learners()[kind])
 
 
 def kind_of(learner: object) -> str | None:
     """None for any other estimator, a subclass included: its kind would not bring back its code."""
     path = f"{type(learner).__module__}:{type(learner).__qualname__}"
-    return next((kind for kind in LEARNERS if LEARNERS[kind] == path), None)
+    return next((kind for kind, own in all_learners().items() if own == path), None)
 
 
 def class_names() -> dict[str, str]:
     """Each learner's public name, with its module."""
-    return {name: module for module, name in (path.split(":") for path in LEARNERS.values())}
+    paths = all_learners().values()
+    return {name: module for module, name in (path.split(":") for path in paths)}

@@ -18,7 +18,7 @@ from fastcs.cleaning.clean_booster import (
 from fastcs.cleaning.denoising import denoise
 from fastcs.cleaning.labelling import encode_checked, training_rows
 from fastcs.cleaning.noise_estimate import NoiseEstimate, known_rates, read_noise_estimate
-from fastcs.cleaning.user_estimator import fit_user_estimator, has_costs, needs_raw_table
+from fastcs.cleaning.user_estimator import fit_user_estimator
 from fastcs.core.costs import Actions, Costs
 from fastcs.core.errors import about, warn
 from fastcs.core.frames import check_rows
@@ -28,18 +28,18 @@ from fastcs.data.encoded import EncodedTable
 from fastcs.data.schema import CategoricalFeatures, Features
 from fastcs.data.simulation import Seed, generator
 from fastcs.kernels.common.arrays import Floats, Ints
-from fastcs.learners.adapter import AdaptedClassifier, RawTable
-from fastcs.learners.base import CostClassifier
+from fastcs.learners.adapter import AdaptedClassifier
 from fastcs.learners.flip_rates import check_noise_rates, warn_past_break_even
 from fastcs.learners.folds import encode_groups
 from fastcs.learners.forest import CostForestClassifier
+from fastcs.learners.meta_estimator import MetaEstimator, has_costs
 from fastcs.learners.parameters import check_classifier
-from fastcs.learners.stored.fields import Fields, Record, require
+from fastcs.learners.stored.fields import Fields, Record
 
 _PREDICTION_CELLS = 1_000_000  # rows × classes at a time, since each model has its own
 
 
-class NoiseAwareClassifier(AroundBooster):
+class NoiseAwareClassifier(AroundBooster, MetaEstimator):
     """The cheapest decision on clean probabilities, learned from labels that are partly wrong.
 
     It fits cost-blind models to the labels as they are, and scores each training row without its
@@ -167,10 +167,6 @@ class NoiseAwareClassifier(AroundBooster):
         check_is_fitted(self)
         return labelled_rates(self.flips_, self.classes_)
 
-    @property
-    def _needs_user_rows(self) -> bool:
-        return needs_raw_table(self.estimator)
-
     def _check_parameters(self) -> None:
         check_noise_rates(self.noise_rates)
         CostForestClassifier(n_jobs=self.n_jobs)._check_parameters()
@@ -181,15 +177,7 @@ class NoiseAwareClassifier(AroundBooster):
     def _training_table(self, X: Features, rows: Any = None) -> Any:
         if rows is not None and hasattr(self, "_per_row"):
             self._per_row = tuple(None if own is None else own[rows] for own in self._per_row)
-        if not self._needs_user_rows:
-            return super()._training_table(X, rows)
-        return RawTable(X) if rows is None else RawTable(X).take(rows)
-
-    def _encode(self, X: Features) -> Any:
-        if not self._needs_user_rows:
-            return super()._encode(X)
-        check_is_fitted(self)
-        return RawTable(X).matching(self.schema_, type(self).__name__)
+        return super()._training_table(X, rows)
 
     def _learn(self, table: EncodedTable, labels: Ints, weights: Floats | None) -> None:
         n_classes, random = len(self.classes_), generator(self.random_state)
@@ -278,26 +266,12 @@ class NoiseAwareClassifier(AroundBooster):
             self.learner_ = read_base_models(stored, self.schema_, len(learned), self.n_jobs)
             n_scores = self.learner_.n_scores
         else:
-            self.learner_ = self._read_wrapped(fields)
+            self.learner_ = self._read_wrapped(fields, self.classes_[learned])
             n_scores = 0 if is_whole_booster(self.learner_) else PROBABILITY_SCORES
         self.blend_ = Blend(
             slopes=fields.weights("slopes", n_scores),
             intercepts=fields.weights("intercepts", len(learned)),
         )
-
-    def _read_wrapped(self, fields: Fields) -> AdaptedClassifier:
-        inner, classes = fields.anything("wrapped"), self.classes_[self.learned_classes_]
-        is_fitted = isinstance(inner, CostClassifier) and inner.__sklearn_is_fitted__()
-        require(is_fitted, "the wrapped learner is not fitted")
-        require(
-            inner.classes_.tolist() == classes.tolist(), "the wrapped learner has other classes"
-        )
-        # Unless it encodes the user's rows itself, its kernels are given this model's table.
-        require(
-            self._needs_user_rows or (inner.schema_ == self.schema_ and not needs_raw_table(inner)),
-            "the wrapped learner has other columns",
-        )
-        return AdaptedClassifier(inner, classes)
 
     def _warn_about_fit(self, table: EncodedTable, labels: Ints) -> None:
         if self.costs is None and self.estimator is not None and has_costs(self.estimator):

@@ -4,8 +4,6 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.pipeline import Pipeline
-from sklearn.utils import get_tags
 from sklearn.utils.parallel import Parallel, delayed
 
 from fastcs.cleaning.base_models import out_of_bag
@@ -13,32 +11,12 @@ from fastcs.core.labels import Labels
 from fastcs.data.encoded import EncodedTable
 from fastcs.kernels.common.arrays import Floats, Ints
 from fastcs.learners.adapter import AdaptedClassifier, RawTable, fit_adapted
-from fastcs.learners.base import CostClassifier, takes_encoded_tables
 from fastcs.learners.boost import CostBoostClassifier
 from fastcs.learners.folds import held_out_folds
 from fastcs.learners.forest import CostForestClassifier
 from fastcs.learners.parameters import parameters_named, seeded_copy
 
 N_FOLDS = 5
-
-
-def needs_raw_table(estimator: Any) -> bool:
-    """Whether encoding the table would take away what it needs, as it would from a Pipeline."""
-    if isinstance(estimator, CostClassifier):
-        return not takes_encoded_tables(estimator)
-    if not hasattr(estimator, "get_params"):
-        return False
-    parts = [estimator, *estimator.get_params().values()]
-    marks = parameters_named("categorical_features", estimator).values()
-    return (
-        any(isinstance(part, Pipeline | CostClassifier) for part in parts)
-        or any(not isinstance(mark, str | None) for mark in marks)
-        or (hasattr(estimator, "__sklearn_tags__") and get_tags(estimator).input_tags.positive_only)
-    )
-
-
-def has_costs(estimator: Any) -> bool:
-    return any(costs is not None for costs in parameters_named("costs", estimator).values())
 
 
 def fit_user_estimator(

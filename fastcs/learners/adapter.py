@@ -90,9 +90,9 @@ class AdaptedClassifier(NamedTuple):
             raise InputError(f"predict_proba of {type(self.model).__name__} gave NaN or infinity.")
         return probabilities
 
-    def predictions(self, table: RawTable) -> Ints:
+    def predictions(self, table: EncodedTable | RawTable) -> Ints:
         """The model's own ``predict``, as class codes."""
-        codes = self._codes(self.model.predict(table.X))
+        codes = self._codes(self.model.predict(_inputs(table, self.encoding)))
         if len(codes) != len(table):
             raise ValueError(f"predict gave {len(codes):,} labels for {len(table):,} rows.")
         return codes

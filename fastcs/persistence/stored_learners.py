@@ -21,7 +21,7 @@ from fastcs.learners.parameters import is_estimator
 from fastcs.learners.stored.costs import costs_record, read_costs
 from fastcs.learners.stored.fields import Fields, Record, require
 from fastcs.persistence.values import Arrays, from_json, to_json
-from fastcs.registry import LEARNERS, class_names, kind_of, learner_class
+from fastcs.registry import all_learners, class_names, kind_of, learner_class
 
 
 def encode(value: Any, arrays: Arrays) -> Any:
@@ -73,7 +73,7 @@ def learner_record(learner: Any) -> Record:
 
 def read_learner(fields: Fields) -> Any:
     kind = fields.value("kind", str)
-    require(kind in LEARNERS, "it holds a kind of learner that this fastcs lacks")
+    require(kind in all_learners(), "it holds a kind of learner that this fastcs lacks")
     parameters = fields.record("parameters")
     learner = learner_class(kind)(
         **{name: parameters.anything(name) for name in parameters.names()}

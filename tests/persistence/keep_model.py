@@ -19,6 +19,8 @@ SMALL = {
     "forest": {"n_estimators": 3, "min_cases": 8, "random_state": 0},
     "boost": {"learning_rate": 0.5, "max_leaves": 6, "random_state": 0},
     "noise_aware": {"random_state": 0},
+    "metacost": {"n_estimators": 2, "random_state": 0},
+    "costing": {"n_estimators": 2, "random_state": 0},
 }
 
 

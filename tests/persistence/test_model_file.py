@@ -30,7 +30,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::fastcs.SaturationWarning")
 
 KEPT = Path(__file__).parent / "version_1"
 LATEST = KEPT.with_name(f"version_{container.VERSION}")
-KINDS = list(registry.LEARNERS)
+KINDS = list(registry.all_learners())
 LEARNERS = [
     CostTreeClassifier({"a": 3}),
     CostTreeClassifier({"a": 3}, cost_method="instance_weight", subsets=True),

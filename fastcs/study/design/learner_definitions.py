@@ -8,17 +8,19 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.utils import all_estimators
 
-from fastcs.core.errors import InputError, check_choice, listing, plain
-from fastcs.registry import LEARNERS, kind_of, learner_class
+from fastcs.core.errors import InputError, about, check_choice, listing, plain
+from fastcs.learners.parameters import is_estimator
+from fastcs.registry import all_learners, kind_of, learner_class
 
-KINDS = (*LEARNERS, "sklearn")
+KINDS = (*all_learners(), "sklearn")
 
 
 def make_learner(kind: str, parameters: Mapping[str, Any] | None = None) -> Any:
     """A new learner of a kind.
 
     Besides the learner's own ``parameters``, kind "sklearn" needs ``class``, the name of one of
-    scikit-learn's classifiers, and kind "lm" may have ``preset``, one of Thomas's variants.
+    scikit-learn's classifiers, and kind "lm" may have ``preset``, one of Thomas's variants. An
+    ``estimator`` may be a dict of its own ``kind`` and parameters.
     """
     check_choice("kind", kind, KINDS)
     given = dict(parameters or {})
@@ -31,6 +33,10 @@ def make_learner(kind: str, parameters: Mapping[str, Any] | None = None) -> Any:
         )
     if absent := [n for n, p in known.items() if p.default is p.empty and n not in given]:
         raise InputError(f"{maker.__name__} needs the parameter {listing(absent)}.")
+    if isinstance(inner := given.get("estimator"), Mapping):
+        with about("estimator"):
+            own = {key: value for key, value in inner.items() if key != "kind"}
+            given["estimator"] = make_learner(inner.get("kind", ""), own)
     # False stands for None, which TOML lacks, wherever the default shows that no flag is meant.
     for name, value in given.items():
         if value is False and not isinstance(known[name].default, bool):
@@ -72,6 +78,11 @@ def learner_definition(learner: Any) -> dict[str, Any]:
             continue
         if (value is None or value is False) and isinstance(default, bool) != (value is False):
             return in_python
+        if name == "estimator" and is_estimator(value):
+            table[name] = learner_definition(value)
+            if "python" in table[name]:
+                return in_python
+            continue
         try:
             table[name] = False if value is None else _toml_value(value)
         except TypeError:
