@@ -1,5 +1,7 @@
 """Results of any shape, with seeded scores in place of fits: the first learner is the cheapest."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -101,6 +103,24 @@ def with_failures(results, has_failed, message="ValueError: <b>no</b> $x_ [/red]
     folds.loc[has_failed, "saturated"] = False
     folds.loc[has_failed, "error"] = message
     return Results(folds, results.description)
+
+
+def with_metric(results, name, values, sign=-1):
+    described = replace(results.description, metrics=results.description.metrics | {name: sign})
+    return Results(results.folds.assign(**{name: values}), described)
+
+
+def with_sizes(results, sizes):
+    """The cost falls with the root of the number of training rows."""
+    parts = [
+        results.folds.assign(train_size=float(size), cost=results.folds["cost"] / share**0.5)
+        for size in sizes
+        for share in [size if size <= 1 else size / 400]
+    ]
+    definition = results.description.definition | {"train_sizes": list(sizes)}
+    n_fits = results.description.n_fits * len(sizes)
+    described = replace(results.description, definition=definition, n_fits=n_fits)
+    return Results(pd.concat(parts, ignore_index=True), described)
 
 
 def only_rows(results, is_kept):

@@ -4,15 +4,23 @@ import matplotlib
 import numpy as np
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 import fastcs
 from fastcs.core.errors import InputError
 from fastcs.report.figures import style
 from fastcs.report.figures.catalogue import FIGURES
-from fastcs.report.figures.winners import indistinct_groups
+from fastcs.report.figures.ranks import indistinct_groups
 from fastcs.study.results.results import Results
-from tests.made_up_results import HOSTILE, made_up, only_rows, with_failures
+from tests.made_up_results import (
+    HOSTILE,
+    made_up,
+    only_rows,
+    with_failures,
+    with_metric,
+    with_sizes,
+)
 
 
 def texts(artist):
@@ -113,9 +121,54 @@ def test_every_series_has_its_own_marker_for_print_in_grey():
     assert len({style.look(i).marker for i in range(12)}) == 12
 
 
-def test_bars_join_the_longest_runs_within_the_critical_difference():
-    assert indistinct_groups(np.array([1, 1.5, 2.2, 2.4, 4]), 1) == [(0, 1), (1, 3)]
-    assert indistinct_groups(np.array([1, 2.0]), 0.5) == []
+def test_bars_join_the_longest_runs_and_links_the_alike_that_no_run_holds():
+    ranks = np.array([1, 1.5, 2.2, 2.4, 4])
+    alike = abs(ranks[:, None] - ranks) <= 1
+    assert indistinct_groups(alike) == ([(0, 1), (1, 3)], [])
+    alike[0, 4] = alike[4, 0] = True
+    assert indistinct_groups(alike) == ([(0, 1), (1, 3)], [(0, 4)])
+    assert indistinct_groups(np.eye(2, dtype=bool)) == ([], [])
+
+
+def test_wrong_costs_has_a_panel_for_every_ratio_trained_for():
+    panels = made_up(levels=(0,), costs=(2, 5, 10)).plot("wrong_costs").axes
+    assert [panel.get_title("left") for panel in panels] == [f"wdbc · r = {r}" for r in (2, 5, 10)]
+    assert all(has_line(panel, x=[r, r]) for panel, r in zip(panels, (2, 5, 10), strict=True))
+
+
+@pytest.mark.parametrize("kind", ["cost", "cost_ratio", "learning_curve", "winners", "ranks"])
+def test_any_metric_is_drawn_on_the_users_axes(kind):
+    results = with_sizes(made_up("ab", levels=(0.1,), repeats=2), [0.5, 1])
+    results = with_metric(results, "my $core", results.folds["cost"])  # forest is now the better
+    only = {} if kind == "ranks" else {"dataset": "a"}
+    only |= {"cost_ratio": 2} if kind in ("cost", "learning_curve") else {}
+    figure = Figure()
+    left, right = figure.subplots(1, 2)
+    assert results.plot(kind, metric="my $core", ax=right, **only) is figure
+    assert figure.axes == [left, right]
+    assert not left.has_data()
+    assert any(r"my \$core" in text for text in texts(right))
+    if kind in ("winners", "ranks"):
+        assert {"A: forest", " forest (1.00) "} & set(texts(right))
+
+
+def test_too_few_axes_are_refused_and_enough_are_filled():
+    with pytest.raises(InputError, match="2 panels, and ax has 1"):
+        made_up().plot(ax=Figure().subplots())
+    panels = Figure().subplots(2)
+    made_up().plot(ax=panels)
+    assert [panel.get_title("left")[-6:] for panel in panels] == [" r = 2", "r = 10"]
+
+
+def test_the_learning_curve_has_every_size_and_other_figures_the_largest():
+    results = with_sizes(made_up(levels=(0.1,), costs=(2,)), [0.25, 200, 1])
+    costs = results.summary().query("learner == 'tree'")["cost"].to_numpy()
+    (panel,) = results.plot("learning_curve").axes
+    assert has_line(panel, costs)
+    assert has_line(panel, x=[100, 200, 400])
+    (panel,) = results.plot().axes
+    assert [has_line(panel, x=[cost]) for cost in costs] == [False, False, True]
+    assert "100% of the training rows" in panel.get_title("left")
 
 
 @pytest.mark.parametrize(
@@ -174,5 +227,6 @@ def test_the_docstring_lists_every_figure():
 
 @pytest.mark.parametrize(("n_datasets", "is_cut"), [(2, True), (6, False)])
 def test_a_critical_difference_that_the_scale_cuts_short_says_so(n_datasets, is_cut):
-    figure = made_up(datasets=list("abcdef"[:n_datasets]), levels=(0,), costs=(2,)).plot("ranks")
+    results = made_up(datasets=list("abcdef"[:n_datasets]), levels=(0,), costs=(2,))
+    figure = results.rank().plot(test="nemenyi")
     assert any("longer than the scale" in label for label in texts(figure)) == is_cut

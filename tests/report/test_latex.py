@@ -6,7 +6,7 @@ import pytest
 
 from fastcs.core.errors import InputError
 from fastcs.report.tables.latex import escape
-from tests.made_up_results import HOSTILE, made_up, only_rows, with_failures
+from tests.made_up_results import HOSTILE, made_up, only_rows, with_failures, with_metric
 
 PACKAGES = r"\usepackage{booktabs,graphicx,longtable}"
 
@@ -101,6 +101,52 @@ def test_table_1_has_the_shares_and_the_accuracy_of_the_normal_tree():
     assert rf"wdbc & 600 & 30 & 2 & 0.70 : 0.30 & {100 * accuracy:.1f}\%" in results.to_latex(
         "datasets"
     )
+
+
+def test_table_1_says_whose_accuracy_it_shows():
+    latex = made_up(costs=(2,), learners=("a", "b")).to_latex("datasets")
+    assert "Best accuracy & Reached by" in latex
+    assert r"\% & a, r = 2 \\" in latex
+
+
+def entries(latex, start):
+    (row,) = [line for line in latex.splitlines() if line.startswith(f"{start} &")]
+    return row.split(" & ")[1:]
+
+
+@pytest.mark.parametrize(("metric", "order"), [("cost", 1), ("dear", -1)])
+def test_the_benchmark_has_means_errors_bold_marks_and_ranks(metric, order, compile_latex):
+    results = made_up("abcdefgh", "xyz", levels=(0,), costs=(2,), repeats=10)
+    results = with_metric(results, "dear", results.folds["cost"])
+    latex = results.to_latex("benchmark", metric=metric, standalone=True)
+    compile_latex(latex)
+    cells = results.select(dataset="a").summary()
+    for entry, mean, error in zip(
+        entries(latex, "a"), cells["cost"], cells["cost_se"], strict=True
+    ):
+        assert f"{mean:.4f}" in entry
+        assert rf"$\pm${error:.4f}" in entry
+    for row in ("a", "Mean rank"):
+        best, middle, worst = entries(latex, row)[::order]
+        assert [r"\textbf" in entry for entry in (best, middle, worst)] == [True, False, False]
+        assert ["dagger" in entry for entry in (best, worst)] == [False, True]
+    assert "3.00" in worst
+    better, baseline, worse = entries(results.to_latex(metric=metric, baseline="y"), "Mean rank")[
+        ::order
+    ]
+    assert ("circ" in better, "rlap" in baseline, "bullet" in worse) == (True, False, True)
+
+
+def test_the_benchmark_has_a_table_for_each_setting_and_the_oracle_wins_none():
+    results = made_up("ab", levels=(0.1, 0.2), cleaning=("none", "oracle"), repeats=1)
+    assert results.to_latex("benchmark").count(r"\begin{table}") == 4
+    latex = results.to_latex("benchmark", noise_level=0.2, cost_ratio=2)
+    assert [r"\textbf" in entry for entry in entries(latex, "a")] == [True, False, False, False]
+    assert "errors between folds" in latex
+    with pytest.raises(InputError, match="baseline must be one of 'tree', 'forest'"):
+        results.to_latex(baseline="Tree")
+    with pytest.raises(InputError, match="'benchmark', 'ranks'"):
+        results.to_latex("scores", metric="accuracy")
 
 
 def test_a_part_can_be_selected():

@@ -123,3 +123,22 @@ def test_the_count_of_cells_above_the_bound_names_its_margin():
     bound = results.summary()["saturation_cost"][0]
     results.folds["cost"] = bound * results.folds["learner"].map({"tree": 1.01, "forest": 1.03})
     assert "In 1 cell the best constant answer would be cheaper by more than 2%" in words(results)
+
+
+def test_the_headline_names_the_best_in_rank_though_another_wins_more_settings():
+    results = made_up("ab", "xyz", levels=(0, 0.1, 0.2, 0.3, 0.4), costs=(2,), repeats=1)
+    by_level = {"x": [1, 1, 1, 3, 3], "y": [2, 2, 2, 1, 1], "z": [3, 3, 3, 2, 2]}
+    results.folds["cost"] = [
+        float(c) for _ in "ab" for row in by_level.values() for c in row for _ in "123"
+    ]
+    assert results.rank().mean_ranks.index[0] == "y"
+    text = words(results)
+    assert "“y” has the best mean rank" in text
+    assert "“y” is the cheapest in 4 of 10 settings" in text
+    assert "Next in rank is “x”, the cheapest in 6" in text
+
+
+def test_clean_settings_count_once_in_the_headline():
+    results = made_up(noise=("trc", "prc"), levels=(0, 0.1), costs=(2,))
+    results.folds["cost"] = results.folds["learner"].map({"tree": 0.1, "forest": 0.2})
+    assert "“tree” is the cheapest in 3 of 3 settings" in words(results)

@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from fastcs.core.errors import InputError
-from fastcs.study.results import statistics
+from fastcs.study.results import significance, statistics
 from fastcs.study.results.results import Results
-from tests.made_up_results import made_up, only_rows, with_failures
+from tests.made_up_results import made_up, only_rows, with_failures, with_metric
+from tests.study.helpers import Stump, small_study
 
 ONE_CELL = {"levels": (0,), "costs": (2,)}
 
@@ -70,17 +71,36 @@ def test_holm_equals_its_step_down_definition(values):
         else np.nan
         for p in values
     ]
-    np.testing.assert_allclose(statistics.holm(np.array(values, dtype=float)), expected)
+    np.testing.assert_allclose(significance.holm(np.array(values, dtype=float)), expected)
 
 
 def test_the_family_is_the_whole_table_or_each_cell():
     results = made_up(learners="abc")
     whole, by_cell = results.compare(), results.compare(family="cell")
-    np.testing.assert_allclose(whole["p_holm"], statistics.holm(whole["p_value"].to_numpy()))
+    np.testing.assert_allclose(whole["p_holm"], significance.holm(whole["p_value"].to_numpy()))
     np.testing.assert_allclose(
-        by_cell["p_holm"][:3], statistics.holm(whole["p_value"].to_numpy()[:3])
+        by_cell["p_holm"][:3], significance.holm(whole["p_value"].to_numpy()[:3])
     )
     assert (whole["p_holm"] > by_cell["p_holm"]).any()
+
+
+@pytest.mark.parametrize("family", ["study", "cell"])
+@pytest.mark.parametrize("between", ["learner", "method"])
+def test_clean_cells_that_are_one_experiment_are_one_test(between, family):
+    learners = {"a": Stump(), "b": Stump(smoothing=60), "c": Stump(smoothing=300)}
+    results = small_study(learners=learners, noise_levels=[0], cost_ratios=[2]).run(n_jobs=1)
+    once = results.select(noise="trc", cleaning="none").compare(between=between, family=family)
+    table = results.compare(between=between, family=family)
+    assert (once["p_holm"] > once["p_value"]).any()
+    assert len(table) >= 4 * len(once)
+    assert set(once["p_holm"]) <= set(table["p_holm"]) <= {1, *once["p_holm"]}
+
+
+def test_a_studys_own_metric_has_a_direction_that_can_be_overruled():
+    results = made_up(**ONE_CELL, repeats=10)
+    results = with_metric(results, "gain", -results.folds["cost"])
+    assert results.compare(metric="gain")["winner"].tolist() == ["tree"]
+    assert results.compare(metric="gain", higher_is_better=False)["winner"].tolist() == ["forest"]
 
 
 @pytest.mark.parametrize("metric", ["cost", "accuracy", "false_alarm_rate", "miss_rate"])
@@ -203,25 +223,27 @@ def test_friedmans_p_value_is_that_of_all_permutations():
     shuffles = itertools.product(*(itertools.permutations(row) for row in ranks))
     spreads = np.array([np.sum(shuffle, axis=0).var() for shuffle in shuffles])
     exact = np.mean(spreads >= ranks.sum(axis=0).var() - 1e-9)
-    assert statistics.friedman_p_value(ranks) == pytest.approx(exact, abs=0.01)
-    assert statistics.friedman_p_value(np.tile([1.0, 2], (4, 1))) == pytest.approx(0.125, abs=0.01)
+    assert significance.friedman_p_value(ranks) == pytest.approx(exact, abs=0.01)
+    assert significance.friedman_p_value(np.tile([1.0, 2], (4, 1))) == pytest.approx(
+        0.125, abs=0.01
+    )
 
 
 def test_friedmans_p_value_nears_the_chi_square_on_many_data_sets():
     scores = np.random.default_rng(1).normal([0, 0.1, 0.2, 0.4], 1, (60, 4))
-    assert statistics.friedman_p_value(stats.rankdata(scores, axis=1)) == pytest.approx(
+    assert significance.friedman_p_value(stats.rankdata(scores, axis=1)) == pytest.approx(
         stats.friedmanchisquare(*scores.T).pvalue, abs=0.02
     )
 
 
 def test_with_two_learners_the_critical_difference_is_the_sign_tests():
-    assert statistics.critical_difference(2, 25, 0.95) == pytest.approx(1.96 / 5, abs=1e-3)
+    assert significance.critical_difference(2, 25, 0.95) == pytest.approx(1.96 / 5, abs=1e-3)
 
 
 def test_the_critical_difference_is_exceeded_by_chance_one_time_in_twenty():
     scores = np.random.default_rng(0).random((4_000, 40, 5))
     gaps = np.ptp(stats.rankdata(scores, axis=2).mean(axis=1), axis=1)
-    assert 0.035 < np.mean(gaps > statistics.critical_difference(5, 40, 0.95)) < 0.06
+    assert 0.035 < np.mean(gaps > significance.critical_difference(5, 40, 0.95)) < 0.06
 
 
 def equal_learners(n_studies, n_rows=120, repeats=10, folds=3):
