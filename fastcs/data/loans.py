@@ -35,3 +35,9 @@ def make_loans(n_rows: int, seed: int, first_id: int = 1) -> tuple[pd.DataFrame,
         "risk": np.where(is_bad != is_flipped, "bad", "good"),
     }
     return pd.DataFrame(table), pd.Series(np.where(is_bad, "bad", "good"))
+
+
+def loan_costs() -> pd.DataFrame:
+    """As a cost file. A default loses most of the amount, and a refusal the interest."""
+    rows = [["good", 0, "0.12 * amount", 300], ["bad", "0.6 * amount", 0, 300]]
+    return pd.DataFrame(rows, columns=["true", "good", "bad", "review"])

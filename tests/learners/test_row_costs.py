@@ -284,3 +284,13 @@ def test_a_study_scores_each_row_by_its_own_costs():
     costs = study.run().summary()["cost"]
     assert len(costs) == 4
     assert costs.between(5, by_hand(X, y, np.full(len(y), "review")) + 4).all()
+
+
+def test_the_cost_guided_filter_weighs_each_row_by_its_own_costs():
+    noisy = fastcs.add_label_noise(y, 0.15, random_state=0)
+    rows = X.assign(miss=np.where(np.arange(len(X)) % 2, 9, 0.2))
+    own, dear, cheap = (
+        fastcs.filter_labels(rows, noisy, "cost_guided", {"bad": miss}) for miss in ("miss", 9, 0.2)
+    )
+    assert not np.array_equal(dear, cheap)
+    assert np.array_equal(own, np.where(rows["miss"] == 9, dear, cheap))

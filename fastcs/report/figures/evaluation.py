@@ -54,7 +54,7 @@ def _capacity(axes: Axes, measures: Measures) -> None:
     if measures.has_savings:
         axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.grid()
-    axes.legend()
+    axes.legend(loc="lower right")
 
 
 def _calibration(axes: Axes, measures: Measures) -> None:
