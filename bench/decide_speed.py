@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from bench.timing import machine
+from bench.timing import duration, in_turn, machine
 from fastcs import CostBoostClassifier, CostTreeClassifier
 from fastcs.data.loans import make_loans
 
