@@ -17,7 +17,7 @@ from fastcs.report.text import level, short_names
 from fastcs.study.design.description import CostsDescription, Description
 from fastcs.study.results.contenders import COST, Metric, method_names, without_oracle
 from fastcs.study.results.folds import cell_keys, summarise
-from fastcs.study.results.ranks import Ranks
+from fastcs.study.results.ranks import RankTests
 from fastcs.study.results.selection import NUMERIC_KEYS, matching
 from fastcs.study.results.statistics import compare
 
@@ -212,13 +212,13 @@ class View:
             return None
 
     @cached_property
-    def ranks(self) -> Ranks | None:
+    def ranks(self) -> RankTests | None:
         """These methods' ranks across these data sets, if there are enough of both."""
         return self.ranks_against(None)
 
-    def ranks_against(self, baseline: str | None) -> Ranks | None:
+    def ranks_against(self, baseline: str | None) -> RankTests | None:
         try:
-            ranks = Ranks(self.fits, self.description, self.metric, baseline=baseline)
+            ranks = RankTests(self.fits, self.description, self.metric, baseline=baseline)
             ranks.pairs  # noqa: B018 (it refuses too many)
         except InputError:
             return None

@@ -10,7 +10,7 @@ from fastcs.report import text
 from fastcs.report.figures.panels import Onto, given_panels, text_width
 from fastcs.report.figures.style import INK, MUTED, StyledFigure, as_text, styled
 from fastcs.report.view import View
-from fastcs.study.results.ranks import Ranks
+from fastcs.study.results.ranks import RankTests
 
 _MOST_RANKED = 30
 _TESTS = {"wilcoxon": "Wilcoxon-Holm", "nemenyi": "Nemenyi's test"}
@@ -30,7 +30,7 @@ def ranks_figure(view: View, ax: Onto = None) -> Figure:
 
 
 @styled()
-def draw_ranks(ranked: Ranks, ax: Onto, test: str) -> Figure:
+def draw_ranks(ranked: RankTests, ax: Onto, test: str) -> Figure:
     check_choice("test", test, _TESTS)
     n_ranked = ranked.mean_ranks.count()
     shown = ranked.mean_ranks.dropna().iloc[:_MOST_RANKED]
@@ -100,7 +100,7 @@ def indistinct_groups(alike: NDArray[np.bool_]) -> tuple[list[Span], list[Span]]
     return bars, [(int(one), int(other)) for one, other in np.argwhere(left)]
 
 
-def _alike(ranked: Ranks, names: list[str], test: str) -> NDArray[np.bool_]:
+def _alike(ranked: RankTests, names: list[str], test: str) -> NDArray[np.bool_]:
     if test == "nemenyi":  # which applies only once Friedman's has found some difference
         ranks = ranked.mean_ranks[names].to_numpy()
         is_close = np.abs(ranks[:, None] - ranks) <= ranked.critical_difference
@@ -113,7 +113,7 @@ def _alike(ranked: Ranks, names: list[str], test: str) -> NDArray[np.bool_]:
     return alike
 
 
-def _footer(ranked: Ranks, test: str, n_shown: int) -> list[str]:
+def _footer(ranked: RankTests, test: str, n_shown: int) -> list[str]:
     n_datasets, n_ranked = ranked.ranks.shape
     whom = (
         "the baseline, in italics, to those" if test == "wilcoxon" and ranked.baseline else "those"

@@ -10,7 +10,7 @@ from fastcs.report import text
 from fastcs.report.tables.text_table import INCOMPLETE, Entry, Section, TextTable
 from fastcs.report.view import View
 from fastcs.study.results.contenders import method_names
-from fastcs.study.results.ranks import Ranks
+from fastcs.study.results.ranks import RankTests
 from fastcs.study.results.statistics import compare
 
 _BEHIND_BEST, _WORSE, _BETTER = "†", "•", "◦"
@@ -90,7 +90,7 @@ def _marks(pairs: pd.DataFrame, best: list[str], baseline: str | None) -> dict[o
     return dict.fromkeys(losers, _BEHIND_BEST)
 
 
-def _rank_row(ranks: Ranks, methods: list[str]) -> list[Entry]:
+def _rank_row(ranks: RankTests, methods: list[str]) -> list[Entry]:
     best = _best(ranks.mean_ranks)
     marks = _marks(ranks.pairs, best, ranks.baseline)
     entries = (
@@ -114,7 +114,7 @@ def _title(view: View) -> str:
     return f"{subject} ({direction} is better){': ' * bool(parts)}{', '.join(parts)}"
 
 
-def _note(view: View, ranks: Ranks | None, baseline: str | None) -> str:
+def _note(view: View, ranks: RankTests | None, baseline: str | None) -> str:
     if len(view.in_practice().values("method")) < 2:
         return ""
     test = "paired" if view.description.protocol == "fresh" else "corrected resampled"

@@ -1,7 +1,6 @@
 """Ranks across data sets, with Friedman's test of them all and Wilcoxon's of each pair."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -20,13 +19,9 @@ from fastcs.study.results.contenders import (
     without_oracle,
 )
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
-
-class Ranks:
-    """What ``Results.rank`` returns. Print it for the whole of it.
+class RankTests:
+    """The statistics of ``Results.rank``. Print it for all of them.
 
     Attributes
     ----------
@@ -140,18 +135,6 @@ class Ranks:
             return ""
         pairs = "one pair" if n_pairs == 1 else f"{n_pairs:,} pairs"
         return f"Wilcoxon-Holm on {pairs} needs {needed} data sets to find any difference."
-
-    def plot(self, *, ax: "Axes | None" = None, test: str = "wilcoxon") -> "Figure":
-        """The critical-difference diagram. A bar joins those that ``test`` cannot tell apart.
-
-        Parameters
-        ----------
-        ax : matplotlib Axes, optional
-        test : "wilcoxon" or "nemenyi"
-        """
-        from fastcs.report.figures.ranks import draw_ranks
-
-        return draw_ranks(self, ax, test)
 
     def __repr__(self) -> str:
         direction = "higher" if self.metric.higher_is_better else "lower"

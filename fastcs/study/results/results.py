@@ -10,7 +10,7 @@ import pandas as pd
 from fastcs.study.design.description import Description
 from fastcs.study.results.contenders import find_metric
 from fastcs.study.results.folds import summarise
-from fastcs.study.results.ranks import Ranks
+from fastcs.study.results.ranks import RankTests
 from fastcs.study.results.selection import select
 from fastcs.study.results.statistics import compare
 
@@ -18,6 +18,22 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from fastcs.report.figures.panels import Onto
+
+
+class Ranks(RankTests):
+    __doc__ = RankTests.__doc__
+
+    def plot(self, *, ax: "Onto" = None, test: str = "wilcoxon") -> "Figure":
+        """The critical-difference diagram. A bar joins those that ``test`` cannot tell apart.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+        test : "wilcoxon" or "nemenyi"
+        """
+        from fastcs.report.figures.ranks import draw_ranks
+
+        return draw_ranks(self, ax, test)
 
 
 class Results:

@@ -24,7 +24,7 @@ from fastcs.study.results.contenders import (
     choose_pairs,
 )
 from fastcs.study.results.folds import cell_keys
-from fastcs.study.results.ranks import Ranks
+from fastcs.study.results.ranks import RankTests
 from fastcs.study.results.significance import holm
 
 
@@ -48,7 +48,7 @@ def compare(
     if across == "datasets":
         if baseline is not None or family != "study":
             raise InputError("baseline and family apply across folds, not across data sets.")
-        return _rank_table(Ranks(folds, study, **options))
+        return _rank_table(RankTests(folds, study, **options))
     counts, overlaps = {}, {}
     for name, data in study.datasets.items():
         counts[name] = study.folds * (1 if data.has_fixed_folds else study.repeats)
@@ -140,7 +140,7 @@ def _holm_once_each(p: Floats, one: np.ndarray, other: np.ndarray, family: str) 
     return np.where((one == other).ravel(), p.ravel(), adjusted[firsts][test])
 
 
-def _rank_table(ranks: Ranks) -> pd.DataFrame:
+def _rank_table(ranks: RankTests) -> pd.DataFrame:
     table = ranks.mean_ranks.to_frame().assign(
         critical_difference=ranks.critical_difference,
         p_value=ranks.p_value,
