@@ -35,6 +35,8 @@ def show(
     if form == "text":
         print(*description(learner), sep="\n")
         if hasattr(learner, "to_text"):
+            if not learner.cost_table_.is_plain:
+                print("\nA leaf shows its class at the mean costs. Each row is decided by its own.")
             print(f"\n{learner.to_text().rstrip()}")
     elif not hasattr(learner, f"to_{form}"):
         raise InputError(
