@@ -11,6 +11,7 @@ from fastcs.kernels.common.matrix import as_matrix
 from fastcs.kernels.common.model import LEAF
 from fastcs.kernels.jit.compiler import kernel
 from fastcs.kernels.tree.builder import build
+from fastcs.kernels.tree.cells import lay_out_cells
 from fastcs.kernels.tree.fitting import NO_WEIGHTS
 from fastcs.kernels.tree.frames import PRUNE, enter, push
 from fastcs.kernels.tree.initialisation import Sample, Settings, initialise
@@ -55,7 +56,8 @@ def pruning():
         nonlocal work
         work.tree.nodes[:n_nodes], work.state[0].n_nodes = grown, n_nodes
         frame = push(work.stack.frames, work.state[0], PRUNE, 0, 0, N_ROWS)
-        frame.is_uniform = frame.may_regrow = True
+        work.state[0].prune = frame.is_uniform = frame.may_regrow = True
+        frame.keys_start, frame.keys_top, frame.histogram = 0, N_ROWS, 0
         work = _finished(work)
         return np.sum((work.tree.nodes["column"][:n_nodes] == LEAF) & (grown["column"] != LEAF))
 
@@ -63,7 +65,8 @@ def pruning():
 
 
 def _workspace():
-    return allocate(sorting()(), n_classes=2, subsets=False)
+    columns = sorting()()
+    return allocate(columns, lay_out_cells(columns, 2), n_classes=2, subsets=False)
 
 
 @cache

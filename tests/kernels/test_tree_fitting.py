@@ -9,7 +9,7 @@ from fastcs.data.encoded import EncodedTable
 from fastcs.data.schema import learn_schema
 from fastcs.kernels.common import columns
 from fastcs.kernels.common.sorting import RADIX
-from fastcs.kernels.tree import workspace
+from fastcs.kernels.tree import cells, workspace
 from tests.plain import tree as plain
 
 pytestmark = pytest.mark.filterwarnings("ignore::fastcs.SaturationWarning")
@@ -118,6 +118,18 @@ def test_rows_of_a_shared_sort_give_the_tree_of_those_rows_alone(seed):
         part, labels[rows].astype(np.int32), alone.classes_, alone.cost_matrix_
     )
     for ours, theirs in zip(shared.tree_, alone.tree_, strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_histograms_give_the_tree_of_sorted_keys_and_lists(seed, monkeypatch):
+    X, labels, weights, settings = random_problem(seed, n_rows=1500)
+    X, settings = X.round(1), settings | {"costs": {1: 1 + seed % 4}}
+    counted = CostTreeClassifier(**settings).fit(X, labels % 2, weights)
+    monkeypatch.setattr(cells, "MOST_VALUES", 0)
+    monkeypatch.setattr(cells, "_MOST_WEIGHTS", 0)
+    uncounted = CostTreeClassifier(**settings).fit(X, labels % 2, weights)
+    for ours, theirs in zip(counted.tree_, uncounted.tree_, strict=True):
         np.testing.assert_allclose(ours, theirs, atol=1e-9)
 
 

@@ -8,12 +8,12 @@ from scipy.special import xlogy
 from scipy.stats import rankdata
 
 from fastcs.kernels.common.columns import index_columns
-from fastcs.kernels.common.entropy import ESTIMATE_ERROR, estimate_splits
 from fastcs.kernels.common.keys import MISSING, ROW_SHIFT, look_up_ranks, rank_of, with_rank
 from fastcs.kernels.common.matrix import as_matrix
 from fastcs.kernels.common.partition import mark_rows, partition
 from fastcs.kernels.common.sorting import RADIX, sort_by_rank
 from fastcs.kernels.jit.compiler import kernel
+from fastcs.kernels.tree.estimates import ESTIMATE_ERROR, estimate_splits, least_estimate
 
 ranks = st.lists(st.integers(0, 5) | st.integers(0, MISSING), max_size=150)
 
@@ -31,18 +31,18 @@ def partition_by_code(keys, codes, last_rank):
 
 
 @kernel
-def partition_by_mark(keys, first):
+def partition_by_mark(keys, second):
     marks = np.zeros(len(keys) // 64 + 1, np.int64)
-    mark_rows(keys, marks, 1)
-    mark_rows(first, marks, 0)
+    mark_rows(second, marks)
     return partition(keys, 0, marks, np.empty(len(keys) + 1, np.int64))
 
 
 @kernel
-def estimate(left_0, left_1, total_0, total_1):
-    estimates = np.empty(len(left_0), np.float32)
-    estimate_splits(left_0, left_1, total_0, total_1, estimates)
-    return estimates
+def estimate(left_0, left_1, totals):
+    """For a number of splits that needs no padding."""
+    estimates, sides = np.empty(len(left_0), np.float32), np.empty((4, len(left_0)), np.float32)
+    estimate_splits(left_0, left_1, len(left_0), totals, sides, estimates)
+    return estimates, least_estimate(estimates)
 
 
 def as_keys(ranks):
@@ -99,7 +99,7 @@ def test_the_partition_by_marks_is_stable_whatever_the_ranks(ranks):
     keys = as_keys(ranks)
     is_first = rank_of(keys) % 3 == 1
     first, second = keys[is_first], keys[~is_first]
-    assert partition_by_mark(keys, first) == len(first)
+    assert partition_by_mark(keys, second) == len(first)
     np.testing.assert_array_equal(keys, np.concatenate([first, second]))
 
 
@@ -110,5 +110,6 @@ def test_estimates_lie_within_their_stated_error(totals):
     left = shares * np.array(totals)[:, None]
     right = np.array(totals)[:, None] - left
     exact = sum(xlogy(s.sum(0), s.sum(0)) - xlogy(s, s).sum(0) for s in (left, right))
-    exact /= np.log(2) * sum(totals)
-    assert np.abs(estimate(*left, *totals) - exact).max() < ESTIMATE_ERROR
+    estimates, least = estimate(*left, np.array(totals))
+    assert np.abs(estimates - exact / np.log(2)).max() < ESTIMATE_ERROR * sum(totals)
+    assert least == estimates.min()

@@ -32,21 +32,28 @@ def move_to_end(keys: Longs, count: int) -> None:
 
 
 @subroutine
-def keep_marked(source: Longs, marks: Longs, target: Longs) -> None:
-    """Fill ``target`` with the rows of ``source`` that are marked 1. The two may start together."""
+def drop_marked(source: Longs, marks: Longs, target: Longs) -> None:
+    """Fill ``target`` with the unmarked rows of ``source``. The two may start together."""
     i = n_kept = 0
     while n_kept < len(target):
         key = source[uint64(i)]
         target[uint64(n_kept)] = key
-        n_kept += mark_of(key, marks)
+        n_kept += 1 - mark_of(key, marks)
         i += 1
 
 
 @subroutine
-def mark_rows(keys: Longs, marks: Longs, mark: int) -> None:
+def mark_rows(keys: Longs, marks: Longs) -> None:
     for i in range(len(keys)):
         row = row_of(keys[i])
-        marks[row >> 6] = (marks[row >> 6] & ~(1 << (row & 63))) | (mark << (row & 63))
+        marks[row >> 6] |= 1 << (row & 63)
+
+
+@subroutine
+def clear_marks(keys: Longs, marks: Longs) -> None:
+    """All of them, given every row that has one."""
+    for i in range(len(keys)):
+        marks[row_of(keys[i]) >> 6] = 0
 
 
 @subroutine

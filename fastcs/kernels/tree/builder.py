@@ -1,7 +1,9 @@
 """The loop that grows and prunes: it takes the top frame of the stack one step further.
 
-Pruning can regrow a subtree and tries raising at every node, so all three share one stack. Since
-that stack is all the state there is, the loop can stop for more memory, or for Ctrl-C, and go on.
+A node is pruned as soon as its branches are grown, while its rows are at hand. Pruning can regrow
+a subtree and tries raising at every node, so all three share one stack. Since that stack is all the
+state there is, the loop can stop for more memory, or for Ctrl-C, and go on.
+
 A step sets its frame's next task, and returns the task of the branches if they are to go first.
 """
 
@@ -17,7 +19,7 @@ from fastcs.kernels.tree.frames import (
     push_branches,
     sum_branch_weights,
 )
-from fastcs.kernels.tree.growth import grow_step, pass_keys_down
+from fastcs.kernels.tree.growth import grow_step, prepare_branches, put_smaller_first
 from fastcs.kernels.tree.initialisation import Sample, Settings, initialise
 from fastcs.kernels.tree.pruning import prune_step, trial_step
 from fastcs.kernels.tree.workspace import EMPTY, NONE, TreeWorkspace
@@ -66,6 +68,8 @@ def build(work: TreeWorkspace, sample: Sample, settings: Settings) -> bool:
         if branch_task != NONE:
             push_branches(work, index, branch_task)
             if branch_task == GROW:
-                pass_keys_down(work, index)
+                put_smaller_first(work, index)
             sum_branch_weights(work, index)
+            if branch_task == GROW:
+                prepare_branches(work, index)
     return True

@@ -6,19 +6,19 @@ category to its group.
 """
 
 import numpy as np
-from numba import uint32, uint64
+from numba import int64, uint64
 
-from fastcs.kernels.common.arrays import Floats, Ints, Longs, Record, Records
-from fastcs.kernels.common.columns import Columns
+from fastcs.kernels.common.arrays import Floats, Ints, Longs, Record
 from fastcs.kernels.common.entropy import information, x_log_x
-from fastcs.kernels.common.keys import ROW_SHIFT, label_of, row_of
+from fastcs.kernels.common.keys import ROW_SHIFT, label_of, look_ahead, row_of
 from fastcs.kernels.common.sorting import sort_by_code
-from fastcs.kernels.common.weights import SHORTFALL, total
+from fastcs.kernels.common.weights import SHORTFALL, clear_weights, total
 from fastcs.kernels.jit.compiler import subroutine
-from fastcs.kernels.tree.frames import known_information
-from fastcs.kernels.tree.workspace import NONE, Counts, Merging, TreeWorkspace
+from fastcs.kernels.tree.cells import COUNTED, LISTED
+from fastcs.kernels.tree.frames import known_information, rows_of
+from fastcs.kernels.tree.histograms import column_counts
+from fastcs.kernels.tree.workspace import N_HISTOGRAMS, NONE, Merging, TreeWorkspace
 
-_RESIDUE = 1e-11  # of a class's weight: what rounding can leave in a category without rows
 _PRESENT = 1e-4  # a lighter category counts as absent
 _ALIKE = 0.001  # in each class's share
 _BETTER = 1e-4  # the gain by which a later pair must beat an earlier one
@@ -29,82 +29,60 @@ _WEIGHT, _INFORMATION = -2, -1  # the columns of Merging.groups behind the class
 def find_category_split(
     work: TreeWorkspace, frame: Record, class_weights: Floats, column: int
 ) -> None:
-    state, about, split = work.state[0], work.columns.about[column], work.candidates[column]
-    cells = slice(about.first_cell, about.first_cell + about.n_categories + 1)
-    weights, group = work.counts.weights[cells], work.counts.group[cells]
+    state, layout, split = work.state[0], work.cells.layout[column], work.candidates[column]
+    cells = slice(layout.first_cell, layout.first_cell + layout.n_values + 1)
     present, known, rows = work.counts.present[cells], work.scan.classes[0], work.rows
-    usual = about.usual_cell - about.first_cell
-    present = present[: _complete_counts(weights, present, usual, class_weights, known, split)]
-    if len(present) < 2:
-        return
-    if about.n_categories <= 2 or not state.subsets:
-        split.width = max(3, about.n_categories + 1)
-        _find_multiway_split(weights, present, known, frame, state.min_cases, split)
+    if layout.method == COUNTED:
+        weights, n_rows = column_counts(work, frame, class_weights, layout)
+        present = present[: _list_present(n_rows, present)]
     else:
-        sort_by_code(present, rows.spare, rows.tally)
-        _find_subset_split(
-            weights, present, group, known, frame.weight, state.min_cases, work.merging, split
-        )
+        start = N_HISTOGRAMS * len(work.cells.key)
+        weights = work.counts.weights[start : start + len(present)]
+        n_rows = work.counts.n_rows[start : start + len(present)]
+        keys, codes = rows_of(frame, rows), work.columns.codes[column]
+        present = present[: _count_and_list(keys, codes, rows.weight, weights, n_rows, present)]
+    if len(present) >= 2:
+        for k in range(len(known)):
+            known[k] = class_weights[k] - weights[-1, k] * (n_rows[-1] > 0)
+        if layout.n_values <= 2 or not state.subsets:
+            split.width = max(3, layout.n_values + 1)
+            _find_multiway_split(weights, present, known, frame, state.min_cases, split)
+        else:
+            sort_by_code(present, rows.spare, rows.tally)
+            group = work.counts.group[cells]
+            _find_subset_split(
+                weights, present, group, known, frame.weight, state.min_cases, work.merging, split
+            )
+    if layout.method == LISTED:
+        for i in range(len(present) + 1):
+            code = row_of(present[i]) if i < len(present) else layout.n_values
+            n_rows[code] = 0
+            clear_weights(weights[code])
 
 
 @subroutine
-def count_categories(
-    keys: Longs, weight: Floats, columns: Columns, counts: Counts, candidates: Records
-) -> None:
-    """Weigh the classes in every category but the usual ones, for all unsorted columns at once."""
-    for i in range(len(keys)):
-        row, label = row_of(keys[i]), label_of(keys[i])
-        row_weight = weight[row]
-        for entry in range(columns.entry_start[row], columns.entry_start[row + 1]):
-            cell = uint32(columns.entry_cell[uint64(entry)])
-            counts.weights[cell, label] += row_weight
-            if not counts.is_present[cell]:
-                counts.is_present[cell] = True
-                column = columns.cell_column[cell]
-                first_cell, split = columns.about[column].first_cell, candidates[column]
-                counts.present[first_cell + split.n_present] = (cell - first_cell) << ROW_SHIFT
-                split.n_present += 1
+def _list_present(n_rows: Ints, present: Longs) -> int:
+    n_present = 0
+    for code in range(len(n_rows) - 1):
+        present[uint64(n_present)] = code << ROW_SHIFT
+        n_present += n_rows[code] > 0
+    return n_present
 
 
 @subroutine
-def clear_counts(about: Records, counts: Counts, candidates: Records) -> None:
-    for i in range(len(about)):
-        first_cell = about[i].first_cell
-        for place in range(first_cell, first_cell + candidates[i].n_present):
-            cell = first_cell + row_of(counts.present[place])
-            counts.is_present[cell] = False
-            for k in range(counts.weights.shape[1]):
-                counts.weights[cell, k] = 0.0
-        candidates[i].n_present = 0
-
-
-@subroutine
-def _complete_counts(
-    weights: Floats, present: Longs, usual: int, class_weights: Floats, known: Floats, split: Record
+def _count_and_list(
+    keys: Longs, codes: Ints, weight: Floats, weights: Floats, n_rows: Ints, present: Longs
 ) -> int:
-    """Give the usual category the weight that is left, and ``known`` all but the missing values'.
-
-    ``weights`` and ``present`` are one column's parts of Counts. Returns the number of categories
-    with rows; the missing values' entry is moved behind them.
-    """
-    has_rows = False
-    for k in range(len(class_weights)):
-        rest = class_weights[k]
-        for i in range(split.n_present):
-            rest -= weights[row_of(present[i]), k]
-        if rest > _RESIDUE * class_weights[k]:
-            weights[usual, k], has_rows = rest, True
-    if has_rows:
-        present[split.n_present] = usual << ROW_SHIFT
-        split.n_present += 1
-    missing, last = len(weights) - 1, split.n_present - 1
-    for k in range(len(class_weights)):
-        known[k] = class_weights[k] - weights[missing, k]
-    for i in range(split.n_present):
-        if row_of(present[i]) == missing:
-            present[i], present[last] = present[last], present[i]
-            return last
-    return last + 1
+    """For a column with too many categories to look at each. Its cells are 0 between uses."""
+    n_present, missing = 0, len(n_rows) - 1
+    for i in range(len(keys)):
+        look_ahead(codes, keys, i)
+        code = min(int64(codes[row_of(keys[i])]), missing)
+        present[uint64(n_present)] = code << ROW_SHIFT
+        n_present += (n_rows[uint64(code)] == 0) & (code != missing)
+        n_rows[uint64(code)] += 1
+        weights[uint64(code), label_of(keys[i])] += weight[row_of(keys[i])]
+    return n_present
 
 
 @subroutine

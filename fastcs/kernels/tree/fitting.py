@@ -1,6 +1,7 @@
 """Whole fits: the kernels in their order, on rows that the caller has checked."""
 
 from collections import defaultdict
+from functools import cache, partial
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from fastcs.kernels.common.interrupts import call_kernel
 from fastcs.kernels.common.model import Tree
 from fastcs.kernels.common.prediction import DecisionRule, decide
 from fastcs.kernels.tree.builder import CELLS_PER_CALL, build
+from fastcs.kernels.tree.cells import lay_out_cells
 from fastcs.kernels.tree.finishing import FUSE, FUSE_EMPTY_TOO, KEEP_LEAVES, finish
 from fastcs.kernels.tree.global_pruning import meets_missing_values, prune_globally
 from fastcs.kernels.tree.initialisation import Sample, Settings
@@ -28,6 +30,7 @@ class PrunedTrees:
         self._columns = columns
         self._has_missing = bool(columns.about["has_missing"].any())
         self._is_slow_to_group = bool(columns.about["n_categories"].max() > _SLOW_TO_GROUP)
+        self._cells = cache(partial(lay_out_cells, columns))
         self._idle: defaultdict[tuple[int, bool], list[TreeWorkspace]] = defaultdict(list)
 
     def fit(self, sample: Sample, settings: Settings, subsets: bool, costs: Floats) -> Tree:
@@ -37,7 +40,7 @@ class PrunedTrees:
         try:
             work = idle.pop()
         except IndexError:
-            work = allocate(columns, n_classes, subsets)
+            work = allocate(columns, self._cells(n_classes), n_classes, subsets)
         is_long = columns.codes.size > CELLS_PER_CALL or (subsets and self._is_slow_to_group)
         while not call_kernel(is_long, build, work, sample, settings):
             work = enlarge(work)

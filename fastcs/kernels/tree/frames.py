@@ -42,7 +42,7 @@ def push(frames: Records, state: Record, task: int, node: int, start: int, count
     frame.task, frame.node, frame.start, frame.count = task, node, start, count
     frame.parent, frame.share, frame.keys_top = NONE, 1.0, 0
     frame.weight, frame.held = 0.0, NONE_HELD
-    frame.is_entered = frame.is_leaf = frame.may_regrow = False
+    frame.is_entered = frame.is_leaf = frame.may_regrow = frame.inherits = False
     state.n_frames += 1
     return frame
 
@@ -85,7 +85,8 @@ def push_branches(work: TreeWorkspace, index: int, task: int) -> None:
     state, frames, nodes, rows = work.state[0], work.stack.frames, work.tree.nodes, work.rows
     frame = frames[index]
     node, keys = nodes[frame.node], rows_of(frame, rows)
-    frame.column, frame.estimate, frame.pool_size = node.column, 0.0, 0.0
+    frame.column = node.column
+    frame.estimate = frame.error = frame.pool_size = 0.0
     clear_weights(work.stack.pools[index])
     n_low, n_known = _order_by_outcome(work, node, keys)
     frame.n_missing = frame.count - n_known
@@ -135,7 +136,8 @@ def _order_by_outcome(work: TreeWorkspace, node: Record, keys: Longs) -> tuple[i
         return partition(keys[:n_known], last_rank, None, rows.spare), n_known
     if node.n_routes:
         routes = work.tree.routes[node.first_route : node.first_route + node.n_routes]
-        _write_outcomes(keys[:n_known], routes, work.counts.group[column.first_cell :])
+        first_cell = work.cells.layout[node.column].first_cell
+        _write_outcomes(keys[:n_known], routes, work.counts.group[first_cell:])
     sort_by_rank(keys[:n_known], rows.spare, rows.tally)
     return NONE, n_known
 
@@ -204,6 +206,13 @@ def sum_weights(keys: Longs, is_uniform: bool, rows: RowState, class_weights: Fl
 @subroutine(allocates=True)
 def rows_of(frame: Record, rows: RowState) -> Longs:
     return rows.list[frame.start : frame.start + frame.count]
+
+
+@subroutine(allocates=True)
+def other_rows(parent: Record, frame: Record, rows: RowState, behind: int) -> Longs:
+    """The parent's rows that a branch does not get: those before its own, or those ``behind``."""
+    start = frame.start + frame.count if behind else parent.start
+    return rows.list[start : parent.start + parent.count if behind else frame.start]
 
 
 @subroutine

@@ -1,4 +1,4 @@
-"""The start of a fit: its settings, its rows in each column's order, and the first frames."""
+"""The start of a fit: its settings, its rows in each column's order, and the first frame."""
 
 import math
 from typing import NamedTuple
@@ -6,12 +6,11 @@ from typing import NamedTuple
 from numba import int64, uint64
 
 from fastcs.kernels.common.arrays import Floats, Ints, Longs, Shorts
-from fastcs.kernels.common.columns import has_keys
 from fastcs.kernels.common.keys import MISSING, pack
 from fastcs.kernels.common.sorting import NEW_VALUE
 from fastcs.kernels.jit.compiler import subroutine
-from fastcs.kernels.tree.frames import GROW, PRUNE, add_node, push
-from fastcs.kernels.tree.growth import IN_PLACE
+from fastcs.kernels.tree.frames import GROW, add_node, push
+from fastcs.kernels.tree.sorted_keys import IN_PLACE
 from fastcs.kernels.tree.workspace import NONE, TreeWorkspace
 
 
@@ -36,7 +35,7 @@ class Settings(NamedTuple):
 def initialise(work: TreeWorkspace, sample: Sample, settings: Settings) -> None:
     state, rows, about = work.state[0], work.rows, work.columns.about
     n_rows, is_uniform = len(sample.rows), len(sample.weights) == 0
-    state.min_cases, state.confidence, state.z, prune = settings
+    state.min_cases, state.confidence, state.z, state.prune = settings
     state.n_rows, state.is_unit = n_rows, True
     for k in range(len(rows.class_weight)):
         rows.class_weight[k], rows.cost_factor[k] = sample.class_weight[k], sample.cost_factor[k]
@@ -51,9 +50,9 @@ def initialise(work: TreeWorkspace, sample: Sample, settings: Settings) -> None:
     fewest_categories = MISSING
     for column in range(len(about)):
         fewest_categories = min(fewest_categories, about[column].n_categories)
-        if has_keys(about[column]):
-            order, keys = work.columns.order[about[column].slot], rows.keys[about[column].slot]
-            _filter_order(order, about[column].n_known, rows.label, keys)
+    for slot in range(len(work.cells.keyed)):
+        own = about[work.cells.keyed[slot]]
+        _filter_order(work.columns.order[own.slot], own.n_known, rows.label, rows.keys[slot])
     # A column with so many categories would name single rows. It is barred, unless all are alike.
     too_many = max(1, math.ceil(0.3 * n_rows - 1))
     is_barred = not state.subsets and fewest_categories < too_many
@@ -61,11 +60,8 @@ def initialise(work: TreeWorkspace, sample: Sample, settings: Settings) -> None:
 
     state.n_nodes = state.n_routes = state.n_frames = state.rows_visited = 0
     root = add_node(work.tree.nodes, state, 0, NONE)
-    if prune:
-        frame = push(work.stack.frames, state, PRUNE, root, 0, n_rows)
-        frame.is_uniform, frame.may_regrow = is_uniform, True
     frame = push(work.stack.frames, state, GROW, root, 0, n_rows)
-    frame.is_uniform = is_uniform
+    frame.is_uniform, frame.may_regrow, frame.histogram = is_uniform, True, 0
     frame.keys_from, frame.keys_start, frame.keys_top = IN_PLACE, 0, n_rows
 
 

@@ -85,8 +85,8 @@ def prune_step(work: TreeWorkspace, index: int, class_weights: Floats) -> int:
         frame.task, frame.may_regrow = PRUNE, False
         if not regrows:
             return NONE
+        frame.task, frame.keys_from = PROPOSE_RAISING, NONE
         node.first_child, node.empty_label = NONE, largest.label
-        frame.keys_from, frame.keys_start, frame.keys_top = NONE, 0, frame.count
         return GROW
     else:
         node.estimate = as_it_stands

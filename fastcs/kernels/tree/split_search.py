@@ -6,18 +6,15 @@ import numpy as np
 from numba import float32, int64
 
 from fastcs.kernels.common.arrays import Floats, Record, Records
-from fastcs.kernels.common.columns import UNSORTED, Columns, has_keys
+from fastcs.kernels.common.columns import UNSORTED, Columns
 from fastcs.kernels.common.entropy import information, x_log_x
 from fastcs.kernels.common.keys import MISSING, rank_of, row_of
 from fastcs.kernels.common.matrix import value_at
-from fastcs.kernels.common.sorting import sort_by_code
 from fastcs.kernels.jit.compiler import subroutine
-from fastcs.kernels.tree.category_splits import clear_counts, count_categories, find_category_split
-from fastcs.kernels.tree.frames import rows_of
-from fastcs.kernels.tree.numeric_splits import count_gaps, find_numeric_split
+from fastcs.kernels.tree.category_splits import find_category_split
+from fastcs.kernels.tree.histograms import fill_histogram
+from fastcs.kernels.tree.numeric_splits import LEAST_GAIN, count_gaps, find_numeric_split
 from fastcs.kernels.tree.workspace import NONE, TreeWorkspace
-
-LEAST_GAIN = 1e-4
 
 
 @subroutine
@@ -25,21 +22,16 @@ def choose_split(work: TreeWorkspace, frame: Record, class_weights: Floats, node
     """Give the node its best split. False if there is none."""
     state, candidates, about = work.state[0], work.candidates, work.columns.about
     frame.information, frame.weight_term = information(class_weights), x_log_x(frame.weight)
-    is_counted = False
+    fill_histogram(work, frame)
     for column in range(len(candidates)):
         split = candidates[column]
         split.gain, split.width, split.n_grouped = -1.0, 3, 0
-        if about[column].n_categories >= state.too_many_categories:
+        if about[column].n_categories >= state.too_many_categories or about[column].n_values < 2:
             continue
-        if has_keys(about[column]):
+        if about[column].slot == UNSORTED:
+            find_category_split(work, frame, class_weights, column)
+        else:
             _search_sorted(work, frame, class_weights, column)
-        elif about[column].slot == UNSORTED:
-            if not is_counted:
-                rows = rows_of(frame, work.rows)
-                count_categories(rows, work.rows.weight, work.columns, work.counts, candidates)
-                is_counted = True
-            if split.n_present:
-                find_category_split(work, frame, class_weights, column)
     best = _best_ratio(candidates, frame.weight, state.n_rows // len(class_weights))
     if best != NONE:
         node.column, node.first_route = best, state.n_routes
@@ -48,8 +40,6 @@ def choose_split(work: TreeWorkspace, frame: Record, class_weights: Floats, node
             _place_threshold(work.columns, work.rows.weight, candidates[best], node)
         elif node.n_routes:
             _store_routes(work, best)
-    if is_counted:
-        clear_counts(about, work.counts, candidates)
     return best != NONE
 
 
@@ -111,8 +101,11 @@ def _place_threshold(columns: Columns, weight: Floats, split: Record, node: Reco
     column = int64(node.column)
     below = value_at(columns.matrix, row_of(split.below), column)
     above = value_at(columns.matrix, row_of(split.above), column)
+    node.last_rank, node.threshold = rank_of(split.above) - 1, below
     if columns.about[column].n_categories:
-        node.last_rank, node.threshold = rank_of(split.above) - 1, above - 1
+        node.threshold = above - 1
+        return
+    if node.last_rank == rank_of(split.below):  # no value lies between them
         return
     # The largest training value that, in float32, does not pass the midpoint.
     about, ranks = columns.about[column], columns.codes[column]
@@ -139,9 +132,8 @@ def _place_threshold(columns: Columns, weight: Floats, split: Record, node: Reco
 
 @subroutine
 def _store_routes(work: TreeWorkspace, column: int) -> None:
-    state, first_cell = work.state[0], work.columns.about[column].first_cell
+    state, first_cell = work.state[0], work.cells.layout[column].first_cell
     grouped = work.counts.present[first_cell : first_cell + work.candidates[column].n_grouped]
-    sort_by_code(grouped, work.rows.spare, work.rows.tally)
     for i in range(len(grouped)):
         work.tree.routes[state.n_routes, 0] = row_of(grouped[i])
         work.tree.routes[state.n_routes, 1] = work.counts.group[first_cell + row_of(grouped[i])]

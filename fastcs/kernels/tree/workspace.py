@@ -18,18 +18,21 @@ from fastcs.kernels.common.arrays import (
 from fastcs.kernels.common.columns import Columns
 from fastcs.kernels.common.sorting import RADIX
 from fastcs.kernels.jit.bundles import Bundle
+from fastcs.kernels.tree.cells import MOST_VALUES, Cells
+from fastcs.kernels.tree.estimates import PADDING
 
 NONE = -1  # no node, or no frame
 EMPTY = 0.05  # a branch that receives less weight is empty
-BATCH = 256  # the splits that are estimated together
 BLOCK = 16  # the rows that one bound can rule out
 SPARE_AT_FIRST = 256  # nodes and frames
+N_HISTOGRAMS = 6  # the nodes on one path that can each keep one for their largest branch
 _MOST_TABULATED = 250_000
 _CELLS_AT_FIRST = 50_000_000  # the most class weights of nodes
 NONE_HELD, COMPLETE_HELD, ALL_HELD = range(3)  # see pruning.py
 
 STATE = record_type(
     subsets=np.bool_,
+    prune=np.bool_,
     min_cases=np.float64,
     n_rows=np.int64,
     confidence=np.float64,
@@ -87,6 +90,10 @@ FRAME = record_type(
     # Growth.
     information=np.float64,  # of its class weights
     weight_term=np.float64,  # its weight × the logarithm of that
+    error=np.float64,  # of the branches that are done, as they were grown
+    histogram=np.int64,  # which one it uses
+    inherits=np.bool_,  # its parent's counts are still in there
+    counted_weight=np.float64,  # of the node whose rows were last counted into it
     keys_from=np.int64,
     keys_start=np.int64,  # its stretch of RowState.keys ...
     keys_top=np.int64,  # ... and where the free space begins
@@ -107,19 +114,18 @@ CANDIDATE = record_type(
     second_side=np.float64,
     lowest=np.int64,  # the first and last keys with a known value
     highest=np.int64,
-    n_present=np.int64,  # the length of the column's list in Counts.present ...
-    n_grouped=np.int64,  # ... and how many at its start the candidate puts into groups
+    n_grouped=np.int64,  # the categories at the start of Counts.present that it puts into groups
 )
 
 
 class RowState(Bundle):
     list: Longs  # each node's rows are one stretch
-    keys: Longs  # (sorted columns, capacity) the same rows in each column's order
+    keys: Longs  # (keyed columns, capacity) the same rows in each column's order
     weight: Floats  # by row: its weight at the current node, 0 if it is no part of the fit
     class_weight: Floats  # of a whole row, where rows have no weights of their own
     cost_factor: Floats  # by class: what divides a weight to make it cost-free
     label: Shorts  # by row; NONE if it is no part of the fit
-    marks: Longs  # a bit for each row, so that a million of them stay in the cache
+    marks: Longs  # a bit for each row, so that a million stay in the cache. 0 between uses
     branch: Bytes  # by row: the branch that it takes, among up to RADIX
     spare: Longs
     tally: Longs
@@ -141,23 +147,25 @@ class Stack(Bundle):
 
 
 class Scan(Bundle):
-    """For the search of a sorted column."""
+    """For the search of thresholds."""
 
     classes: Floats  # (4, classes)
     blocks: Floats  # (2, blocks) the weight of both classes before each block
     bounds: Singles  # (3, blocks)
-    splits: Floats  # (3, BATCH) the weight of both classes to the left of a split, and its place
-    estimates: Singles  # (BATCH,)
+    splits: Floats  # (2, splits) the weight of both classes to the left of a split
+    places: Longs  # (splits,)
+    estimates: Singles  # (splits,)
+    sides: Singles  # (4, blocks or splits) room for making them
     x_log_x: Floats  # for small whole numbers; only more than two classes use it
 
 
 class Counts(Bundle):
-    """For the search of unsorted columns. Weights and flags are all 0 between nodes."""
+    """The histograms, one after another, and then cells for any one listed column."""
 
     weights: Floats  # (cells, classes)
-    is_present: Bytes  # (cells,)
-    present: Longs  # (cells,) from a column's first cell on: its codes that have rows, as keys
-    group: Ints  # (cells,) the outcome that the column's candidate gives a category
+    n_rows: Ints  # (cells,)
+    present: Longs  # from a column's first cell on: its codes that have rows, as keys
+    group: Ints  # likewise: the outcome that the column's candidate gives a category
 
 
 class Merging(Bundle):
@@ -172,6 +180,7 @@ class Merging(Bundle):
 class TreeWorkspace(Bundle):
     state: Records  # one STATE
     columns: Columns
+    cells: Cells
     rows: RowState
     tree: LinkedTree
     stack: Stack
@@ -181,14 +190,13 @@ class TreeWorkspace(Bundle):
     merging: Merging | None  # None without subsets, whose search is then not compiled
 
 
-def allocate(columns: Columns, n_classes: int, subsets: bool) -> TreeWorkspace:
+def allocate(columns: Columns, cells: Cells, n_classes: int, subsets: bool) -> TreeWorkspace:
     """A workspace for any number of fits, one after another, on rows of ``columns``.
 
     It is generous where growth is likely: a page costs nothing until it is touched, whereas an
     array that is enlarged is held twice.
     """
     n_columns, n_rows = columns.codes.shape
-    n_cells = len(columns.cell_column)
     is_unsorted = columns.about["slot"] < 0
     most_categories = int(columns.about["n_categories"][is_unsorted].max(initial=0))
     state = np.zeros(1, STATE)
@@ -197,18 +205,20 @@ def allocate(columns: Columns, n_classes: int, subsets: bool) -> TreeWorkspace:
     n_keys = (n_rows + 1) * (2 if columns.about["has_missing"].any() else 1)
     n_nodes = min(n_rows // 2, _CELLS_AT_FIRST // n_classes) + 2 * most_branches + SPARE_AT_FIRST
     n_frames = 2 * most_branches + SPARE_AT_FIRST
-    n_blocks = n_rows // BLOCK + 18  # with room to round up to whole vectors
+    n_blocks, n_splits = n_rows // BLOCK + 2 + PADDING, MOST_VALUES + 1 + PADDING
+    n_counts = N_HISTOGRAMS * len(cells.key) + most_categories + 1
     return TreeWorkspace(
         state,
         columns,
+        cells,
         RowState(
             list=np.empty(n_rows, np.int64),
-            keys=np.empty((len(columns.order), n_keys), np.int64),
+            keys=np.empty((len(cells.keyed), n_keys), np.int64),
             weight=np.empty(n_rows),
             class_weight=np.empty(n_classes),
             cost_factor=np.empty(n_classes),
             label=np.empty(n_rows, np.int16),
-            marks=np.empty(n_rows // 64 + 1, np.int64),
+            marks=np.zeros(n_rows // 64 + 1, np.int64),
             branch=np.empty(n_rows, np.uint8),
             spare=np.empty(n_rows + 1, np.int64),
             tally=np.empty(RADIX, np.int64),
@@ -225,15 +235,17 @@ def allocate(columns: Columns, n_classes: int, subsets: bool) -> TreeWorkspace:
             classes=np.empty((4, n_classes)),
             blocks=np.zeros((2, n_blocks)),
             bounds=np.empty((3, n_blocks), np.float32),
-            splits=np.zeros((3, BATCH + 2 * BLOCK)),
-            estimates=np.empty(BATCH + 2 * BLOCK, np.float32),
+            splits=np.zeros((2, n_splits)),
+            places=np.empty(n_splits, np.int64),
+            estimates=np.empty(n_splits, np.float32),
+            sides=np.empty((4, max(n_blocks, n_splits)), np.float32),
             x_log_x=_x_log_x_table(min(n_rows, _MOST_TABULATED) if n_classes != 2 else 0),
         ),
         Counts(
-            np.zeros((n_cells, n_classes)),
-            np.zeros(n_cells, np.uint8),
-            np.empty(n_cells, np.int64),
-            np.empty(n_cells, np.int32),
+            np.zeros((n_counts, n_classes)),
+            np.zeros(n_counts, np.int32),
+            np.empty(cells.n_cells, np.int64),
+            np.empty(cells.n_cells, np.int32),
         ),
         _merging(most_categories, n_classes) if subsets else None,
     )
