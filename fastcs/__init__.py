@@ -36,6 +36,8 @@ if TYPE_CHECKING:
     from fastcs.learners.tree import CostTreeClassifier as CostTreeClassifier
     from fastcs.persistence.model_file import load as load
     from fastcs.persistence.model_file import save as save
+    from fastcs.study.design.learner import Learner as Learner
+    from fastcs.study.design.learner import grid as grid
     from fastcs.study.evaluation.evaluation import Evaluation as Evaluation
     from fastcs.study.evaluation.evaluation import evaluate as evaluate
     from fastcs.study.results.results import Results as Results
@@ -66,6 +68,8 @@ _HOMES = class_names() | {
     "rare_class_error": "fastcs.core.saturation",
     "cost_of_error": "fastcs.core.saturation",
     "Dataset": "fastcs.data.dataset",
+    "Learner": "fastcs.study.design.learner",
+    "grid": "fastcs.study.design.learner",
     "Results": "fastcs.study.results.results",
     "Study": "fastcs.study.study",
     "load_results": "fastcs.study.results.store",

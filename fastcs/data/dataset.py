@@ -1,7 +1,7 @@
 """``Dataset``: labelled rows, with whatever else is known about each."""
 
 from copy import deepcopy
-from dataclasses import KW_ONLY, dataclass, fields
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -11,14 +11,14 @@ from fastcs.core.errors import InputError
 from fastcs.core.frames import as_pandas, check_rows, count_rows
 from fastcs.data.schema import Features
 
-ROW_FIELDS = ("sample_weight", "groups", "time", "checked")
+ROW_FIELDS = ("sample_weight", "groups", "time", "true_labels", "checked")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
-    """A table and its labels for a `Study`, with weights, groups, times or checked labels.
+    """A table and its labels for a `Study`, with whatever else is known about them.
 
-    Each argument has an entry per row, and is copied. Those of polars and Arrow become pandas's.
+    All but ``costs`` have an entry per row. All are copied. polars and Arrow become pandas.
 
     Parameters
     ----------
@@ -31,10 +31,14 @@ class Dataset:
         whose ``fit`` takes ``groups`` gets those of its training rows.
     time : array-like of dates or numbers, optional
         Each fold is tested on one period, and trained on the rows before it.
+    costs : dict of name and costs, optional
+        This data set's own, which take the place of the study's ``costs`` or ``cost_ratios``.
+    true_labels : array-like, optional
+        For real noise: ``y`` is what learners see, and these are what is scored.
     checked : array-like, optional
         The true label where someone has verified the row, and missing elsewhere. A learner whose
         ``fit`` takes ``checked`` gets those of its training rows; any other has those rows' labels
-        put right. Test rows are scored against ``y``.
+        put right. Checks play no part in the scores.
 
     Examples
     --------
@@ -53,10 +57,13 @@ class Dataset:
     sample_weight: Any = None
     groups: Any = None
     time: Any = None
+    costs: Any = None
+    true_labels: Any = None
     checked: Any = None
 
     def __post_init__(self) -> None:
-        for name in (field.name for field in fields(self)):
+        object.__setattr__(self, "costs", deepcopy(self.costs))
+        for name in ("X", "y", *ROW_FIELDS):
             value = _copied(as_pandas(getattr(self, name)))
             is_absent = value is None and name in ROW_FIELDS
             if not is_absent and not (hasattr(value, "__len__") or hasattr(value, "__array__")):
@@ -64,10 +71,11 @@ class Dataset:
             if isinstance(value, str):
                 raise InputError(f"{name} takes a column's values, not its name ({value!r}).")
             object.__setattr__(self, name, value)
-        check_rows(**vars(self))
+        check_rows(**{name: getattr(self, name) for name in ("X", "y", *ROW_FIELDS)})
 
     def __repr__(self) -> str:
-        given = ", ".join(name for name in ROW_FIELDS if getattr(self, name) is not None)
+        names = *ROW_FIELDS, "costs"
+        given = ", ".join(name for name in names if getattr(self, name) is not None)
         return f"<Dataset of {count_rows(self.X):,} rows{given and f', with {given}'}>"
 
 

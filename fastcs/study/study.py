@@ -3,21 +3,34 @@
 import warnings
 from collections.abc import Mapping, Sequence
 from inspect import signature
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from fastcs.core.errors import about, listing
+from fastcs.core.errors import InputError, about, listing, warn
 from fastcs.core.threads import count_threads
+from fastcs.learners.parameters import cost_keys
+from fastcs.study.design.arms import cleaning_arms
 from fastcs.study.design.datasets import EncodedDataset, load_datasets
+from fastcs.study.design.given_folds import check_splitter
 from fastcs.study.design.learner_definitions import make_learner
 from fastcs.study.design.learners import adapt_learners
+from fastcs.study.design.metrics import study_metrics
+from fastcs.study.design.noise_models import default_levels, noise_models
 from fastcs.study.design.plan import Plan
-from fastcs.study.design.settings import action_settings, grid_settings, make_sampling
+from fastcs.study.design.settings import (
+    Settings,
+    action_settings,
+    grid_values,
+    make_sampling,
+    ratio_settings,
+)
 from fastcs.study.design.study_file import read_study_file
 from fastcs.study.execution.runner import run_plan
+from fastcs.study.results.folds import TAKEN_NAMES
 from fastcs.study.results.results import Results
 
 
@@ -25,7 +38,7 @@ class Study:
     """Repeated, paired trials of learners under label noise and costs.
 
     Every combination of data set, learner, noise model, level, costs and cleaning is a cell.
-    Noise touches training rows only, and all cells see the same folds. The data is loaded,
+    Noise enters the training rows, and all cells see the same folds. The data is loaded,
     everything is checked and copied here, and ``run`` does the fits.
 
     Parameters
@@ -34,13 +47,17 @@ class Study:
         Names for ``load_dataset``; ``{"mine": (X, y)}``, or a `Dataset` in place of that pair;
         ``{"path": ..., "target": ...}`` for a file; ``{"minority": 0.05}`` for the simulation with
         that share of class 1.
-    learners : dict of name and classifier, default one ``CostTreeClassifier``
+    learners : dict of name and classifier or `Learner`, default one ``CostTreeClassifier``
         A learner with a ``costs`` parameter, at any depth, gets each cell's costs. Any other gets
         one-hot, imputed and scaled input, and the cheapest decision from its ``predict_proba``.
-        A ``random_state`` that is no integer is set from ``seed`` and the fold.
-    noise : list of {"trc", "prc"}
-        Noise models, as in ``add_label_noise``.
-    noise_levels : list of numbers from 0 to 1
+        A ``random_state`` that is no integer is set from ``seed`` and the fold. See also `grid`.
+    noise : list of names, or dict by name
+        The models of ``add_label_noise``, or "attribute" for noise in the features. In a dict
+        also a matrix of true × observed rates, whose rates of moving the level multiplies, or a
+        function ``corrupt(X, y, level, rng)`` that returns new labels or ``(X, y)``.
+    noise_levels : list of numbers from 0 to 1, default [0], or [1] if all noise is matrices
+    test_noise : bool
+        Whether test rows get the noise too.
     cost_ratios : list of numbers, default [1]
         Mistaking a rarer class for a commoner one costs ``base_cost`` × the ratio, and the
         reverse ``base_cost``.
@@ -50,12 +67,23 @@ class Study:
     actions : list of names, optional
         Decisions that are no class, which ``costs`` prices and every learner may take. By default
         those that the learners declare.
-    cleaning : list of names
+    cleaning : list of names, or dict by name
         What is removed from the noisy training rows: "none", the flipped rows ("oracle"), or
-        what a filter finds: "consensus", "majority" or "cost_guided".
+        what a filter finds: "consensus", "majority" or "cost_guided". Or a function
+        ``clean(X, y, costs, rng)`` that returns a mask of the rows to keep, or a `Dataset`.
+    metrics : list of names, or dict by name, optional
+        More columns of the results: "roc_auc", "average_precision", "log_loss", "brier",
+        "balanced_accuracy", "f1", "savings", or a function ``score(y_true, y_pred, proba)``.
+        Higher counts as better, unless the function has ``greater_is_better = False``.
+    keep_predictions : bool
+        Keeps each test row's answers on disk, for ``Results.predictions``.
+    train_sizes : list of numbers, optional
+        Shares of each fold's training rows, or above 1 numbers of them, for learning curves.
     protocol : {"cv", "fresh"}
         Stratified cross-validation, which heeds a `Dataset`'s groups and time, or new samples of
         the simulation for each repeat.
+    cv : scikit-learn splitter, optional
+        In place of those folds. If it shuffles without a seed, each repeat gives it another.
     folds : int, default 3
         Under "cv".
     train_size, test_size : int, default 1000
@@ -88,27 +116,47 @@ class Study:
         datasets: Any,
         learners: Mapping[str, Any] | None = None,
         *,
-        noise: Sequence[str] | str = ("trc",),
-        noise_levels: Sequence[float] | float = (0,),
+        noise: Any = ("trc",),
+        noise_levels: Sequence[float] | float | None = None,
+        test_noise: bool = False,
         cost_ratios: Sequence[float] | float | None = None,
         base_cost: float | None = None,
         costs: Any = None,
         actions: Sequence[Any] | None = None,
-        cleaning: Sequence[str] | str = ("none",),
+        cleaning: Any = ("none",),
+        metrics: Any = None,
+        keep_predictions: bool = False,
+        train_sizes: Sequence[float] | None = None,
         protocol: str = "cv",
+        cv: Any = None,
         folds: int | None = None,
         train_size: int | None = None,
         test_size: int | None = None,
         repeats: int = 10,
         seed: int = 0,
     ) -> None:
+        if cv is not None and (folds is not None or protocol == "fresh"):
+            raise InputError('cv settles the folds, and goes with neither folds nor "fresh".')
+        if isinstance(cv, Integral):
+            folds, cv = int(cv), None
+        cv = None if cv is None else check_splitter(cv)
         sampling = make_sampling(protocol, folds, seed, train_size, test_size)
-        settings = grid_settings(
-            noise, noise_levels, cost_ratios, base_cost, costs, cleaning, repeats
-        )
+        models = noise_models(noise)
+        levels = default_levels(models) if noise_levels is None else noise_levels
+        flags = {"test_noise": test_noise, "keep_predictions": keep_predictions}
+        values = grid_values(levels, train_sizes, repeats, **flags)
+        values |= ratio_settings(cost_ratios, base_cost, costs)
+        arms, scores = cleaning_arms(cleaning), study_metrics(metrics, TAKEN_NAMES)
         adapters = adapt_learners({"tree": make_learner("tree")} if learners is None else learners)
-        settings |= action_settings(actions, costs, [adapter.estimator for adapter in adapters])
-        self._plan = Plan(load_datasets(datasets), adapters, sampling, settings, costs)
+        loaded = load_datasets(datasets)
+        has_own = [dataset.data.costs is not None for dataset in loaded]
+        estimators = [adapter.estimator for adapter in adapters]
+        values |= action_settings(actions, costs is not None or any(has_own), estimators)
+        if all(has_own) and (costs is not None or values["cost_ratios"] != [1]):
+            warn("Every data set has costs of its own, so the study's are not used.")
+        settings = Settings(models, arms, scores, costs, values)
+        self._plan = Plan(loaded, adapters, sampling, settings, cv)
+        _warn_about_replaced_costs(self._plan)
 
     @classmethod
     def from_file(cls, path: str | PathLike[str]) -> Self:
@@ -161,7 +209,8 @@ class Study:
         n_threads = count_threads(n_jobs)
         if self._plan.sampling.protocol == "cv":
             for dataset in self._plan.datasets:
-                _warn_about_small_classes(dataset, self._plan.sampling.folds)
+                if dataset.folds is None:
+                    _warn_about_small_classes(dataset, self._plan.sampling.folds)
         return run_plan(
             self._plan, n_threads=n_threads, out=out, scheduler=scheduler, progress=progress
         )
@@ -170,6 +219,22 @@ class Study:
         learners = listing(adapter.name for adapter in self._plan.adapters)
         datasets = listing(dataset.name for dataset in self._plan.datasets)
         return f"<Study of {learners} on {datasets}: {self._plan.n_fits:,} fits>"
+
+
+def _warn_about_replaced_costs(plan: Plan) -> None:
+    for adapter in plan.adapters:
+        parameters = adapter.estimator.get_params()
+        given = [parameters[key] for key in cost_keys(adapter.estimator)]
+        if "costs" not in adapter.options and not all(
+            costs is None or setting.equals(costs, dataset.classes)
+            for costs in given
+            for dataset, settings in zip(plan.datasets, plan.cost_settings, strict=True)
+            for setting in settings
+        ):
+            warn(
+                f"The learner {adapter.name!r} has costs of its own, which the study replaces with "
+                'each cell\'s. To keep them, give Learner(estimator, costs="own").'
+            )
 
 
 def _warn_about_small_classes(dataset: EncodedDataset, folds: int) -> None:

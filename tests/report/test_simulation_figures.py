@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 from fastcs import LMClassifier, Study, load_results, simulation_posterior
 from fastcs.core.errors import InputError
 from fastcs.study.design.datasets import load_datasets
-from fastcs.study.design.splits import Sampling, make_split
+from fastcs.study.design.splits import Sampling, Split
 from fastcs.study.execution.replay import Replay
 
 EXPERIMENTS = Path(__file__).parents[2] / "experiments"
@@ -48,12 +48,12 @@ def legend(figure):
 @pytest.mark.parametrize("learner", ["$default", "LMRC", "logit"])
 def test_a_replay_is_the_studys_own_first_fit(results, learner):
     (dataset,) = load_datasets([{"minority": 0.1}])
-    split = make_split(dataset, Sampling("fresh", 1, 7, 400, 1000), 0, 0)
+    split = Split(dataset, Sampling("fresh", 1, 7, 400, 1000), 0, 0)
     replay = Replay(results.description, dataset.name, "trc", 0.1)
-    decisions = replay.decisions(learner, COSTS, split.test.values)
+    decisions = replay.decisions(learner, COSTS, split.test.table.values)
     fits = results.folds.set_index(["dataset", "learner", "noise_level", "repeat"])
     fit = fits.loc[dataset.name, learner, 0.1, 0]
-    assert COSTS[split.test_labels, decisions].mean() == pytest.approx(fit["cost"])
+    assert COSTS[split.test.labels, decisions].mean() == pytest.approx(fit["cost"])
     assert (replay.labels != replay.true_labels).mean() == pytest.approx(fit["actual_noise"])
 
 

@@ -16,7 +16,8 @@ from fastcs import Study, load_results
 from fastcs.core.errors import InputError
 from fastcs.learners.base import CostClassifier
 
-ENVIRONMENT = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
+_PATHS = [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")]
+ENVIRONMENT = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, _PATHS))}
 FITS = []  # one entry for each fit of a learner below
 
 

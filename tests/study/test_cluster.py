@@ -9,8 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import sklearn
 from distributed import Client, LocalCluster, WorkerPlugin
+from sklearn.model_selection import KFold
 
-from fastcs import load_results
+from fastcs import Dataset, load_results
 from fastcs.core.errors import InputError
 from tests.study.helpers import Probe, Stump, assert_same_figures, blobs, long_study, small_study
 
@@ -47,6 +48,25 @@ class Counted(Stump):
     def __setstate__(self, state):
         os.environ["ARRIVALS"] = str(int(os.environ.get("ARRIVALS", 0)) + 1)
         super().__setstate__(state)
+
+
+def test_a_users_own_functions_give_the_figures_of_threads(client):
+    def corrupt(X, y, level, rng):
+        return X + rng.normal(0, level, X.shape), y
+
+    study = small_study(
+        noise={"mine": corrupt, "near": "neighbour", "swap": [[0, 1], [1, 0]]},
+        test_noise=True,
+        cleaning={"mine": lambda X, y, costs, rng: Dataset(X, y, sample_weight=rng.random(len(y)))},
+        metrics={"auc": "roc_auc", "mine": lambda y, p, proba: proba[:, 0].mean()},
+        keep_predictions=True,
+        train_sizes=[0.5, 1],
+        cv=KFold(2, shuffle=True),
+    )
+    found, expected = study.run(scheduler=client), study.run()
+    assert found.folds["error"].isna().all()
+    assert_same_figures(found, expected)
+    assert found.predictions.equals(expected.predictions)
 
 
 def test_the_plan_travels_once_in_few_batches_and_leaves_nothing_behind(client):

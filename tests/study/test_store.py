@@ -132,7 +132,7 @@ def test_a_learner_that_only_failed_may_be_mended_under_its_name(tmp_path):
 
 
 def test_other_library_versions_are_pointed_out(tmp_path):
-    with patch("fastcs.study.design.plan.library_versions", lambda: {"numpy": "1"}):
+    with patch("fastcs.study.design.plan.library_versions", lambda _: {"numpy": "1"}):
         small_study().run(out=tmp_path)
     with pytest.warns(UserWarning, match="numpy was 1 and is now"):
         small_study().run(out=tmp_path)

@@ -330,7 +330,7 @@ def test_a_terminal_gets_a_progress_bar(monkeypatch, capsys):
         ({"noise_levels": [0, 10]}, "noise_levels must be a number from 0 to 1, not 10"),
         ({"noise_levels": [0.3, 0.1 * 3]}, "0.3 more than once"),
         ({"noise_levels": []}, "noise_levels is empty"),
-        ({"noise": "random"}, "noise must be one of 'trc', 'prc', not 'random'"),
+        ({"noise": "random"}, "noise must be one of 'trc', 'prc', .* not 'random'"),
         ({"cleaning": ["soap"]}, "not 'soap'"),
         ({"cost_ratios": [0]}, "cost_ratios must be above 0"),
         ({"cost_ratios": [np.nan]}, "cost_ratios .* not nan"),

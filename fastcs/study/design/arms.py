@@ -1,37 +1,42 @@
-"""The cleaning arms of a study: which of a fold's noisy training rows a learner gets.
+"""The cleaning arms of a study: from a fold's noisy training rows to those that a learner gets.
 
 To add an arm, write a function that gives the mask of the rows to keep, and list it in ``ARMS``.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastcs.cleaning.filters import Mask, rows_to_keep
+from fastcs.cleaning.filters import rows_to_keep
 from fastcs.cleaning.label_quality import LabelQuality, judge_labels
-from fastcs.core.cost_table import AnyCosts
-from fastcs.core.noise import flip_labels, model_matrix
+from fastcs.core.cost_table import AnyCosts, CostTable, RowCosts
+from fastcs.core.errors import InputError, about
+from fastcs.core.frames import as_pandas
+from fastcs.data.dataset import Dataset
+from fastcs.kernels.common.arrays import Ints
+from fastcs.study.design.cleaned_rows import read_cleaned
+from fastcs.study.design.named import Named, check_function, named_entries
+from fastcs.study.design.sample import Mask, Sample
 from fastcs.study.design.splits import Split
 
 
 class NoisyRows:
-    """The training rows of a fold, with their labels under one noise model and level."""
+    """The training rows of a fold, under one noise model and level."""
 
-    def __init__(self, split: Split, model: str, level: float) -> None:
-        self.table, self.classes, self.seed = split.train, split.classes, split.seed
-        true = split.train_labels
-        rates = model_matrix(model, level, np.bincount(true, minlength=len(split.classes)))
-        self.labels = flip_labels(true, rates, split.noise_draws)
-        self.flipped: Mask = self.labels != true  # for the oracle and for scoring, not for filters
+    def __init__(self, split: Split, sample: Sample, true_labels: Ints) -> None:
+        self.split, self.sample = split, sample
+        self.flipped: Mask = sample.labels != true_labels  # for the oracle and scores, not filters
         self.n_flipped = int(np.count_nonzero(self.flipped))
         self.quality: LabelQuality | None = None  # judged once, for all filters and cost matrices
 
 
-class Arm(NamedTuple):
-    keep: Callable[[NoisyRows, AnyCosts], Mask] | None  # from the rows and their costs
-    uses_costs: bool = False  # otherwise it is asked once for all matrices
+class Training(NamedTuple):
+    identity: Hashable  # equal for arms that leave the same rows
+    sample: Sample
+    precision: float
+    recall: float
 
 
 def _oracle(rows: NoisyRows, costs: AnyCosts) -> Mask:
@@ -40,17 +45,74 @@ def _oracle(rows: NoisyRows, costs: AnyCosts) -> Mask:
 
 def _filter(method: str, rows: NoisyRows, costs: AnyCosts) -> Mask:
     if rows.quality is None:
-        rows.quality = judge_labels(rows.table, rows.labels, len(rows.classes), rows.seed)
+        sample, split = rows.sample, rows.split
+        rows.quality = judge_labels(sample.table, sample.labels, len(split.classes), split.seed)
     return rows_to_keep(rows.quality, method, costs)[0]
 
 
-ARMS = {
-    "none": Arm(None),
-    "oracle": Arm(_oracle),
-    "consensus": Arm(partial(_filter, "consensus")),
-    "majority": Arm(partial(_filter, "majority")),
-    "cost_guided": Arm(partial(_filter, "cost_guided"), uses_costs=True),
+ARMS: dict[str, Callable[[NoisyRows, AnyCosts], Mask] | None] = {
+    "none": None,
+    "oracle": _oracle,
+    "consensus": partial(_filter, "consensus"),
+    "majority": partial(_filter, "majority"),
+    "cost_guided": partial(_filter, "cost_guided"),
 }
+_COST_BLIND = ("none", "oracle", "consensus", "majority")
+
+
+class Arm(Named):
+    def __init__(self, name: str, given: Any) -> None:
+        super().__init__(name, given)
+        self.uses_costs = given not in _COST_BLIND  # otherwise it is asked once for all matrices
+        self.is_cheap = given in ("none", "oracle")
+
+    def clean(self, rows: NoisyRows, costs: AnyCosts) -> Training:
+        choose = ARMS[self.given] if isinstance(self.given, str) else self._ask_user
+        if choose is None:
+            return Training(None, rows.sample, np.nan, np.nan)
+        keep = choose(rows, costs)
+        if not len(keep.y if isinstance(keep, Dataset) else keep.nonzero()[0]):
+            raise InputError(f"Cleaning by {self.name!r} left no training row.")
+        if isinstance(keep, Dataset):
+            with about(f"What the cleaning {self.name!r} returned"):
+                identity, sample, untouched = read_cleaned(keep, rows.sample, rows.split.classes)
+            scores = (
+                (np.nan, np.nan) if untouched is None else precision_and_recall(rows, untouched)
+            )
+            return Training(identity, sample, *scores)
+        identity = None if keep.all() else keep.tobytes()
+        return Training(identity, rows.sample.take(keep), *precision_and_recall(rows, keep))
+
+    def _ask_user(self, rows: NoisyRows, costs: AnyCosts) -> Mask | Dataset:
+        split, sample = rows.split, rows.sample
+        table = costs.table if isinstance(costs, RowCosts) else CostTable(split.classes, costs)
+        X, y, prices = sample.features(), split.user_labels(sample), table.without_actions()
+        result = self.given(X, y, prices.to_frame(), split.generator("cleaning"))
+        if isinstance(result, Dataset):
+            return result
+        keep = np.array(
+            None if isinstance(result, tuple) else np.asarray(as_pandas(result)).tolist()
+        )
+        if keep.dtype != bool or keep.shape != sample.labels.shape:
+            found = f"{keep.dtype} of shape {keep.shape}" if keep.ndim else type(result).__name__
+            raise InputError(
+                f"The cleaning {self.name!r} must return a Dataset, or True or False for each of "
+                f"the {len(sample.labels):,} rows; it returned {found}."
+            )
+        return keep
+
+
+def cleaning_arms(cleaning: Any) -> dict[str, Arm]:
+    arms = {}
+    for name, given in named_entries("cleaning", cleaning, ARMS).items():
+        if name in ("none", "oracle") and given != name:
+            raise InputError(
+                f"Tables and figures take the cleaning {name!r} at its word. Rename it."
+            )
+        if callable(given):
+            check_function(f"The cleaning {name!r}", given, "X, y, costs, rng")
+        arms[name] = Arm(name, given)
+    return arms
 
 
 def precision_and_recall(rows: NoisyRows, keep: Mask) -> tuple[float, float]:

@@ -9,12 +9,14 @@ import pandas as pd
 from fastcs.core.cost_table import AnyCosts, RowCosts
 from fastcs.core.costs import Actions, cost_matrix, cost_table
 from fastcs.core.errors import InputError, about
+from fastcs.core.labels import Labels
 from fastcs.core.metrics import positive_class
 from fastcs.core.saturation import break_even_rates, constant_answer_costs
 from fastcs.data.simulation import bayes_limit
-from fastcs.kernels.common.arrays import Floats, Ints
+from fastcs.kernels.common.arrays import Floats
 from fastcs.study.design.datasets import EncodedDataset
 from fastcs.study.design.description import CostsDescription
+from fastcs.study.design.sample import Sample
 
 
 class CostSetting(NamedTuple):
@@ -26,12 +28,25 @@ class CostSetting(NamedTuple):
     positive: int
     own: RowCosts | None = None  # of all rows, where there are formulas or actions
 
-    def of_rows(self, rows: Ints) -> AnyCosts:
-        return self.matrix if self.own is None else self.own.take(rows)
+    def of_rows(self, sample: Sample) -> AnyCosts:
+        """Noise in a row's features leaves its costs. A user's cleaning gives them anew."""
+        if self.own is None:
+            return self.matrix
+        if sample.rows is None:
+            return self.own.table.on(sample.X, sample.table.rows)
+        return self.own.take(sample.rows)
 
     def cells(self) -> list[list[Any]]:
         """True class × decision, as a study file has them."""
         return (self.matrix if self.own is None else self.own.table.to_frame().values).tolist()
+
+    def equals(self, costs: Any, classes: Labels) -> bool:
+        """Whether a learner's ``costs`` say the same."""
+        try:
+            table = cost_table(costs, classes, None if self.own is None else self.own.table.actions)
+        except InputError:
+            return False
+        return bool(table.to_frame().values.tolist() == self.cells())
 
     def describe(self, shares: Floats, dataset: EncodedDataset) -> CostsDescription:
         mean, minority = self.matrix, dataset.minority
@@ -65,7 +80,7 @@ def named_settings(
             raise InputError(f"The name of a cost matrix must be text, not {name!r}.")
         with about(f"Costs {name!r} on data set {dataset.name!r}"):
             table = cost_table(given, dataset.classes, actions)
-            own = None if table.is_plain else table.on(dataset.X)
+            own = None if table.is_plain else table.on(dataset.data.X)
         matrix = table.numbers if own is None else own.mean_matrix(dataset.labels)
         if own is not None and not table.actions and own.matches(matrix).all():
             own = None  # formulas that are the same on every row

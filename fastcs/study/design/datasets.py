@@ -1,7 +1,6 @@
 """A study's ``datasets``, in any of their forms, as named tables that are encoded once."""
 
 import hashlib
-import warnings
 from collections.abc import Iterator, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, replace
@@ -13,13 +12,13 @@ import numpy as np
 import pandas as pd
 
 from fastcs.cleaning.labelling import encode_checked
-from fastcs.core.errors import InputError, about, check_choice, check_number, listing
+from fastcs.core.errors import InputError, about, check_choice, check_number, listing, warn
 from fastcs.core.labels import Labels, encode_labels, relative_weights
 from fastcs.data.copies import find_copies, join_groups
 from fastcs.data.dataset import Dataset
-from fastcs.data.datasets import SIMULATION_ROWS
+from fastcs.data.datasets import DATASET_NAMES, SIMULATION_ROWS
 from fastcs.data.encoded import EncodedTable
-from fastcs.data.schema import Features, learn_schema
+from fastcs.data.schema import learn_schema
 from fastcs.data.simulation import MINORITY, make_simulation
 from fastcs.data.splitters import encode_time
 from fastcs.io.datasets import load_dataset
@@ -27,11 +26,14 @@ from fastcs.io.loading import read_table
 from fastcs.io.table import Table
 from fastcs.kernels.common.arrays import Floats, Ints
 from fastcs.learners.folds import encode_groups
+from fastcs.study.design.given_folds import GivenFolds
+from fastcs.study.design.sample import class_codes
 
 _SIMULATION_KEYS = ("name", "minority", "rows")
-_FILE_KEYS = ("name", "path", "group_copies")  # besides the options of read_table
+_FILE_KEYS = ("name", "path", "group_copies", "true_labels", "costs")  # and read_table's options
 OPTIONAL_DIGESTS = [
-    f"the digest of the {part}" for part in ("row weights", "groups", "times", "checked labels")
+    f"the digest of the {part}"
+    for part in ("row weights", "groups", "times", "checked labels", "labels that learners see")
 ]
 
 
@@ -39,13 +41,15 @@ OPTIONAL_DIGESTS = [
 class EncodedDataset:
     name: str
     definition: str | dict[str, Any]  # as a study file has it
-    X: Features  # as the user gave it, for learners that encode it themselves
+    data: Dataset  # as the user gave it, for learners and functions that read it their own way
     table: EncodedTable  # which has the groups and the checked labels
-    labels: Ints
+    labels: Ints  # those that are scored
     classes: Labels
     minority: float | None  # set for the simulation alone
     weights: Floats | None
     time: Ints | None
+    observed: Ints | None  # what learners see, where the true labels are known besides
+    folds: GivenFolds | None = None  # from the study's ``cv``
 
     @property
     def shares(self) -> Floats:
@@ -63,7 +67,7 @@ class EncodedDataset:
             cells = np.where(np.isnan(cells), np.nan, cells)  # NaN has many bit patterns
             key = f"the digest of column {column.name!r}"
             digests[key] = digest((column.kind, column.categories), cells.astype("<f8"))
-        optional = self.weights, self.table.groups, self.time, self.table.checked
+        optional = self.weights, self.table.groups, self.time, self.table.checked, self.observed
         for key, entries in zip(OPTIONAL_DIGESTS, optional, strict=True):
             if entries is not None:
                 digests[key] = digest(None, entries.astype("<f8"))
@@ -81,6 +85,10 @@ def digest(header: object, content: Any = b"") -> str:
     found = hashlib.sha256(repr(header).encode())
     found.update(content)
     return found.hexdigest()[:16]
+
+
+def plain_classes(dataset: EncodedDataset) -> list[Any]:
+    return [c if isinstance(c, str | int | float) else str(c) for c in dataset.classes.tolist()]
 
 
 def load_datasets(given: Any) -> list[EncodedDataset]:
@@ -130,9 +138,15 @@ def _simulation_name(options: Mapping[str, Any]) -> Any:
 def _load(name: str, source: Any) -> EncodedDataset:
     minority, groups_copies = None, False
     definition: str | dict[str, Any] = {"name": name, "python": "X and y"}
+    more: dict[str, Any] = {}  # the fields of a Dataset that an entry adds to its source
+    if isinstance(source, Mapping) and "costs" in source:
+        more["costs"] = source["costs"]
+        source = {key: value for key, value in source.items() if key != "costs"}
+        source = name if source == {"name": name} and name in DATASET_NAMES else source
     if isinstance(source, Mapping) and "path" in source:
         given = {key: deepcopy(value) for key, value in source.items() if value is not None}
-        source = LoadedFile(_read_file(given), given | {"path": str(source["path"])})
+        file, more["true_labels"] = _read_with_true_labels(given)
+        source = LoadedFile(file, given | {"path": str(source["path"])})
     if isinstance(source, str):
         if Path(source).suffix:
             raise InputError("a file is given as a table with the keys 'path' and 'target'.")
@@ -159,7 +173,9 @@ def _load(name: str, source: Any) -> EncodedDataset:
         raise InputError(
             f"give (X, y), a Dataset or a data set's name, not a {type(source).__name__}."
         )
-    classes, labels = encode_labels(data.y)
+    if more := {key: value for key, value in more.items() if value is not None}:
+        data = replace(data, **more)
+    classes, labels, observed = _encode_both_labels(data)
     table = EncodedTable(*learn_schema(data.X))
     if len(classes) < 2:
         raise InputError(f"a study needs two classes or more, and y has {listing(classes)} alone.")
@@ -169,7 +185,38 @@ def _load(name: str, source: Any) -> EncodedDataset:
     weights = data.sample_weight
     weights = None if weights is None else relative_weights(weights, len(labels))
     time = None if data.time is None else encode_time(data.time)
-    return EncodedDataset(name, definition, data.X, table, labels, classes, minority, weights, time)
+    return EncodedDataset(
+        name, definition, data, table, labels, classes, minority, weights, time, observed
+    )
+
+
+def _encode_both_labels(data: Dataset) -> tuple[Labels, Ints, Ints | None]:
+    """The classes, the labels that are scored, and those that learners see if they are others."""
+    classes, labels = encode_labels(data.y)
+    if data.true_labels is None:
+        return classes, labels, None
+    true_classes = encode_labels(data.true_labels, "true_labels")[0]
+    if not pd.Index(true_classes).isin(classes).any():
+        raise InputError(f"true_labels holds {listing(true_classes)}, but y {listing(classes)}.")
+    if not pd.Index(true_classes).isin(classes).all():
+        classes = encode_labels([*classes, *true_classes], "y with true_labels")[0]
+    return classes, class_codes(data.true_labels, classes), class_codes(data.y, classes)
+
+
+def _read_with_true_labels(entry: dict[str, Any]) -> tuple[Table, Any]:
+    """Their column is read as checked labels are: matched with the target's, and as no feature."""
+    if "true_labels" not in entry:
+        return _read_file(entry), None
+    column, checked, ignored = entry["true_labels"], entry.get("checked"), entry.get("ignore", [])
+    ignored = list(ignored) if isinstance(ignored, list | tuple) else [ignored]
+    others = ignored if checked is None else [*ignored, checked]
+    try:
+        table = _read_file(entry | {"checked": column, "ignore": others})
+    except InputError as error:
+        raise InputError(str(error).replace("--checked", "true_labels")) from None
+    if checked is None:
+        return replace(table, checked=None), table.checked
+    return _read_file(entry | {"ignore": [*ignored, column]}), table.checked
 
 
 def _read_file(entry: dict[str, Any]) -> Table:
@@ -192,7 +239,7 @@ def _read_file(entry: dict[str, Any]) -> Table:
         unused.append("row weights (unless sample_weight = true)")
     if unused:
         message = f"A study does not use the {' or '.join(unused)} that come with {entry['path']}."
-        warnings.warn(message, stacklevel=5)
+        warn(message)
     return table
 
 

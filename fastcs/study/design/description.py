@@ -3,7 +3,14 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import tomli_w
+
+
+def prediction_type(n_classes: int) -> np.dtype[Any]:
+    """One test row of a fit's kept predictions. Its probabilities are NaN where there are none."""
+    codes = [("row", "<i4"), ("true", "<i2"), ("decided", "<i2")]
+    return np.dtype([*codes, ("proba", "<f8", (n_classes,))])
 
 
 @dataclass(frozen=True)

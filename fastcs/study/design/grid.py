@@ -1,7 +1,7 @@
 """The grid of a study: its cells, and the tasks that fill them, which are made on demand."""
 
 from collections.abc import Iterator
-from itertools import groupby, product
+from itertools import chain, groupby, product
 from math import prod
 from typing import Any, NamedTuple
 
@@ -10,15 +10,15 @@ from numpy.typing import NDArray
 
 from fastcs.study.design.description import Description
 
-AXES = ("dataset", "learner", "noise", "noise_level", "costs", "cleaning")
+AXES = ("dataset", "learner", "noise", "noise_level", "costs", "cleaning", "train_size")
+ALL_ROWS = 1.0  # the training size of a study that has no others
 
-Cell = tuple[int, int, str, int]  # its number, and its learner, cleaning arm and cost setting
+Cell = tuple[int, int, float, str, int]  # its number, learner, training size, arm and cost setting
 _Group = tuple[str, float, list[Cell]]  # a noise model and level, and cells that have them
 
-# A study of few tasks would leave threads idle, so each learner gets its own. Not under a filter,
-# whose work the learners share.
+# A study of few tasks would leave threads idle, so each learner gets its own. Not under a filter or
+# a costly noise model, whose work the learners share.
 _MANY_TASKS = 1_000
-_FREE_ARMS = {"none", "oracle"}
 
 
 class Task(NamedTuple):
@@ -33,32 +33,39 @@ class Task(NamedTuple):
 
 
 class Grid:
-    """Cells are numbered in the order of ``AXES``, the last varying fastest."""
+    """Cells are numbered in the order of ``AXES``, the last varying fastest.
+
+    Each data set has a block of them, since it may have costs of its own.
+    """
 
     def __init__(self, description: Description) -> None:
         definition = description.definition
-        self.axes = (
-            list(description.datasets),
-            list(definition["learners"]),
-            definition["noise"],
-            definition["noise_levels"],
-            list(next(iter(description.datasets.values())).costs),
-            definition["cleaning"],
-        )
-        self.shape = tuple(map(len, self.axes))
-        self.n_cells = prod(self.shape)
+        self.blocks = [
+            (
+                [name],
+                list(definition["learners"]),
+                list(definition["noise"]),
+                definition["noise_levels"],
+                list(dataset.costs),
+                list(definition["cleaning"]),
+                definition.get("train_sizes", [ALL_ROWS]),
+            )
+            for name, dataset in description.datasets.items()
+        ]
+        self._starts = np.cumsum([0, *(prod(map(len, axes)) for axes in self.blocks)])
+        self.n_cells = int(self._starts[-1])
 
     def cell_keys(self) -> Iterator[tuple[Any, ...]]:
-        return product(*self.axes)
+        return chain.from_iterable(product(*axes) for axes in self.blocks)
 
-    def tasks(self, wanted: NDArray[np.bool_]) -> Iterator[Task]:
+    def tasks(self, wanted: NDArray[np.bool_], is_cheap: bool = False) -> Iterator[Task]:
         """The work for the fits marked in cells × repeats × folds.
 
-        It goes repeat by repeat, so that an unfinished study covers every cell.
+        It goes repeat by repeat, so that an unfinished study covers every cell. ``is_cheap`` says
+        that noise and cleaning take no time worth sharing.
         """
-        groups = [list(self._groups(dataset)) for dataset in range(self.shape[0])]
-        is_small = sum(map(len, groups)) * wanted[0].size < _MANY_TASKS
-        if is_small and set(self.axes[-1]) <= _FREE_ARMS:
+        groups = [list(self._groups(dataset)) for dataset in range(len(self.blocks))]
+        if is_cheap and sum(map(len, groups)) * wanted[0].size < _MANY_TASKS:
             groups = [list(_by_learner(of_dataset)) for of_dataset in groups]
         for repeat, fold in np.ndindex(wanted.shape[1:]):
             is_wanted = wanted[:, repeat, fold].tobytes()
@@ -69,15 +76,16 @@ class Grid:
 
     def _groups(self, dataset: int) -> Iterator[_Group]:
         """The cells of a data set by their noise. At level 0, all noise models are one."""
-        _, learners, models, levels, costs, arms = self.axes
-        numbers = np.arange(self.n_cells).reshape(self.shape)[dataset].tolist()
+        _, learners, models, levels, costs, arms, sizes = axes = self.blocks[dataset]
+        numbers = np.arange(*self._starts[dataset : dataset + 2])
+        numbers = numbers.reshape([*map(len, axes[1:])]).tolist()
         for at, level in enumerate(levels):
             every = range(len(models))
             for alike in [[model] for model in every] if level else [list(every)]:
-                choices = product(range(len(learners)), range(len(arms)), range(len(costs)), alike)
+                choices = product(*(range(len(a)) for a in (learners, sizes, arms, costs)), alike)
                 cells = [
-                    (numbers[learner][model][at][setting][arm], learner, arms[arm], setting)
-                    for learner, arm, setting, model in choices
+                    (numbers[who][model][at][setting][arm][n], who, sizes[n], arms[arm], setting)
+                    for who, n, arm, setting, model in choices
                 ]
                 yield models[alike[0]], level, cells
 

@@ -61,7 +61,7 @@ def _sklearn_class(name: object) -> Any:
     return classifiers[name]
 
 
-def learner_definition(learner: Any) -> dict[str, Any]:
+def learner_definition(learner: Any, *, keeps_costs: bool = False) -> dict[str, Any]:
     """The table of a study file that makes ``learner``, or its ``repr`` where none can."""
     maker, package = type(learner), type(learner).__module__.partition(".")[0]
     in_python = {"python": " ".join(repr(learner).split())}
@@ -74,7 +74,7 @@ def learner_definition(learner: Any) -> dict[str, Any]:
     known = signature(maker).parameters
     for name, value in learner.get_params(deep=False).items():
         default = known[name].default if name in known else None
-        if name in ("costs", "actions") or repr(value) == repr(default):
+        if (name in ("costs", "actions") and not keeps_costs) or repr(value) == repr(default):
             continue
         if (value is None or value is False) and isinstance(default, bool) != (value is False):
             return in_python
@@ -84,18 +84,20 @@ def learner_definition(learner: Any) -> dict[str, Any]:
                 return in_python
             continue
         try:
-            table[name] = False if value is None else _toml_value(value)
+            table["own_costs" if name == "costs" else name] = (
+                False if value is None else toml_value(value)
+            )
         except TypeError:
             return in_python
     return table
 
 
-def _toml_value(value: Any) -> Any:
+def toml_value(value: Any) -> Any:
     value = value.tolist() if isinstance(value, np.ndarray) else plain(value)
     if isinstance(value, list | tuple):
-        return [_toml_value(item) for item in value]
+        return [toml_value(item) for item in value]
     if isinstance(value, dict) and all(isinstance(key, str) for key in value):
-        return {key: _toml_value(item) for key, item in value.items()}
+        return {key: toml_value(item) for key, item in value.items()}
     if isinstance(value, str | int | float):
         return value
     raise TypeError(f"TOML cannot hold {value!r}")

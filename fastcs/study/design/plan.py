@@ -1,6 +1,7 @@
 """A study's plan: all that a worker needs to fit it, and all that a store needs to know it."""
 
 from copy import deepcopy
+from dataclasses import replace
 from functools import cached_property
 from math import prod
 from typing import Any
@@ -8,15 +9,17 @@ from typing import Any
 import numpy as np
 
 from fastcs.core.errors import InputError, about
-from fastcs.core.limits import MAX_FITS, check_limit
+from fastcs.core.limits import MAX_FITS, MAX_PREDICTION_BYTES, check_limit
 from fastcs.kernels.common.arrays import Floats
 from fastcs.study.design.cost_settings import CostSetting, named_settings, proportional_setting
-from fastcs.study.design.datasets import EncodedDataset, digest
-from fastcs.study.design.description import DatasetDescription, Description
-from fastcs.study.design.identity import Part, learner_identity, library_versions
-from fastcs.study.design.learner_definitions import learner_definition
+from fastcs.study.design.datasets import EncodedDataset, digest, plain_classes
+from fastcs.study.design.description import DatasetDescription, Description, prediction_type
+from fastcs.study.design.given_folds import draw_folds, splitter_definition
+from fastcs.study.design.grid import ALL_ROWS
+from fastcs.study.design.identity import GIVEN_FOLDS, TEST_NOISE, Part, library_versions
 from fastcs.study.design.learners import LearnerAdapter
-from fastcs.study.design.splits import FoldSizes, Sampling, measure_folds
+from fastcs.study.design.settings import Settings
+from fastcs.study.design.splits import FoldSizes, Sampling, measure_folds, split_by, splitter_seeds
 
 
 class Plan:
@@ -27,53 +30,72 @@ class Plan:
         datasets: list[EncodedDataset],
         adapters: list[LearnerAdapter],
         sampling: Sampling,
-        settings: dict[str, Any],
-        costs: Any,
+        settings: Settings,
+        cv: Any = None,
     ) -> None:
+        values = settings.values
+        self._cv = None if cv is None else splitter_definition(cv)
+        if cv is not None:
+            datasets, sampling = _under_cv(cv, datasets, sampling, values["repeats"])
         self.datasets = datasets
         self.adapters = adapters
         self.sampling = sampling
-        self._settings = settings
+        self.settings = settings
         for dataset in datasets:
             _check_fits_protocol(dataset, sampling)
-        self.cost_settings = [self._cost_settings(dataset, costs) for dataset in datasets]
-        axes: list[Any] = [datasets, adapters, self.cost_settings[0]]
-        axes += [settings[key] for key in ("noise", "noise_levels", "cleaning")]
-        self.n_fits = prod(map(len, axes)) * settings["repeats"] * sampling.folds
+        for model in settings.noise.values():
+            model.bind(datasets)
+        self.cost_settings = [self._cost_settings(dataset) for dataset in datasets]
+        axes: list[Any] = [adapters, settings.noise, values["noise_levels"], settings.arms]
+        n_cells = sum(map(len, self.cost_settings)) * prod(map(len, axes))
+        n_cells *= len(values.get("train_sizes", [ALL_ROWS]))
+        self.n_fits = n_cells * values["repeats"] * sampling.folds
         check_limit("fits", self.n_fits, MAX_FITS, "Split the study, by data set for instance.")
         self._fold_sizes: dict[str, FoldSizes] = {}
         for dataset in datasets:
-            if _split_by(dataset) != "rows" or dataset.weights is not None:
-                with about(f"Data set {dataset.name!r}"):
-                    sizes = measure_folds(dataset, sampling, settings["repeats"])
-                self._fold_sizes[dataset.name] = sizes
+            with about(f"Data set {dataset.name!r}"):
+                self._fold_sizes[dataset.name] = self._measure(dataset)
+
+    @property
+    def is_cheap(self) -> bool:
+        """Whether its noise and cleaning take no time that is worth sharing among learners."""
+        steps: list[Any] = [*self.settings.noise.values(), *self.settings.arms.values()]
+        return all(step.is_cheap for step in steps)
 
     def describe(self) -> Description:
+        functions = [entry.given for _, entry in self.settings.named() if callable(entry.given)]
         return Description(
             definition=deepcopy(self._definition()),
             protocol=self.sampling.protocol,
             folds=self.sampling.folds,
-            repeats=self._settings["repeats"],
+            repeats=self.settings.values["repeats"],
             n_fits=self.n_fits,
             datasets={
                 dataset.name: self._describe_dataset(dataset, settings)
                 for dataset, settings in zip(self.datasets, self.cost_settings, strict=True)
             },
-            versions=library_versions(),
+            versions=library_versions([*(a.estimator for a in self.adapters), *functions]),
+            metrics={name: metric.sign for name, metric in self.settings.metrics.items()},
         )
 
     def parts(self) -> list[Part]:
         """What must be unchanged for stored fits to stand."""
         sampling = {key: repr(value) for key, value in self.sampling._asdict().items()}
+        if "test_noise" in self.settings.values:
+            sampling[TEST_NOISE] = "True"
         parts = [Part({}, sampling)]
-        parts += [Part({"learner": a.name}, learner_identity(a.estimator)) for a in self.adapters]
+        parts += [Part({"learner": adapter.name}, adapter.identity()) for adapter in self.adapters]
         for dataset, settings in zip(self.datasets, self.cost_settings, strict=True):
-            cells = {"dataset": dataset.name}
-            parts.append(Part(cells, self._digests[dataset.name]))
+            cells, identity = {"dataset": dataset.name}, self._digests[dataset.name]
+            if dataset.folds is not None:  # of the first repeat, so that more may be added
+                identity = identity | {
+                    GIVEN_FOLDS: digest(dataset.folds.is_fixed, dataset.folds.bits[0])
+                }
+            parts.append(Part(cells, identity))
             for costs in settings:
                 identity = {"the matrix (from base_cost or costs)": str(costs.cells())}
                 parts.append(Part(cells | {"costs": costs.name}, identity))
-        return parts
+        return parts + [Part({key: e.name}, e.identity()) for key, e in self.settings.named()]
 
     @cached_property
     def _digests(self) -> dict[str, dict[str, str]]:
@@ -88,64 +110,103 @@ class Plan:
             return np.array([1 - dataset.minority, dataset.minority])
         return dataset.shares
 
-    def _cost_settings(self, dataset: EncodedDataset, costs: Any) -> list[CostSetting]:
-        shares = self._shares(dataset)
-        if costs is not None:
-            settings = named_settings(dataset, shares, costs, self._settings.get("actions"))
-            if self.sampling.protocol == "fresh" and any(setting.own for setting in settings):
-                raise InputError('Formulas and actions need protocol="cv".')
-            return settings
-        ratios, base_cost = self._settings["cost_ratios"], self._settings["base_cost"]
-        return [proportional_setting(shares, ratio, base_cost) for ratio in ratios]
+    def _cost_settings(self, dataset: EncodedDataset) -> list[CostSetting]:
+        shares, values = self._shares(dataset), self.settings.values
+        costs = self.settings.costs if dataset.data.costs is None else dataset.data.costs
+        if costs is None:
+            return [
+                proportional_setting(shares, r, values["base_cost"]) for r in values["cost_ratios"]
+            ]
+        settings = named_settings(dataset, shares, costs, values.get("actions"))
+        if self.sampling.protocol == "fresh" and any(setting.own for setting in settings):
+            raise InputError('Formulas and actions need protocol="cv".')
+        return settings
+
+    def _measure(self, dataset: EncodedDataset) -> FoldSizes:
+        sampling, values, n_rows = self.sampling, self.settings.values, len(dataset.labels)
+        if split_by(dataset) != "rows" or dataset.weights is not None:
+            sizes = measure_folds(dataset, sampling, values["repeats"])
+        else:
+            most_test = sampling.test_size or -(-n_rows // sampling.folds)
+            least_train = sampling.train_size or n_rows - most_test
+            sizes = FoldSizes(0, 0, dataset.shares, least_train, most_test)
+        if split_by(dataset) == "rows":
+            n_test = sampling.test_size or round(n_rows / sampling.folds)
+            n_train = sampling.train_size or n_rows - n_test
+            sizes = sizes._replace(
+                n_train=n_train, n_test=n_test, test_shares=self._shares(dataset)
+            )
+        if (size := max(values.get("train_sizes", [ALL_ROWS]))) > sizes.least_train:
+            raise InputError(
+                f"train_sizes has {size:,}, but a fold trains on {sizes.least_train:,} rows."
+            )
+        if "keep_predictions" in values:
+            n_bytes = sizes.most_test * prediction_type(len(dataset.classes)).itemsize
+            check_limit(
+                "bytes of one fit's predictions", n_bytes, MAX_PREDICTION_BYTES, "Use more folds."
+            )
+        return sizes
 
     def _definition(self) -> dict[str, Any]:
         sampling = {key: v for key, v in self.sampling._asdict().items() if v is not None}
-        if self.sampling.protocol == "fresh":
+        if self.sampling.protocol == "fresh" or self._cv:
             del sampling["folds"]
+        entries, shared = [], []
+        for dataset, settings in zip(self.datasets, self.cost_settings, strict=True):
+            entry, labels = dataset.definition, plain_classes(dataset)
+            tables = {costs.name: {"labels": labels, "matrix": costs.cells()} for costs in settings}
+            if dataset.data.costs is None:
+                shared.append((labels, tables))
+            else:
+                entry = ({"name": entry} if isinstance(entry, str) else entry) | {"costs": tables}
+            entries.append(entry)
         definition = {
-            "datasets": [dataset.definition for dataset in self.datasets],
-            **self._settings,
+            "datasets": entries,
+            **self.settings.definition(),
             **sampling,
-            "learners": {a.name: learner_definition(a.estimator) for a in self.adapters},
+            **({"cv": self._cv} if self._cv else {}),
+            "learners": {adapter.name: adapter.definition() for adapter in self.adapters},
         }
-        if "cost_ratios" not in definition:
-            labels = _plain_classes(self.datasets[0])
-            is_shared = all(_plain_classes(dataset) == labels for dataset in self.datasets)
-            definition["costs"] = {
-                costs.name: {"labels": labels, "matrix": costs.cells()}
-                if is_shared
-                else {"python": "another matrix on each data set"}
-                for costs in self.cost_settings[0]
-            }
+        if self.settings.costs is not None and shared:
+            labels, tables = shared[0]
+            if any(own != labels for own, _ in shared):
+                tables = {name: {"python": "another matrix on each data set"} for name in tables}
+            definition["costs"] = tables
         return definition
 
     def _describe_dataset(
         self, dataset: EncodedDataset, settings: list[CostSetting]
     ) -> DatasetDescription:
-        n_test = self.sampling.test_size or round(len(dataset.labels) / self.sampling.folds)
-        n_train = self.sampling.train_size or len(dataset.labels) - n_test
-        n_rows, split_by = n_train + n_test, _split_by(dataset)
-        shares = tested = self._shares(dataset)
-        if split_by != "rows":
-            n_train, n_test, tested = self._fold_sizes[dataset.name]
+        n_train, n_test, tested, *_ = self._fold_sizes[dataset.name]
+        way = split_by(dataset)
         return DatasetDescription(
-            n_rows=n_rows,
+            n_rows=n_train + n_test if way == "rows" else len(dataset.labels),
             n_columns=len(dataset.table.schema.columns),
             n_train=n_train,
             n_test=n_test,
-            classes=_plain_classes(dataset),
-            shares=shares.tolist(),
+            classes=plain_classes(dataset),
+            shares=self._shares(dataset).tolist(),
             fingerprint=digest(self._digests[dataset.name]),
             costs={costs.name: costs.describe(tested, dataset) for costs in settings},
-            split_by=split_by,
-            test_shares=None if split_by == "rows" else tested.tolist(),
+            split_by=way,
+            test_shares=None if way == "rows" else tested.tolist(),
         )
 
 
-def _split_by(dataset: EncodedDataset) -> str:
-    if dataset.time is not None:
-        return "time"
-    return "rows" if dataset.table.source_groups is None else "groups"
+def _under_cv(
+    cv: Any, datasets: list[EncodedDataset], sampling: Sampling, repeats: int
+) -> tuple[list[EncodedDataset], Sampling]:
+    split, counts = [], {}
+    for dataset in datasets:
+        with about(f"Data set {dataset.name!r}"):
+            seeds = splitter_seeds(dataset, sampling.seed)
+            folds = draw_folds(cv, dataset.data, dataset.time, seeds, repeats)
+        split.append(replace(dataset, folds=folds))
+        counts[folds.bits.shape[1]] = dataset.name
+    if len(counts) > 1:
+        found = ", ".join(f"{count:,} on {name!r}" for count, name in counts.items())
+        raise InputError(f"cv must give all data sets equally many folds; it gives {found}.")
+    return split, sampling._replace(folds=next(iter(counts)))
 
 
 def _check_fits_protocol(dataset: EncodedDataset, sampling: Sampling) -> None:
@@ -154,12 +215,8 @@ def _check_fits_protocol(dataset: EncodedDataset, sampling: Sampling) -> None:
             f'protocol="fresh" draws new samples, which only the simulation can give; '
             f'use "cv" for {dataset.name!r}.'
         )
-    if len(dataset.labels) < sampling.folds:
+    if dataset.folds is None and len(dataset.labels) < sampling.folds:
         raise InputError(
             f"Data set {dataset.name!r} has {len(dataset.labels):,} rows, too few for "
             f"{sampling.folds:,} folds."
         )
-
-
-def _plain_classes(dataset: EncodedDataset) -> list[Any]:
-    return [c if isinstance(c, str | int | float) else str(c) for c in dataset.classes.tolist()]

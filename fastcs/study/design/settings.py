@@ -1,43 +1,68 @@
 """The arguments of ``Study`` that span its grid, checked and in the form that a study file has."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from fastcs.core.costs import action_names
 from fastcs.core.errors import InputError, check_choice, check_number, listing, plain
 from fastcs.core.limits import MAX_ROWS
-from fastcs.core.noise import NOISE_MODELS
 from fastcs.learners.parameters import parameters_named
-from fastcs.study.design.arms import ARMS
+from fastcs.study.design.arms import Arm
+from fastcs.study.design.metrics import Metric
+from fastcs.study.design.named import Named, definitions
+from fastcs.study.design.noise_models import NoiseModel
 from fastcs.study.design.splits import PROTOCOLS, Sampling
 
 _FOLDS = 3
 _SAMPLE_SIZE = 1_000
 
 
-def grid_settings(
-    noise: Any,
-    levels: Any,
-    cost_ratios: Any,
-    base_cost: Any,
-    costs: Any,
-    cleaning: Any,
-    repeats: int,
-) -> dict[str, Any]:
+@dataclass
+class Settings:
+    noise: dict[str, NoiseModel]
+    arms: dict[str, Arm]
+    metrics: dict[str, Metric]
+    costs: Any  # as the user gave them, or None under ratios
+    values: dict[str, Any]  # all else. An option that is not in use has no key
+
+    def named(self) -> Iterator[tuple[str, Named]]:
+        """Each under its key in a part of a store."""
+        for key, entries in (
+            ("noise", self.noise),
+            ("cleaning", self.arms),
+            ("metric", self.metrics),
+        ):
+            yield from ((key, entry) for entry in entries.values())
+
+    def definition(self) -> dict[str, Any]:
+        metrics = {"metrics": definitions(self.metrics)} if self.metrics else {}
+        return {
+            "noise": definitions(self.noise),
+            "cleaning": definitions(self.arms),
+            **self.values,
+            **metrics,
+        }
+
+
+def grid_values(levels: Any, train_sizes: Any, repeats: int, **flags: Any) -> dict[str, Any]:
     check_number("repeats", repeats, 1, whole=True)
+    for name, flag in flags.items():
+        check_choice(name, flag, (True, False))
+    sizes = {} if train_sizes is None else {"train_sizes": _axis("train_sizes", train_sizes, _size)}
+    used = {name: True for name, flag in flags.items() if flag}
     return {
-        "noise": _axis("noise", noise, _choice_of(NOISE_MODELS)),
         "noise_levels": _axis("noise_levels", levels, _level),
-        **_ratio_settings(cost_ratios, base_cost, costs),
-        "cleaning": _axis("cleaning", cleaning, _choice_of(ARMS)),
+        **sizes,
         "repeats": int(repeats),
+        **used,
     }
 
 
-def action_settings(actions: Any, costs: Any, learners: list[Any]) -> dict[str, Any]:
-    if actions is not None and costs is None:
+def action_settings(actions: Any, has_costs: bool, learners: list[Any]) -> dict[str, Any]:
+    if actions is not None and not has_costs:
         raise InputError("actions need costs that price them, in place of cost_ratios.")
-    if actions is None and costs is not None:
+    if actions is None and has_costs:
         declared = [
             own for model in learners for own in parameters_named("actions", model).values()
         ]
@@ -78,13 +103,13 @@ def _axis(name: str, given: Any, check: Callable[[str, Any], Any]) -> list[Any]:
     return values
 
 
-def _choice_of(choices: Mapping[str, Any]) -> Callable[[str, Any], str]:
-    def check(name: str, value: Any) -> str:
-        value = value.lower() if isinstance(value, str) else value
-        check_choice(name, value, choices)
-        return value
-
-    return check
+def _size(name: str, value: Any) -> float:
+    check_number(f"Each size in {name}", value, 0)
+    if value == 0 or (value > 1 and value != int(value)):
+        raise InputError(
+            f"{name} takes shares above 0 and up to 1, or whole numbers of rows, not {value!r}."
+        )
+    return int(value) if value > 1 else _tidy(value)
 
 
 def _level(name: str, value: Any) -> float:
@@ -104,7 +129,7 @@ def _tidy(value: float) -> float:
     return float(f"{value:.15g}") + 0.0
 
 
-def _ratio_settings(cost_ratios: Any, base_cost: Any, costs: Any) -> dict[str, Any]:
+def ratio_settings(cost_ratios: Any, base_cost: Any, costs: Any) -> dict[str, Any]:
     if costs is None:
         ratios = _axis("cost_ratios", 1 if cost_ratios is None else cost_ratios, _positive)
         base_cost = _positive("base_cost", 1 if base_cost is None else base_cost)

@@ -1,7 +1,7 @@
 """A TOML study file, as the arguments of ``Study``."""
 
 import tomllib
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable
 from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
@@ -11,7 +11,11 @@ import pandas as pd
 
 from fastcs.core.costs import action_names
 from fastcs.core.errors import InputError, about, listing
+from fastcs.study.design.given_folds import make_splitter
+from fastcs.study.design.learner import OPTIONS, Learner, grid
 from fastcs.study.design.learner_definitions import KINDS, make_learner
+
+_FLAGS = ("test_noise", "keep_predictions")  # elsewhere, false stands for None
 
 
 def read_study_file(path: Path, known_keys: Collection[str]) -> dict[str, Any]:
@@ -20,24 +24,40 @@ def read_study_file(path: Path, known_keys: Collection[str]) -> dict[str, Any]:
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"this is no TOML file in UTF-8: {error}") from None
     _check_keys(content, known_keys, required=["datasets"])
-    arguments: dict[str, Any] = {
-        key: None if value is False else value for key, value in content.items()
-    }
+    arguments = {key: None if v is False and key not in _FLAGS else v for key, v in content.items()}
+    costs = partial(_costs, actions=action_names(arguments.get("actions")))
+
+    def tables(key: str, given: Any, build: Callable[[str, Any], dict[str, Any]]) -> dict[str, Any]:
+        if not isinstance(given, dict) or not all(isinstance(t, dict) for t in given.values()):
+            raise InputError(f"{key} must be tables, each under a heading [{key}.NAME].")
+        built: dict[str, Any] = {}
+        for name, table in given.items():
+            with about(f"[{key}.{name}]"):
+                _check_none_strayed(table, known_keys)
+                made = build(name, table)
+                if twice := [title for title in made if title in built]:
+                    raise InputError(f"the name {listing(twice)} is taken.")
+                built |= made
+        return built
+
     entries = content["datasets"]
     entries = entries if isinstance(entries, list) else [entries]
     arguments["datasets"] = [_located(entry, path.parent) for entry in entries]
-    costs = partial(_costs, actions=action_names(arguments.get("actions")))
-    for key, build in (("learners", _learner), ("costs", costs)):
-        if arguments.get(key) is None:
-            continue
-        tables = arguments[key]
-        if not isinstance(tables, dict) or not all(isinstance(t, dict) for t in tables.values()):
-            raise InputError(f"{key} must be tables, each under a heading [{key}.NAME].")
-        arguments[key] = {}
-        for name, table in tables.items():
-            with about(f"[{key}.{name}]"):
-                _check_none_strayed(table, known_keys)
-                arguments[key][name] = build(table)
+    for entry in arguments["datasets"]:
+        if isinstance(entry, dict) and "costs" in entry:
+            entry["costs"] = tables("datasets.costs", entry["costs"], costs)
+    for key, build in (("learners", read_learners), ("costs", costs)):
+        if arguments.get(key) is not None:
+            arguments[key] = tables(key, arguments[key], build)
+    for key in ("noise", "cleaning", "metrics", "cv"):
+        if isinstance(table := arguments.get(key), dict):
+            with about(f"[{key}]"):
+                _check_none_strayed(table, set(known_keys) - {"train_size", "test_size"})
+                _check_none_is_code([table] if key == "cv" else table.values())
+                if key == "cv":
+                    arguments[key] = make_splitter(table)
+                elif key == "noise":
+                    arguments[key] = {name: read_noise(given) for name, given in table.items()}
     return arguments
 
 
@@ -53,9 +73,13 @@ def _check_keys(table: dict[str, Any], known: Collection[str], required: list[st
 
 def _check_none_strayed(table: dict[str, Any], study_keys: Collection[str]) -> None:
     """In TOML, a key below a heading belongs to that table."""
-    if "costs" in table:
-        raise InputError("a study gives every learner its costs, from cost_ratios or [costs.NAME].")
-    if strayed := [key for key in table if key in study_keys]:
+    if table.get("costs", "own") not in OPTIONS["costs"]:
+        raise InputError(
+            "a study gives every learner its costs, from cost_ratios or [costs.NAME], unless "
+            'it has costs = "own" and own_costs.'
+        )
+    own = ("costs", "cv", "actions") if "kind" in table else ()  # a learner may have these too
+    if strayed := [key for key in table if key in study_keys and key not in own]:
         raise InputError(
             f"{listing(strayed)} belongs to the study: move it above the first [table]."
         )
@@ -68,15 +92,51 @@ def _located(entry: Any, folder: Path) -> Any:
     return entry
 
 
-def _learner(table: dict[str, Any]) -> Any:
+def _check_none_is_code(entries: Iterable[Any]) -> None:
+    if any(isinstance(entry, dict) and "python" in entry for entry in entries):
+        raise InputError("part of this was written in Python, and a study file cannot describe it.")
+
+
+def read_learners(name: str, table: dict[str, Any]) -> dict[str, Any]:
+    """One, or with ``grid`` several."""
     if "python" in table:
         raise InputError("this learner was built in Python, and a study file cannot describe it.")
     if "kind" not in table:
         raise InputError(f"the key 'kind' is missing; it is one of {listing(KINDS)}.")
-    return make_learner(table["kind"], {key: table[key] for key in table if key != "kind"})
+    given = dict(table)
+    kind, axes = given.pop("kind"), given.pop("grid", {})
+    options = {key: given.pop(key) for key in OPTIONS if key in given}
+    if options.get("costs") != "own" and (unused := given.keys() & {"own_costs", "actions"}):
+        raise InputError(
+            f'{listing(unused)} needs costs = "own". The study\'s keys go above the first [table].'
+        )
+    if isinstance(own := given.pop("own_costs", None), dict) and "matrix" in own:
+        own = _labelled(own, action_names(given.get("actions")))
+    if own is not None:
+        given["costs"] = own
+    if not isinstance(axes, dict) or not all(isinstance(v, list) for v in axes.values()):
+        raise InputError("grid must be a table of lists, as in grid = { min_cases = [2, 10] }.")
+    # Each value goes through make_learner, where false may stand for None.
+    axes = {
+        key: [make_learner(kind, given | {key: v}).get_params().get(key) for v in values]
+        for key, values in axes.items()
+    }
+    return grid(name, Learner(make_learner(kind, given), **options), **axes)
 
 
-def _costs(table: dict[str, Any], actions: tuple[Any, ...]) -> pd.DataFrame:
+def read_noise(given: Any) -> Any:
+    return (
+        _labelled(given, (), "observed") if isinstance(given, dict) and "matrix" in given else given
+    )
+
+
+def _costs(name: str, table: dict[str, Any], actions: tuple[Any, ...]) -> dict[str, pd.DataFrame]:
+    return {name: _labelled(table, actions)}
+
+
+def _labelled(
+    table: dict[str, Any], actions: tuple[Any, ...], column: str = "predicted"
+) -> pd.DataFrame:
     _check_keys(table, ["labels", "matrix"], required=["labels", "matrix"])
     labels, matrix = table["labels"], table["matrix"]
     if not isinstance(labels, list) or any(isinstance(label, list | dict) for label in labels):
@@ -86,7 +146,7 @@ def _costs(table: dict[str, Any], actions: tuple[Any, ...]) -> pd.DataFrame:
         more = f", then {listing(actions)}" if actions else ""
         raise InputError(
             f"for the labels {listing(labels)}, matrix needs {size} rows (true class) of "
-            f"{width} numbers (predicted class{more})."
+            f"{width} numbers ({column} class{more})."
         )
     return pd.DataFrame(matrix, index=labels, columns=[*labels, *actions])
 

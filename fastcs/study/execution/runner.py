@@ -14,8 +14,9 @@ from fastcs.study.design.plan import Plan
 from fastcs.study.execution.conditions import WarningTally
 from fastcs.study.execution.threads import run_in_threads
 from fastcs.study.results.fits import FitArrays, FitBatch, FitRow
+from fastcs.study.results.predictions import KeptPredictions
 from fastcs.study.results.results import Results
-from fastcs.study.results.store import open_store
+from fastcs.study.results.store import STORE_NAME, open_store
 
 
 def run_plan(
@@ -29,11 +30,15 @@ def run_plan(
     description = plan.describe()
     fits, tally = FitArrays(description), WarningTally()
     with ExitStack() as stack:
-        store = None
+        store = kept = None
         if out is not None:
             store = stack.enter_context(open_store(out, plan.parts(), fits))
+            kept = KeptPredictions(store.path)
+        elif "keep_predictions" in description.definition:
+            kept = KeptPredictions.temporary(STORE_NAME)
+            store = stack.enter_context(open_store(kept.path.parent, plan.parts(), fits))
         wanted = fits.wanted()
-        n_wanted, tasks = int(wanted.sum()), fits.grid.tasks(wanted)
+        n_wanted, tasks = int(wanted.sum()), fits.grid.tasks(wanted, plan.is_cheap)
         advance = stack.enter_context(_progress_bar(description.n_fits, n_wanted, progress))
 
         def deliver(arrived: list[FitRow]) -> None:
@@ -48,7 +53,7 @@ def run_plan(
             run_in_threads(plan, tasks, deliver, tally, min(n_threads, n_wanted))
         elif n_wanted:
             _cluster_runner()(plan, tasks, deliver, tally, scheduler, n_wanted)
-    results = Results(fits.to_frame(), description)
+    results = Results(fits.to_frame(), description, kept)
     _warn_once(results, tally)
     return results
 

@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
+from fastcs.core.errors import InputError
 from fastcs.study.design.description import Description
 from fastcs.study.results.contenders import find_metric
 from fastcs.study.results.folds import summarise
+from fastcs.study.results.predictions import KeptPredictions
 from fastcs.study.results.ranks import RankTests
 from fastcs.study.results.selection import select
 from fastcs.study.results.statistics import compare
@@ -62,9 +64,31 @@ class Results:
     ['B', 'M']
     """
 
-    def __init__(self, folds: pd.DataFrame, description: Description) -> None:
+    def __init__(
+        self, folds: pd.DataFrame, description: Description, kept: KeptPredictions | None = None
+    ) -> None:
         self.folds = folds
         self.description = description
+        self._kept = kept
+
+    @property
+    def predictions(self) -> pd.DataFrame:
+        """One row for each test row of each fit, of a study with ``keep_predictions=True``.
+
+        Besides the fit's keys it has ``row``, a position in the data set, ``y_true``, ``y_pred``,
+        and ``proba_<class>`` for each class. It is read from disk on each use: ``select`` first,
+        to read a part.
+
+        Examples
+        --------
+        >>> import fastcs
+        >>> results = fastcs.Study(["wdbc"], repeats=2, keep_predictions=True).run()
+        >>> results.predictions[["row", "y_true", "y_pred", "proba_M"]].shape
+        (1138, 4)
+        """
+        if self._kept is None or "keep_predictions" not in self.description.definition:
+            raise InputError("The study kept no predictions. Run it with keep_predictions=True.")
+        return self._kept.read(self.folds, self.description)
 
     def summary(self) -> pd.DataFrame:
         """One row per cell of the grid, with the means over its fits.

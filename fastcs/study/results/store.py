@@ -23,14 +23,16 @@ from fastcs.core.errors import InputError
 from fastcs.io.atomic import drafting
 from fastcs.study.design.description import Description
 from fastcs.study.design.grid import AXES
-from fastcs.study.design.identity import Part, difference, part_names
+from fastcs.study.design.identity import IMPLIED_PARTS, Part, difference, part_names
 from fastcs.study.results.fits import FitArrays, FitBatch
+from fastcs.study.results.predictions import KeptPredictions
 from fastcs.study.results.results import Results
 from fastcs.study.results.store_format import (
     FORMAT_VERSION,
     connect,
     create_tables,
     explained,
+    write_extras,
     write_fits,
     write_records,
 )
@@ -85,7 +87,7 @@ def load_results(folder: str | PathLike[str]) -> Results:
             )
         fits = FitArrays(description)
         _read_fits(stored, fits)
-    results = Results(fits.to_frame(), description)
+    results = Results(fits.to_frame(), description, KeptPredictions(path))
     if stored.damage:
         warnings.warn(
             f"{_damage(stored, path)}. These are the {len(results.folds):,} fits that are whole, "
@@ -100,13 +102,15 @@ class Store:
 
     def __init__(self, connection: sqlite3.Connection, path: Path, cell_ids: list[int]) -> None:
         self._connection = connection
-        self._path = path
+        self.path = path
         self._cell_ids = np.array(cell_ids)
 
     def add(self, batch: FitBatch) -> None:
         keys = np.vstack([self._cell_ids[batch.keys[0]], batch.keys[1:]])
-        with explained(self._path), self._connection:
+        with explained(self.path), self._connection:
             write_fits(self._connection, batch._replace(keys=keys))
+            if extras := [(int(self._cell_ids[cell]), *rest) for cell, *rest in batch.extras]:
+                write_extras(self._connection, extras)
 
 
 @contextmanager
@@ -154,7 +158,7 @@ def _lock(path: Path) -> Iterator[None]:
 
 def _read_fits(stored: StoreReader, fits: FitArrays) -> set[int]:
     """Returns the ids of all stored cells that have a result, in this study or not."""
-    ids = _cell_ids(stored)
+    ids = stored.cell_ids()
     number_of = {ids[key]: n for n, key in enumerate(fits.grid.cell_keys()) if key in ids}
     known, numbers = pd.Index(list(number_of)), np.array([*number_of.values(), -1])
     with_results = set()
@@ -162,20 +166,22 @@ def _read_fits(stored: StoreReader, fits: FitArrays) -> set[int]:
         with_results.update(batch.keys[0, ~batch.errors.astype(bool)].tolist())
         batch.keys[0] = numbers[known.get_indexer(batch.keys[0])]
         fits.add(batch.where((batch.keys[0] >= 0) & (fits.shape > batch.keys.T).all(axis=1)))
+    for cell, repeat, fold, name, content in stored.extras():
+        if cell in number_of and repeat < fits.shape[1] and fold < fits.shape[2]:
+            fits.add_extra((number_of[cell], repeat, fold, name, content))
     return with_results
-
-
-def _cell_ids(stored: StoreReader) -> dict[tuple[Any, ...], int]:
-    return {tuple(map(keys.get, AXES)): number for number, keys in stored.cells.items()}
 
 
 def _check_parts(
     stored: StoreReader, parts: list[Part], with_results: set[int], path: Path
 ) -> None:
-    identities = {name: json.loads(identity) for _, name, identity in stored.parts}
+    identities = IMPLIED_PARTS | {name: json.loads(identity) for _, name, identity in stored.parts}
     for part in parts:
         change = difference(identities.get(part.name, {}), part.identity)
-        if change and any(part.name in part_names(stored.cells[cell]) for cell in with_results):
+        if change and (
+            part.cells.get("metric") in stored.metrics
+            or any(part.name in part_names(stored.cells[cell]) for cell in with_results)
+        ):
             remedy = "Give it a new name, or use" if part.cells else "Use"
             raise InputError(
                 f"{path.parent} holds results for another version of {part.name}: {change}. "
@@ -211,9 +217,7 @@ def _copy_whole_rows(stored: StoreReader, draft: Path) -> None:
         write_records(connection, "runs", stored.runs)
         write_records(connection, "parts", stored.parts)
         write_records(connection, "cells", ((n, json.dumps(k)) for n, k in stored.cells.items()))
-        write_records(
-            connection, "extras", (r for r in stored.records("extras") if r[1] in stored.cells)
-        )
+        write_records(connection, "extras", ((n, *e) for n, e in enumerate(stored.extras(), 1)))
         for batch in stored.fits():
             write_fits(connection, batch)
 
@@ -232,7 +236,7 @@ def _record_run(
     records = ((part_ids[part.name], part.name, json.dumps(part.identity)) for part in parts)
     write_records(connection, "parts", records)
 
-    cell_ids, keys = _cell_ids(stored), list(fits.grid.cell_keys())
+    cell_ids, keys = stored.cell_ids(), list(fits.grid.cell_keys())
     new = _number_new(cell_ids, keys)
     cells = ((cell_ids[key], json.dumps(dict(zip(AXES, key, strict=True)))) for key in new)
     write_records(connection, "cells", cells)

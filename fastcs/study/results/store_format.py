@@ -5,7 +5,7 @@ SQLite guards against an interrupted write, but not against a changed byte: each
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from zlib import crc32
 import numpy as np
 
 from fastcs.core.errors import InputError
-from fastcs.study.results.fits import ROW_FIELDS, FitBatch
+from fastcs.study.results.fits import ROW_FIELDS, Extra, FitBatch
 
 FORMAT_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"FSCS")
@@ -92,17 +92,28 @@ def write_records(connection: sqlite3.Connection, table: str, records: Iterable[
 
 
 def write_fits(connection: sqlite3.Connection, batch: FitBatch) -> None:
-    """Many rows per statement: executemany() would queue for the GIL after each one."""
     columns = [*batch.keys, *batch.measures, batch.errors, fit_checksums(batch)]
     block = np.empty((len(batch.errors), len(columns)), dtype=object)
     for i, column in enumerate(columns):
         block[:, i] = column
+    _insert(connection, "fits", block, new_ids=True)
+
+
+def write_extras(connection: sqlite3.Connection, extras: Sequence[Extra]) -> None:
+    (last,) = connection.execute("SELECT coalesce(max(id), 0) FROM extras").fetchone()
+    records = [(number, *extra) for number, extra in enumerate(extras, last + 1)]
+    _insert(connection, "extras", [(*record, record_checksum(record)) for record in records])
+
+
+def _insert(connection: sqlite3.Connection, table: str, rows: Any, new_ids: bool = False) -> None:
+    """Many rows per statement: executemany() would queue for the GIL after each one."""
+    block = np.asarray(rows, dtype=object)
     most_values = connection.getlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER)
-    step = min(_ROWS_PER_INSERT, most_values // len(columns))
+    step = min(_ROWS_PER_INSERT, most_values // block.shape[1])
     for start in range(0, len(block), step):
         part = block[start : start + step]
-        values = ", ".join([f"(NULL, {_marks(len(columns))})"] * len(part))
-        connection.execute(f"INSERT INTO fits VALUES {values}", part.ravel().tolist())
+        values = ", ".join([f"({'NULL, ' * new_ids}{_marks(block.shape[1])})"] * len(part))
+        connection.execute(f"INSERT INTO {table} VALUES {values}", part.ravel().tolist())
 
 
 def _marks(count: int) -> str:

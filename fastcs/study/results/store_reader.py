@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -11,9 +12,9 @@ import numpy as np
 
 from fastcs.core.errors import InputError
 from fastcs.study.design.description import Description
-from fastcs.study.design.grid import AXES, Grid
-from fastcs.study.design.identity import part_names
-from fastcs.study.results.fits import FitBatch
+from fastcs.study.design.grid import ALL_ROWS, AXES, Grid
+from fastcs.study.design.identity import IMPLIED_PARTS, Part, part_names
+from fastcs.study.results.fits import METRICS, Extra, FitBatch
 from fastcs.study.results.store_format import (
     APPLICATION_ID,
     FORMAT_VERSION,
@@ -31,6 +32,8 @@ _ROWS_PER_READ = 20_000  # a reader holds up the running study for no longer tha
 _DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 _MAGIC = b"SQLite format 3\0"
 _LAST_ID = 2**40
+_VERSION_1_KEYS = AXES[:6]
+_BYTES_PER_READ = 8_000_000  # of extras, a row of which may be long
 
 
 class StoreReader:
@@ -40,12 +43,13 @@ class StoreReader:
         self._connection = connection
         self.version = version  # 0 for a file without tables
         self.damage = damage
+        self.metrics: set[str] = set()  # those with a stored value, once ``extras`` is read
         # In this order, which is safe while a new run adds to all three.
         self.runs = list(self.records("runs"))
         cells = list(self.records("cells"))
         self.parts = list(self.records("parts"))
         # Fits count only while it is known what data, learner and costs they were made with.
-        known = {name for _, name, _ in self.parts}
+        known = self._known = {*IMPLIED_PARTS, *(name for _, name, _ in self.parts)}
         self.cells = {number: json.loads(keys) for number, keys in cells}
         self.cells = {n: keys for n, keys in self.cells.items() if part_names(keys) <= known}
         if len(self.cells) < len(cells):
@@ -66,7 +70,7 @@ class StoreReader:
         return description
 
     def records(self, table: str) -> Iterator[Record]:
-        columns = AXES if (self.version, table) == (1, "cells") else TABLES[table]
+        columns = _VERSION_1_KEYS if (self.version, table) == (1, "cells") else TABLES[table]
         for rows in self._blocks(table, list(columns)):
             for row in rows:
                 record = _from_version_1(table, row) if self.version == 1 else row[:-1]
@@ -83,6 +87,25 @@ class StoreReader:
             if len(batch.errors) < len(rows):
                 self._note("the figures of some fits have changed")
             yield batch.where(np.isin(batch.keys[0], numbers))
+
+    def extras(self) -> Iterator[Extra]:
+        """Those of ``cells``, in the order in which they were stored."""
+        for _, cell, repeat, fold, name, content in self.records("extras"):
+            if cell in self.cells and (name != METRICS or self._knows_metrics(content)):
+                yield cell, repeat, fold, name, content
+
+    def cell_ids(self) -> dict[tuple[Any, ...], int]:
+        """By the values of ``AXES``."""
+        cells = ((n, {"train_size": ALL_ROWS} | keys) for n, keys in self.cells.items())
+        return {tuple(map(keys.get, AXES)): number for number, keys in cells}
+
+    def _knows_metrics(self, content: bytes) -> bool:
+        new = json.loads(content).keys() - self.metrics
+        if any(Part({"metric": name}, {}).name not in self._known for name in new):
+            self._note("what some metrics were made with is lost")
+            return False
+        self.metrics |= new
+        return True
 
     def _whole_fits(self, rows: list[Record]) -> FitBatch:
         block = np.array(rows, dtype=object)
@@ -112,7 +135,8 @@ class StoreReader:
         while last < _LAST_ID:
             rows: list[Record] = []
             with _noting_damage(self.damage):
-                rows.extend(self._connection.execute(query, [last]))
+                with closing(self._connection.execute(query, [last])) as cursor:
+                    rows.extend(_first_bytes(cursor) if table == "extras" else cursor)
                 if not rows:
                     return
             if rows:
@@ -205,11 +229,19 @@ def _noting_damage(damage: list[str]) -> Iterator[None]:
             damage.append(str(error) if isinstance(error, sqlite3.Error) else "it holds bad text")
 
 
+def _first_bytes(extras: Iterator[Record]) -> Iterator[Record]:
+    room = _BYTES_PER_READ
+    for row in extras:
+        yield row
+        if (room := room - sys.getsizeof(row[-2])) < 0:
+            return
+
+
 def _from_version_1(table: str, row: Record) -> Record | None:
     """That version has no checksums, and a column for each of a cell's keys."""
     with suppress(TypeError, ValueError):
         if table == "cells":
-            return row[0], json.dumps(dict(zip(AXES, row[1:], strict=True)))
+            return row[0], json.dumps(dict(zip(_VERSION_1_KEYS, row[1:], strict=True)))
         if isinstance(row[1], str) and isinstance(json.loads(row[2]), dict):
             return row
     return None
