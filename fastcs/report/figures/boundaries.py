@@ -20,7 +20,7 @@ from fastcs.report.figures.panels import Onto, Room, panel_grid
 from fastcs.report.figures.series import look_order
 from fastcs.report.figures.style import INK, as_text, look, styled
 from fastcs.report.view import View
-from fastcs.study.execution.replay import Replay
+from fastcs.study.execution.replay import Replay, can_replay
 
 _X, _Y = np.linspace(-6.5, 6.5, 261), np.linspace(-5.5, 5.5, 221)
 _GRID = np.stack(np.meshgrid(_X, _Y), axis=-1).reshape(-1, 2)
@@ -34,7 +34,7 @@ _STRONG, _FAINT = ("#d55e00", "#005a96"), ("#d9c3b0", "#7d8fa3")
 
 
 def has_samples(view: View) -> bool:
-    return view.description.protocol == "fresh"
+    return can_replay(view.description, view.first("noise"))
 
 
 def has_boundaries(view: View) -> bool:
@@ -96,7 +96,10 @@ def boundaries_figure(view: View, ax: Onto = None) -> Figure:
 
 def _one_setting(view: View) -> View:
     if not has_samples(view):
-        raise InputError('This figure needs a study of the simulation with protocol="fresh".')
+        raise InputError(
+            'This figure needs a study of the simulation with protocol="fresh", and noise that is '
+            "no function of yours."
+        )
     levels = view.values("noise_level")
     level = next((level for level in levels if level > 0), levels[0])
     shown = view.only(dataset=view.first("dataset"), noise=view.first("noise"), noise_level=level)
