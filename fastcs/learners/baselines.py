@@ -268,7 +268,7 @@ class CostingClassifier(_Baseline):
         return f"a Costing vote of {len(self.voters_):,} models"
 
 
-def _resampled(table: Table, rows: Ints) -> Table:
+def _resampled(table: Table, rows: np.ndarray) -> Table:
     if isinstance(table, RawTable):
         return table.take(rows)
     groups = table.groups  # an encoded table's ``take`` is for distinct rows

@@ -43,16 +43,17 @@ def draw_ranks(ranked: RankTests, ax: Onto, test: str) -> Figure:
 
     n_left = (len(ranks) + 1) // 2
     first_row = 0.2 + _BAR * (len(bars) + len(links))  # y is in inches under the axis
-    depth, margin = first_row + _ROW * n_left, text_width(labels) + 0.3
+    depth = first_row + _ROW * n_left
+    left, right = text_width(labels[:n_left]) + 0.25, text_width(labels[n_left:]) + 0.25
     top, bottom = 0.75 if test == "nemenyi" else 0.4, depth + _FOOTER_LINE * len(footer) + 0.1
     if ax is None:
-        figure: Figure = StyledFigure((max(_LENGTH + 2 * margin, _LEAST_WIDTH), top + bottom))
+        figure: Figure = StyledFigure((max(left + _LENGTH + right, _LEAST_WIDTH), top + bottom))
         panel = figure.add_axes((0, 0, 1, 1))
     else:
         figure, (panel,) = given_panels(ax, 1)
     width = panel.get_window_extent().width / figure.dpi
-    inch = (n_ranked - 1) / max(width - 2 * margin, width / 4)  # in ranks
-    middle = (1 + n_ranked) / 2
+    inch = (n_ranked - 1) / max(width - left - right, width / 4)  # in ranks
+    middle = (1 + n_ranked + (right - left) * inch) / 2
     panel.set_xticks(range(1, n_ranked + 1, 1 + n_ranked // 14))
     panel.set(xlim=middle + np.array([-0.5, 0.5]) * width * inch, ylim=(bottom, -top), yticks=[])
     panel.xaxis.tick_top()
@@ -70,11 +71,13 @@ def draw_ranks(ranked: RankTests, ax: Onto, test: str) -> Figure:
             end, y, f" {label} ", ha="right" if is_left else "left", va="center", style=style
         )
     for i, span in enumerate(bars + links):
-        ends, y = ranks[list(span)], [0.11 + _BAR * i] * 2
+        ends, heights = ranks[list(span)], [0.11 + _BAR * i] * 2
         if i < len(bars):
-            panel.plot(ends + np.array([-0.03, 0.03]) * inch, y, color=INK, linewidth=3)
+            panel.plot(ends + np.array([-0.03, 0.03]) * inch, heights, color=INK, linewidth=3)
         else:
-            panel.plot(ends, y, color=INK, linewidth=1, linestyle=":", marker="o", markersize=3.5)
+            panel.plot(
+                ends, heights, color=INK, linewidth=1, linestyle=":", marker="o", markersize=3.5
+            )
     if test == "nemenyi":
         _draw_ruler(panel, ranked.critical_difference, n_ranked)
     panel.text(middle, depth, "\n".join(footer), ha="center", va="top", color=MUTED, fontsize=8)
@@ -115,9 +118,7 @@ def _alike(ranked: RankTests, names: list[str], test: str) -> NDArray[np.bool_]:
 
 def _footer(ranked: RankTests, test: str, n_shown: int) -> list[str]:
     n_datasets, n_ranked = ranked.ranks.shape
-    whom = (
-        "the baseline, in italics, to those" if test == "wilcoxon" and ranked.baseline else "those"
-    )
+    whom = "the baseline (italic) to those" if test == "wilcoxon" and ranked.baseline else "those"
     lines = [
         f"Mean rank by {as_text(ranked.metric.name, 24)} on {n_datasets:,} data sets. "
         f"Friedman: {text.p_equals(ranked.p_value)}.",

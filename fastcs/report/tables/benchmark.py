@@ -44,8 +44,14 @@ def _table(view: View, baseline: str | None) -> TextTable:
     if has_repeats:
         repeats = fits.groupby(["dataset", "method", "repeat"])[view.metric.name].mean()
         figures["sem"] = repeats.groupby(level=[0, 1]).sem()
-    options = {"between": "method", "metric": view.metric, "baseline": baseline}
-    pairs = compare(rivals.fits, view.description, family="cell", **options)
+    pairs = compare(
+        rivals.fits,
+        view.description,
+        between="method",
+        metric=view.metric,
+        baseline=baseline,
+        family="cell",
+    )
     rows = []
     for dataset in view.values("dataset"):
         own = figures.loc[dataset].reindex(methods)

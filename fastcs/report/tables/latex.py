@@ -37,6 +37,7 @@ _DOCUMENT = r"""\documentclass{article}
 """
 
 _GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi"
+_SUPERSCRIPTS = {"†": r"$^\dagger$", "•": r"$^\bullet$", "◦": r"$^\circ$"}
 _SPECIAL = {
     **{character: f"\\{character}" for character in "#%&_{}"},
     # Braces keep these from starting an optional argument, or a ligature such as !` or ''.
@@ -45,7 +46,7 @@ _SPECIAL = {
     **{"π": r"$\pi$", "ρ": r"$\rho$", "σ": r"$\sigma$", "τ": r"$\tau$", "ω": r"$\omega$"},
     **{"±": r"$\pm$", "×": r"$\times$", "÷": r"$\div$", "≤": r"$\leq$", "≥": r"$\geq$"},
     **{"<": "$<$", ">": "$>$", "|": "$|$", "\\": r"$\backslash$", '"': r"\texttt{\char34}"},
-    **{"†": r"$^\dagger$", "•": r"$^\bullet$", "◦": r"$^\circ$"},
+    **_SUPERSCRIPTS,
     "$": r"{\upshape\char36}",  # \$ takes a bitmap font where cm-super is not installed
     **{"~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "-": "-{}"},
     **{"–": "--{}", "—": "---{}", "…": r"\dots{}", "“": "``{}", "”": "''{}", "’": "{'}"},
@@ -164,7 +165,10 @@ def _entry(entry: Entry, error_width: int) -> str:
         content = re.sub(r"(^| )-(?=\d)", r"\1$-$", content)
     if entry.is_best:
         content = rf"\textbf{{{content}}}"
+    marks = entry.marks
+    if marks[:1] in _SUPERSCRIPTS:  # above the error, where it cannot run into the next column
+        content, marks = content + rf"\rlap{{{escape(marks[0])}}}", marks[1:]
     if error_width:  # boxes of one width keep a column's digits in line
         error = rf"\tiny$\pm${entry.error}" if entry.error else ""
         content += rf"\makebox[{3.4 * (error_width + 1.4):.0f}pt][l]{{{error}}}"
-    return content + (rf"\rlap{{{escape(entry.marks)}}}" if entry.marks else "")
+    return content + (rf"\rlap{{{escape(marks)}}}" if marks else "")
