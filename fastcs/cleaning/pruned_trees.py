@@ -7,7 +7,8 @@ from joblib import Parallel, delayed
 from fastcs.data.encoded import EncodedTable
 from fastcs.kernels.common.arrays import Floats, Ints
 from fastcs.kernels.common.interrupts import stoppable
-from fastcs.kernels.common.sparse_tree import SparseTree, add_leaf_shares, sparse_tree
+from fastcs.kernels.common.sparse_tree import SparseTree, sparse_tree
+from fastcs.kernels.common.tree_list import TreeList, add_leaf_shares
 from fastcs.kernels.forest.fitting import BAG_SHARE
 from fastcs.learners.presorted import source_matrix
 from fastcs.learners.tree import CostTreeClassifier
@@ -41,15 +42,13 @@ def fit_pruned_trees(
     matrix, sums = source_matrix(table), np.zeros((len(table), n_classes))
     for tree, bag in zip(trees, bags, strict=True):
         out_of_bag = sums[~bag]
-        add_leaf_shares(tree, matrix, table.rows[~bag], True, out_of_bag)
+        add_leaf_shares([tree], matrix, table.rows[~bag], True, out_of_bag)
         sums[~bag] = out_of_bag
     sums[~sums.any(axis=1)] = np.bincount(labels, weights, n_classes)
-    return trees, sums / sums.sum(axis=1, keepdims=True)
+    return TreeList(trees), sums / sums.sum(axis=1, keepdims=True)
 
 
 def mean_probabilities(trees: list[SparseTree], table: EncodedTable) -> Floats:
-    matrix = source_matrix(table)
     sums = np.zeros((len(table), len(trees[0].root_weights)))
-    for tree in trees:
-        add_leaf_shares(tree, matrix, table.rows, True, sums)
+    add_leaf_shares(trees, source_matrix(table), table.rows, True, sums)
     return sums / len(trees)

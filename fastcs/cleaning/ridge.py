@@ -15,7 +15,7 @@ from fastcs.cleaning.basis_functions import (
     choose_bases,
 )
 from fastcs.data.encoded import EncodedTable
-from fastcs.data.one_hot import Scaling, input_widths, learn_scaling, one_hot
+from fastcs.data.one_hot import Scaling, input_widths, learn_scaling, one_hot_selection
 from fastcs.data.schema import Schema
 from fastcs.data.selection import Selection, learn_selection, select
 from fastcs.kernels.common.arrays import Floats, Ints
@@ -52,8 +52,7 @@ class Ridges(NamedTuple):
         """Positions of rows, and their inputs."""
         for start in range(0, len(table), _BLOCK_ROWS):
             rows = np.arange(start, min(start + _BLOCK_ROWS, len(table)), dtype=np.int32)
-            with np.errstate(over="ignore"):
-                inputs = one_hot(select(table.take(rows), self.selection), self.scaling)
+            inputs = one_hot_selection(table.take(rows).values, self.selection, self.scaling)
             yield rows, inputs.clip(-FARTHEST_INPUT, FARTHEST_INPUT, out=inputs)
 
 

@@ -13,11 +13,13 @@ from fastcs.core.errors import InputError, listing, plain, warn
 from fastcs.core.frames import EXACT_INTEGERS, native_order
 from fastcs.core.limits import MAX_CATEGORIES, check_limit
 from fastcs.data.category_codes import CategoryCodes
-from fastcs.data.precision import finite, last_at_most, match_precision, precision_of
+from fastcs.data.precision import NARROW_FLOATS, finite, last_at_most, match_precision, precision_of
 from fastcs.data.times import clock_seconds, date_seconds, has_zone, is_clock_time
 from fastcs.kernels.common.arrays import Floats
 
 Kind = Literal["number", "date", "time", "category", "ordered"]
+
+PLAIN_TYPES = set(map(np.dtype, "?bBhHiIlLqQd"))  # booleans, integers and float64
 
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
 _DATES = {"datetime64", "datetime", "date"}
@@ -38,6 +40,11 @@ class Column:
     @property
     def has_categories(self) -> bool:
         return self.kind in ("category", "ordered")
+
+    @cached_property
+    def is_plain_number(self) -> bool:
+        """Whether numbers of PLAIN_TYPES are read as they are."""
+        return self.kind == "number" and self.precision not in NARROW_FLOATS
 
     def last_at_most(self, threshold: float) -> float:
         """The largest double that this column reads as at most ``threshold``."""
@@ -93,6 +100,26 @@ def encode_column(column: Column, cells: pd.Series) -> Floats:
     if column.zoned is not None and not np.isnan(values).all() and has_zone(cells) != column.zoned:
         _warn_about_zone(column)
     return finite(values)
+
+
+def look_up_cells(column: Column, cells: Any) -> list[float] | None:
+    """`encode_column` of a short NumPy or pandas array, with infinities left as they are.
+
+    None if a cell needs more than a look-up.
+    """
+    is_numpy = type(cells) is np.ndarray
+    if column.is_plain_number:
+        return cells.tolist() if is_numpy and cells.dtype in PLAIN_TYPES else None
+    if not column.has_categories or (is_numpy and cells.dtype.kind not in "OUbiuf"):
+        return None
+    codes = column.codes.exact
+    try:
+        return [
+            np.nan if cell is None or cell is pd.NA or cell != cell else codes[cell]
+            for cell in (cells.tolist() if is_numpy or len(cells) > 1 else [cells[0]])
+        ]
+    except (KeyError, TypeError, ValueError):
+        return None
 
 
 def _converted(column: Column, cells: pd.Series) -> Floats:

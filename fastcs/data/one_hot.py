@@ -8,6 +8,7 @@ from fastcs.core.limits import MAX_ONE_HOT_CELLS, check_limit
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.precision import LARGEST
 from fastcs.data.schema import Schema
+from fastcs.data.selection import Selection
 from fastcs.kernels.common.arrays import Floats
 
 INFINITE_INPUT = 5.0  # in standard deviations: beyond nearly all numbers, yet no ruin to a fit
@@ -72,4 +73,28 @@ def one_hot(table: EncodedTable, scaling: Scaling) -> Floats:
         else:
             inputs[known, start + cells.astype(np.intp)] = 1
         start += width
+    return inputs
+
+
+def one_hot_selection(values: Floats, selection: Selection, scaling: Scaling) -> Floats:
+    """`one_hot` of `select`, for all columns at once: quicker where the rows are few."""
+    columns, code_start, codes, gappy = selection
+    counts = code_start[1:] - code_start[:-1]
+    is_wide, numbers = counts > 2, (counts == 0).nonzero()[0]
+    widths = np.where(is_wide, counts, 1)
+    starts, n_plain = widths.cumsum() - widths, widths.sum()
+    inputs = np.zeros((len(values), n_plain + len(gappy)))
+
+    cells = values.take(columns[numbers], axis=1)
+    with np.errstate(over="ignore"):
+        scaled = (cells - scaling.centre[numbers]) / scaling.spread[numbers]
+    scaled = np.where(np.abs(cells) == LARGEST, np.copysign(INFINITE_INPUT, cells), scaled)
+    inputs[:, starts[numbers]] = np.where(np.isnan(cells), 0, scaled)
+
+    owners = np.arange(len(counts)).repeat(counts)
+    rows, matched = (values.take(columns[owners], axis=1) == codes).nonzero()
+    owner = owners[matched]
+    rank, is_own_input = matched - code_start[owner], is_wide[owner]
+    inputs[rows, starts[owner] + rank * is_own_input] = np.where(is_own_input, 1, 2 * rank - 1)
+    inputs[:, n_plain:] = np.where(np.isnan(values.take(gappy, axis=1)), 1, -1)
     return inputs

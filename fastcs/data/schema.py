@@ -4,7 +4,7 @@ A table becomes float64: numbers as they are, dates and clock times as seconds, 
 codes, and NaN for whatever is missing or was not declared.
 """
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, TypeAlias
@@ -16,10 +16,10 @@ from sklearn.utils.validation import check_array
 from fastcs.core.errors import InputError, listing, plain
 from fastcs.core.frames import EXACT_INTEGERS, as_pandas, check_distinct, native_order
 from fastcs.core.limits import MAX_COLUMNS, MAX_ROWS, check_limit
+from fastcs.data.column import PLAIN_TYPES, encode_column, learn_column, look_up_cells
 from fastcs.data.column import Column as Column
 from fastcs.data.column import Kind as Kind
-from fastcs.data.column import encode_column, learn_column
-from fastcs.data.precision import NARROW_FLOATS, finite, match_precision, precision_of
+from fastcs.data.precision import finite, match_precision, precision_of
 from fastcs.data.separate_columns import SeparateColumns, Values
 from fastcs.kernels.common.arrays import Floats
 
@@ -27,7 +27,6 @@ Features: TypeAlias = Any  # a pandas, polars or Arrow table, or what NumPy read
 CategoricalFeatures: TypeAlias = Sequence[int | str | bool] | None
 
 _FEW_ROWS = 16
-_PLAIN_TYPES = set(map(np.dtype, "?bBhHiIlLqQd"))  # booleans, integers and float64
 
 
 @dataclass(frozen=True)
@@ -46,12 +45,8 @@ class Schema:
         return len(kinds) == 1 and self.columns[0].kind == "number"
 
     @cached_property
-    def lookups(self) -> dict[int, dict[Hashable, int]] | None:
-        """The codes of each column of categories, by position, if all others are plain numbers."""
-        numbers = [column for column in self.columns if not column.has_categories]
-        if any(column.kind != "number" or column.precision in NARROW_FLOATS for column in numbers):
-            return None
-        return {i: c.codes.exact for i, c in enumerate(self.columns) if c.has_categories}
+    def has_only_plain_numbers(self) -> bool:
+        return all(column.is_plain_number for column in self.columns)
 
 
 def learn_schema(
@@ -145,27 +140,27 @@ def _may_have_lost_digits(X: Features, values: Floats) -> bool:
 
 
 def _encode_few_rows(X: Features, schema: Schema) -> Floats | None:
-    """A short cut past pandas's cost per column, where no cell needs more than a look-up."""
-    if not (isinstance(X, pd.DataFrame) or type(X) is np.ndarray) or schema.lookups is None:
+    """A short cut past pandas's cost per column, for cells that need no more than a look-up."""
+    if not (isinstance(X, pd.DataFrame) or type(X) is np.ndarray):
         return None
     if X.shape[1:] != (len(schema.columns),) or not 0 < len(X) <= _FEW_ROWS:
         return None
-    if isinstance(X, pd.DataFrame):
-        dtypes = [dtype for i, dtype in enumerate(X.dtypes.tolist()) if i not in schema.lookups]
-    else:
-        dtypes = [X.dtype]
-    if not _PLAIN_TYPES.issuperset(dtypes):
+    if schema.has_only_plain_numbers:
+        if not isinstance(X, pd.DataFrame):
+            return finite(X.astype(np.float64)) if X.dtype in PLAIN_TYPES else None
+        if PLAIN_TYPES.issuperset(X.dtypes.tolist()):
+            return finite(X.to_numpy(np.float64))
+    if not isinstance(X, pd.DataFrame):
+        columns: list[Any] = list(map(look_up_cells, schema.columns, X.T))
+        return None if None in columns else finite(np.array(columns, np.float64).T)
+    # No public method gives the columns without making a Series of each.
+    if not hasattr(X, "_iter_column_arrays"):
         return None
-    if not schema.lookups:
-        return finite(X.to_numpy(np.float64) if isinstance(X, pd.DataFrame) else X.astype(float))
-    rows = (X.to_numpy(object) if isinstance(X, pd.DataFrame) else X).tolist()
-    try:
-        for row in rows:
-            for i, codes in schema.lookups.items():
-                row[i] = np.nan if row[i] is None or row[i] != row[i] else codes[row[i]]
-    except (KeyError, TypeError, ValueError):
-        return None
-    return finite(np.array(rows, np.float64))
+    columns = list(map(look_up_cells, schema.columns, X._iter_column_arrays()))
+    for i, column in enumerate(schema.columns):
+        if columns[i] is None:
+            columns[i] = encode_column(column, X.iloc[:, i])
+    return finite(np.array(columns, np.float64).T)
 
 
 def _separate(table: pd.DataFrame, encoded: list[Floats]) -> SeparateColumns:
@@ -182,7 +177,7 @@ def _joined(table: pd.DataFrame, encoded: list[Floats]) -> Floats:
 
 
 def _names(frame: pd.DataFrame) -> list[str]:
-    return [str(name) for name in frame.columns.tolist()]
+    return list(map(str, frame.columns.tolist()))
 
 
 def _marked_positions(marks: CategoricalFeatures, names: list[str]) -> set[int]:

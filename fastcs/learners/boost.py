@@ -233,7 +233,9 @@ class CostBoostClassifier(ExplainableClassifier):
                 presorted,
                 threads.map,
             )
-            sample = Sample(binned, np.require(labels, np.int32, "CW"), singles, folds, directions)
+            sample = Sample(
+                binned, np.require(labels, np.int32, ["C", "W"]), singles, folds, directions
+            )
             trainer = Trainer(sample, len(self.classes_), seed, threads)
             settings = self._settings(len(labels), len(binned.about))
             if isinstance(self.n_estimators, str):

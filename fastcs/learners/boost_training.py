@@ -65,9 +65,8 @@ class Trainer(NamedTuple):
         mixtures = {share: (1 - share) * held_out + share * smooth_scores for share in _SHARES}
         share = min(mixtures, key=lambda share: self._loss(mixtures[share]))
         plans = (1 - share, settings, n_rounds), (share, smooth, n_smooth)
-        shares, members = zip(
-            *((part, self.train(*plan)) for part, *plan in plans if part), strict=True
-        )
+        shares = [part for part, _, _ in plans if part]
+        members = [self.train(own, rounds) for part, own, rounds in plans if part]
         ensemble = weighted_sum([member.ensemble for member in members], shares)
         gains = np.average([member.gains for member in members], axis=0, weights=shares)
         return Trained(ensemble, gains, mixtures[share])

@@ -15,9 +15,10 @@ from fastcs.core.errors import InputError, check_choice, check_number
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.schema import CategoricalFeatures
 from fastcs.kernels.common.arrays import Floats, Ints
-from fastcs.kernels.common.interrupts import stop_if_abandoned, stoppable
+from fastcs.kernels.common.interrupts import stoppable
 from fastcs.kernels.common.shapley import prepare_game
-from fastcs.kernels.common.sparse_tree import SparseTree, add_leaf_shares
+from fastcs.kernels.common.sparse_tree import SparseTree
+from fastcs.kernels.common.tree_list import TreeList, add_leaf_shares
 from fastcs.kernels.forest.fitting import RandomTrees
 from fastcs.learners.contributions import sum_contributions
 from fastcs.learners.explainable import ExplainableClassifier
@@ -137,7 +138,7 @@ class CostForestClassifier(ExplainableClassifier):
             return [grower.fit(seed) for seed in seeds[part].tolist()], grower.votes
 
         parts = self._in_threads(grow, self.n_estimators, 1)
-        self.trees_ = [tree for trees, _ in parts for tree in trees]
+        self.trees_ = TreeList(tree for trees, _ in parts for tree in trees)
         votes = reduce(iadd, (votes for _, votes in parts))
         votes[~votes.any(axis=1)] = np.bincount(labels, weights, n_classes)
         self.oob_proba_ = np.divide(votes, votes.sum(axis=1, keepdims=True), out=votes)
@@ -147,9 +148,7 @@ class CostForestClassifier(ExplainableClassifier):
 
         # Threads share out rows, not trees, so that each row's sum has one order.
         def add_trees(part: slice) -> None:
-            for tree in self.trees_:
-                stop_if_abandoned()
-                add_leaf_shares(tree, matrix, table.rows[part], False, sums[part])
+            add_leaf_shares(self.trees_, matrix, table.rows[part], False, sums[part])
 
         self._in_threads(add_trees, len(table), _ROWS_PER_THREAD)
         return sums / len(self.trees_)

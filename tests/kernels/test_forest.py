@@ -10,7 +10,8 @@ from fastcs.kernels.common.keys import pack, row_of
 from fastcs.kernels.common.matrix import as_matrix
 from fastcs.kernels.common.model import LEAF
 from fastcs.kernels.common.prediction import add_shares
-from fastcs.kernels.common.sparse_tree import add_leaf_shares, sparse_tree
+from fastcs.kernels.common.sparse_tree import sparse_tree
+from fastcs.kernels.common.tree_list import add_leaf_shares
 from fastcs.kernels.forest.fitting import BAG_SHARE, RandomTrees
 from fastcs.kernels.forest.growth import grow, initialise
 from fastcs.kernels.forest.many_categories import fill_squares, real_share
@@ -91,7 +92,7 @@ def test_weights_votes_and_predictions_follow_the_paths(seed, n_categories):
     np.testing.assert_allclose(tree.root_weights, weights[0])
     np.testing.assert_allclose(tree.size, np.sum(weights, axis=1))
     shares = np.zeros_like(expected)
-    add_leaf_shares(tree, grown.columns.matrix, grown.rows, False, shares)
+    add_leaf_shares([tree], grown.columns.matrix, grown.rows, False, shares)
     np.testing.assert_allclose(shares, expected)
     expected[np.isin(grown.rows, grown.bag)] = 0
     np.testing.assert_allclose(grown.grower.votes, expected, atol=1e-10)
@@ -167,6 +168,6 @@ def test_a_sparse_tree_gives_the_shares_of_the_dense_one(seed):
         dense, sparse = np.zeros((2, 300, 4))
         add_shares(model.tree_, source_matrix(table), table.rows, smoothed, dense)
         add_leaf_shares(
-            sparse_tree(model.tree_), source_matrix(table), table.rows, smoothed, sparse
+            [sparse_tree(model.tree_)], source_matrix(table), table.rows, smoothed, sparse
         )
         np.testing.assert_array_equal(sparse, dense)

@@ -6,6 +6,7 @@ depend on their order.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from numba import float32, int32, int64
@@ -32,7 +33,7 @@ def hessian_of(packed: int) -> int:
 
 
 @subroutine(forceinline=True, fastmath={"contract"})
-def _exp(x: float) -> float:
+def _exp(x: Any) -> float:
     """In single precision, and in arithmetic that a loop can vectorise."""
     x = x if x < _LOGIT_RANGE else _LOGIT_RANGE
     x = x if x > -_LOGIT_RANGE else -_LOGIT_RANGE

@@ -108,7 +108,8 @@ def _list_edges(
     distinct, ranks = np.unique(np.concatenate(edges), return_inverse=True)
     pairs = np.sort(owners * len(distinct) + ranks)
     owners, ranks = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], len(distinct))
-    return np.searchsorted(owners, np.arange(n_lookups + 1)), distinct[ranks]
+    starts = np.searchsorted(owners, np.arange(n_lookups + 1))
+    return np.asarray(starts, np.int64), np.asarray(distinct[ranks], np.float64)
 
 
 @subroutine(forceinline=True)

@@ -3,13 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import uint32
 
 from fastcs.kernels.common.arrays import Floats, Ints
-from fastcs.kernels.common.matrix import Matrix
 from fastcs.kernels.common.model import LEAF, Tree
-from fastcs.kernels.common.walking import GROUP, list_leaves, prepare_walk, walk_down
-from fastcs.kernels.common.weights import add_weights, total
+from fastcs.kernels.common.weights import add_weights
 from fastcs.kernels.jit.compiler import kernel
 
 
@@ -67,34 +64,3 @@ def _sum_upwards(tree: SparseTree, value: Floats) -> None:
         for child in range(tree.child_start[node], tree.child_start[node + 1]):
             if tree.size[child] > 0:
                 add_weights(value[node], value[child], 1.0)
-
-
-@kernel(branchy=True)
-def add_leaf_shares(
-    tree: SparseTree, matrix: Matrix, rows: Ints, smoothed: bool, sums: Floats
-) -> None:
-    """Add each row's class shares to its row of ``sums``; if ``smoothed``, its probabilities."""
-    walk = prepare_walk(tree)
-    shares, root_weight = np.zeros(sums.shape[1]), total(tree.root_weights)
-    for start in range(0, len(rows), GROUP):
-        group = rows[start : start + GROUP]
-        walk_down(tree, matrix, group, walk)
-        for i in range(len(group)):
-            support = 0.0
-            for j in range(list_leaves(tree, matrix, group[i], walk.ends[i], walk)):
-                leaf, fraction = uint32(walk.leaves[j]), walk.leaf_fractions[j]
-                first, end = uint32(tree.entry_start[leaf]), uint32(tree.entry_start[leaf + 1])
-                weight = 0.0
-                for entry in range(first, end):
-                    weight += tree.entry_weight[entry]
-                support += fraction * weight
-                for entry in range(first, end):
-                    share = fraction * tree.entry_weight[entry] / weight
-                    if smoothed:
-                        shares[uint32(tree.entry_class[entry])] += share
-                    else:
-                        sums[start + i, uint32(tree.entry_class[entry])] += share
-            for k in range(len(shares) if smoothed else 0):
-                prior = tree.root_weights[k] / root_weight
-                sums[start + i, k] += (support * shares[k] + prior) / (support + 1)
-                shares[k] = 0.0

@@ -43,19 +43,18 @@ def read_ensemble(fields: Fields, schema: Schema, n_scores: int) -> Ensemble:
     n_categories = count_categories(schema)
     n_nodes = fields.ints("n_nodes", (None,), 1, 2 * MAX_LEAVES)
     require(len(n_nodes) and len(n_nodes) % n_scores == 0, "a round lacks a tree")
-    column = fields.ints("column", (n_nodes.sum(),), LEAF, len(n_categories))
+    column = fields.ints("column", (int(n_nodes.sum()),), LEAF, len(n_categories))
     is_split = column != LEAF
-    n_splits = np.count_nonzero(is_split)
+    n_splits = int(is_split.sum())
     n_routes = fields.ints("n_routes", (n_splits,), 0, MAX_CATEGORIES + 1)
     packed = blank_trees(n_nodes, 0)._replace(
         column=column,
         size=fields.floats("size", column.shape, 1 / LARGEST_WEIGHT, LARGEST_WEIGHT),
-        route_code=fields.ints("route_code", (n_routes.sum(),), 0, MAX_CATEGORIES),
+        route_code=fields.ints("route_code", (int(n_routes.sum()),), 0, MAX_CATEGORIES),
     )
     packed.threshold[is_split] = fields.floats("threshold", (n_splits,))
-    packed.missing_side[is_split] = fields.array("missing_side", np.bool_, (n_splits,)).view(
-        np.uint8
-    )
+    sides = fields.array("missing_side", np.bool_, (n_splits,))
+    packed.missing_side[is_split] = sides.view(np.uint8)  # a damaged file may hold any byte
     packed.n_routes[is_split] = n_routes
     packed.value[~is_split] = read_scores(fields, "value", (len(column) - n_splits,))
 

@@ -11,6 +11,7 @@ from fastcs.data.schema import Schema
 from fastcs.kernels.common.arrays import Ints
 from fastcs.kernels.common.model import ALL_CHILDREN, LEAF, Tree
 from fastcs.kernels.common.sparse_tree import SparseTree, sparse_tree
+from fastcs.kernels.common.tree_list import TreeList
 from fastcs.learners.stored.fields import LARGEST_WEIGHT, Fields, Record, ascends_within, require
 
 MAX_TREES = 100_000
@@ -36,16 +37,14 @@ def read_trees(
     return [_read_tree(tree, n_categories, n_outputs, signed) for tree in stored]
 
 
-def read_sparse_trees(
-    fields: Fields, name: str, schema: Schema, n_classes: int
-) -> list[SparseTree]:
+def read_sparse_trees(fields: Fields, name: str, schema: Schema, n_classes: int) -> TreeList:
     n_categories = count_categories(schema)
-    return [
+    return TreeList(
         sparse_tree(_read_tree(tree, n_categories, n_classes, signed=False))  # as in version 1
         if "class_weights" in tree
         else _read_sparse_tree(tree, n_categories, n_classes)
         for tree in fields.records(name, MAX_TREES)
-    ]
+    )
 
 
 def count_categories(schema: Schema) -> Ints:
