@@ -1,7 +1,7 @@
 """A study of the booster beside a loop over LightGBM: python -m bench.boost_sweep
 
-Both fit 100 rounds with the settings of bench.boost_speed, once for all cost ratios. The loop gets
-ready arrays.
+Both fit 100 rounds with the settings of bench.boost_speed, once for all cost ratios. The study gets
+DataFrames, and the loop ready arrays.
 """
 
 import numpy as np
@@ -21,7 +21,7 @@ REPEATS = 2
 def sweep(repeats=REPEATS):
     """The mean cost per test row, as below."""
     study = Study(
-        list(DATASETS),
+        {name: table(name) for name in DATASETS},
         {"boost": rivals()["fastcs"]},
         noise=["trc"],
         noise_levels=LEVELS,

@@ -18,7 +18,8 @@ from fastcs.kernels.jit.compiler import kernel, subroutine
 
 MAX_BINS = 255  # with the missing values' bin, a byte
 LEAST_LEVEL_ROWS = 3  # a rarer category is read as missing, as a new one will be
-_PADDING_CELLS = 16
+_ROWS_PER_SHARED_BIN = 3  # where values must share bins, finer ones would only cost time
+_PADDING_CELLS = 32  # the search for a split also reads into them
 LARGEST = float(np.finfo(np.float64).max)  # stands for infinity in an encoded table
 _CHUNK = 256
 
@@ -54,14 +55,17 @@ def bin_table(
 
     ``presorted`` only saves a sort. ``each`` is ``map``, or its like over threads.
     """
+    most_shared = max(len(rows), MAX_BINS) // _ROWS_PER_SHARED_BIN
 
     def bin_column(column: int) -> tuple[Floats, Any]:
         values = np.empty(len(rows))
         _read_column(matrix, column, rows, values)
         if n_categories[column]:
             return _bin_categories(values, n_categories[column])
-        edges = np.empty(max_bins)
-        edges = edges[: _choose_edges(*_distinct(values, rows, column, presorted), edges)]
+        distinct, counts = _distinct(values, rows, column, presorted)
+        edges = np.empty(max_bins if len(distinct) <= max_bins else min(max_bins, most_shared))
+        edges = edges[: _choose_edges(distinct, counts, edges)]
+        del distinct, counts
         bins = np.empty(len(rows), np.uint8)
         _bin_numbers(edges, values, bins)
         return edges, bins

@@ -28,7 +28,7 @@ MAX_VALUE = 4.0  # of a leaf. Where a class is rare, Newton's first step is far 
 _SUM, _START, _SPLIT = range(3)  # a tree's stages
 
 
-@kernel(allocates=False)
+@kernel(branchy=True, allocates=False)
 def advance(work: Workspace, scores: Singles, n_steps: int) -> bool:
     """Take up to ``n_steps``. True once the last tree is grown, or there is no room for another."""
     state = work.state[0]
@@ -116,10 +116,8 @@ def _sum_root(work: Workspace, root: Record) -> None:
     """Every row is in one bin of the first column."""
     about = work.sample.table.about
     n_bins = about[0].n_bins + 1 if len(about) else 0
-    merge_shards(work, 0, 0, n_bins)
-    root.sums = 0
-    for cell in range(n_bins):
-        root.sums += work.search.merged[cell]
+    merge_shards(work, 0, n_bins, n_bins + 1)
+    root.sums = work.search.merged[n_bins]
     root.step = newton_step(work, root.sums, root.low, root.high) if root.sums else 0.0
 
 
@@ -130,10 +128,10 @@ def _choose_sides(work: Workspace, node: Record) -> None:
     column = table.about[node.candidate]
     node.first_route = state.n_routes
     if column.is_categorical:
-        start = column.first_cell
-        merge_shards(work, node.histogram, start, start + column.n_bins)
+        start, cells = column.first_cell, work.search.merged
+        merge_shards(work, node.histogram, start, start + column.n_bins + 1)
         for i in range(column.n_bins):
-            sums = work.search.merged[start + i]
+            sums = cells[start + i + 1] - cells[start + i]
             sides[i] = category_rank(work, sums) > node.cut if sums else node.missing_side
             work.routes[state.n_routes] = 2 * table.cell_value[start + i] + sides[i]
             state.n_routes += sums != 0
@@ -176,10 +174,13 @@ def _divide_rows(
     is_smaller = first.end - first.start <= second.end - second.start
     small, large = (first, second) if is_smaller else (second, first)
     own, rows = work.histograms[state.shard], work.rows[small.start : small.end]
-    own[small.histogram, -1] = weigh(work, rows)
-    if needs_histograms:
+    weight = own[small.histogram, -1] = weigh(work, rows)
+    rest = own[large.histogram, -1] = own[node.histogram, -1] - weight
+    # Only a lone shard knows yet whether both children are too light to split.
+    can_split = max(weight, rest) / WEIGHT_STEPS >= 2 * work.settings[0].min_cases
+    if needs_histograms and (can_split or len(work.histograms) > 1):
         build_histogram(work, rows, own[small.histogram])
-    subtract(own[node.histogram], own[small.histogram], own[large.histogram])
+        subtract(own[node.histogram], own[small.histogram], own[large.histogram])
 
 
 @subroutine

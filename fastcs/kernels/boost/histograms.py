@@ -1,10 +1,15 @@
-"""A node's histogram: for each bin of each column, the sum of its rows' packed gradients."""
+"""A node's histogram: for each bin of each column, the sum of its rows' packed gradients.
+
+It is kept cumulated: a cell holds the sum of all cells before it. Such sums subtract like the bins
+themselves, so only the smaller child needs the serial pass. They may wrap around, which a
+difference undoes.
+"""
 
 from numba import int64, uint32, uint64
 
 from fastcs.kernels.boost.binning import MAX_BINS
 from fastcs.kernels.boost.workspace import BLOCK, Workspace
-from fastcs.kernels.common.arrays import Ints, Longs
+from fastcs.kernels.common.arrays import Ints, Longs, Record
 from fastcs.kernels.jit.compiler import subroutine
 
 WEIGHT_STEPS = 2.0**30  # in a weight of 1: these sums are of integers too
@@ -34,6 +39,9 @@ def build_histogram(work: Workspace, rows: Ints, cells: Longs) -> None:
                 bins, own = table.wide[column.slot], cells[column.first_cell :]
                 for i in range(len(block)):
                     own[uint32(bins[uint32(block[i])])] += gradients[i]
+    before = 0
+    for cell in range(len(cells) - 1):
+        cells[cell], before = before, before + cells[cell]
 
 
 @subroutine(forceinline=True)
@@ -80,3 +88,11 @@ def merge_shards(work: Workspace, histogram: int, start: int, end: int) -> None:
         own = work.histograms[shard, histogram, start:end]
         for cell in range(len(merged)):
             merged[cell] = own[cell] + (merged[cell] if shard else 0)
+
+
+@subroutine(hot=True)
+def read_bins(cells: Longs, column: Record, bins: Longs) -> None:
+    """A column's own sums, that of its missing values last."""
+    own = cells[column.first_cell :]
+    for i in range(column.n_bins + 1):
+        bins[i] = own[i + 1] - own[i]

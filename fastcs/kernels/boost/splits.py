@@ -3,14 +3,17 @@
 With the sums G and H of its gradients and Hessians, a node steps by v = -G / (H + l2), clipped to
 its bounds, and lowers twice the loss by -v·(2G + (H + l2)·v). A split gains what its two sides
 lower it by, less what the node does.
+
+Each column first gets a ceiling on its gain, which is quick to find. Only those whose ceiling
+tops the best gain so far are searched.
 """
 
 import numpy as np
-from numba import float32, int32, int64, uint64
+from numba import float32, int32, int64, uint32, uint64
 
 from fastcs.kernels.boost.draws import uniform
 from fastcs.kernels.boost.gradients import gradient_of, hessian_of
-from fastcs.kernels.boost.histograms import merge_shards
+from fastcs.kernels.boost.histograms import merge_shards, read_bins
 from fastcs.kernels.boost.workspace import LANES, Workspace
 from fastcs.kernels.common.arrays import Longs, Record
 from fastcs.kernels.common.keys import pack, rank_of, row_of
@@ -49,18 +52,63 @@ def find_split(work: Workspace, node: Record, seed: int) -> None:
     if len(work.histograms) > 1:
         merge_shards(work, node.histogram, 0, len(cells))
         cells = work.search.merged
-    n_wanted = settings.n_drawn
+    # Where a rare class is commoner than predicted, the gradients vary more than Hessians say.
+    misfit = abs(gradient) / (hessian_of(node.sums) * state.hessian_unit)
+    dispersion = state.dispersion * (1 + misfit)
+    ceilings, n_wanted, highest = work.search.ceilings, settings.n_drawn, 0
     for candidate in range(len(about)):
-        if uniform(seed, candidate) * (len(about) - candidate) >= n_wanted:
+        column, ceiling = about[candidate], 0.0
+        if uniform(seed, candidate) * (len(about) - candidate) < n_wanted:
+            n_wanted -= 1
+            if column.is_categorical:
+                ceiling = _excess_variation(work, node, cells, column, dispersion)
+            elif settings.random_cuts:
+                ceiling = np.inf
+            else:
+                own = cells[column.first_cell :]
+                ceiling = _unbounded_gain(work, node, own, least, column.n_bins) - own_gain
+        ceilings[candidate] = ceiling
+        highest = candidate if ceiling > ceilings[highest] else highest
+    for turn in range(-1, len(about)):
+        candidate = highest if turn < 0 else turn
+        most, ceilings[candidate] = ceilings[candidate], 0
+        if most <= node.gain:
             continue
-        n_wanted -= 1
         column = about[candidate]
-        bins = cells[column.first_cell : column.first_cell + column.n_bins + 1]
+        bins = work.search.bins[: column.n_bins + 1]
+        read_bins(cells, column, bins)
         if column.is_categorical:
-            _try_categories(work, node, candidate, bins, least, own_gain)
+            _try_categories(work, node, candidate, bins, least, own_gain, dispersion, most)
         else:
             drawn = _random_cut(bins, uniform(seed, ~candidate)) if settings.random_cuts else _ANY
             _try_cuts(work, node, candidate, bins, least, own_gain, drawn)
+
+
+@subroutine(hot=True, fastmath={"contract", "nsz"})
+def _unbounded_gain(work: Workspace, node: Record, cells: Longs, least: int, n_bins: int) -> float:
+    """The most that the sides of a cut lower twice the loss by, if no step is clipped.
+
+    ``cells`` start at the column's. They are read in halves, of which a vector holds twice as many.
+    """
+    state, halves = work.state[0], cells.view(np.int32)
+    unit, l2 = float32(state.hessian_unit), float32(work.settings[0].l2)
+    all_gradients, all_hessians = int32(gradient_of(node.sums)), int32(hessian_of(node.sums))
+    fewest, most = int32(least), int32(all_hessians - least)
+    missing, best = cells[n_bins + 1] - cells[n_bins], int32(0)
+    for missing_side in range(1, -1 if missing else 0, -1):
+        before = cells[0] if missing_side else cells[0] - missing
+        high, low = int32(gradient_of(before)), uint32(before)
+        for i in range(-(-n_bins // LANES) * LANES):
+            lower, upper = uint32(halves[uint64(2 * i + 2)]), halves[uint64(2 * i + 3)]
+            gradients, hessians = int32(upper - high - (lower < low)), int32(lower - low)
+            first, second = float32(gradients), float32(int32(all_gradients - gradients))
+            first_curvature = float32(hessians) * unit + l2
+            second_curvature = float32(int32(all_hessians - hessians)) * unit + l2
+            gain = first * first * second_curvature + second * second * first_curvature
+            bits = np.float32(gain / (first_curvature * second_curvature)).view(np.int32)
+            is_allowed = (fewest <= hessians) & (hessians <= most) & (int32(i) < int32(n_bins))
+            best = max(best, bits if is_allowed else int32(0))
+    return np.int32(best).view(np.float32) * state.gradient_unit**2 * (1 + 4 * _ROUNDING)
 
 
 @subroutine
@@ -124,14 +172,17 @@ def category_rank(work: Workspace, sums: int) -> int:
 
 
 @subroutine
-def _excess_variation(work: Workspace, node: Record, bins: Longs, dispersion: float) -> float:
+def _excess_variation(
+    work: Workspace, node: Record, cells: Longs, column: Record, dispersion: float
+) -> float:
     """What a leaf for each category would gain, less what all but two may by chance."""
     state, n_present = work.state[0], 0
     mean, variation = gradient_of(node.sums) / hessian_of(node.sums), 0.0
-    for i in range(len(bins)):
-        surplus = gradient_of(bins[i]) - mean * hessian_of(bins[i])
-        variation += surplus * surplus / max(hessian_of(bins[i]), 1)
-        n_present += bins[i] != 0
+    for cell in range(column.first_cell, column.first_cell + column.n_bins + 1):
+        sums = cells[uint64(cell + 1)] - cells[uint64(cell)]
+        surplus = gradient_of(sums) - mean * hessian_of(sums)
+        variation += surplus * surplus / max(hessian_of(sums), 1)
+        n_present += sums != 0
     variation *= state.gradient_unit**2 / state.hessian_unit
     # float32 rounds away what the order of the categories left in the sum.
     return float32(variation - _CHANCE * dispersion * (n_present - 2)) * (n_present > 1)
@@ -139,22 +190,22 @@ def _excess_variation(work: Workspace, node: Record, bins: Longs, dispersion: fl
 
 @subroutine
 def _try_categories(
-    work: Workspace, node: Record, candidate: int, bins: Longs, least: int, own_gain: float
+    work: Workspace,
+    node: Record,
+    candidate: int,
+    bins: Longs,
+    least: int,
+    own_gain: float,
+    dispersion: float,
+    most: float,
 ) -> None:
     """Cut the node's categories in the order of their ranks.
 
     To choose j of k categories is to look at C(k, j) splits, and the best gains about log C(k, j)
     dispersions by chance. That is taken off, or a column of codes would be learned by heart.
     Categories of a row or two can beat that estimate, so a split is also credited with no more
-    than all categories differ by beyond chance.
+    than ``most``: what all categories differ by beyond chance.
     """
-    # Where a rare class is commoner than predicted, the gradients vary more than Hessians say.
-    state = work.state[0]
-    misfit = abs(gradient_of(node.sums)) / hessian_of(node.sums)
-    dispersion = state.dispersion * (1 + misfit * state.gradient_unit / state.hessian_unit)
-    most = _excess_variation(work, node, bins, dispersion)
-    if most <= node.gain:
-        return
     search, keys, n_present = work.search, work.search.keys, 0
     for i in range(len(bins)):
         keys[uint64(n_present)] = pack(category_rank(work, bins[i]), i, 0)

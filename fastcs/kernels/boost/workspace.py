@@ -10,14 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from fastcs.kernels.boost.binning import BinnedTable
-from fastcs.kernels.common.arrays import Bytes, Ints, Longs, Records, Singles, record_type
+from fastcs.kernels.common.arrays import Bytes, Floats, Ints, Longs, Records, Singles, record_type
 from fastcs.kernels.common.sorting import RADIX
 from fastcs.kernels.jit.bundles import Bundle
 
 BLOCK = 1024  # rows that are handled together; a shard holds whole blocks
 NO_FOLD = -1
 MAX_FOLDS = 5
-LANES = 8  # candidate splits are scored so many at a time
+LANES = 16  # candidate splits are scored so many at a time
 _BATCH_NODES = 8192  # after so many, the trees are handed over
 
 
@@ -88,6 +88,8 @@ class Search(Bundle):
     """A column's candidate splits: the sums of the rows that each would send to one side."""
 
     merged: Longs  # the histogram over all shards
+    ceilings: Floats  # by varying column: the most that a split on it may gain
+    bins: Longs
     gradients: Ints
     hessians: Ints
     penalties: Singles
@@ -109,7 +111,9 @@ class Workspace(Bundle):
     rows: Ints
     spare_rows: Ints
     block_sums: Records
-    histograms: Longs  # (shards, histograms, cells + 1) the last entry is the rows' weight
+    histograms: (
+        Longs  # (shards, histograms, cells + 1) cumulated; the last entry is the rows' weight
+    )
     nodes: Records  # (trees, nodes) of NODE
     n_nodes: Ints  # of each finished tree
     routes: Ints  # the code of each category in a node, doubled, plus its side
@@ -142,6 +146,8 @@ def allocate(sample: Sample, n_scores: int, settings: Settings, n_shards: int) -
         state["is_weighted"] = (sample.weights != 1).any()
         search = Search(
             merged=np.empty(n_cells, np.int64),
+            ceilings=np.empty(len(about)),
+            bins=np.empty(room, np.int64),
             gradients=np.zeros(room, np.int32),
             hessians=np.zeros(room, np.int32),
             penalties=np.zeros(room, np.float32),

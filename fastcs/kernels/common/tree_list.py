@@ -128,4 +128,4 @@ def _floats(places: Longs, field: int) -> Floats:
 @njit(locals={"pointer": types.voidptr})
 def _pointer_to(address: int) -> Any:
     pointer = uintp(address)  # the variable's type makes the cast
-    return pointer
+    return pointer  # noqa: RET504
