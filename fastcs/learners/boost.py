@@ -14,7 +14,7 @@ from fastcs.core.costs import Actions, Costs
 from fastcs.core.errors import InputError, check_choice, check_number, listing, plain
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.schema import CategoricalFeatures, Features, Schema
-from fastcs.kernels.boost.binning import MAX_BINS, bin_table
+from fastcs.kernels.boost.binning import MAX_BINS
 from fastcs.kernels.boost.ensemble import count_scores
 from fastcs.kernels.boost.model import MAX_LEAVES
 from fastcs.kernels.boost.prediction import predict_rows
@@ -23,12 +23,12 @@ from fastcs.kernels.boost.workspace import MAX_FOLDS, Sample, Settings
 from fastcs.kernels.common.arrays import Bytes, Floats, Ints
 from fastcs.kernels.common.model import Tree
 from fastcs.kernels.common.shapley import prepare_game
-from fastcs.learners.boost_training import Trainer
+from fastcs.learners.boost_training import Trainer, binned_table
 from fastcs.learners.contributions import sum_contributions
 from fastcs.learners.ensemble_parameters import check_max_features, check_n_jobs, columns_per_node
 from fastcs.learners.explainable import ExplainableClassifier
 from fastcs.learners.folds import held_out_folds
-from fastcs.learners.presorted import sorted_columns, source_matrix
+from fastcs.learners.presorted import source_matrix
 from fastcs.learners.stored.ensembles import ensemble_record, read_ensemble, read_scores
 from fastcs.learners.stored.fields import Fields, Record
 
@@ -222,17 +222,8 @@ class CostBoostClassifier(ExplainableClassifier):
         if weights is not None:
             singles[:] = np.maximum(weights, _LEAST_WEIGHT)
         folds = self._folds(table, labels, seed)
-        # A sort with row numbers is worth its memory only if other subsets of the rows share it.
-        presorted = sorted_columns(table) if len(table) < len(table.source) else None
         with Threads(effective_n_jobs(self.n_jobs or 1)) as threads:
-            binned = bin_table(
-                source_matrix(table),
-                table.rows,
-                n_categories,
-                self.max_bins,
-                presorted,
-                threads.map,
-            )
+            binned = binned_table(table, n_categories, self.max_bins, threads)
             sample = Sample(
                 binned, np.require(labels, np.int32, ["C", "W"]), singles, folds, directions
             )

@@ -1,14 +1,18 @@
 """A booster's training: a given number of rounds, or as many as held-out folds call for."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from fastcs.data.encoded import EncodedTable
+from fastcs.kernels.boost.binning import BinnedTable, bin_table
 from fastcs.kernels.boost.ensemble import Ensemble, weighted_sum
 from fastcs.kernels.boost.fitting import Booster, count_shards
 from fastcs.kernels.boost.threads import Threads
 from fastcs.kernels.boost.workspace import Sample, Settings, allocate
 from fastcs.kernels.common.arrays import Floats, Singles
+from fastcs.learners.presorted import sorted_columns, source_matrix
 from fastcs.learners.progress import report_progress
 
 MAX_AUTO_ROUNDS = 3_000
@@ -19,6 +23,22 @@ _SMALL_PROBLEM = 30_000  # rows × scores, up to which random cuts are tried too
 _SMOOTH_LEAVES = 5
 _SHARES = 0, 0.25, 0.5, 0.75, 1  # that such trees may have in the model
 _BINS_PER_REPORT = 10**8
+
+_LAST_BINNED: WeakKeyDictionary[EncodedTable, tuple[Any, BinnedTable]] = WeakKeyDictionary()
+
+
+def binned_table(
+    table: EncodedTable, n_categories: list[int], max_bins: int, threads: Threads
+) -> BinnedTable:
+    """Kept for as long as ``table``: a study fits a fold's rows again at each level of noise."""
+    settings, last = (n_categories, max_bins), _LAST_BINNED.get(table)
+    if last is not None and last[0] == settings:
+        return last[1]
+    # A sort with row numbers is worth its memory only if other subsets of the rows share it.
+    presorted = sorted_columns(table) if len(table) < len(table.source) else None
+    binned = bin_table(source_matrix(table), table.rows, *settings, presorted, threads.map)
+    _LAST_BINNED[table] = settings, binned
+    return binned
 
 
 class Trained(NamedTuple):

@@ -53,3 +53,26 @@ def test_columns_of_numbers_are_not_copied(as_table):
     for encoded in (values, encode(as_table(X), schema)):
         np.testing.assert_array_equal(encoded, [[1, 0.5], [0, 0.25], [np.nan, 4]] * 10)
         assert np.shares_memory(encoded.T[1], X)
+
+
+@pytest.mark.filterwarnings("ignore:Most values of column")
+@pytest.mark.parametrize("names", [list(MIXED), ["amount"], ["amount", "town"]])
+@pytest.mark.parametrize(
+    "types",
+    [
+        {},
+        {"amount": "Float64", "town": "category", "grade": object, "flag": "boolean"},
+        {"amount": "float32", "town": "string", "grade": "str", "flag": int},
+        dict.fromkeys(MIXED, object),
+    ],
+)
+def test_a_few_rows_are_read_as_they_are_among_many(names, types):
+    schema, _ = learn_schema(MIXED[names])
+    odd = MIXED.assign(amount=[np.inf, 0.1, -np.inf], town=["new", "a", np.nan])
+    rows = pd.concat([MIXED, odd] * 4).astype(types)[names]
+    expected = np.asarray(encode(rows, schema))
+    for part in (slice(0, 6), *(slice(i, i + 1) for i in range(6))):
+        np.testing.assert_array_equal(encode(rows[part], schema), expected[part])
+        np.testing.assert_array_equal(encode(rows[part][names[::-1]], schema), expected[part])
+        if types.get("amount") is object:
+            np.testing.assert_array_equal(encode(rows[part].to_numpy(), schema), expected[part])

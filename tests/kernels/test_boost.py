@@ -161,6 +161,12 @@ def test_bins_follow_their_edges_and_the_training_rows_alone(seed, max_bins, n_v
     np.testing.assert_equal(binned(own, np.arange(2_000), max_bins), (edges, bins))
 
 
+@pytest.mark.parametrize(("n_rows", "n_bins"), [(255, 255), (300, 100), (900, 255)])
+def test_values_that_must_share_bins_are_three_to_a_bin_or_more(n_rows, n_bins):
+    edges, _ = binned(np.arange(n_rows, dtype=float), np.arange(n_rows), 255)
+    assert len(edges) == n_bins
+
+
 def test_a_common_value_and_each_infinity_take_one_bin_and_the_rest_share_equally():
     rare = np.random.default_rng(0).normal(size=6_000)
     values = np.concatenate([[-LARGEST, LARGEST], np.zeros(94_000), rare])

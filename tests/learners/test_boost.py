@@ -17,6 +17,7 @@ from fastcs import CostBoostClassifier
 from fastcs.core.errors import InputError
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.schema import learn_schema
+from fastcs.learners import boost_training
 from fastcs.learners.boost_training import Trainer
 from fastcs.learners.folds import held_out_folds
 from fastcs.learners.progress import watching
@@ -90,7 +91,7 @@ def test_a_random_code_is_not_learned_by_heart(n_codes, n_estimators):
     X = pd.DataFrame(random.normal(size=(6_000, 3)), columns=list("abc"))
     y = X.sum(axis=1) > 0
     coded = X.assign(code=random.integers(n_codes, size=6_000).astype(str))
-    model = booster(n_estimators=n_estimators)
+    model = booster(n_estimators=n_estimators, learning_rate=0.2)
     without, with_code = (
         model.fit(T[:2_000], y[:2_000]).score(T[2_000:], y[2_000:]) for T in (X, coded)
     )
@@ -213,6 +214,17 @@ def test_one_fit_serves_all_costs_of_a_study(monkeypatch):
     folds = study.run().folds
     assert (len(fits), len(folds)) == (3, 9)
     assert folds["accuracy"].min() > 0.3
+
+
+def test_a_study_bins_a_fold_once_from_the_shared_sort(monkeypatch):
+    sorts, bin_table = [], boost_training.bin_table
+    monkeypatch.setattr(
+        boost_training, "bin_table", lambda *given: sorts.append(given[4]) or bin_table(*given)
+    )
+    learners = {"boost": booster(n_estimators=2)}
+    fastcs.Study(["wdbc"], learners, noise_levels=[0, 0.2], folds=3, repeats=1).run(n_jobs=1)
+    assert len(sorts) == 3
+    assert sorts[0] is sorts[1] is sorts[2] is not None
 
 
 def test_a_watcher_hears_of_each_stage():

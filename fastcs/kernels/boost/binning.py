@@ -182,7 +182,7 @@ def _choose_edges(distinct: Floats, counts: Ints, edges: Floats) -> int:
     return n_edges + 1
 
 
-@subroutine(hot=True)
+@subroutine
 def _full_bin(counts: Ints, n_bins: int) -> tuple[int, int, int]:
     """The count at which a value gets its own bin, how many reach it, and the other rows."""
     full, n_full, rest = 2**31, 0, 0

@@ -44,7 +44,7 @@ def _exp(x: Any) -> float:
     return series * np.int32((int32(twos) + 127) << 23).view(np.float32)
 
 
-@subroutine(hot=True, fastmath={"contract"})
+@subroutine(fastmath={"contract"})
 def update_probabilities(work: Workspace, scores: Singles) -> None:
     """A sigmoid of the one score of two classes, or a softmax of several."""
     state, n_scores = work.state[0], len(scores)
@@ -84,7 +84,7 @@ def _target(work: Workspace, score: int) -> int:
     return int32(1 if len(work.probabilities) == 1 else score)
 
 
-@subroutine(hot=True, fastmath={"reassoc", "nsz"})
+@subroutine(fastmath={"reassoc", "nsz"})
 def sum_blocks(work: Workspace, score: int) -> None:
     """By block, since a sum of floats has to be made in one order whatever the shards."""
     state, sample = work.state[0], work.sample
@@ -103,7 +103,7 @@ def sum_blocks(work: Workspace, score: int) -> None:
         sums.gradients, sums.squares, sums.hessians = gradients, squares, hessians
 
 
-@subroutine(hot=True)
+@subroutine
 def pack_gradients(work: Workspace, score: int) -> None:
     """Needs the block sums of all shards. Those of held-out rows are never read."""
     state, n_scores = work.state[0], len(work.probabilities)

@@ -28,7 +28,7 @@ MAX_VALUE = 4.0  # of a leaf. Where a class is rare, Newton's first step is far 
 _SUM, _START, _SPLIT = range(3)  # a tree's stages
 
 
-@kernel(branchy=True, allocates=False)
+@kernel(allocates=False)
 def advance(work: Workspace, scores: Singles, n_steps: int) -> bool:
     """Take up to ``n_steps``. True once the last tree is grown, or there is no room for another."""
     state = work.state[0]
@@ -67,7 +67,7 @@ def _start_tree(work: Workspace, root: Record) -> None:
     state.n_nodes, state.spare_histogram = 1, 1
 
 
-@subroutine(hot=True)
+@subroutine
 def _list_rows(work: Workspace) -> int:
     """The shard's rows to learn from, then the held-out ones. Returns where those start."""
     state = work.state[0]
@@ -207,7 +207,7 @@ def _separate(bins: Any, side_of_bin: Bytes, rows: Ints, spare: Ints) -> int:
     return n_first
 
 
-@subroutine(hot=True)
+@subroutine
 def _copy(source: Ints, target: Ints) -> None:
     for i in range(len(target)):
         target[i] = source[i]

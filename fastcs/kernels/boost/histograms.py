@@ -9,13 +9,13 @@ from numba import int64, uint32, uint64
 
 from fastcs.kernels.boost.binning import MAX_BINS
 from fastcs.kernels.boost.workspace import BLOCK, Workspace
-from fastcs.kernels.common.arrays import Ints, Longs, Record
+from fastcs.kernels.common.arrays import Ints, Longs
 from fastcs.kernels.jit.compiler import subroutine
 
 WEIGHT_STEPS = 2.0**30  # in a weight of 1: these sums are of integers too
 
 
-@subroutine(hot=True)
+@subroutine
 def build_histogram(work: Workspace, rows: Ints, cells: Longs) -> None:
     """Rows are gathered in loops of their own, in which their loads from memory overlap."""
     table, gradients, words = work.sample.table, work.gathered[0], work.gathered[1]
@@ -74,13 +74,13 @@ def weigh(work: Workspace, rows: Ints) -> int:
     return weight
 
 
-@subroutine(hot=True)
+@subroutine
 def subtract(parent: Longs, child: Longs, sibling: Longs) -> None:
     for cell in range(len(parent)):
         sibling[cell] = parent[cell] - child[cell]
 
 
-@subroutine(hot=True)
+@subroutine
 def merge_shards(work: Workspace, histogram: int, start: int, end: int) -> None:
     """Sum those cells over all shards, into ``work.search.merged``."""
     merged = work.search.merged[start:end]
@@ -88,11 +88,3 @@ def merge_shards(work: Workspace, histogram: int, start: int, end: int) -> None:
         own = work.histograms[shard, histogram, start:end]
         for cell in range(len(merged)):
             merged[cell] = own[cell] + (merged[cell] if shard else 0)
-
-
-@subroutine(hot=True)
-def read_bins(cells: Longs, column: Record, bins: Longs) -> None:
-    """A column's own sums, that of its missing values last."""
-    own = cells[column.first_cell :]
-    for i in range(column.n_bins + 1):
-        bins[i] = own[i + 1] - own[i]

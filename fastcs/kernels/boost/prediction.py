@@ -190,7 +190,7 @@ def predict_rows(model: LeafMasks, values: Floats, as_probabilities: bool, out: 
             _to_probabilities(out[row], len(model.base))
 
 
-@subroutine(hot=True)
+@subroutine
 def _find_leaves(
     model: LeafMasks, group: int, chunk: Floats, column: Floats, bins: Longs, possible: Masks
 ) -> None:
@@ -210,7 +210,7 @@ def _find_leaves(
                 leaves[word] &= mask[word]
 
 
-@subroutine(hot=True)
+@subroutine
 def _add_leaves(model: LeafMasks, group: int, possible: Masks, out: Floats) -> None:
     values, score = model.values[group * _GROUP_WORDS :], model.group_score[group]
     for i in range(len(possible)):

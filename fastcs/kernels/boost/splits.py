@@ -5,15 +5,16 @@ its bounds, and lowers twice the loss by -v·(2G + (H + l2)·v). A split gains w
 lower it by, less what the node does.
 
 Each column first gets a ceiling on its gain, which is quick to find. Only those whose ceiling
-tops the best gain so far are searched.
+tops the best gain so far are searched. Where a function takes ``cells`` and ``n_bins``, the cells
+start at the column's first.
 """
 
 import numpy as np
-from numba import float32, int32, int64, uint32, uint64
+from numba import float32, int32, int64, uint64
 
 from fastcs.kernels.boost.draws import uniform
 from fastcs.kernels.boost.gradients import gradient_of, hessian_of
-from fastcs.kernels.boost.histograms import merge_shards, read_bins
+from fastcs.kernels.boost.histograms import merge_shards
 from fastcs.kernels.boost.workspace import LANES, Workspace
 from fastcs.kernels.common.arrays import Longs, Record
 from fastcs.kernels.common.keys import pack, rank_of, row_of
@@ -23,7 +24,6 @@ from fastcs.kernels.jit.compiler import subroutine
 LEAST_HESSIAN = 1e-3  # of a leaf
 _SMOOTHING = 2.0  # Hessians that draw a small category's G / H towards 0
 _CHANCE = 1.5  # dispersions for each category: one is expected, and nodes differ
-_ANY = -1
 _ROUNDING = 1e-6  # a gain below this share of the node's own is float32's error
 
 
@@ -60,13 +60,13 @@ def find_split(work: Workspace, node: Record, seed: int) -> None:
         column, ceiling = about[candidate], 0.0
         if uniform(seed, candidate) * (len(about) - candidate) < n_wanted:
             n_wanted -= 1
+            own, n_bins = cells[column.first_cell :], column.n_bins
             if column.is_categorical:
-                ceiling = _excess_variation(work, node, cells, column, dispersion)
+                ceiling = _excess_variation(work, node, own, n_bins, dispersion)
             elif settings.random_cuts:
                 ceiling = np.inf
             else:
-                own = cells[column.first_cell :]
-                ceiling = _unbounded_gain(work, node, own, least, column.n_bins) - own_gain
+                ceiling = _unbounded_gain(work, node, own, n_bins, least) - own_gain
         ceilings[candidate] = ceiling
         highest = candidate if ceiling > ceilings[highest] else highest
     for turn in range(-1, len(about)):
@@ -75,33 +75,38 @@ def find_split(work: Workspace, node: Record, seed: int) -> None:
         if most <= node.gain:
             continue
         column = about[candidate]
-        bins = work.search.bins[: column.n_bins + 1]
-        read_bins(cells, column, bins)
+        own, n_bins = cells[column.first_cell :], column.n_bins
         if column.is_categorical:
-            _try_categories(work, node, candidate, bins, least, own_gain, dispersion, most)
+            cut = _try_categories(work, node, own, n_bins, least, own_gain, dispersion, most)
         else:
-            drawn = _random_cut(bins, uniform(seed, ~candidate)) if settings.random_cuts else _ANY
-            _try_cuts(work, node, candidate, bins, least, own_gain, drawn)
+            first, end = 0, n_bins
+            if settings.random_cuts:
+                first = _random_cut(own, n_bins, uniform(seed, ~candidate))
+                end = first + 1
+            direction = work.sample.directions[column.column]
+            cut = _try_cuts(work, node, own, n_bins, least, own_gain, direction, first, end)
+        if cut >= 0:
+            node.candidate, node.cut = candidate, cut
 
 
-@subroutine(hot=True, fastmath={"contract", "nsz"})
-def _unbounded_gain(work: Workspace, node: Record, cells: Longs, least: int, n_bins: int) -> float:
+@subroutine(fastmath={"contract", "nsz"})
+def _unbounded_gain(work: Workspace, node: Record, cells: Longs, n_bins: int, least: int) -> float:
     """The most that the sides of a cut lower twice the loss by, if no step is clipped.
 
-    ``cells`` start at the column's. They are read in halves, of which a vector holds twice as many.
+    Cells are read in halves, of which a vector holds twice as many. That loses a carry, which is
+    no more than the rounding of one row's gradient.
     """
     state, halves = work.state[0], cells.view(np.int32)
     unit, l2 = float32(state.hessian_unit), float32(work.settings[0].l2)
-    all_gradients, all_hessians = int32(gradient_of(node.sums)), int32(hessian_of(node.sums))
+    all_gradients, all_hessians = float32(gradient_of(node.sums)), int32(hessian_of(node.sums))
     fewest, most = int32(least), int32(all_hessians - least)
     missing, best = cells[n_bins + 1] - cells[n_bins], int32(0)
     for missing_side in range(1, -1 if missing else 0, -1):
         before = cells[0] if missing_side else cells[0] - missing
-        high, low = int32(gradient_of(before)), uint32(before)
         for i in range(-(-n_bins // LANES) * LANES):
-            lower, upper = uint32(halves[uint64(2 * i + 2)]), halves[uint64(2 * i + 3)]
-            gradients, hessians = int32(upper - high - (lower < low)), int32(lower - low)
-            first, second = float32(gradients), float32(int32(all_gradients - gradients))
+            hessians = int32(halves[uint64(2 * i + 2)] - before)
+            first = float32(int32(halves[uint64(2 * i + 3)] - gradient_of(before)))
+            second = all_gradients - first
             first_curvature = float32(hessians) * unit + l2
             second_curvature = float32(int32(all_hessians - hessians)) * unit + l2
             gain = first * first * second_curvature + second * second * first_curvature
@@ -112,12 +117,12 @@ def _unbounded_gain(work: Workspace, node: Record, cells: Longs, least: int, n_b
 
 
 @subroutine
-def _random_cut(bins: Longs, draw: float) -> int:
+def _random_cut(cells: Longs, n_bins: int, draw: float) -> int:
     """A bin from the node's first up to, but without, its last."""
-    first, last = 0, len(bins) - 2
-    while first < last and not bins[first]:
+    first, last = 0, n_bins - 1
+    while first < last and cells[uint64(first + 1)] == cells[0]:
         first += 1
-    while first < last and not bins[last]:
+    while first < last and cells[uint64(last)] == cells[n_bins]:
         last -= 1
     return first + int(draw * (last - first))
 
@@ -126,34 +131,33 @@ def _random_cut(bins: Longs, draw: float) -> int:
 def _try_cuts(
     work: Workspace,
     node: Record,
-    candidate: int,
-    bins: Longs,
+    cells: Longs,
+    n_bins: int,
     least: int,
     own_gain: float,
-    drawn: int,
-) -> None:
-    """Cut after each bin, or only after the one ``drawn``, with missing values on either side."""
-    search, n_bins = work.search, len(bins) - 1
-    direction = work.sample.directions[work.sample.table.about[candidate].column]
-    first, end = (0, n_bins) if drawn == _ANY else (drawn, drawn + 1)
-    missing, before = bins[n_bins], 0
-    for i in range(first):
-        before += bins[i]
+    direction: int,
+    first: int,
+    end: int,
+) -> int:
+    """Cut after each bin from ``first`` to ``end``, with missing values on either side.
+
+    Returns the best, if it beats the node's split so far; else -1.
+    """
+    search, missing, cut = work.search, cells[n_bins + 1] - cells[n_bins], -1
     for missing_side in range(1, -1 if missing else 0, -1):
-        sums, tried = before if missing_side else before + missing, bins[first:end]
-        for i in range(len(tried)):
-            sums += tried[i]
+        before = cells[0] if missing_side else cells[0] - missing
+        for i in range(end - first):
+            sums = cells[uint64(first + i + 1)] - before
             search.gradients[i], search.hessians[i] = gradient_of(sums), hessian_of(sums)
-        best = _best_candidate(work, node, len(tried), least, own_gain, direction, False)
-        if best < 0:
-            continue
-        cut = first + best
-        # Any edge up to the node's next value parts its rows alike. The middle one is the safest.
-        last = cut
-        while last < n_bins - 1 and not bins[last + 1]:
-            last += 1
-        node.candidate, node.cut = candidate, last if last == n_bins - 1 else (cut + last) // 2
-        _place_missing(node, missing, missing_side)
+        best = _best_candidate(work, node, end - first, least, own_gain, direction, False)
+        if best >= 0:
+            cut = first + best
+            _place_missing(node, missing, missing_side)
+    # Any edge up to the node's next value parts its rows alike. The middle one is the safest.
+    last = cut
+    while 0 <= last < n_bins - 1 and cells[last + 2] == cells[cut + 1]:
+        last += 1
+    return last if last == n_bins - 1 else (cut + last) // 2
 
 
 @subroutine
@@ -173,13 +177,13 @@ def category_rank(work: Workspace, sums: int) -> int:
 
 @subroutine
 def _excess_variation(
-    work: Workspace, node: Record, cells: Longs, column: Record, dispersion: float
+    work: Workspace, node: Record, cells: Longs, n_bins: int, dispersion: float
 ) -> float:
     """What a leaf for each category would gain, less what all but two may by chance."""
     state, n_present = work.state[0], 0
     mean, variation = gradient_of(node.sums) / hessian_of(node.sums), 0.0
-    for cell in range(column.first_cell, column.first_cell + column.n_bins + 1):
-        sums = cells[uint64(cell + 1)] - cells[uint64(cell)]
+    for i in range(n_bins + 1):
+        sums = cells[i + 1] - cells[i]
         surplus = gradient_of(sums) - mean * hessian_of(sums)
         variation += surplus * surplus / max(hessian_of(sums), 1)
         n_present += sums != 0
@@ -192,14 +196,14 @@ def _excess_variation(
 def _try_categories(
     work: Workspace,
     node: Record,
-    candidate: int,
-    bins: Longs,
+    cells: Longs,
+    n_bins: int,
     least: int,
     own_gain: float,
     dispersion: float,
     most: float,
-) -> None:
-    """Cut the node's categories in the order of their ranks.
+) -> int:
+    """Cut the node's categories in the order of their ranks. Returns a rank, or -1, as above.
 
     To choose j of k categories is to look at C(k, j) splits, and the best gains about log C(k, j)
     dispersions by chance. That is taken off, or a column of codes would be learned by heart.
@@ -207,13 +211,13 @@ def _try_categories(
     than ``most``: what all categories differ by beyond chance.
     """
     search, keys, n_present = work.search, work.search.keys, 0
-    for i in range(len(bins)):
-        keys[uint64(n_present)] = pack(category_rank(work, bins[i]), i, 0)
-        n_present += bins[i] != 0
+    for i in range(n_bins + 1):
+        keys[uint64(n_present)] = pack(category_rank(work, cells[i + 1] - cells[i]), i, 0)
+        n_present += cells[i + 1] != cells[i]
     sort_by_rank(keys[:n_present], search.spare_keys, search.tally)
     sums, logs = 0, search.log_factorials
     for i in range(n_present - 1):
-        sums += bins[row_of(keys[i])]
+        sums += cells[row_of(keys[i]) + 1] - cells[row_of(keys[i])]
         # Only their codes could part two categories of one rank.
         is_tied = rank_of(keys[i]) == rank_of(keys[i + 1])
         search.gradients[i] = gradient_of(sums)
@@ -221,13 +225,14 @@ def _try_categories(
         choices = logs[n_present] - logs[i + 1] - logs[n_present - i - 1]
         search.penalties[i] = dispersion * (choices - logs[2])
     cut = _best_candidate(work, node, n_present - 1, least, own_gain, 0, True)
-    if cut >= 0:
-        node.gain = min(node.gain, most)
-        node.candidate, node.cut = candidate, rank_of(keys[cut])
-        _place_missing(node, bins[-1], int64(category_rank(work, bins[-1]) > node.cut))
+    if cut < 0:
+        return -1
+    node.gain, missing = min(node.gain, most), cells[n_bins + 1] - cells[n_bins]
+    _place_missing(node, missing, int64(category_rank(work, missing) > rank_of(keys[cut])))
+    return rank_of(keys[cut])
 
 
-@subroutine(hot=True, fastmath=True)
+@subroutine(fastmath=True)
 def _best_candidate(
     work: Workspace,
     node: Record,

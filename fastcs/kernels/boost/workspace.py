@@ -89,7 +89,6 @@ class Search(Bundle):
 
     merged: Longs  # the histogram over all shards
     ceilings: Floats  # by varying column: the most that a split on it may gain
-    bins: Longs
     gradients: Ints
     hessians: Ints
     penalties: Singles
@@ -147,7 +146,6 @@ def allocate(sample: Sample, n_scores: int, settings: Settings, n_shards: int) -
         search = Search(
             merged=np.empty(n_cells, np.int64),
             ceilings=np.empty(len(about)),
-            bins=np.empty(room, np.int64),
             gradients=np.zeros(room, np.int32),
             hessians=np.zeros(room, np.int32),
             penalties=np.zeros(room, np.float32),
