@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from fastcs.study.design.learner import grid as grid
     from fastcs.study.evaluation.evaluation import Evaluation as Evaluation
     from fastcs.study.evaluation.evaluation import evaluate as evaluate
+    from fastcs.study.results.merging import merge_results as merge_results
     from fastcs.study.results.results import Results as Results
     from fastcs.study.results.store import load_results as load_results
     from fastcs.study.study import Study as Study
@@ -73,6 +74,7 @@ _HOMES = class_names() | {
     "Results": "fastcs.study.results.results",
     "Study": "fastcs.study.study",
     "load_results": "fastcs.study.results.store",
+    "merge_results": "fastcs.study.results.merging",
 }
 __all__ = list(_HOMES)
 

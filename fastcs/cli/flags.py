@@ -27,6 +27,9 @@ Capacities = Annotated[
         help="At most N rows of the file, or a share such as 5%, get this class or action.",
     ),
 ]
+NoReport = Annotated[
+    bool, Option("--no-report", help="Write folds.csv and summary.csv, but no figures or page.")
+]
 CsvOut = Annotated[
     Path | None, Option(metavar="CSV", help="Write here, and not to standard output.")
 ]

@@ -13,7 +13,18 @@ import typer
 from typer.core import TyperGroup
 
 from fastcs import __version__
-from fastcs.cli.commands import audit, compare, evaluate, example, fit, predict, report, run, show
+from fastcs.cli.commands import (
+    audit,
+    compare,
+    evaluate,
+    example,
+    fit,
+    merge,
+    predict,
+    report,
+    run,
+    show,
+)
 from fastcs.core.errors import InputError, lacks_memory
 from fastcs.core.signals import cleaning_up_on_termination
 
@@ -90,6 +101,7 @@ def _options(
 
 
 app.command()(run.run)
+app.command()(merge.merge)
 app.command()(report.report)
 app.command()(compare.compare)
 app.command()(fit.fit)

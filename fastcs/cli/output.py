@@ -89,13 +89,18 @@ def checked_model(out: Path, inputs: Sequence[Path | None]) -> Path:
 
 @contextmanager
 def reporting(
-    results: "Results", folder: Path | None, winner: "Winner | None" = None
+    results: "Results", folder: Path | None, winner: "Winner | None" = None, *, figures: bool = True
 ) -> Iterator[None]:
     """Write a study's files after the block, even if the reader of its pipe has left."""
     try:
         yield
     finally:
-        if folder:
+        if folder and not figures:
+            from fastcs.report.csv_files import write_fits
+
+            write_fits(results.folds, results.description, folder)
+            print(f"folds.csv and summary.csv are in {folder}", file=sys.stderr)
+        elif folder:
             from fastcs.report.folder import write_folder  # matplotlib is slow to import
 
             write_folder(results.folds, results.description, folder, winner)

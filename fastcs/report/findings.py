@@ -18,7 +18,12 @@ def caveats(view: View) -> list[str]:
     """What is missing from the figures. It goes before all else."""
     folds, planned = view.folds, view.description.n_fits
     sentences = []
-    if len(folds) < planned:
+    if len(folds) < planned and (shard := view.description.shard):
+        sentences.append(
+            f"This is shard {shard[0]} of {shard[1]}, with {len(folds):,} of the study's "
+            f"{planned:,} fits. Join the shards with fastcs merge."
+        )
+    elif len(folds) < planned:
         sentences.append(
             f"The study is unfinished: {len(folds):,} of {planned:,} fits have run. "
             "Run it again with the same folder to resume."

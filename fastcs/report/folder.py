@@ -9,7 +9,7 @@ import pandas as pd
 
 from fastcs.core.errors import InputError
 from fastcs.io.atomic import replacing
-from fastcs.io.spreadsheet import write_csv
+from fastcs.report.csv_files import write_fits, write_table
 from fastcs.report.figures.catalogue import Drawn, report_figures
 from fastcs.report.figures.evaluation import evaluation_figures
 from fastcs.report.figures.style import to_bytes
@@ -20,11 +20,9 @@ from fastcs.report.view import View
 from fastcs.study.design.description import Description
 from fastcs.study.evaluation.held_out import Winner
 from fastcs.study.evaluation.measures import Measures
-from fastcs.study.results.folds import summarise
 
 PAGE = "report.html"
 EVALUATION_TABLES = ("summary.csv", "confusion.csv", "calibration.csv", "capacity.csv")
-_ROWS_AT_ONCE = 50_000
 
 
 def write_folder(
@@ -35,12 +33,10 @@ def write_folder(
 ) -> Path:
     """Write every file into the folder ``out``, the raw figures first. Returns the page's path."""
     out = Path(out)
-    out.mkdir(parents=True, exist_ok=True)
-    _write_table(folds, out / "folds.csv")
-    _write_table(summarise(folds, description), out / "summary.csv")
+    write_fits(folds, description, out)
     view = View.of(folds, description)
     if view.comparisons is not None and len(view.comparisons):
-        _write_table(view.comparisons, out / "comparisons.csv")
+        write_table(view.comparisons, out / "comparisons.csv")
     tables = report_tables(view)
     _write(typeset(chain.from_iterable(tables.values()), standalone=True), out / "tables.tex")
     figures = chain(report_figures(view), evaluation_figures(winner.measures) if winner else ())
@@ -70,7 +66,7 @@ def write_evaluation(
         check_no_study(path)
         path.mkdir(parents=True, exist_ok=True)
         for name in EVALUATION_TABLES:
-            _write_table(measures.flat_table(name.removesuffix(".csv")), path / name)
+            write_table(measures.flat_table(name.removesuffix(".csv")), path / name)
         path, figures = path / PAGE, _saved(figures, path)
     path.parent.mkdir(parents=True, exist_ok=True)
     _write(evaluation_page(measures, figures, subject or measures.model), path)
@@ -96,12 +92,6 @@ def _saved(figures: Iterable[Drawn], out: Path) -> Iterator[Drawn]:
         _write(drawn.png, out / f"{drawn.stem}.png")
         _write(to_bytes(drawn.figure, "pdf"), out / f"{drawn.stem}.pdf")
         yield drawn
-
-
-def _write_table(table: pd.DataFrame, path: Path) -> None:
-    starts = range(0, max(len(table), 1), _ROWS_AT_ONCE)
-    with replacing(path) as stream:
-        write_csv((table.iloc[start : start + _ROWS_AT_ONCE] for start in starts), stream)
 
 
 def _write(content: str | bytes, path: Path) -> None:

@@ -28,6 +28,7 @@ from fastcs.study.design.settings import (
     make_sampling,
     ratio_settings,
 )
+from fastcs.study.design.shards import check_shard
 from fastcs.study.design.study_file import read_study_file
 from fastcs.study.execution.runner import run_plan
 from fastcs.study.results.folds import TAKEN_NAMES
@@ -181,6 +182,7 @@ class Study:
         *,
         scheduler: Any = None,
         progress: bool = True,
+        shard: tuple[int, int] | None = None,
     ) -> Results:
         """Do the fits. Where and in what order they run changes no figure.
 
@@ -195,6 +197,8 @@ class Study:
             Sends the work to a Dask cluster instead of threads.
         progress : bool
             Whether a terminal or notebook shows a progress bar.
+        shard : (number, count), optional
+            Does one part of the fits: (3, 10) is the third of ten. `merge_results` joins them.
 
         Returns
         -------
@@ -206,13 +210,18 @@ class Study:
         >>> fastcs.Study(["wdbc"], repeats=1).run(n_jobs=2)
         <Results: 3 of 3 fits; see .summary() and .folds>
         """
-        n_threads = count_threads(n_jobs)
+        n_threads, shard = count_threads(n_jobs), check_shard(shard)
         if self._plan.sampling.protocol == "cv":
             for dataset in self._plan.datasets:
                 if dataset.folds is None:
                     _warn_about_small_classes(dataset, self._plan.sampling.folds)
         return run_plan(
-            self._plan, n_threads=n_threads, out=out, scheduler=scheduler, progress=progress
+            self._plan,
+            n_threads=n_threads,
+            out=out,
+            scheduler=scheduler,
+            progress=progress,
+            shard=shard,
         )
 
     def __repr__(self) -> str:

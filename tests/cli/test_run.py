@@ -50,6 +50,9 @@ def test_out_keeps_the_fits_and_a_warning_is_one_plain_line(tmp_path):
         (["wrong.toml"], "unknown key 'fold'"),
         (["s.toml", "--out", "s.toml"], "s.toml: File exists"),
         (["s.toml", "--jobs", "0"], "not 0"),
+        (["s.toml", "--shard", "3"], "like 3/10"),
+        (["s.toml", "--shard", "1/2"], "needs --out"),
+        (["s.toml", "--shard", "0/2", "--out", "a"], "from 1 to 2"),
     ],
 )
 def test_a_mistake_is_one_line_and_status_2(tmp_path, arguments, message):
@@ -101,3 +104,23 @@ def test_help_imports_no_heavy_library(arguments):
     imported = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
     assert "typer" in imported
     assert not imported & {"numba", "pandas", "sklearn", "matplotlib"}
+
+
+def test_shards_without_reports_merge_into_the_whole_study(tmp_path):
+    def merge(*arguments):
+        return CliRunner().invoke(app, ["merge", *arguments, "--out", "all"])
+
+    (tmp_path / "s.toml").write_text('datasets = ["simulation"]\nrepeats = 1')
+    for number in "1234":  # the last is empty
+        outcome = run("s.toml", "--shard", f"{number}/4", "--out", number, "--no-report")
+        assert outcome.exit_code == 0
+        assert f"shard {number} of 4" in outcome.stdout
+    assert {path.suffix for path in (tmp_path / "1").iterdir()} == {".csv", ".sqlite", ".lock"}
+    outcome = merge("1", "2", "4")
+    assert (outcome.exit_code, outcome.stderr) == (2, "fastcs: Shard 3 of 4 is missing.\n")
+    assert merge(*"1234").exit_code == 0
+    assert (tmp_path / "all/report.html").exists()
+    run("s.toml", "--no-report")
+    assert (tmp_path / "all/summary.csv").read_text() == (
+        tmp_path / "runs/s/summary.csv"
+    ).read_text()

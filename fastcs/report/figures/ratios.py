@@ -46,7 +46,9 @@ def ratio_figure(view: View, ax: Onto = None) -> Figure:
 def wrong_costs_figure(view: View, ax: Onto = None) -> Figure:
     """Each learner as it was trained, and charged at other ratios."""
     if not can_rescore(view):
-        raise InputError("This figure needs two classes, and a cost for both kinds of error.")
+        raise InputError(
+            "This figure needs two classes, a number for the cost of each error, and no action."
+        )
     cells = pd.concat(map(_rescored, view.split("dataset", "costs")), ignore_index=True)
     return _draw(view.part(cells), "True cost of a miss, in false alarms", ax, is_rescored=True)
 

@@ -257,7 +257,11 @@ def _cost_limits(view: View, ceiling: float) -> list[Limit]:
 def two_class_ratio(view: View) -> float | None:
     """What a miss costs in false alarms, for two classes that both occur and both matter."""
     extra, positive = regrets(np.array(view.costs.matrix)), view.costs.positive
-    if len(extra) != 2 or min(extra[0, 1], extra[1, 0], *view.shares) <= 0:
+    if (
+        not view.costs.is_plain
+        or len(extra) != 2
+        or min(extra[0, 1], extra[1, 0], *view.shares) <= 0
+    ):
         return None
     return float(extra[positive, 1 - positive] / extra[1 - positive, positive])
 

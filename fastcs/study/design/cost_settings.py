@@ -55,6 +55,7 @@ class CostSetting(NamedTuple):
         return CostsDescription(
             matrix=self.matrix.tolist(),
             ratio=self.ratio,
+            is_plain=self.own is None,
             positive=self.positive,
             saturation_cost=float(constant_answer_costs(shares, mean).min()),
             break_even_rate=float(break_even_rates(self.matrix).min()),

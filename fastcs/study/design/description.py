@@ -23,6 +23,7 @@ class CostsDescription:
     saturation_cost: float  # per row, of the best constant answer (Eq. 5 of Zhu et al.)
     break_even_rate: float  # the least flip rate at which one class is given up for another
     bayes_cost: float | None  # the least cost per row of any learner; known for the simulation
+    is_plain: bool = True  # False under formulas or actions, where ``matrix`` is a mean or a part
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,7 @@ class Description:
     datasets: dict[str, DatasetDescription]
     versions: dict[str, str]  # of Python, fastcs and the libraries that figures depend on
     metrics: dict[str, int] = field(default_factory=dict)  # 1 where lower is better, else -1
+    shard: tuple[int, int] | None = None  # its number and their count, where only a part was run
 
     def built_in(self, axis: str, name: str) -> str | None:
         """What a name on the axis "noise" or "cleaning" stands for; None for the user's own."""

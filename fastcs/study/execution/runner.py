@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from os import PathLike
 from typing import Any
 
@@ -11,6 +12,7 @@ from rich.console import Console
 
 from fastcs.core.errors import InputError, listing
 from fastcs.study.design.plan import Plan
+from fastcs.study.design.shards import own_fits
 from fastcs.study.execution.conditions import WarningTally
 from fastcs.study.execution.threads import run_in_threads
 from fastcs.study.results.fits import FitArrays, FitBatch, FitRow
@@ -26,8 +28,9 @@ def run_plan(
     out: str | PathLike[str] | None,
     scheduler: Any,
     progress: bool,
+    shard: tuple[int, int] | None = None,
 ) -> Results:
-    description = plan.describe()
+    description = replace(plan.describe(), shard=shard)
     fits, tally = FitArrays(description), WarningTally()
     with ExitStack() as stack:
         store = kept = None
@@ -37,9 +40,12 @@ def run_plan(
         elif "keep_predictions" in description.definition:
             kept = KeptPredictions.temporary(STORE_NAME)
             store = stack.enter_context(open_store(kept.path.parent, plan.parts(), fits))
-        wanted = fits.wanted()
+        wanted, n_fits = fits.wanted(), description.n_fits
+        if shard is not None:
+            is_own = own_fits(description)
+            wanted, n_fits = wanted & is_own, int(is_own.sum())
         n_wanted, tasks = int(wanted.sum()), fits.grid.tasks(wanted, plan.is_cheap)
-        advance = stack.enter_context(_progress_bar(description.n_fits, n_wanted, progress))
+        advance = stack.enter_context(_progress_bar(n_fits, n_wanted, progress))
 
         def deliver(arrived: list[FitRow]) -> None:
             if arrived:

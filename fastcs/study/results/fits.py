@@ -40,6 +40,11 @@ class FitBatch(NamedTuple):
         extras = [(*row[:3], *extra) for row in rows for extra in row[-1]] if any(more) else []
         return cls(block[:3].astype(np.intp), block[3:], np.array(errors, dtype=object), extras)
 
+    @classmethod
+    def of_extras(cls, extras: Sequence[Extra]) -> Self:
+        no_keys, no_measures = np.empty((3, 0), np.intp), np.empty((len(MEASURES), 0))
+        return cls(no_keys, no_measures, np.empty(0, object), extras)
+
     def where(self, kept: NDArray[np.bool_]) -> "FitBatch":
         return FitBatch(self.keys[:, kept], self.measures[:, kept], self.errors[kept])
 
@@ -83,6 +88,10 @@ class FitArrays:
         for has_it in self._has_extra.values():
             wanted |= ~has_it
         return wanted
+
+    def unfinished(self) -> NDArray[np.bool_]:
+        """Those that are wanted for another reason than that they failed."""
+        return self.wanted() & ~self._errors.astype(bool)
 
     def to_frame(self) -> pd.DataFrame:
         """``Results.folds``."""

@@ -338,7 +338,8 @@ class Results:
 
     def __repr__(self) -> str:
         failed = self.folds["error"].count()
+        shard = " of shard {} of {}".format(*s) if (s := self.description.shard) else ""
         return (
-            f"<Results: {len(self.folds):,} of {self.description.n_fits:,} fits"
+            f"<Results{shard}: {len(self.folds):,} of {self.description.n_fits:,} fits"
             f"{f', {failed:,} failed' if failed else ''}; see .summary() and .folds>"
         )

@@ -41,6 +41,7 @@ from fastcs.study.results.store_reader import StoreReader, reading_store
 STORE_NAME = "study.sqlite"
 LOCK_NAME = "study.lock"
 DAMAGED_NAME = "study.damaged.sqlite"
+_BYTES_PER_BATCH = 1_000_000  # of extras
 
 
 def load_results(folder: str | PathLike[str]) -> Results:
@@ -67,24 +68,9 @@ def load_results(folder: str | PathLike[str]) -> Results:
     ...     fastcs.load_results(folder)
     <Results: 6 of 6 fits; see .summary() and .folds>
     """
-    path = Path(folder).expanduser()
-    path = path if path.name == STORE_NAME else path / STORE_NAME
-    if not path.is_file():
-        raise InputError(
-            f"There is no {STORE_NAME} in {path.parent}. A study writes one when it is given "
-            "out= or --out."
-        )
+    path = find_store(folder)
     with reading_store(path) as stored:
-        description = stored.description()
-        if description is None and stored.damage:
-            raise InputError(
-                f"{_damage(stored, path)}, and the study's description is lost. Run the study "
-                "again: it keeps the fits that are whole."
-            )
-        if description is None:
-            raise InputError(
-                f"The study in {path.parent} was stopped before it began. Run it again."
-            )
+        description = described(stored, path)
         fits = FitArrays(description)
         _read_fits(stored, fits)
     results = Results(fits.to_frame(), description, KeptPredictions(path))
@@ -95,6 +81,29 @@ def load_results(folder: str | PathLike[str]) -> Results:
             stacklevel=2,
         )
     return results
+
+
+def find_store(folder: str | PathLike[str]) -> Path:
+    path = Path(folder).expanduser()
+    path = path if path.name == STORE_NAME else path / STORE_NAME
+    if not path.is_file():
+        raise InputError(
+            f"There is no {STORE_NAME} in {path.parent}. A study writes one when it is given "
+            "out= or --out."
+        )
+    return path
+
+
+def described(stored: StoreReader, path: Path) -> Description:
+    description = stored.description()
+    if description is None and stored.damage:
+        raise InputError(
+            f"{_damage(stored, path)}, and the study's description is lost. Run the study "
+            "again: it keeps the fits that are whole."
+        )
+    if description is None:
+        raise InputError(f"The study in {path.parent} was stopped before it began. Run it again.")
+    return description
 
 
 class Store:
@@ -156,19 +165,37 @@ def _lock(path: Path) -> Iterator[None]:
         yield
 
 
-def _read_fits(stored: StoreReader, fits: FitArrays) -> set[int]:
-    """Returns the ids of all stored cells that have a result, in this study or not."""
+def study_batches(
+    stored: StoreReader, fits: FitArrays, with_results: set[int] | None = None
+) -> Iterator[FitBatch]:
+    """The stored fits that ``fits`` has a place for, under its cell numbers; then their extras.
+
+    ``with_results`` gets the ids of all stored cells that have a result, in this study or not.
+    """
     ids = stored.cell_ids()
     number_of = {ids[key]: n for n, key in enumerate(fits.grid.cell_keys()) if key in ids}
     known, numbers = pd.Index(list(number_of)), np.array([*number_of.values(), -1])
-    with_results = set()
     for batch in stored.fits():
-        with_results.update(batch.keys[0, ~batch.errors.astype(bool)].tolist())
+        if with_results is not None:
+            with_results.update(batch.keys[0, ~batch.errors.astype(bool)].tolist())
         batch.keys[0] = numbers[known.get_indexer(batch.keys[0])]
-        fits.add(batch.where((batch.keys[0] >= 0) & (fits.shape > batch.keys.T).all(axis=1)))
+        yield batch.where((batch.keys[0] >= 0) & (fits.shape > batch.keys.T).all(axis=1))
+    extras, n_bytes = [], 0
     for cell, repeat, fold, name, content in stored.extras():
         if cell in number_of and repeat < fits.shape[1] and fold < fits.shape[2]:
-            fits.add_extra((number_of[cell], repeat, fold, name, content))
+            extras.append((number_of[cell], repeat, fold, name, content))
+            n_bytes += len(content)
+        if n_bytes > _BYTES_PER_BATCH:
+            yield FitBatch.of_extras(extras)
+            extras, n_bytes = [], 0
+    yield FitBatch.of_extras(extras)
+
+
+def _read_fits(stored: StoreReader, fits: FitArrays) -> set[int]:
+    """Returns the ids of all stored cells that have a result, in this study or not."""
+    with_results: set[int] = set()
+    for batch in study_batches(stored, fits, with_results):
+        fits.add(batch)
     return with_results
 
 
