@@ -20,6 +20,7 @@ from fastcs.kernels.lm.network import count_weights
 from fastcs.registry import LEARNERS
 from fastcs.study.design.datasets import LoadedFile
 from fastcs.study.design.learner_definitions import make_learner_with
+from fastcs.study.evaluation.held_out import HeldOut, held_out_by_learner
 from fastcs.study.problem import Problem
 from fastcs.study.results.results import Results
 from fastcs.study.study import Study
@@ -36,6 +37,7 @@ class Comparison(NamedTuple):
     results: Results
     noise: NoiseEstimate | None  # None where the noise-aware learner refuses the table
     test_costs: dict[str, float]  # by learner, on a C5.0 .test file
+    held_out: dict[str, HeldOut]
 
 
 def compare_learners(
@@ -75,6 +77,7 @@ def compare_learners(
         folds=folds,
         repeats=repeats,
         seed=seed,
+        keep_predictions=True,
     )
     results = study.run(n_jobs=n_jobs, out=out)
     failed = results.folds.loc[results.folds["error"].notna(), "learner"].tolist()
@@ -94,7 +97,8 @@ def compare_learners(
             noise = model.noise_estimate_
         if kind in tested:
             test_costs[kind] = problem.test_cost(model)
-    return Comparison(problem, results, noise, test_costs)
+    held_out = held_out_by_learner(results.predictions, problem)
+    return Comparison(problem, results, noise, test_costs, held_out)
 
 
 def _look_for_repeats(problem: Problem, note: Callable[[str], None]) -> bool:

@@ -7,10 +7,9 @@ import pandas as pd
 
 from fastcs.core.errors import InputError
 from fastcs.core.noise import noise_matrix
-from fastcs.core.saturation import constant_answer_costs
-from fastcs.kernels.common.arrays import Floats
 from fastcs.study.comparison import Comparison
 from fastcs.study.design.description import Description
+from fastcs.study.evaluation.held_out import HeldOut
 from fastcs.study.results.statistics import compare
 
 _CONSTANT = "constant"
@@ -32,22 +31,19 @@ class Ranking(NamedTuple):
 
 
 def rank_learners(comparison: Comparison) -> Ranking:
-    problem, results, noise, test_costs = comparison
+    problem, results, noise, test_costs, held_out = comparison
     summary = results.summary().set_index("learner")
     ranked = summary[summary["n_failed"] == 0].sort_values("cost", kind="stable")
     if ranked.empty:
         raise InputError(f"No learner takes this table. {summary['error'].iloc[0]}")
-    (dataset,) = results.description.datasets.values()
-    shares = np.array(dataset.test_shares or dataset.shares)  # of the rows that were tested
-    own = problem.row_costs
-    answers = constant_answer_costs(shares, own.without_actions().mean(problem.labels))
-    answer, cost = problem.costs.index.tolist()[answers.argmin()], float(answers.min())
+    tested = held_out[ranked.index[0]]  # the same rows for every learner
+    answer, cost = problem.best_constant(np.bincount(tested.rows, tested.weights, len(problem.y)))
     constant = {"cost": cost}
     folds = results.folds[results.folds["learner"].isin(ranked.index)]
     # A difference from a constant has the interval of the cost itself.
     level = folds[folds["learner"] == ranked.index[0]].assign(learner=_CONSTANT, cost=cost)
     bounds = _differences(pd.concat([folds, level]), results.description, _CONSTANT)
-    least = own.least()  # a t interval may reach below what any row can cost
+    least = problem.row_costs.least()  # a t interval may reach below what any row can cost
     ranked = ranked.assign(
         low=(bounds["low"] + cost).clip(lower=least),
         high=bounds["high"] + cost,
@@ -67,7 +63,7 @@ def rank_learners(comparison: Comparison) -> Ranking:
         and not noise.includes_no_noise
         and noise.rates.diagonal().min() <= 1 - _NOTABLE_NOISE
     )
-    if is_noisy and (corrected := _corrected_costs(comparison, ranked, shares, answer)):
+    if is_noisy and (corrected := _corrected_costs(comparison, ranked.index, answer)):
         ranked["corrected_cost"], constant["corrected_cost"] = corrected
     return Ranking(ranked, answer, constant, bool(is_noisy))
 
@@ -77,28 +73,25 @@ def _differences(folds: pd.DataFrame, description: Description, baseline: str) -
 
 
 def _corrected_costs(
-    comparison: Comparison, ranked: pd.DataFrame, shares: Floats, answer: Any
+    comparison: Comparison, kinds: pd.Index, answer: Any
 ) -> tuple[pd.Series, float] | None:
     """The learners' costs on the true labels, and the answer's, if the estimated noise is right.
 
-    For two classes only: their two error rates, which a study keeps, give the whole confusion.
+    For two classes only: with more, the inverse of estimated rates is too unsure.
     """
-    matrix = comparison.problem.costs
-    if (
-        not comparison.problem.row_costs.table.is_plain
-        or len(matrix) != 2
-        or comparison.noise is None
-    ):
+    problem, classes = comparison.problem, comparison.problem.costs.index
+    if len(classes) != 2 or comparison.noise is None:
         return None
     try:
-        rates = noise_matrix(comparison.noise.rates, matrix.index.to_numpy(), invertible=True)
+        rates = noise_matrix(comparison.noise.rates, classes.to_numpy(), invertible=True)
     except InputError:
         return None
-    (dataset,) = comparison.results.description.datasets.values()
-    positive = dataset.costs["given"].positive
-    # By observed class and decision, what all rows of that class add to the cost per row.
-    stakes = shares[:, None] * np.linalg.solve(rates, matrix.to_numpy())
-    costs = np.trace(stakes)
-    for true, rate in ((positive, "miss_rate"), (1 - positive, "false_alarm_rate")):
-        costs = costs + ranked[rate] * (stakes[true, 1 - true] - stakes[true, true])
-    return costs, stakes[:, matrix.index.get_loc(answer)].sum()
+    own, labels, unmixing = problem.row_costs, problem.labels, np.linalg.inv(rates)
+
+    def cost(tested: HeldOut) -> float:
+        costs = own.take(tested.rows).unmixed(unmixing, labels[tested.rows], tested.decided)
+        return float(np.average(costs, weights=tested.weights))
+
+    first = comparison.held_out[kinds[0]]
+    constant = first._replace(decided=np.full_like(first.decided, classes.get_loc(answer)))
+    return pd.Series({kind: cost(comparison.held_out[kind]) for kind in kinds}), cost(constant)

@@ -118,8 +118,34 @@ def test_compare_ranks_in_money_and_its_study_file_repeats_it(command, files):
     assert ranking["best constant"][0] == pytest.approx(constant, abs=0.01)
     again = fastcs.Study.from_file("results/study.toml").run().summary().set_index("learner")
     assert ranking["boost"][0] == pytest.approx(again["cost"]["boost"], abs=0.01)
+    page = Path("results/report.html").read_text("utf-8")
+    assert f"The winner: {next(iter(ranking))}" in page
+    assert all(f'alt="{title}"' in page for title in ("Savings", "Capacity", "Calibration"))
     command(result.stdout.splitlines()[-1].removeprefix("fastcs "))
     assert fastcs.load("loans.fastcs").actions == ["review"]
+
+
+def test_by_time_the_constant_is_that_of_the_tested_rows(command):
+    X.assign(y=y, day=X["amount"].rank(method="first")).to_csv("loans.csv", index=False)
+    result = command(f"compare {FLAGS} --time day --folds 3 --learner tree")
+    tested = np.argsort(X["amount"].to_numpy(), kind="stable")[100:]
+    constant = by_hand(X.iloc[tested], y[tested], np.full(300, "bad"))
+    assert ranking_in(result)["best constant"][0] == pytest.approx(constant, abs=0.06)
+
+
+def test_the_corrected_cost_is_that_of_each_row_s_true_label(command):
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame(
+        {"x": random.random(6_000).round(1), "amount": random.choice([1, 4], 6_000)}
+    )
+    is_bad = rows["x"] > 0.65
+    rows["y"] = fastcs.add_label_noise(np.where(is_bad, "bad", "good"), 0.1, random_state=0)
+    rows.to_csv("a.csv", index=False)
+    flags = "--cost bad=amount --noise bad=0.1 --noise good=0.1 --learner tree"
+    ranking = ranking_in(command(f"compare a.csv --target y {flags} {QUICK}"))
+    assert ranking["tree"][0] > 0.15
+    assert ranking["tree"][-1] == pytest.approx(0, abs=0.05)
+    assert ranking["best constant"][-1] == pytest.approx(1 - is_bad.mean(), abs=0.03)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """``evaluate``: each figure against plain arithmetic on the model's public answers."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -24,6 +26,11 @@ from tests.learners.test_row_costs import (
 
 pytestmark = pytest.mark.filterwarnings("ignore::fastcs.SaturationWarning")
 
+ALL_LEARNERS = LEARNERS | {
+    "metacost": partial(fastcs.MetaCostClassifier, n_estimators=5, random_state=0),
+    "costing": partial(fastcs.CostingClassifier, n_estimators=5, random_state=0),
+}
+
 
 @pytest.fixture(scope="module")
 def model():
@@ -46,10 +53,10 @@ def test_the_summary_and_the_confusion_are_those_of_decide(model, capacity):
     assert evaluation.confusion_costs.sum().sum() == pytest.approx(summary["total_cost"]["model"])
 
 
-@pytest.mark.parametrize("name", LEARNERS)
+@pytest.mark.parametrize("name", ALL_LEARNERS)
 @pytest.mark.parametrize("costs", [{"bad": 5}, COSTS])
 def test_every_learner_is_judged_by_its_own_rule(name, costs):
-    model = LEARNERS[name](costs=costs).fit(X, y)
+    model = ALL_LEARNERS[name](costs=costs).fit(X, y)
     likeliest = model.classes_[model.predict_proba(NEW).argmax(axis=1)]
     expected = [fastcs.average_cost(NEW_Y, d, costs, X=NEW) for d in (model.decide(NEW), likeliest)]
     found = fastcs.evaluate(model, NEW, NEW_Y).summary()["cost"]

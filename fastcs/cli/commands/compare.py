@@ -17,6 +17,7 @@ from fastcs.cli.flags import (
     as_arguments,
     with_shared_flags,
 )
+from fastcs.core.errors import InputError
 from fastcs.registry import LEARNERS
 
 
@@ -49,6 +50,7 @@ def compare(
     from fastcs.cli.reading import learner_kind, print_notes, read_problem
     from fastcs.report.comparison import ranking_lines
     from fastcs.study.comparison import compare_learners
+    from fastcs.study.evaluation.held_out import evaluate_winner
     from fastcs.study.ranking import rank_learners
 
     kinds = [learner_kind(name) for name in learner or ()]
@@ -69,14 +71,21 @@ def compare(
     )
     if out:
         write_study_file(comparison.results.description.to_toml(), out)
-    with reporting(comparison.results, out):
+    try:
         ranking = rank_learners(comparison)
+    except InputError:
+        with reporting(comparison.results, out):  # the page says why each fit failed
+            raise
+    ranked, winner = ranking.learners.index, None
+    if out:
+        tested = comparison.held_out[ranked[0]]
+        winner = evaluate_winner(problem, ranked[0], tested, ranking.is_noisy)
+    with reporting(comparison.results, out, winner):
         print("", *ranking_lines(comparison, ranking), sep="\n")
         flags = [*as_arguments(problem_flags), *as_arguments(file_format)]
         flags += [] if time is None else ["--ignore", time]  # as it was no feature here
         flags += ["--seed", str(seed)] if seed else []
         flags += [word for given in monotone or () for word in ("--monotone", given)]
-        ranked = ranking.learners.index
         if best := next((kind for kind in ranked if kind in eligible), None):
             which = "the winner" if best == ranked[0] else "the best learner that obeys --monotone"
             print(f"\nTo fit {which} to all rows:\n{_fit_command(file, flags, best)}")

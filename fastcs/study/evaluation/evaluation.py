@@ -106,7 +106,9 @@ def evaluate(
         None if groups is None else encode_groups(groups),
         limits,
     )
-    return Evaluation(Measures.of(rows, model, random_state))
+    rates = getattr(model, "noise_rates_", None)
+    allows_for_noise = rates is not None and bool(np.diagonal(rates).min() < 0.99)
+    return Evaluation(Measures.of(rows, type(model).__name__, allows_for_noise, random_state))
 
 
 class Evaluation:

@@ -1,10 +1,61 @@
-"""A comparison's winner, evaluated on the predictions that it made for held-out rows."""
+"""A comparison's learners, judged on what they predicted for the rows that they had not seen."""
 
 from typing import NamedTuple
 
+import numpy as np
+import pandas as pd
+
+from fastcs.kernels.common.arrays import Floats, Ints
+from fastcs.learners.folds import encode_groups
+from fastcs.registry import learner_class
 from fastcs.study.evaluation.measures import Measures
+from fastcs.study.evaluation.rows import DecidedRows
+from fastcs.study.problem import Problem
+
+
+class HeldOut(NamedTuple):
+    """One learner's test rows, in all folds of all repeats."""
+
+    rows: Ints
+    decided: Ints
+    probabilities: Floats
+    repeats: Ints
+    weights: Floats  # under which each fold counts alike, as in a study's means
 
 
 class Winner(NamedTuple):
     kind: str
     measures: Measures
+
+
+def held_out_by_learner(predictions: pd.DataFrame, problem: Problem) -> dict[str, HeldOut]:
+    """``predictions`` are those of a study of ``problem``."""
+    costs = problem.costs
+    return {
+        str(kind): HeldOut(
+            own["row"].to_numpy(np.int32),
+            costs.columns.get_indexer(own["y_pred"]).astype(np.int32),
+            own[[f"proba_{label}" for label in costs.index]].to_numpy(),
+            own["repeat"].to_numpy(np.int32),
+            1 / own.groupby(["repeat", "fold"])["row"].transform("size").to_numpy(),
+        )
+        for kind, own in predictions.groupby("learner", sort=False)
+    }
+
+
+def evaluate_winner(problem: Problem, kind: str, held_out: HeldOut, is_noisy: bool) -> Winner:
+    """On the first repeat alone, so that no row counts twice."""
+    rows, decided, probabilities, *_ = (part[held_out.repeats == 0] for part in held_out)
+    own, groups = problem.row_costs.take(rows), problem.table.groups
+    decided_rows = DecidedRows(
+        own,
+        problem.labels[rows],
+        probabilities,
+        own.expected(probabilities),
+        decided,
+        weights=np.ones(len(rows)),
+        groups=None if groups is None else encode_groups(groups)[rows],
+        limits={},
+    )
+    allows_for_noise = is_noisy and "noise_rates" in learner_class(kind)().get_params()
+    return Winner(kind, Measures.of(decided_rows, "Held-out decisions", allows_for_noise, seed=0))

@@ -9,7 +9,6 @@ import pandas as pd
 from fastcs.core.cost_table import CostTable
 from fastcs.core.errors import plain
 from fastcs.kernels.common.arrays import Floats
-from fastcs.learners.base import CostClassifier
 from fastcs.study.evaluation import tables
 from fastcs.study.evaluation.bootstrap import CONSTANT, summarise
 from fastcs.study.evaluation.rows import DecidedRows
@@ -18,7 +17,7 @@ _MOST_CURVES = 6
 
 
 class Measures(NamedTuple):
-    model: str  # its class's name
+    model: str  # what made the decisions
     allows_for_noise: bool
     n_rows: int
     has_weights: bool
@@ -35,7 +34,7 @@ class Measures(NamedTuple):
     capacity: pd.DataFrame
 
     @classmethod
-    def of(cls, rows: DecidedRows, model: CostClassifier, seed: int) -> Self:
+    def of(cls, rows: DecidedRows, model: str, allows_for_noise: bool, seed: int) -> Self:
         table, has_weights = rows.costs.table, bool((rows.weights != 1).any())
         names = pd.Index(table.decisions).tolist()
         summary, constant = summarise(rows, np.random.default_rng(seed))
@@ -46,10 +45,9 @@ class Measures(NamedTuple):
             for code in limited[:_MOST_CURVES]
         ]
         incurred = rows.costs.incurred(rows.true, rows.decided)
-        rates = getattr(model, "noise_rates_", None)
         return cls(
-            model=type(model).__name__,
-            allows_for_noise=rates is not None and bool(np.diagonal(rates).min() < 0.99),
+            model=model,
+            allows_for_noise=allows_for_noise,
             n_rows=len(rows.true),
             has_weights=has_weights,
             has_groups=rows.groups is not None,

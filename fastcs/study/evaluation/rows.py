@@ -32,18 +32,22 @@ class DecidedRows(NamedTuple):
 def answers(model: CostClassifier, table: EncodedTable, own: RowCosts) -> Answers:
     """With one walk of the model, unless it has a rule of its own."""
     probabilities = model._probabilities(table)
-    has_own_rule = type(model)._decisions is not CostClassifier._decisions
-    if type(model)._expected_costs is CostClassifier._expected_costs:
-        expected = own.expected(probabilities)
-    else:
+    if _overrides(model, "_expected_costs"):
         expected = model._expected_costs(table, own)
-    if model._costs_varied and not model._ignores_costs:
-        predicted = allocate(expected[:, : len(model.classes_)], {})
-    elif has_own_rule or own.table.formula_cells:
+    else:
+        expected = own.expected(probabilities)
+    has_own_rule = _overrides(model, "_decisions", "_row_decisions", "_predicted")
+    if has_own_rule or (own.table.formula_cells and not model._costs_varied):
         predicted = model._predicted(table, own)
+    elif model._costs_varied:
+        predicted = allocate(expected[:, : len(model.classes_)], {})
     else:
         predicted = cheapest_decision(probabilities, model.cost_matrix_)
     return Answers(probabilities, expected, predicted)
+
+
+def _overrides(model: CostClassifier, *methods: str) -> bool:
+    return any(getattr(type(model), name) is not getattr(CostClassifier, name) for name in methods)
 
 
 def decisions(answered: Answers, limits: Limits) -> Ints:
