@@ -6,6 +6,7 @@ from tempfile import TemporaryFile
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from fastcs.core.decisions import Limits, allocate, capacity_limits
 from fastcs.core.errors import about
@@ -91,7 +92,7 @@ class Predictions:
         frame = pd.DataFrame(dict(enumerate(columns))).set_axis(self._names, axis=1)
         frame = frame.join(copies.reset_index(drop=True))
         if self._reasons:
-            reasons = model.reasons(features, len(self._reasons))  # type: ignore[attr-defined]
+            reasons = model.reasons(features, len(self._reasons))
             frame = frame.join(reasons.reset_index(drop=True))
         self._ranges.append(own.ranges())
         self._sizes.append(len(frame))
@@ -119,7 +120,7 @@ class Predictions:
         frame.insert(frame.shape[1] - len(self._reasons), "decision", names)
         return frame
 
-    def _counts(self, codes: Ints) -> Ints:
+    def _counts(self, codes: Ints) -> NDArray[np.intp]:
         return np.bincount(codes, minlength=len(self._n_decided))
 
     def _decision_lines(self) -> list[str]:

@@ -51,7 +51,7 @@ def cost_table(costs: Costs, classes: Labels, actions: Actions = None) -> CostTa
         formulas = {at: cell for at, cell in np.ndenumerate(cells) if isinstance(cell, Formula)}
         for at in formulas:
             cells[at] = 0.0
-    table = CostTable(classes, np.asarray(cells, np.float64), actions, formulas)  # type: ignore[arg-type]
+    table = CostTable(classes, np.asarray(cells, np.float64), actions, formulas)
     _check_numbers(table)
     return table
 
@@ -203,7 +203,7 @@ def _from_frame(costs: pd.DataFrame, classes: Labels, actions: tuple[Hashable, .
 def _from_mapping(costs: Mapping[Any, Any], classes: Labels, actions: tuple[Hashable, ...]) -> Any:
     n_classes = len(classes)
     position = {label: i for i, label in enumerate([*classes.tolist(), *actions])}
-    cells = 1.0 - np.eye(n_classes, len(position))
+    cells: Any = 1.0 - np.eye(n_classes, len(position))
     # Whole rows go first, so that a single cell overrides its row.
     for key, given in sorted(costs.items(), key=lambda item: isinstance(item[0], tuple)):
         is_cell = isinstance(key, tuple)

@@ -271,10 +271,10 @@ def _scoring(
         classes = _all_classes(seen, named, noise_rates)
     table, unmixing = cost_table(costs, classes, actions), None
     if noise_rates is not None:
-        unmixing = np.linalg.inv(noise_matrix(noise_rates, classes, invertible=True))
+        unmixing = np.linalg.inv(noise_matrix(noise_rates, classes, invertible=True)).astype(float)
     observed = _places(true_classes, classes, "y_true")[true]
     places = _places(predicted_classes, classes, "y_pred")
-    decided = np.append(places, len(classes) + np.arange(len(actions)))[predicted]
+    decided = np.append(places, len(classes) + np.arange(len(actions))).astype(np.int32)[predicted]
     weights = None if sample_weight is None else relative_weights(sample_weight, len(true))
     read = X if table.formula_cells else None
     check_rows(y_true=y_true, y_pred=y_pred, sample_weight=sample_weight, X=read)

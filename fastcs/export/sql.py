@@ -97,7 +97,7 @@ def _probability(terms: _Terms, prior: Floats, distortion: Floats, code: int) ->
 
     def smoothed(factors: Floats) -> str:
         share = weighted_sum(terms.values, terms.shares @ factors)
-        return f"(({support}) * ({share}) + {literals.rough(prior @ factors)})"
+        return f"(({support}) * ({share}) + {literals.rough(float(prior @ factors))})"
 
     is_own = np.arange(len(prior)) == code
     return f"{smoothed(is_own / distortion)} / {smoothed(1 / distortion)}"

@@ -96,7 +96,8 @@ def read_cost_file(
     actions = _with_priced_actions(action_names(actions), entries, classes)
     decisions = [*classes.tolist(), *actions]
     true_labels, vocabulary = Vocabulary(classes.tolist()), Vocabulary(decisions)
-    unknown, cells = {}, {}
+    unknown: dict[str, None] = {}
+    cells = {}
     for true, decided, cost in entries:
         row, column = true_labels.find(true), vocabulary.find(decided)
         unknown |= {name: None for name, at in ((true, row), (decided, column)) if at is None}

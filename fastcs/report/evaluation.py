@@ -165,7 +165,7 @@ def _capacity_rows(measures: Measures) -> list[Rows]:
     scale = measures.summary["total_cost"].abs().max()
     for name, whole in measures.curves.items():
         curve = whole[whole["wanted"]].set_index("rows")
-        n_wanted, limit = curve.index[-1], measures.limits.get(name)
+        n_wanted, limit = curve.index[-1], measures.limits.get(name, -1)
         marks = {n_wanted: " (all that gain)", limit: " (given)"}
         counts = {n_wanted * quarter // 4 for quarter in range(5)} | ({limit} & {*curve.index})
         rows = [

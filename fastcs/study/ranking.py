@@ -37,7 +37,8 @@ def rank_learners(comparison: Comparison) -> Ranking:
     if ranked.empty:
         raise InputError(f"No learner takes this table. {summary['error'].iloc[0]}")
     tested = held_out[ranked.index[0]]  # the same rows for every learner
-    answer, cost = problem.best_constant(np.bincount(tested.rows, tested.weights, len(problem.y)))
+    weights = np.bincount(tested.rows, tested.weights, len(problem.y)).astype(float)
+    answer, cost = problem.best_constant(weights)
     constant = {"cost": cost}
     folds = results.folds[results.folds["learner"].isin(ranked.index)]
     # A difference from a constant has the interval of the cost itself.
@@ -86,7 +87,7 @@ def _corrected_costs(
         rates = noise_matrix(comparison.noise.rates, classes.to_numpy(), invertible=True)
     except InputError:
         return None
-    own, labels, unmixing = problem.row_costs, problem.labels, np.linalg.inv(rates)
+    own, labels, unmixing = problem.row_costs, problem.labels, np.linalg.inv(rates).astype(float)
 
     def cost(tested: HeldOut) -> float:
         costs = own.take(tested.rows).unmixed(unmixing, labels[tested.rows], tested.decided)

@@ -81,7 +81,7 @@ def test_a_learner_that_is_too_slow_or_refuses_leaves_the_others(command, monkey
     monkeypatch.setattr(comparison, "_NETWORK_BUDGET", np.inf)
     result = command(f"compare a.parquet --target y {QUICK}")
     assert "lm is not ranked: 6,0" in result.stdout
-    assert set(ranking_in(result)) == {"tree", "forest", "noise_aware", "best constant"}
+    assert set(ranking_in(result)) == {"tree", "forest", "boost", "noise_aware", "best constant"}
     assert "No learner" in command("compare a.parquet --target y --learner lm", 2).stderr
 
 

@@ -36,6 +36,7 @@ def evaluate(
     learner = fastcs.load(model.expanduser())
     given = capacity_by_name(capacity or (), learner.cost_table_.decisions)
     table = read_labelled(file, target, group, file_format, learner)
+    assert table.y is not None
     print(table, file=sys.stderr)
     print_costs(learner.cost_table_, table)
     evaluation = fastcs.evaluate(

@@ -61,8 +61,8 @@ def _calibration(axes: Axes, measures: Measures) -> None:
     table = measures.calibration
     for position, (label, bins) in enumerate(table.groupby("label", sort=False)):
         colour, marker = look(position)
-        style = {"color": colour, "marker": marker, "label": f"class {as_text(label)}"}
-        axes.plot("predicted", "observed", data=bins, clip_on=False, **style)
+        points, name = (bins["predicted"], bins["observed"]), f"class {as_text(label)}"
+        axes.plot(*points, color=colour, marker=marker, label=name, clip_on=False)
         axes.vlines(bins["predicted"], bins["low"], bins["high"], color=colour, linewidth=0.8)
     end = min(1.05 * table[["predicted", "high"]].to_numpy().max(), 1)
     axes.plot([0, end], [0, end], color=MUTED, linewidth=0.8, linestyle="--", zorder=1)

@@ -31,7 +31,7 @@ def summarise(rows: DecidedRows, random: np.random.Generator) -> tuple[pd.DataFr
         "savings": (1 - costs / (costs[-1] if costs[-1] > 0 else np.nan), savings),
         "saved": (costs[-1] - costs, saved),
     }
-    columns = {}
+    columns: dict[str, Floats | float] = {}
     for name, (values, draws) in measures.items():
         low, high = _interval(draws) if len(sums) > 1 else (np.nan, np.nan)
         columns |= {name: values, f"{name}_low": low, f"{name}_high": high}
@@ -54,7 +54,7 @@ def _block_sums(rows: DecidedRows, random: np.random.Generator) -> Floats:
 
     def sums(choices: Iterable[Ints]) -> list[Floats]:
         costs = (rows.costs.incurred(rows.true, decided) for decided in choices)
-        return [np.bincount(blocks, own * rows.weights) for own in costs]
+        return [np.bincount(blocks, own * rows.weights).astype(float) for own in costs]
 
     weights = np.bincount(blocks, rows.weights)
     return np.column_stack([weights, *sums([rows.decided, cost_blind(rows)]), *sums(constants)])
