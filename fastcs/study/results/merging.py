@@ -33,7 +33,7 @@ Folder = str | PathLike[str]
 class _Shard(NamedTuple):
     path: Path
     number: int
-    count: int
+    n_shards: int
     description: Description
     parts: list[Part]
 
@@ -74,7 +74,7 @@ def merge_results(folders: Iterable[Folder], out: Folder | None = None) -> Resul
     shards = sorted(_open_all(list(folders), out), key=lambda shard: shard.number)
     _check_complete_set(shards)
     description = replace(shards[0].description, shard=None)
-    owners, fits = shard_numbers(description, shards[0].count), FitArrays(description)
+    owners, fits = shard_numbers(description, shards[0].n_shards), FitArrays(description)
     damaged = [shard for shard in shards if _copy(shard, owners, fits, fits)]
     _check_finished(shards, owners[fits.unfinished()], owners, damaged)
 
@@ -117,8 +117,8 @@ def _open_all(folders: list[Folder], out: Folder | None) -> Iterator[_Shard]:
         yield shard
     if first is None:
         raise lacking[0]
-    for error in lacking[:1]:
-        warnings.warn(f"{str(error).partition('. ')[0]}, so it is left out.", stacklevel=3)
+    if lacking:
+        warnings.warn(f"{str(lacking[0]).partition('. ')[0]}, so it is left out.", stacklevel=3)
 
 
 def _folder_of(folder: Folder) -> Path:
@@ -166,20 +166,20 @@ def _outline(study: Description) -> dict[str, str]:
 def _check_complete_set(shards: list[_Shard]) -> None:
     first, seen = shards[0], dict[int, _Shard]()
     for shard in shards:
-        if shard.count != first.count:
+        if shard.n_shards != first.n_shards:
             raise InputError(
                 f"{first} is {_title(first)}, but {shard} is {_title(shard)}. Only the shards of "
                 "one division can be merged."
             )
         if (twin := seen.setdefault(shard.number, shard)) is not shard:
             raise InputError(f"{twin} and {shard} are both {_title(shard)}. Give each shard once.")
-    if missing := [number for number in range(1, first.count + 1) if number not in seen]:
+    if missing := [number for number in range(1, first.n_shards + 1) if number not in seen]:
         which = "Shard {} of {} is" if len(missing) == 1 else "Shards {} of {} are"
-        raise InputError(f"{which.format(listing(missing, 100), first.count)} missing.")
+        raise InputError(f"{which.format(listing(missing, 100), first.n_shards)} missing.")
 
 
 def _title(shard: _Shard) -> str:
-    return "a whole study" if shard.count == 1 else f"shard {shard.number} of {shard.count}"
+    return "a whole study" if shard.n_shards == 1 else f"shard {shard.number} of {shard.n_shards}"
 
 
 def _copy(shard: _Shard, owners: NDArray[np.int32], fits: FitArrays, into: Any) -> bool:
@@ -204,7 +204,7 @@ def _check_finished(
     n_missing, n_fits = (np.count_nonzero(each == shard.number) for each in (owed_by, owners))
     which = "Shard {} of {} is" if len(numbers) == 1 else "Shards {} of {} are"
     raise InputError(
-        f"{which.format(listing(numbers, 100), shard.count)} unfinished: {shard} "
+        f"{which.format(listing(numbers, 100), shard.n_shards)} unfinished: {shard} "
         f"{'is damaged and ' * (shard in damaged)}lacks {n_missing:,} of its {n_fits:,} fits. "
         "Running a shard again resumes it."
     )
