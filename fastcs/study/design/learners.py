@@ -73,7 +73,10 @@ class _FittedNative(Fitted):
     def decide(self, costs: AnyCosts) -> Ints:
         if isinstance(costs, RowCosts):
             return self._model._row_decisions(self._test, costs)
-        return self._model._decisions(self._test, costs)
+        has_own_rule = type(self._model)._decisions is not CostClassifier._decisions
+        if has_own_rule or (probabilities := self.probabilities()) is None:
+            return self._model._decisions(self._test, costs)
+        return cheapest_decision(probabilities, costs)  # one prediction serves all costs
 
     def _probabilities(self) -> Floats:
         return self._model._probabilities(self._test)
