@@ -1,6 +1,7 @@
 """Set-up shared by tests/ and bench/: where the public data is, and seeded property tests."""
 
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,10 @@ from hypothesis import HealthCheck, settings
 # Set for every test, so that none can try a download.
 DATA = Path(os.environ.get("FASTCS_DATA") or Path(__file__).parent / "../shared/data").resolve()
 os.environ["FASTCS_DATA"] = str(DATA)
+os.environ["FASTCS_BACKGROUND_COMPILE"] = "0"  # the tests keep all cores busy
 os.environ.setdefault("MPLBACKEND", "Agg")
+# A shell starts a background job with Ctrl-C ignored, and some tests press it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile(
     "seeded",

@@ -24,6 +24,7 @@ from fastcs.cli.commands import (
     report,
     run,
     show,
+    warm_up,
 )
 from fastcs.core.errors import InputError, lacks_memory
 from fastcs.core.signals import cleaning_up_on_termination
@@ -110,6 +111,7 @@ app.command()(predict.predict)
 app.command()(audit.audit)
 app.command()(show.show)
 app.command()(example.example)
+app.command()(warm_up.warm_up)
 
 
 def main() -> None:

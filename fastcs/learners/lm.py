@@ -1,6 +1,5 @@
 """The Levenberg-Marquardt perceptron: a default for noisy labels, and Thomas's four learners."""
 
-import warnings
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -10,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fastcs.core.cost_table import RowCosts
 from fastcs.core.costs import Actions, Costs
-from fastcs.core.errors import InputError, check_choice, check_number, listing
+from fastcs.core.errors import InputError, check_choice, check_number, listing, warn
 from fastcs.core.limits import MAX_LM_CATEGORIES, MAX_LM_WEIGHTS, SLOW_LM_WEIGHTS, check_limit
 from fastcs.core.noise import NoiseRates, labelled_rates, noise_matrix
 from fastcs.data.encoded import EncodedTable
@@ -321,20 +320,18 @@ class LMClassifier(CostClassifier):
 
     def _warn_about_fit(self, table: EncodedTable, labels: Ints) -> None:
         if names := thinned_columns(table, self.selection_):
-            warnings.warn(
+            warn(
                 f"Most values in the column {listing(names)} are too rare to learn from, and are "
                 f"read as missing: LMClassifier keeps the {MAX_LM_CATEGORIES} commonest categories "
-                f"that have at least {LEAST_ROWS} rows. Group the values, or drop the column.",
-                stacklevel=3,
+                f"that have at least {LEAST_ROWS} rows. Group the values, or drop the column."
             )
         if isinstance(self.noise_rates, str):
             warn_past_break_even(type(self).__name__, self.flips_, self.cost_matrix_, self.classes_)
         if self.loss == "log" and not self.converged_:
-            warnings.warn(
+            warn(
                 f"LMClassifier stopped at max_iter={self.max_iter} steps without converging. "
                 "Raise max_iter.",
                 ConvergenceWarning,
-                stacklevel=3,
             )
 
 
@@ -347,4 +344,4 @@ def _check_size(n_weights: int, schema: Schema) -> None:
         remedy += f", {max(widths)} of them for the column {schema.names[np.argmax(widths)]!r}"
     remedy += "; PCA may help), or the forest or a first-order learner such as MLPClassifier."
     check_limit("weights in the network", n_weights, MAX_LM_WEIGHTS, remedy)
-    warnings.warn(f"A network of {n_weights:,} weights trains slowly. {remedy}", stacklevel=5)
+    warn(f"A network of {n_weights:,} weights trains slowly. {remedy}")

@@ -1,6 +1,5 @@
 """The cost-sensitive decision tree."""
 
-import warnings
 from collections.abc import Hashable
 from copy import copy
 from typing import TYPE_CHECKING
@@ -10,7 +9,7 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from fastcs.core.costs import Actions, Costs
-from fastcs.core.errors import SaturationWarning, check_choice, check_number, plain
+from fastcs.core.errors import SaturationWarning, check_choice, check_number, plain, warn
 from fastcs.core.limits import MAX_SUBSET_CATEGORIES, check_limit
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.schema import CategoricalFeatures
@@ -252,14 +251,13 @@ class CostTreeClassifier(ExplainableClassifier):
         if np.ptp(decisions) or not np.ptp(labels):
             return
         if not np.ptp(self._decisions(table, self.cost_matrix_)):
-            warnings.warn(
+            warn(
                 f"This tree gives every training row the class "
                 f"{plain(self.classes_[decisions[0]])!r}: at these costs it found no rows for "
                 "which another answer is cheaper. A few wrong labels are enough to cause that. "
                 "Use NoiseAwareClassifier (--learner noise_aware), or check the labels with "
                 "audit_labels (fastcs audit).",
                 SaturationWarning,
-                stacklevel=3,
             )
 
 

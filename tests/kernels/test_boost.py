@@ -12,8 +12,8 @@ from fastcs.kernels.boost.binning import LARGEST, bin_table
 from fastcs.kernels.common.columns import index_columns
 from fastcs.kernels.common.matrix import as_matrix
 from fastcs.kernels.common.model import LEAF
-from fastcs.kernels.common.prediction import sum_values
 from tests.plain import boost as plain
+from tests.plain.prediction import leaf_value
 
 
 def mixed_table(seed, n_rows, n_classes=2, n_levels=7):
@@ -93,11 +93,10 @@ def test_leaf_masks_give_what_a_walk_down_the_trees_does(
     rows = mixed_table(seed + 1, 200, n_classes, n_levels)[0]
     rows[:, :4] += np.random.default_rng(seed).choice([0, 0.5, -np.inf, np.inf], (200, 4))
     table = model.fit(X, y, weights)._encode(rows)
-    base, matrix = model.ensemble_.base, as_matrix(table.source.T)
-    walked = [
-        sum_values(model.trees_[k :: len(base)], matrix, table.rows, 1) for k in range(len(base))
-    ]
-    np.testing.assert_allclose(model._scores(table), base + np.hstack(walked), atol=1e-12)
+    base = model.ensemble_.base
+    walked = np.array([[leaf_value(tree, row) for tree in model.trees_] for row in table.values])
+    sums = walked.reshape(len(rows), -1, len(base)).sum(axis=1)
+    np.testing.assert_allclose(model._scores(table), base + sums, atol=1e-12)
     np.testing.assert_array_equal(model._scores(table)[:3], scores_of(model, rows[:3]))
 
 
@@ -107,9 +106,7 @@ def test_a_nodes_size_is_the_weight_of_its_training_rows():
     table = model.fit(X, y, weights)._encode(X)
     for tree in model.trees_:
         reached = tree._replace(value=np.eye(len(tree.size)))
-        sizes = weights @ sum_values(
-            [reached], as_matrix(table.source.T), table.rows, len(tree.size)
-        )
+        sizes = weights @ [leaf_value(reached, row) for row in table.values]
         is_leaf, children = tree.column == LEAF, tree.child_start[:-1]
         np.testing.assert_allclose(tree.size[is_leaf], sizes[is_leaf] / weights.mean(), 1e-6)
         below = tree.size[children[~is_leaf]] + tree.size[children[~is_leaf] + 1]

@@ -1,11 +1,11 @@
-"""Sums of signed leaf values, over trees such as a booster grows."""
+"""Rows down two-way splits, against a plain walk."""
 
 import numpy as np
 import pytest
 
 from fastcs.kernels.common.matrix import as_matrix
 from fastcs.kernels.common.model import ALL_CHILDREN, LEAF, blank_tree
-from fastcs.kernels.common.prediction import sum_values
+from fastcs.kernels.common.prediction import add_shares
 from tests.plain.prediction import leaf_value
 
 N_CODES = 6  # of column 0; the other two hold numbers
@@ -36,23 +36,13 @@ def random_tree(rng, n_outputs):
         (column == LEAF) | (side == 2), ALL_CHILDREN, 2 * nodes + 1 + side
     )
     tree.size[:] = rng.uniform(1, 5, len(nodes))
-    tree.value[:] = rng.integers(-2, 3, tree.value.shape) / 4  # some rows of them sum to 0
+    tree.value[:] = rng.dirichlet(np.ones(n_outputs), len(nodes))
     return tree
 
 
-@pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize(("per_tree", "n_outputs"), [(1, 1), (3, 3), (1, 3)])
-def test_leaf_values_are_summed(seed, per_tree, n_outputs):
+@pytest.mark.parametrize("seed", range(12))
+def test_a_row_gets_the_shares_of_the_leaves_that_it_reaches(seed):
     rng = np.random.default_rng(seed)
-    X, trees = random_table(rng), [random_tree(rng, per_tree) for _ in range(12)]
-    values = np.array([[leaf_value(tree, row) for tree in trees] for row in X[ROWS]])
-    expected = values.reshape(len(ROWS), -1, n_outputs).sum(axis=1)
-    assert expected.min() < 0 < expected.max()
-    sums = sum_values(trees, as_matrix(X.T), ROWS, n_outputs)
-    np.testing.assert_allclose(sums, expected, atol=1e-12)
-
-
-def test_a_tree_with_too_many_outputs_is_refused():
-    rng = np.random.default_rng(0)
-    with pytest.raises(ValueError, match="output 3, but there are 2"):
-        sum_values([random_tree(rng, 3)], as_matrix(random_table(rng).T), ROWS, 2)
+    X, tree, sums = random_table(rng), random_tree(rng, 3), np.zeros((len(ROWS), 3))
+    add_shares(tree, as_matrix(X.T), ROWS, False, sums)
+    np.testing.assert_allclose(sums, [leaf_value(tree, row) for row in X[ROWS]], atol=1e-12)

@@ -1,6 +1,5 @@
 """Rows through a fitted tree: their leaves' values, or class shares and decisions."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -26,34 +25,6 @@ class DecisionRule(NamedTuple):
     smoothed: bool  # expect over the smoothed probabilities, not over the leaves' shares
     needs_share: bool  # allow only classes with a positive share
     preferred: int
-
-
-def sum_values(trees: Iterable[Tree], matrix: Matrix, rows: Ints, n_outputs: int) -> Floats:
-    """Rows × outputs: the sum of the leaf values that each row reaches, as a booster scores it.
-
-    Trees with fewer outputs take turns: with one each, tree ``t`` adds to output ``t % n_outputs``.
-    """
-    sums, first_output = np.zeros((len(rows), n_outputs)), 0
-    for tree in trees:
-        end = first_output + tree.value.shape[1]
-        if end > n_outputs:
-            raise ValueError(f"A tree's values reach output {end}, but there are {n_outputs}.")
-        _add_values(tree, matrix, rows, first_output, sums)
-        first_output = end % n_outputs
-    return sums
-
-
-@kernel(branchy=True)
-def _add_values(tree: Tree, matrix: Matrix, rows: Ints, first_output: int, sums: Floats) -> None:
-    walk = prepare_walk(tree)
-    for start in range(0, len(rows), GROUP):
-        group = rows[start : start + GROUP]
-        walk_down(tree, matrix, group, walk)
-        for i in range(len(group)):
-            for j in range(list_leaves(tree, matrix, group[i], walk.ends[i], walk)):
-                leaf, fraction = uint32(walk.leaves[j]), walk.leaf_fractions[j]
-                for k in range(tree.value.shape[1]):
-                    sums[start + i, first_output + k] += fraction * tree.value[leaf, k]
 
 
 @kernel(branchy=True)

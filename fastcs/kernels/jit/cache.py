@@ -7,9 +7,11 @@ callee from another file. The folder is therefore named after a digest of all ke
 import hashlib
 import os
 import pickle
+import sys
 import tempfile
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import llvmlite
@@ -17,6 +19,7 @@ import numba
 import platformdirs
 
 DAMAGE = (EOFError, pickle.UnpicklingError, OSError)  # from a file that is cut off, or a full disk
+_LONGEST_WAIT = 120  # seconds for a lock, whose holder may have been suspended
 
 
 def writable_folder(backend: str) -> Path | None:
@@ -45,3 +48,24 @@ def caching_in(folder: Path) -> Iterator[None]:
         yield
     finally:
         numba.config.CACHE_DIR = setting
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """One process at a time, where files can be locked. Without the lock, work is only repeated."""
+    with ExitStack() as stack:
+        if sys.platform != "win32":
+            import fcntl
+
+            with suppress(OSError):
+                file, deadline = (
+                    stack.enter_context(path.open("a")),
+                    time.monotonic() + _LONGEST_WAIT,
+                )
+                while time.monotonic() < deadline:
+                    with suppress(BlockingIOError):
+                        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                        stack.callback(fcntl.flock, file, fcntl.LOCK_UN)  # for a forked child too
+                        break
+                    time.sleep(0.05)
+        yield

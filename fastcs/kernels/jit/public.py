@@ -26,7 +26,7 @@ class BundleBase:
     def __init_subclass__(cls) -> None:
         if dataclasses.is_dataclass(cls):
             names = [field.name for field in dataclasses.fields(cls)]
-            cls._Tuple = namedtuple(cls.__name__, names, rename=True, module=cls.__module__)
+            cls._Tuple = namedtuple(cls.__name__, names, rename=True, module=cls.__module__)  # type: ignore[misc]
             cls._Tuple.__qualname__ = f"{cls.__qualname__}._Tuple"  # the disk cache finds it so
 
     def __post_init__(self) -> None:

@@ -3,14 +3,18 @@
 import hashlib
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime import rtsys
 
-from fastcs.kernels.jit.cache import DAMAGE, caching_in, writable_folder
+from fastcs.kernels.jit.cache import DAMAGE, caching_in, locked, writable_folder
 from fastcs.kernels.jit.internals.linking import BranchyCompiler
+from fastcs.kernels.jit.workers import background
 
 CACHE_FOLDER = writable_folder("internals")
 
@@ -45,7 +49,10 @@ class _KernelCache(FunctionCache):
         """Without first importing all of Numba's compiler, which slows every start."""
         rtsys.initialize(context)
         with suppress(*DAMAGE):
-            return self._load_overload(signature, context)
+            if (code := self._load_overload(signature, context)) is not None:
+                return code
+        if "self_test" not in self._py_func.__module__:  # an import starts no process
+            background.start()
         return None
 
     def save_overload(self, signature: Any, code: Any) -> None:
@@ -64,4 +71,13 @@ def make_kernel(
     if CACHE_FOLDER:
         with caching_in(CACHE_FOLDER):
             compiled._cache = _KernelCache(function)
+        lock = CACHE_FOLDER / f"{function.__module__}.{function.__name__}.lock"
+        compiled.compile = partial(_compile_once, compiled.compile, lock)
     return compiled
+
+
+def _compile_once(load_or_compile: Callable[[Any], Any], lock: Path, signature: Any) -> Any:
+    """If another process is compiling the kernel, wait for its result."""
+    # Numba's lock comes first, or two threads could wait for each other.
+    with global_compiler_lock, background.kept_alive(), locked(lock):
+        return load_or_compile(signature)

@@ -20,6 +20,21 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, infer_global
 
+# Passes for what no kernel has: closures, "with", array expressions, literals, parallel loops.
+_NEEDLESS_PASSES = {
+    "LiteralPropagation",
+    "Rewrite dynamic raises",
+    "annotate_types",
+    "dump_parfor_diagnostics",
+    "find_literally",
+    "inline_closure_likes",
+    "inline_inlinables",
+    "literal_unroll",
+    "make_function_op_code_to_jit_function",
+    "nopython_rewrites",
+    "with_lifting",
+}
+
 
 class _HotLibrary(JITCodeLibrary):
     def _finalize_final_module(self) -> None:
@@ -41,7 +56,17 @@ class _BranchyLibrary(JITCodeLibrary):
         passes.run(self._final_module, builder)
 
 
-class BranchyCompiler(compiler.Compiler):
+class _LeanCompiler(compiler.Compiler):
+    def define_pipelines(self) -> Any:
+        (pipeline,) = super().define_pipelines()
+        # That pass marks where each variable dies, which matters only if references are counted.
+        needless = _NEEDLESS_PASSES | (set() if self.state.flags.nrt else {"ir_legalization"})
+        pipeline.passes = [one for one in pipeline.passes if one[0].name() not in needless]
+        pipeline.finalize()
+        return [pipeline]
+
+
+class BranchyCompiler(_LeanCompiler):
     def compile_extra(self, function: Callable[..., Any]) -> Any:
         self.state.library = _BranchyLibrary(self.state.targetctx.codegen(), function.__qualname__)
         self.state.library.enable_object_caching()
@@ -62,7 +87,8 @@ def make_subroutine(
         library = (_HotLibrary if hot else _LinkOnlyLibrary)(
             target.codegen(), function.__qualname__
         )
-        return compiler.compile_extra(typing, target, function, arguments, None, flags, {}, library)
+        lean = _LeanCompiler(typing, target, library, arguments, None, flags, {})
+        return lean.compile_extra(function)
 
     class Typing(AbstractTemplate):
         key = staticmethod(function)
