@@ -22,7 +22,7 @@ class Tree(NamedTuple):
     subset. A missing value goes to ``missing_child``: one side of a two-way split, or, in C5.0's
     tree, all children in proportion to their sizes.
 
-    ``value`` may hold any signed numbers, such as the steps of a booster. In a classification tree it
+    ``value`` may hold any signed numbers, as it does in a booster. In a classification tree it
     holds class weights with a positive sum, which ``add_shares`` and ``decide`` normalise. There an
     empty leaf, which no training row reached, has size 0 and its parent's class weights.
     """
