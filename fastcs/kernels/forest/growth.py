@@ -8,14 +8,22 @@ from numba import int64, uint64
 
 from fastcs.kernels.common.arrays import Bytes, Floats, Ints, Longs, Record
 from fastcs.kernels.common.columns import UNSORTED
-from fastcs.kernels.common.keys import label_of, look_ahead, pack, rank_of, row_of, with_rank
-from fastcs.kernels.common.matrix import Matrix, value_at
+from fastcs.kernels.common.keys import (
+    copy_keys,
+    label_of,
+    look_ahead,
+    pack,
+    rank_of,
+    row_of,
+    with_rank,
+)
+from fastcs.kernels.common.matrix import value_at
 from fastcs.kernels.common.model import LEAF
 from fastcs.kernels.common.partition import partition
 from fastcs.kernels.common.sorting import sort_by_code
 from fastcs.kernels.common.weights import SHORTFALL, sum_by_class, total
-from fastcs.kernels.forest.split_search import BETTER, CHANCE, improve_split
-from fastcs.kernels.forest.workspace import NARROW, ForestWorkspace
+from fastcs.kernels.forest.split_search import MOST_NUMBER_BINS, NARROW, improve_split, list_values
+from fastcs.kernels.forest.workspace import ForestWorkspace
 from fastcs.kernels.jit.compiler import kernel, subroutine
 
 # Votes are multiples of this, so that their sums are exact and no order of threads changes them.
@@ -45,7 +53,7 @@ def grow(work: ForestWorkspace) -> bool:
     state = work.state[0]
     state.cells_read = 0
     while state.n_waiting:
-        is_full = state.n_routes + len(work.side_of_code) > len(work.routes)
+        is_full = state.n_routes + len(work.side_of_rank) > len(work.routes)
         if is_full or state.cells_read > CELLS_PER_CALL:
             return False
         state.n_waiting -= 1
@@ -79,7 +87,7 @@ def _add_node(
 def _find_split(work: ForestWorkspace, node: Record, rows: Longs) -> bool:
     """Draw columns until ``max_features`` of them vary and one has a split that gains."""
     state, search, drawn = work.state[0], work.search, work.drawn
-    best, class_weights, keys = search.best[0], search.class_weights, search.keys[: len(rows)]
+    best, class_weights, codes = search.best[0], search.class_weights, work.columns.codes
     sum_by_class(rows, search.weight, class_weights)
     size, squares = total(class_weights), 0.0
     if class_weights[label_of(rows[0])] == size or size < 2 * state.min_cases - SHORTFALL:
@@ -93,104 +101,119 @@ def _find_split(work: ForestWorkspace, node: Record, rows: Longs) -> bool:
         drawn[turn], drawn[other] = drawn[other], drawn[turn]
         column = int64(drawn[turn])
         state.cells_read += len(rows) + len(class_weights)
-        if not _rank_rows(work, column, rows, keys):
+        about, narrow = work.columns.about[column], work.narrow_ranks[column]
+        n_keys, is_binned = list_values(rows, about, narrow, codes[column], search)
+        if n_keys == 0:
             drawn[turn], drawn[node.n_constant] = drawn[node.n_constant], drawn[turn]
             node.n_constant += 1
             continue
         label = label_of(rows[_random_below(len(rows), state)]) if len(class_weights) > 2 else 0
-        outcome = improve_split(keys, work.columns.about[column], label, state.min_cases, search)
-        if outcome == BETTER:
+        keys = search.keys[:n_keys]
+        is_better, counts = improve_split(keys, is_binned, about, label, state.min_cases, search)
+        if is_better:
             best.column = column
-        n_varying += outcome != CHANCE
+        n_varying += counts
         if n_varying >= state.max_features and best.column != LEAF:
             break
     return best.column != LEAF
 
 
 @subroutine
-def _rank_rows(work: ForestWorkspace, column: int, rows: Longs, keys: Longs) -> bool:
-    """Fill ``keys`` with the rows and their ranks in a column. False if all ranks are equal."""
-    n_values = work.columns.about[column].n_values
-    if n_values <= NARROW:
-        return _gather(work.narrow_ranks[column], n_values, rows, keys)
-    return _gather(work.columns.codes[column], n_values, rows, keys)
-
-
-@subroutine
-def _gather(ranks: Bytes | Ints, n_values: int, rows: Longs, keys: Longs) -> bool:
-    in_any, in_all = 0, -1
-    for i in range(len(rows)):
-        rank = int64(ranks[row_of(rows[i])])
-        if ranks.itemsize > 1:  # narrow ranks are near, and hold n_values for a missing value
-            look_ahead(ranks, rows, i)
-            rank = min(rank, n_values)
-        keys[i] = with_rank(rows[i], rank)
-        in_any, in_all = in_any | rank, in_all & rank
-    return in_any != in_all
-
-
-@subroutine
 def _apply_split(work: ForestWorkspace, node: Record) -> tuple[int, int]:
     """Give the node the best split. Returns where its two stretches of rows part."""
-    search, side, matrix = work.search, work.side_of_code, work.columns.matrix
-    best = search.best[0]
-    about = work.columns.about[best.column]
-    node.column = best.column
-    in_bag, oob = work.rows[node.start : node.end], work.rows[node.oob_start : node.oob_end]
-    for keys in (in_bag, oob):
-        _rank_rows(work, best.column, keys, keys)
+    side, spare = work.side_of_rank, work.search.spare
+    node.column = work.search.best[0].column
+    about, n_below = work.columns.about[node.column], 0
     if about.slot == UNSORTED:
         _store_routes(work, node, about.n_values)
     else:
-        _place_threshold(work, node, in_bag, about.n_values)
-
+        _place_threshold(work, node, about.n_values)
+        if about.n_values <= NARROW:
+            n_below = _count_ranks_below(work, node)
     routes = work.routes[node.first_route : node.first_route + node.n_routes]
-    for i in range(len(routes)):
-        side[routes[i]] = 0
-    for keys in (in_bag, oob):
-        if len(routes):
-            for i in range(len(keys)):
-                keys[i] = with_rank(keys[i], int64(side[uint64(rank_of(keys[i]))]))
-        else:
-            _note_sides(keys, best, about.n_values, node, matrix)
-    for i in range(len(routes)):
-        side[routes[i]] = 1
-    middle = node.start + partition(in_bag, 0, None, search.spare)
-    return middle, node.oob_start + partition(oob, 0, None, search.spare)
+    in_bag, oob = work.rows[node.start : node.end], work.rows[node.oob_start : node.oob_end]
+
+    _set_side(side, routes, n_below, 0)
+    if about.n_values <= NARROW:
+        ranks, side[about.n_values] = work.narrow_ranks[node.column], node.missing_side
+        n_first = _partition_by_rank(in_bag, ranks, side, spare)
+        n_first_oob = _partition_by_rank(oob, ranks, side, spare)
+        side[about.n_values] = 1
+    else:
+        for keys in (in_bag, oob):
+            _note_sides(work, node, about.n_values, keys)
+        n_first, n_first_oob = partition(in_bag, 0, None, spare), partition(oob, 0, None, spare)
+    _set_side(side, routes, n_below, 1)
+    return node.start + n_first, node.oob_start + n_first_oob
 
 
 @subroutine
-def _note_sides(keys: Longs, best: Record, missing: int, node: Record, matrix: Matrix) -> None:
-    """Put each row's side of a threshold in the place of its rank."""
-    below, n_between, missing_side = best.below, best.above - best.below - 1, node.missing_side
+def _set_side(side_of_rank: Bytes, routes: Ints, n_below: int, side: int) -> None:
+    for i in range(len(routes)):
+        side_of_rank[routes[i]] = side
+    for rank in range(n_below):
+        side_of_rank[rank] = side
+
+
+@subroutine
+def _count_ranks_below(work: ForestWorkspace, node: Record) -> int:
+    """Up to the threshold. Rows outside the bag may have ranks that lie between the bag's."""
+    best, rows = work.search.best[0], work.row_with_rank[node.column]
+    low, high = rank_of(best.below) + 1, rank_of(best.above)
+    while low < high and node.oob_start < node.oob_end:
+        middle = (low + high) >> 1
+        is_above = value_at(work.columns.matrix, rows[middle], node.column) > node.threshold
+        low, high = (low, middle) if is_above else (middle + 1, high)
+    return low
+
+
+@subroutine
+def _partition_by_rank(rows: Longs, ranks: Bytes, side_of_rank: Bytes, spare: Longs) -> int:
+    """``_note_sides`` and ``partition`` in one pass, which pays while ranks stay in the cache."""
+    n_second = 0
+    for i in range(len(rows)):
+        key = rows[uint64(i - n_second)] = spare[uint64(n_second)] = rows[i]
+        n_second += side_of_rank[ranks[row_of(key)]]
+    copy_keys(spare, rows[len(rows) - n_second :])
+    return len(rows) - n_second
+
+
+@subroutine
+def _note_sides(work: ForestWorkspace, node: Record, missing: int, keys: Longs) -> None:
+    """Put each row's side of the node's split in the place of its rank."""
+    best, column, threshold = work.search.best[0], node.column, node.threshold
+    first, above, has_routes = rank_of(best.below) + 1, rank_of(best.above), node.n_routes > 0
+    ranks, n_second = work.columns.codes[column], missing + node.missing_side - first
     for i in range(len(keys)):
-        rank = rank_of(keys[i])
-        side = int64(rank > below) & (missing_side | (rank != missing))
-        if uint64(rank - below - 1) < uint64(n_between):  # only a row outside the bag can be
-            side = int64(value_at(matrix, row_of(keys[i]), best.column) > node.threshold)
-        keys[i] = with_rank(keys[i], side)
+        look_ahead(ranks, keys, i)
+        rank = min(int64(ranks[row_of(keys[i])]), missing)
+        if has_routes:
+            is_second = work.side_of_rank[uint64(rank)] > 0
+        elif uint64(rank - first) < uint64(above - first):  # only a row outside the bag can be
+            is_second = value_at(work.columns.matrix, row_of(keys[i]), column) > threshold
+        else:
+            is_second = uint64(rank - first) < uint64(n_second)
+        keys[i] = with_rank(keys[i], int64(is_second))
 
 
 @subroutine
-def _place_threshold(work: ForestWorkspace, node: Record, keys: Longs, missing: int) -> None:
+def _place_threshold(work: ForestWorkspace, node: Record, missing: int) -> None:
     """Where no row lacks the value, a later one that does will take the heavier side."""
     best, matrix = work.search.best[0], work.columns.matrix
     node.missing_side = not (best.missing_first if best.has_missing else best.first_is_heavier)
-    if best.above == missing:
+    if rank_of(best.above) == missing:
         node.threshold = _LARGEST
         return
-    below = value_at(matrix, _row_with_rank(keys, best.below), best.column)
-    above = value_at(matrix, _row_with_rank(keys, best.above), best.column)
+    below_row, above_row = row_of(best.below), row_of(best.above)
+    if missing <= MOST_NUMBER_BINS:  # the keys may be bins, which name no row
+        rows = work.row_with_rank[best.column]
+        below_row, above_row = rows[rank_of(best.below)], rows[rank_of(best.above)]
+    below, above = (
+        value_at(matrix, below_row, best.column),
+        value_at(matrix, above_row, best.column),
+    )
     midpoint = 0.5 * below + 0.5 * above
     node.threshold = midpoint if below <= midpoint < above else below
-
-
-@subroutine
-def _row_with_rank(keys: Longs, rank: int) -> int:
-    i = 0
-    while rank_of(keys[uint64(i)]) != rank:
-        i += 1
-    return row_of(keys[uint64(i)])
 
 
 @subroutine

@@ -3,12 +3,10 @@
 import numpy as np
 
 from fastcs.kernels.common.arrays import Bytes, Floats, Ints, Longs, Records, record_type
-from fastcs.kernels.common.columns import Columns
+from fastcs.kernels.common.columns import UNSORTED, Columns
 from fastcs.kernels.common.sorting import RADIX
-from fastcs.kernels.forest.split_search import MOST_NUMBER_BINS, SPLIT, Search
+from fastcs.kernels.forest.split_search import MOST_NUMBER_BINS, NARROW, SPLIT, Search
 from fastcs.kernels.jit.bundles import Bundle
-
-NARROW = 255  # the most values whose ranks, with that of a missing value, fit a byte
 
 STATE = record_type(
     min_cases=np.float64,
@@ -39,12 +37,13 @@ class ForestWorkspace(Bundle):
     state: Records  # one STATE
     columns: Columns
     narrow_ranks: Bytes  # Columns.codes in a quarter of the cache, for columns of few values
+    row_with_rank: Ints  # (columns, ranks) for the numeric columns that may go into bins
     rows: Longs
     nodes: Records
     routes: Ints  # category codes
     waiting: Ints  # a stack of nodes
     drawn: Ints  # the columns, shuffled as they are drawn
-    side_of_code: Bytes  # all 1 between nodes
+    side_of_rank: Bytes  # all 1 between nodes
     votes: Floats  # (rows of the table, classes) summed over the trees with the row out of bag
     search: Search
 
@@ -59,18 +58,21 @@ def allocate(columns: Columns, weight: Floats, n_rows: int, n_classes: int) -> F
         state=np.zeros(1, STATE),
         columns=columns,
         narrow_ranks=narrow_ranks,
+        row_with_rank=_rows_with_ranks(columns),
         rows=np.empty(n_rows, np.int64),
         nodes=np.empty(2 * n_rows, NODE),
         routes=np.empty(2 * n_bins, np.int32),
         waiting=np.empty(n_rows + 1, np.int32),
         drawn=np.empty(len(columns.about), np.int32),
-        side_of_code=np.ones(n_bins, np.uint8),
+        side_of_rank=np.ones(n_bins, np.uint8),
         votes=np.zeros((columns.codes.shape[1], n_classes)),
         search=Search(
             best=np.zeros(1, SPLIT),
             grouped=np.empty(n_bins, np.int64),
             keys=np.empty(n_rows + 1, np.int64),
             bins=np.zeros((n_bins, n_classes)),
+            counts=np.zeros(8 * (NARROW + 1), np.int32),
+            seen=np.zeros(NARROW // 32 + 1, np.int64),
             squares=np.zeros((n_bins, 2)),
             class_weights=np.empty(n_classes),
             first_side=np.empty(n_classes),
@@ -79,3 +81,12 @@ def allocate(columns: Columns, weight: Floats, n_rows: int, n_classes: int) -> F
             tally=np.empty(RADIX, np.int64),
         ),
     )
+
+
+def _rows_with_ranks(columns: Columns) -> Ints:
+    n_values, rows = columns.about["n_values"], np.arange(columns.codes.shape[1], dtype=np.int32)
+    is_binned = (columns.about["slot"] != UNSORTED) & (n_values <= MOST_NUMBER_BINS)
+    table = np.zeros((len(n_values), n_values[is_binned].max(initial=0) + 1), np.int32)
+    for column in np.flatnonzero(is_binned):
+        table[column, np.minimum(columns.codes[column], n_values[column])] = rows
+    return table
