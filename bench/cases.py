@@ -10,12 +10,13 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from bench import lm_workloads as lm
 from bench import rivals, tree_workloads
 from bench.problems import COSTS, synthetic
-from fastcs import CostTreeClassifier, NoiseAwareClassifier, Study
+from fastcs import CostBoostClassifier, CostTreeClassifier, NoiseAwareClassifier, Study
 
 _LEAST_SECONDS = 0.05  # a quicker case is repeated, for the clock's sake
 
@@ -51,6 +52,31 @@ def noise_aware_fit():
     return lambda: NoiseAwareClassifier(costs=COSTS, random_state=0).fit(problem.X, problem.y)
 
 
+def noise_aware_prediction():
+    model, X = noise_aware_fit()(), synthetic(1_000).X_test
+    return lambda: model.predict(X)
+
+
+def boost_fit():
+    problem = synthetic(10_000)
+    model = CostBoostClassifier(COSTS, n_estimators=100, n_jobs=1, random_state=0)
+    return lambda: model.fit(problem.X, problem.y)
+
+
+def boost_prediction():
+    model, X = boost_fit()(), synthetic(10_000).X_test
+    return lambda: model.predict(X)
+
+
+def row_cost_decisions():
+    """Formulas and a capacity over a tree, whose own prediction takes little of the time."""
+    problem = synthetic(10_000, 200_000)
+    X, X_test = (pd.DataFrame(rows).add_prefix("x") for rows in problem[:2])
+    costs = {(1, 0): "2 + 3 * abs(x0)", (0, 1): 1, (0, "review"): 0.3, (1, "review"): 0.3}
+    model = CostTreeClassifier(costs, actions=["review"]).fit(X, problem.y)
+    return lambda: model.decide(X_test, capacity={"review": 1_000})
+
+
 def study():
     grid = Study(["wdbc"], noise_levels=[0, 0.2, 0.4], cleaning=["none", "oracle"], repeats=3)
     return lambda: grid.run(1, progress=False)
@@ -82,6 +108,12 @@ CASES = {
     "tree-fit-awkward": Case(awkward_tree_fit, lambda model: model.n_leaves_ > 10),
     "forest-fit": Case(lambda: rivals.forest(synthetic(10_000), 20).run, _learned(10_000)),
     "noise-aware-fit": Case(noise_aware_fit, _learned(1_000)),
+    "noise-aware-prediction": Case(noise_aware_prediction, lambda flags: 0.3 < flags.mean() < 0.9),
+    "boost-fit": Case(boost_fit, _learned(10_000)),
+    "boost-prediction": Case(boost_prediction, lambda flags: 0.3 < flags.mean() < 0.9),
+    "row-cost-decisions": Case(
+        row_cost_decisions, lambda given: np.sum(given == "review") == 1_000
+    ),
     **_tracked_lm(lm.SMALL),
     **_tracked_lm(lm.LARGE),
     "study": Case(study, lambda results: results.folds["cost"].notna().all()),
