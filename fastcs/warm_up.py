@@ -17,7 +17,7 @@ from fastcs.kernels.jit.workers import start_worker
 from fastcs.kernels.tree.finishing import FUSE, finish
 from fastcs.kernels.tree.fitting import NO_COSTS
 from fastcs.kernels.tree.global_pruning import meets_missing_values, prune_globally
-from fastcs.kernels.tree.workspace import NONE, allocate
+from fastcs.kernels.tree.workspace import NODE, NONE, LinkedTree
 
 _Y = np.arange(120) // 60
 _X = np.column_stack([np.where(np.arange(120) % 7, np.arange(120), np.nan), np.arange(120) % 3])
@@ -34,10 +34,9 @@ def _after_growth() -> None:
     """On a lone leaf, so as not to wait for the tree's growth, the longest kernel to compile."""
     matrix, rows = as_matrix(_X.T[1:]), np.arange(len(_X), dtype=np.int32)
     columns = index_columns(matrix, [3], [False])
-    linked, costs = allocate(columns, 2, False).tree, 1 - np.eye(2)
-    linked.nodes[:1] = 0
-    leaf = linked.nodes[0]
-    leaf.column, leaf.first_child, leaf.weight, linked.class_weights[0] = LEAF, NONE, 2, 1
+    nodes, costs = np.zeros(1, NODE), 1 - np.eye(2)
+    nodes["column"], nodes["first_child"], nodes["weight"] = LEAF, NONE, 2
+    linked = LinkedTree(nodes, np.ones((1, 2)), np.empty((0, 2)), np.empty((0, 2), np.int32))
     tree = finish(linked, 1, columns.about, np.ones(2), NO_COSTS, FUSE)
     decisions = decide(tree, matrix, rows, DecisionRule(costs, False, False, 0))
     score_decisions(decisions, decisions, costs, 1)
