@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 from bench import lm_workloads as lm
 from bench.problems import COSTS, synthetic_rows
 from bench.timing import duration, in_turn, machine
-from fastcs import CostTreeClassifier, SaturationWarning
+from fastcs import CostForestClassifier, CostTreeClassifier, SaturationWarning
 from fastcs.kernels.tree import fitting
 
 SIZES = 10_000, 100_000, 1_000_000
@@ -44,9 +44,9 @@ def many_categories_in_a_frame(n_rows):
     return pd.DataFrame(X).astype({0: "category"}), y, None
 
 
-def missing_values(n_rows):
+def missing_values(n_rows, share=0.2):
     X, y = synthetic_rows(n_rows)
-    X[np.random.default_rng(0).random(X.shape) < 0.2] = np.nan
+    X[np.random.default_rng(0).random(X.shape) < share] = np.nan
     return X, y, None
 
 
@@ -114,6 +114,25 @@ def tree_seconds(name):
     return seconds
 
 
+def forest_seconds():
+    def fits(n_rows):
+        X, y, _ = missing_values(n_rows, 0.9)
+        forest = CostForestClassifier(n_estimators=2, random_state=0)
+        return lambda: [forest.fit(X, y) for _ in range(SIZES[-1] // n_rows)][-1]
+
+    laps = in_turn(list(map(fits, SIZES)), rounds=1)
+    seconds = np.array([lap.seconds for lap in laps]) * SIZES / SIZES[-1]
+    visits = np.array([sum(tree.size.sum() for tree in lap.outcome.trees_) for lap in laps])
+    print(
+        f"forest of 2, 90% missing: {' → '.join(map(duration, seconds))}; growth",
+        (seconds[1:] / seconds[:-1]).round(1),
+        "and of the rows visited",
+        (visits[1:] / visits[:-1]).round(1),
+        flush=True,
+    )
+    return seconds
+
+
 def lm_seconds():
     runs = [lm.iterations(lm.Size(n_rows, 2), steps=5) for n_rows in SIZES]
     seconds = [lap.seconds / lap.outcome for lap in in_turn(runs, rounds=5)]
@@ -125,7 +144,7 @@ def lm_seconds():
 def draw(curves, path):
     figure = Figure(figsize=(7, 4), layout="constrained")
     axes = figure.subplots()
-    for (name, seconds), marker in zip(curves.items(), "os^<Dv", strict=True):
+    for (name, seconds), marker in zip(curves.items(), "os^<D>v", strict=True):
         axes.loglog(SIZES, seconds, marker=marker, label=name)
     linear = np.array(SIZES) * min(seconds[0] for seconds in curves.values()) / SIZES[0] / 2
     axes.loglog(SIZES, linear, ":", color="grey", label="linear, for comparison")
@@ -141,6 +160,7 @@ def main():
     print(machine())
     print("From 100,000 to 1,000,000 rows.")
     curves = {f"tree, {name}": tree_seconds(name) for name in TABLES}
+    curves["forest of 2, 90% missing"] = forest_seconds()
     curves["one LM iteration"] = lm_seconds()
     if path:
         draw(curves, path)

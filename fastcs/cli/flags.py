@@ -13,7 +13,11 @@ from fastcs.core.errors import InputError
 
 Repeated = list[str] | None
 File = Annotated[
-    Path, Argument(metavar="FILE", help="CSV, TSV, xlsx, Parquet, ARFF, or C5.0's .data.")
+    Path,
+    Argument(
+        metavar="FILE",
+        help="CSV, TSV, a workbook, Parquet, ARFF, C5.0's .data, SPSS, Stata or libsvm.",
+    ),
 ]
 Model = Annotated[Path, Argument(metavar="MODEL", help="A file that fastcs fit saved.")]
 Target = Annotated[
