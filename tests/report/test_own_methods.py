@@ -11,7 +11,7 @@ from tests.report.test_figures import texts
 from tests.report.test_folder import Page
 from tests.study.helpers import Stump, blobs
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore::DeprecationWarning")  # old matplotlib's
 NOISE, FILTER = "my $\\noise", "<i>far_$"
 
 
