@@ -14,7 +14,7 @@ from fastcs.study.design.study_file import read_learners, read_noise
 
 def can_replay(description: Description, noise: str) -> bool:
     """Not a user's function, of which a description has the name alone."""
-    models = description.definition["noise"]
+    models = description.definition.get("noise")
     entry = models[noise] if isinstance(models, dict) else noise
     return description.protocol == "fresh" and not (isinstance(entry, dict) and "python" in entry)
 
