@@ -65,12 +65,12 @@ def read_problem(
     costs = _given_costs(problem_flags, table, classes, options, notes)
     noise = problem_flags.noise
     rates = rates_by_label(noise, encode_labels(table.y)[0]) if noise else None
+    understood = described_costs(costs, table)
+    if costs.is_plain and np.array_equal(costs.numbers, cost_matrix(None, classes)):
+        understood = "  Every error costs 1; --cost LABEL=COST sets a price."
     print(table, file=sys.stderr)
     print_notes(notes)
-    if costs.is_plain and np.array_equal(costs.numbers, cost_matrix(None, classes)):
-        print("  Every error costs 1; --cost LABEL=COST sets a price.", file=sys.stderr)
-    else:
-        print_costs(costs, table)
+    print(understood, file=sys.stderr)
     entry = {"path": str(file.expanduser().absolute()), "target": problem_flags.target}
     entry |= {
         key: value for key, value in asdict(options).items() if value != getattr(Options, key)
@@ -87,7 +87,8 @@ def read_labelled(
     model: CostClassifier,
 ) -> Table:
     """A later file as ``model`` reads it, with labels that are spelt as its classes are."""
-    options = reading_options(file_format, ProblemFlags(group=group))
+    is_feature = group in model.schema_.names
+    options = reading_options(file_format, ProblemFlags(group=None if is_feature else group))
     remembered = remembered_format(model, file_format)
     table = load_table(
         file, target, options, model.schema_, needs_target=True, remembered=remembered
@@ -103,7 +104,8 @@ def read_labelled(
             f"{table.lines[(codes == at).argmax()]}), but the model's classes are "
             f"{listing(model.classes_, 30)}."
         )
-    return replace(table, y=pd.Series(model.classes_[np.array(places)[codes]], name=table.y.name))
+    y = pd.Series(model.classes_[np.array(places)[codes]], name=table.y.name)
+    return replace(table, y=y, groups=table.X[group] if is_feature else table.groups)
 
 
 def remembered_format(model: CostClassifier, file_format: FileFormat) -> Remembered:
@@ -113,10 +115,10 @@ def remembered_format(model: CostClassifier, file_format: FileFormat) -> Remembe
     return remembered
 
 
-def print_costs(costs: CostTable, table: Table) -> None:
+def described_costs(costs: CostTable, table: Table) -> str:
     """With what each formula comes to. One that fails on a row is refused here, by its line."""
     own = costs.on(table.X.set_axis(pd.Index(table.lines, name="line")))
-    print(*(f"  {line}" for line in cost_lines(costs, own.ranges())), sep="\n", file=sys.stderr)
+    return "\n".join(f"  {line}" for line in cost_lines(costs, own.ranges()))
 
 
 def _given_costs(

@@ -56,14 +56,21 @@ def _cell(costs: CostTable, true: int, decision: int) -> str:
 
 
 def _listed_rows(costs: CostTable) -> list[list[str]]:
-    """For a table too large to show: the formulas, then the other costs from the largest down."""
-    names = [shorten(name, 30) for name in costs.decisions]
+    """For a table too large to show: actions of one price, formulas, then the largest costs."""
+    names, n_classes = [shorten(name, 30) for name in costs.decisions], len(costs.classes)
+    prices = {
+        code: {_cell(costs, true, code) for true in range(n_classes)}
+        for code in range(n_classes, len(names))
+    }
+    flat = {code: min(own) for code, own in prices.items() if len(own) == 1}
     largest = np.argsort(-costs.numbers, axis=None, kind="stable")
     numeric = (divmod(at, len(names)) for at in largest if costs.numbers.flat[at])
     cells: dict[tuple[int, str], list[str]] = {}  # the decisions of one true class and cost
     for true, decision in chain(costs.formula_cells, numeric):
-        cells.setdefault((true, _cell(costs, true, decision)), []).append(names[decision])
-    rows = [
+        if decision not in flat:
+            cells.setdefault((true, _cell(costs, true, decision)), []).append(names[decision])
+    rows = [[f"  any class, decided {names[code]}", price] for code, price in flat.items()]
+    rows += [
         [f"  true {names[true]}, decided {first}" + f" or {len(more):,} more" * bool(more), cost]
         for (true, cost), (first, *more) in cells.items()
     ]

@@ -93,6 +93,18 @@ def test_evaluate(command, model):
     assert "m.fastcs on new.csv" in Path("results/report.html").read_text("utf-8")
 
 
+def test_evaluate_by_groups_of_a_column_that_the_model_reads(command, model):
+    result = command("evaluate m.fastcs new.csv --target y --group amount")
+    assert result.stdout.strip() == str(fastcs.evaluate(model, NEW, NEW_Y, groups=NEW["amount"]))
+
+
+def test_the_costs_of_many_classes_are_listed(command):
+    X.assign(y=np.arange(len(X)) % 14).to_csv("a.csv", index=False)
+    flags = "--cost 3=amount --action ask --cost ask=0.3 --set min_cases=200 --out m.fastcs"
+    printed = words(command(f"fit a.csv --target y {flags}").stderr)
+    assert "any class, decided ask 0.3 true 3, decided 0 or 12 more amount" in printed
+
+
 def test_the_audit_s_stake_is_each_row_s_own(command, files):
     table = table_in(command("audit loans.csv --target y --cost-file costs.csv --keep amount"))
     error = np.where(table["label"] == "good", 0.75 * table["amount"], 0.08 * table["amount"] + 5)
@@ -174,4 +186,5 @@ def test_mistakes(command, model, line, message):
     Path("gap.csv").write_text("risk,amount,y\n1,5,bad\n2,,good\n")
     Path("other.csv").write_text("risk,amount,y\n1,5,bad\n2,5,fair\n")
     out = " --out other.fastcs" * line.startswith("fit")
-    assert message in command(line + out, status=2).stderr
+    (said,) = command(line + out, status=2).stderr.splitlines()
+    assert message in said

@@ -71,16 +71,16 @@ def change_bytes(file, path, random):
     write_sealed(path, *parts, version)
 
 
-def is_usable(seed, path):
+def is_usable(seed, path, files=FILES, rows=ROWS):
     """False if the changed file is refused. Anything but that or sound answers raises."""
     random = Random(seed)
     change = random.choice([change_a_number, change_a_field, change_bytes])
-    change(random.choice(FILES), path, random)
+    change(random.choice(files), path, random)
     try:
         model = fastcs.load(path)
-        probabilities = model.predict_proba(ROWS)
+        probabilities = model.predict_proba(rows)
         np.testing.assert_allclose(probabilities.sum(axis=1), 1)
-        assert len(model.predict(ROWS)) == len(ROWS)
+        assert len(model.predict(rows)) == len(model.decide(rows)) == len(rows)
         assert description(model)
         if isinstance(model, fastcs.CostTreeClassifier):
             assert model.to_text()
@@ -93,6 +93,16 @@ def is_usable(seed, path):
 @pytest.mark.filterwarnings("ignore")
 def test_a_changed_file_is_refused_or_usable(tmp_path):
     assert 30 < sum(is_usable(seed, tmp_path / "model.fastcs") for seed in range(600)) < 570
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_changed_file_with_formulas_is_refused_or_usable(tmp_path):
+    X, y = mixed_table(40, 0, missing=0)
+    X, file = X[["amount"]], tmp_path / "formulas.fastcs"
+    costs = {"a": "exp(amount)", ("a", "ask"): 0.3, ("b", "ask"): "abs(amount)"}
+    fastcs.save(fastcs.CostTreeClassifier(costs, actions=["ask"]).fit(X, y), file)
+    path = tmp_path / "model.fastcs"
+    assert 10 < sum(is_usable(seed, path, [file], X) for seed in range(400)) < 390
 
 
 if __name__ == "__main__":

@@ -29,7 +29,7 @@ def evaluate(
     """Say what a model costs and saves on labelled rows that it has not seen."""
     import fastcs
     from fastcs.cli.output import checked_evaluation_folder
-    from fastcs.cli.reading import print_costs, read_labelled
+    from fastcs.cli.reading import described_costs, read_labelled
     from fastcs.io.capacity_flag import capacity_by_name
 
     out = out and checked_evaluation_folder(out, [model, file])
@@ -37,8 +37,7 @@ def evaluate(
     given = capacity_by_name(capacity or (), learner.cost_table_.decisions)
     table = read_labelled(file, target, group, file_format, learner)
     assert table.y is not None
-    print(table, file=sys.stderr)
-    print_costs(learner.cost_table_, table)
+    understood = described_costs(learner.cost_table_, table)
     evaluation = fastcs.evaluate(
         learner,
         table.X,
@@ -48,6 +47,7 @@ def evaluate(
         groups=table.groups,
         random_state=seed,
     )
+    print(table, understood, sep="\n", file=sys.stderr)
     if out:  # first, since the reader of a pipe may leave
         from fastcs.report.folder import write_evaluation  # matplotlib is slow to import
 

@@ -35,7 +35,7 @@ def page(
 ) -> str:
     """``figures`` include the ``winner``'s."""
     pictures = _pictures(figures)
-    own = {kind: pictures.pop(kind) for kind in PANELS if kind in pictures}
+    own = {kind: pictures.pop(kind) for kind in PANELS if winner}
     datasets = list(view.description.datasets)
     names = ", ".join(text.shorten(name, 30) for name in datasets)
     return _template("report").render(
