@@ -69,7 +69,7 @@ def race_fits(name, n_splits, n_jobs=1):
 
 
 def fit():
-    for name, n_splits in {"sick": 15, "adult": 5, "taiwan": 5, "100000": 2, "letter": 3}.items():
+    for name, n_splits in {"sick": 15, "adult": 5, "taiwan": 5, "100000": 2, "letter": 5}.items():
         race_fits(name, n_splits)
 
 

@@ -129,6 +129,21 @@ def test_shards_grow_the_trees_of_one_thread(monkeypatch, n_classes, n_estimator
     np.testing.assert_equal((model.ensemble_.packed, model.oof_scores_), alone)
 
 
+@pytest.mark.parametrize(("n_rows", "n_bytes"), [(500, 8), (40_000, 4)])
+def test_columns_that_share_a_byte_keep_their_own_sums(n_rows, n_bytes):
+    random = np.random.default_rng(0)
+    X = np.array([random.integers(n, size=n_rows) for n in (2, 99, 2, 3, 2, 2, 5, 2, 200)], float)
+    X[3, random.random(n_rows) < 0.1] = np.nan
+    table = bin_table(as_matrix(X), np.arange(n_rows, dtype=np.int32), [0] * len(X), 255)
+    by_row, n_cells = table.by_row, len(table.cell_value)
+    assert len(by_row.first_cell) == n_bytes
+    cells = by_row.words.view(np.uint8)[:, :n_bytes] + by_row.first_cell
+    counts = np.bincount(cells.ravel(), minlength=by_row.n_cells)
+    np.add.at(counts, by_row.parts[:, 1], counts[by_row.parts[:, 0]])
+    expected = np.bincount((table.narrow.T + table.about["first_cell"]).ravel(), minlength=n_cells)
+    np.testing.assert_array_equal(counts[:n_cells], expected)
+
+
 def binned(values, rows, max_bins, *, presort=False):
     matrix = as_matrix(values[None])
     presorted = index_columns(matrix, [0], [False]) if presort else None

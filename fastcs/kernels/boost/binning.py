@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 from numba import int64, uint32, uint64
 
-from fastcs.kernels.common.arrays import Bytes, Floats, Ints, Longs, Records, record_type
+from fastcs.kernels.boost.row_words import RowWords, row_words
+from fastcs.kernels.common.arrays import Bytes, Floats, Ints, Records, record_type
 from fastcs.kernels.common.columns import UNSORTED, Columns
 from fastcs.kernels.common.matrix import Matrix, value_at
 from fastcs.kernels.jit.bundles import Bundle
@@ -19,7 +20,6 @@ from fastcs.kernels.jit.compiler import kernel, subroutine
 MAX_BINS = 255  # with the missing values' bin, a byte
 LEAST_LEVEL_ROWS = 3  # a rarer category is read as missing, as a new one will be
 _ROWS_PER_SHARED_BIN = 3  # where values must share bins, finer ones would only cost time
-_PADDING_CELLS = 32  # the search for a split also reads into them
 LARGEST = float(np.finfo(np.float64).max)  # stands for infinity in an encoded table
 _CHUNK = 256
 
@@ -37,9 +37,8 @@ class BinnedTable(Bundle):
 
     about: Records  # of BINNED_COLUMN, for the columns that vary
     cell_value: Floats  # (cells,) a bin's upper edge, or its category's code
-    narrow: Bytes  # (slots, rows) padded to a multiple of four slots
-    words: Longs  # (rows, slots / 8) the same bins, eight to a word
-    slot_cell: Longs  # the first cell of each byte of a row's words
+    narrow: Bytes  # (slots, rows)
+    by_row: RowWords  # the same bins
     wide: Ints  # (slots, rows)
 
 
@@ -80,22 +79,17 @@ def bin_table(
     is_wide = about["n_bins"] > MAX_BINS
     about["slot"] = np.where(is_wide, np.cumsum(is_wide), np.cumsum(~is_wide)) - 1
 
-    n_narrow = np.count_nonzero(~is_wide)
-    narrow = np.empty((-(-n_narrow // 4) * 4, len(rows)), np.uint8)
+    narrow = np.empty((np.count_nonzero(~is_wide), len(rows)), np.uint8)
     wide = np.empty((is_wide.sum(), len(rows)), np.int32)
-    cell_value = np.full(len(about) + about["n_bins"].sum() + _PADDING_CELLS, np.nan)
+    cell_value = np.full(len(about) + about["n_bins"].sum(), np.nan)
     for own in about[::-1]:
         _, values, bins = varying.pop()  # so that no column is held twice for long
         (wide if own.n_bins > MAX_BINS else narrow)[own.slot] = bins
         cell_value[own.first_cell : own.first_cell + own.n_bins] = values
-    # Padding is spread over cells of its own: additions to one cell would wait for each other.
-    padding = narrow[n_narrow:]
-    padding[:] = np.resize(np.arange(_PADDING_CELLS, dtype=np.uint8), len(rows))
-    words = np.zeros((len(rows), -(-len(narrow) // 8)), np.int64)
-    _pack_rows(narrow, words)
-    slot_cell = np.full(8 * words.shape[1], len(cell_value) - _PADDING_CELLS, np.int64)
-    slot_cell[:n_narrow] = about["first_cell"][~is_wide]
-    return BinnedTable(about, cell_value, narrow, words, slot_cell, wide)
+    by_row = row_words(
+        narrow, about["first_cell"][~is_wide], about["n_bins"][~is_wide], len(cell_value)
+    )
+    return BinnedTable(about, cell_value, narrow, by_row, wide)
 
 
 def _bin_categories(values: Floats, n_categories: int) -> tuple[Floats, Any]:
@@ -232,14 +226,3 @@ def find_bins(edges: Floats, values: Floats, bins: Any) -> None:
             bins[i] += int64(ahead[uint64(bins[i])] < values[i]) << shift
     for i in range(len(values)):
         bins[i] = len(edges) if np.isnan(values[i]) else bins[i]
-
-
-@kernel(allocates=False)
-def _pack_rows(narrow: Bytes, words: Longs) -> None:
-    for start in range(0, len(words), _CHUNK):
-        for slot in range(0, len(narrow), 4):
-            for row in range(start, min(start + _CHUNK, len(words))):
-                four = 0
-                for i in range(4):
-                    four |= int64(narrow[uint64(slot + i), uint64(row)]) << (8 * i)
-                words[uint64(row), uint64(slot >> 3)] |= four << (8 * (slot & 7))

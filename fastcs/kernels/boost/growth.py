@@ -9,6 +9,7 @@ from typing import Any
 from numba import float32, int64, uint32, uint64
 
 from fastcs.kernels.boost.binning import MAX_BINS
+from fastcs.kernels.boost.category_splits import category_rank
 from fastcs.kernels.boost.draws import derive
 from fastcs.kernels.boost.gradients import pack_gradients, sum_blocks, update_probabilities
 from fastcs.kernels.boost.histograms import (
@@ -18,7 +19,7 @@ from fastcs.kernels.boost.histograms import (
     subtract,
     weigh,
 )
-from fastcs.kernels.boost.splits import category_rank, find_split, newton_step
+from fastcs.kernels.boost.splits import find_split, newton_step
 from fastcs.kernels.boost.workspace import MAX_FOLDS, NO_FOLD, Workspace
 from fastcs.kernels.common.arrays import Bytes, Ints, Record, Records, Singles
 from fastcs.kernels.jit.compiler import kernel, subroutine

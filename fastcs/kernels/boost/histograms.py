@@ -19,17 +19,18 @@ WEIGHT_STEPS = 2.0**30  # in a weight of 1: these sums are of integers too
 def build_histogram(work: Workspace, rows: Ints, cells: Longs) -> None:
     """Rows are gathered in loops of their own, in which their loads from memory overlap."""
     table, gradients, words = work.sample.table, work.gathered[0], work.gathered[1]
+    by_row = table.by_row
     for cell in range(len(cells) - 1):
         cells[cell] = 0
     for start in range(0, len(rows), BLOCK):
         block = rows[start : start + BLOCK]
         for i in range(len(block)):
             gradients[i] = work.gradients[uint32(block[i])]
-        for word in range(table.words.shape[1]):
+        for word in range(by_row.words.shape[1]):
             for i in range(len(block)):
-                words[i] = table.words[uint32(block[i]), word]
-            first_cells, own = table.slot_cell[8 * word :], gradients[: len(block)]
-            if 8 * word + 4 < len(table.narrow):
+                words[i] = by_row.words[uint32(block[i]), word]
+            first_cells, own = by_row.first_cell[8 * word :], gradients[: len(block)]
+            if len(first_cells) > 4:
                 _add_bytes(words, 8, own, first_cells, cells)
             else:
                 _add_bytes(words, 4, own, first_cells, cells)
@@ -39,6 +40,8 @@ def build_histogram(work: Workspace, rows: Ints, cells: Longs) -> None:
                 bins, own = table.wide[column.slot], cells[column.first_cell :]
                 for i in range(len(block)):
                     own[uint32(bins[uint32(block[i])])] += gradients[i]
+    for i in range(len(by_row.parts)):
+        cells[uint64(by_row.parts[i, 1])] += cells[uint64(by_row.parts[i, 0])]
     before = 0
     for cell in range(len(cells) - 1):
         cells[cell], before = before, before + cells[cell]
@@ -48,7 +51,8 @@ def build_histogram(work: Workspace, rows: Ints, cells: Longs) -> None:
 def _add_bytes(words: Longs, n_bytes: int, gradients: Longs, first: Longs, cells: Longs) -> None:
     """``n_bytes`` is a constant, so that each column's histogram has its address in a register."""
     a, b, c, d = cells[first[0] :], cells[first[1] :], cells[first[2] :], cells[first[3] :]
-    e, f, g, h = cells[first[4] :], cells[first[5] :], cells[first[6] :], cells[first[7] :]
+    last = first[n_bytes - 4 :]
+    e, f, g, h = cells[last[0] :], cells[last[1] :], cells[last[2] :], cells[last[3] :]
     word = words[0]
     for i in range(len(gradients)):
         gradient, following = gradients[i], words[i + 1]

@@ -124,7 +124,7 @@ class Workspace(Bundle):
 
 def allocate(sample: Sample, n_scores: int, settings: Settings, n_shards: int) -> list[Workspace]:
     about, n_rows = sample.table.about, len(sample.labels)
-    n_cells, n_blocks = len(sample.table.cell_value) + 1, -(-n_rows // BLOCK)
+    n_cells, n_blocks = sample.table.by_row.n_cells + 1, -(-n_rows // BLOCK)
     max_leaves = max(1, min(settings.max_leaves, int(n_rows / settings.min_cases)))
     stored = np.array([settings._replace(max_leaves=max_leaves)], SETTINGS)
     n_trees = max(1, _BATCH_NODES // (2 * max_leaves))
