@@ -102,7 +102,7 @@ def test_a_changed_file_with_formulas_is_refused_or_usable(tmp_path):
     costs = {"a": "exp(amount)", ("a", "ask"): 0.3, ("b", "ask"): "abs(amount)"}
     fastcs.save(fastcs.CostTreeClassifier(costs, actions=["ask"]).fit(X, y), file)
     path = tmp_path / "model.fastcs"
-    assert 10 < sum(is_usable(seed, path, [file], X) for seed in range(400)) < 390
+    assert 10 < sum(is_usable(seed, path, [file], X) for seed in range(600)) < 570
 
 
 if __name__ == "__main__":

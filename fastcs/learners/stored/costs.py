@@ -1,5 +1,9 @@
 """A model's formulas and actions as fields of its file. A formula is stored as its text."""
 
+from itertools import chain
+
+import numpy as np
+
 from fastcs.core.cost_table import CostTable
 from fastcs.core.costs import cost_table
 from fastcs.core.labels import Labels
@@ -13,6 +17,8 @@ def costs_record(table: CostTable, varied: bool) -> Record:
 
 def read_costs(fields: Fields, classes: Labels) -> tuple[CostTable, bool]:
     """They are parsed and checked as a user's are."""
-    cells = fields.value("cells", list)
+    cells, actions = fields.value("cells", list), fields.value("actions", list)
     require(all(isinstance(row, list) for row in cells), "'cells' has a wrong shape")
-    return cost_table(cells, classes, fields.value("actions", list)), fields.value("varied", bool)
+    entries = chain(actions, *cells)  # NumPy would unfold a stored range of any length
+    require(all(map(np.isscalar, entries)), "a cost or an action is no number or text")
+    return cost_table(cells, classes, actions), fields.value("varied", bool)
