@@ -59,7 +59,10 @@ def from_json(stored: Any, arrays: dict[int, NDArray[Any]]) -> Any:
         require(type(parts) is int and parts in arrays, "an array is absent or used twice")
         return arrays.pop(parts)
     require(tag in _FORMS and isinstance(parts, list), "a value has a type that the format lacks")
-    return _FORMS[tag].build(*from_json(parts, arrays))
+    parts = from_json(parts, arrays)
+    # The other forms would unfold it, however long.
+    require(tag == "tuple" or range not in map(type, parts), "a range is out of place")
+    return _FORMS[tag].build(*parts)
 
 
 def _is_raw(dtype: np.dtype[Any]) -> bool:

@@ -94,3 +94,9 @@ class Grade(StrEnum):
 def test_other_types_are_refused_by_name(value, name):
     with pytest.raises(InputError, match=name):
         to_json([value], [])
+
+
+@pytest.mark.parametrize("tag", ["dict", "index"])
+def test_a_stored_range_is_never_unfolded(tag):
+    with pytest.raises(DamageError, match="a range is out of place"):
+        from_json({tag: [{"range": [0, 10**12, 1]}, [None]]}, {})
