@@ -35,7 +35,7 @@ def test_the_jobs_call_every_kernel():
         for name, module in sys.modules.items()
         if name.startswith("fastcs.kernels") and ".jit" not in name
         for own, member in vars(module).items()
-        if getattr(member, "signatures", True) == [] and member.__module__ == name
+        if "nogil" in getattr(member, "targetoptions", ()) and not member.signatures
     ]
     assert uncompiled == []
 
