@@ -82,7 +82,9 @@ class Dataset:
 def _copied(values: Any) -> Any:
     """The caller may change them before a study runs, and an encoded table is a view."""
     if isinstance(values, pd.Series):
-        return values.take(np.arange(len(values))) if _may_share(values.dtype) else values.copy()
+        if not _may_share(values.dtype):
+            return values.copy()
+        return pd.Series(values.array.take(np.arange(len(values))), values.index, name=values.name)
     if not isinstance(values, pd.DataFrame):
         is_array = isinstance(values, list | tuple) or hasattr(values, "__array__")
         return deepcopy(values) if is_array else values
