@@ -85,7 +85,8 @@ def difference(old: Mapping[str, str], new: Mapping[str, str]) -> str:
 def library_versions(used: Iterable[Any] = ()) -> dict[str, str]:
     """Also of the packages from which the learners and functions in ``used`` come, at any depth."""
     versions = {"python": platform.python_version(), "fastcs": __version__}
-    versions |= {name: version(name) for name in _LIBRARIES}
+    for name in _LIBRARIES:
+        versions |= _package_versions(name)
     packages = {module.partition(".")[0] for module in _modules(list(used))}
     for package in sorted(packages - {"fastcs", "sklearn", *versions, *sys.stdlib_module_names}):
         versions |= _package_versions(package)
@@ -107,18 +108,16 @@ def _modules(value: Any, depth: int = 0) -> Iterator[str]:
         yield from _modules(item, depth + 1)
 
 
+@cache  # each look-up searches the disk
 def _package_versions(package: str) -> dict[str, str]:
     """Under the name by which it is installed. A user's script has none."""
     try:
         return {package: version(package)}
     except PackageNotFoundError:
-        if is_library(package) and (names := _distributions().get(package)):
+        if is_library(package) and (names := packages_distributions().get(package)):
             return {name: version(name) for name in names}
     own = getattr(sys.modules.get(package), "__version__", None)
     return {} if own is None else {package: str(own)}
-
-
-_distributions = cache(packages_distributions)  # it reads every installed package's list of files
 
 
 def learner_identity(estimator: Any, *, keeps_costs: bool = False) -> dict[str, str]:
