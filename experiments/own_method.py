@@ -47,10 +47,9 @@ def main(out="runs/own-method", datasets=DATASETS, repeats=2):
         repeats=repeats,
     )
     results = study.run(out=out).select(method=METHODS)
-    Path(out, "table.tex").write_text(
-        results.to_latex("benchmark", baseline="tree + doubt"), "utf-8"
-    )
-    ranks = results.rank(baseline="tree + doubt")
+    verdict = {"metric": "savings", "baseline": "tree + doubt"}
+    Path(out, "table.tex").write_text(results.to_latex("benchmark", **verdict), "utf-8")
+    ranks = results.rank(**verdict)
     ranks.plot().savefig(Path(out, "ranks.pdf"))
     print(ranks)
 

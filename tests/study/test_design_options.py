@@ -1,12 +1,15 @@
 """Training sizes, splitters, a data set's own costs, ``Learner`` and ``grid``."""
 
+import runpy
 import warnings
 from importlib.metadata import version
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn import model_selection as selection
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -167,6 +170,27 @@ def test_a_wrong_option_is_refused_with_its_cause(build, message):
         build()
 
 
+def test_the_example_goes_from_an_idea_to_a_table_and_a_figure(tmp_path):
+    path = Path(__file__).parents[2] / "experiments/own_method.py"
+    script = runpy.run_path(str(path))
+    script["main"](tmp_path, {name: (X, pd.Series(Y)) for name in "ab"}, repeats=1)
+    folds = load_results(tmp_path).folds
+    assert folds["error"].isna().all()
+    assert folds["actual_noise"].mean() == pytest.approx(0.2, abs=0.05)
+    assert "tree + doubt" in (tmp_path / "table.tex").read_text("utf-8")
+    assert (tmp_path / "ranks.pdf").read_bytes().startswith(b"%PDF")
+    assert len(path.read_text("utf-8").splitlines()) < 60
+
+
+def test_a_public_data_set_takes_costs_in_a_study_file(tmp_path):
+    costs = 'costs.c = { labels = ["B", "M"], matrix = [[0, 1], [7, 0]] }'
+    (path := tmp_path / "study.toml").write_text(f'[[datasets]]\nname = "wdbc"\n{costs}')
+    described = Study.from_file(path)._plan.describe()
+    assert described.datasets["wdbc"].costs["c"].matrix == [[0, 1], [7, 0]]
+    path.write_text(described.to_toml())
+    assert Study.from_file(path)._plan.describe() == described
+
+
 STUDY_FILE = """
 noise_levels = [0, 0.5]
 test_noise = true
@@ -206,8 +230,6 @@ decide = "predict"
 
 
 def test_a_study_file_takes_all_that_is_not_code(tmp_path):
-    from sklearn.calibration import CalibratedClassifierCV
-
     table, seen = X.round(3), np.where(X.index % 8 == 0, "good", Y)
     sure = pd.Series(Y).where(X.index < 20)
     table.assign(seen=seen, truth=Y, sure=sure).to_csv(tmp_path / "d.csv", index=False)

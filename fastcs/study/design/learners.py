@@ -42,6 +42,7 @@ from fastcs.study.design.splits import Split
 
 # One-hot training and test rows, shared by all fits on a set of training rows while it is in use.
 _INPUTS: WeakKeyDictionary[EncodedTable, tuple[Floats, EncodedTable, Floats]] = WeakKeyDictionary()
+_UNCHECKED = np.array([None])
 
 
 class Fitted:
@@ -151,7 +152,7 @@ class LearnerAdapter:
         if table.source_groups is not None and (keyword := fit_keyword(model, "groups")):
             extras[keyword] = table.groups
         if table.source_checked is not None and (keyword := fit_keyword(model, "checked")):
-            extras[keyword] = np.append(split.classes.astype(object), None)[table.checked]
+            extras[keyword] = np.append(split.classes.astype(object), _UNCHECKED)[table.checked]
             labels = train.labels
         else:
             labels = _put_right(train)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
 from numbers import Real
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -42,7 +43,7 @@ def _by_ranking(score: Callable[[Any, Floats], float], answers: Answers) -> floa
     scores = answers.fitted.scores()
     if scores is None or not np.ptp(answers.true):
         return np.nan
-    return np.mean([score(answers.true == c, scores[:, c]) for c in answers.scored_classes()])
+    return fmean(score(answers.true == c, scores[:, c]) for c in answers.scored_classes())
 
 
 def _log_loss(answers: Answers) -> float:
@@ -73,7 +74,7 @@ def _f1(answers: Answers) -> float:
     )
     sizes = n_true + n_decided
     scored = [answers.positive] if n_classes == 2 else sizes.nonzero()[0]
-    return np.mean(2 * hits[scored] / sizes[scored]) if sizes[scored].all() else np.nan
+    return fmean(2 * hits[scored] / sizes[scored]) if sizes[scored].all() else np.nan
 
 
 def _savings(answers: Answers) -> float:

@@ -42,7 +42,7 @@ class _ByClass(NoiseModel):
     def _rates(self, split: Split, sample: Sample, level: float) -> Floats:
         counts = np.bincount(sample.labels, minlength=len(split.classes))
         if self.given == "pair":  # the same pairs in every fold, however close two classes' sizes
-            counts = (counts > 0) * split.dataset.shares
+            return model_matrix("pair", level, (counts > 0) * split.dataset.shares)
         return model_matrix(self.given, level, counts)
 
 
@@ -64,8 +64,12 @@ class _Matrix(_ByClass):
         return {"labels": self._labels[0], "matrix": first} if is_shared else first
 
     def identity(self) -> dict[str, str]:
-        rates = {f"its rates on {name!r}": str(m.tolist()) for name, m in self._matrices.items()}
-        return {"it": "a matrix"} | rates
+        """Alike whichever data sets the study has: only a dict by label spreads differently."""
+        if isinstance(self.given, Mapping):
+            rates: Any = sorted((str(label), float(rate)) for label, rate in self.given.items())
+        else:
+            rates = next(iter(self._matrices.values())).tolist()
+        return {"it": "a matrix", "the matrix": str(rates)}
 
     def _rates(self, split: Split, sample: Sample, level: float) -> Floats:
         matrix = self._matrices[split.dataset.name]

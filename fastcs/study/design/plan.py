@@ -154,11 +154,13 @@ class Plan:
         entries, shared = [], []
         for dataset, settings in zip(self.datasets, self.cost_settings, strict=True):
             entry, labels = dataset.definition, plain_classes(dataset)
-            tables = {costs.name: {"labels": labels, "matrix": costs.cells()} for costs in settings}
+            tables: dict[str, Any] = {
+                costs.name: {"labels": labels, "matrix": costs.cells()} for costs in settings
+            }
             if dataset.data.costs is None:
                 shared.append((labels, tables))
             else:
-                entry = ({"name": entry} if isinstance(entry, str) else entry) | {"costs": tables}
+                entry = {**({"name": entry} if isinstance(entry, str) else entry), "costs": tables}
             entries.append(entry)
         definition = {
             "datasets": entries,

@@ -42,8 +42,8 @@ def read_study_file(path: Path, known_keys: Collection[str]) -> dict[str, Any]:
 
     entries = content["datasets"]
     entries = entries if isinstance(entries, list) else [entries]
-    arguments["datasets"] = [_located(entry, path.parent) for entry in entries]
-    for entry in arguments["datasets"]:
+    arguments["datasets"] = entries = [_located(entry, path.parent) for entry in entries]
+    for entry in entries:
         if isinstance(entry, dict) and "costs" in entry:
             entry["costs"] = tables("datasets.costs", entry["costs"], costs)
     for key, build in (("learners", read_learners), ("costs", costs)):

@@ -118,7 +118,7 @@ class Store:
         keys = np.vstack([self._cell_ids[batch.keys[0]], batch.keys[1:]])
         with explained(self.path), self._connection:
             write_fits(self._connection, batch._replace(keys=keys))
-            if extras := [(int(self._cell_ids[cell]), *rest) for cell, *rest in batch.extras]:
+            if extras := [(int(self._cell_ids[extra[0]]), *extra[1:]) for extra in batch.extras]:
                 write_extras(self._connection, extras)
 
 
