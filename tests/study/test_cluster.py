@@ -62,6 +62,8 @@ def test_a_users_own_functions_give_the_figures_of_threads(client):
         keep_predictions=True,
         train_sizes=[0.5, 1],
         cv=KFold(2, shuffle=True),
+        cost_ratios=2,
+        repeats=1,
     )
     found, expected = study.run(scheduler=client), study.run()
     assert found.folds["error"].isna().all()
