@@ -59,7 +59,7 @@ def main():
     print(machine())
     arrays = list(ready_arrays())
     sweep(repeats=1)  # compiles or loads the kernels
-    ours, peer = in_turn([sweep, lambda: lightgbm_loop(arrays)], 2)
+    ours, peer = in_turn([sweep, lambda: lightgbm_loop(arrays)], 3)
     seconds = {"fastcs": ours.seconds, "LightGBM": peer.seconds}
     show("a sweep of 162 cells", seconds, f"; cost {ours.outcome:.2f}, {peer.outcome:.2f}")
 

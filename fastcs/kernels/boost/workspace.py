@@ -108,7 +108,7 @@ class Workspace(Bundle):
     probabilities: Singles  # (scores, rows) at the start of the round
     gradients: Longs  # by row: the gradient above the Hessian, 32 bits each
     rows: Ints
-    spare_rows: Ints
+    spare_rows: Ints  # in the first score's probabilities, which are spent before a tree grows
     block_sums: Records
     histograms: (
         Longs  # (shards, histograms, cells + 1) cumulated; the last entry is the rows' weight
@@ -129,11 +129,12 @@ def allocate(sample: Sample, n_scores: int, settings: Settings, n_shards: int) -
     stored = np.array([settings._replace(max_leaves=max_leaves)], SETTINGS)
     n_trees = max(1, _BATCH_NODES // (2 * max_leaves))
     room = about["n_bins"].max(initial=MAX_FOLDS) + 1 + LANES
+    probabilities = np.empty((n_scores, n_rows), np.float32)
     common = (
-        np.empty((n_scores, n_rows), np.float32),
+        probabilities,
         np.empty(n_rows, np.int64),
         np.empty(n_rows, np.int32),
-        np.empty(n_rows, np.int32),
+        probabilities[0].view(np.int32),
         np.empty(n_blocks, BLOCK_SUMS),
         np.empty((n_shards, max_leaves + 1, n_cells), np.int64),
     )

@@ -98,7 +98,8 @@ def _add_smoothed(tree: SparseTree, support: float, shares: Floats, sums: Floats
 
 
 @subroutine(allocates=True)
-def _tree_at(places: Longs) -> SparseTree:
+def _tree_at(places: Longs) -> Any:
+    """It is walked as a Tree is."""
     return SparseTree(
         column=_ints(places, 0),
         threshold=_floats(places, 1),
