@@ -7,7 +7,7 @@ that a fit is stored, and Ctrl-C is answered, however long the other fits take.
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from threading import Event, Lock, Thread
+from threading import Condition, Event, Lock, Thread
 
 import sklearn
 from threadpoolctl import ThreadpoolController
@@ -16,12 +16,13 @@ from fastcs.study.design.grid import Task
 from fastcs.study.design.plan import Plan
 from fastcs.study.execution.conditions import WarningTally, fitting_conditions
 from fastcs.study.execution.fitting import Fitter
-from fastcs.study.results.fits import FitRow
+from fastcs.study.results.fits import Extras, FitRow
 
 Deliver = Callable[[list[FitRow]], None]
 
 TICK_SECONDS = 0.25
 _GRACE_SECONDS = 0.5  # how long an interrupted run waits for the fits under way
+_MOST_WAITING_BYTES = 16_000_000  # of predictions: past these, fits wait for the store
 
 
 def run_in_threads(
@@ -52,6 +53,8 @@ class _WorkerPool:
         self._settings = sklearn.get_config()
         self._lock = Lock()
         self._rows: deque[FitRow] = deque()
+        self._waiting_bytes = 0
+        self._collected = Condition()
         self.stop = Event()
         self.failure: BaseException | None = None
 
@@ -62,6 +65,8 @@ class _WorkerPool:
                 while (task := self._next_task()) is not None:
                     for row in self._fitter.run(task):
                         self._rows.append(row)
+                        if row[-1]:
+                            self._wait_for_room(row[-1])
                         if self.stop.is_set():
                             return
         except BaseException as failure:
@@ -69,7 +74,16 @@ class _WorkerPool:
             self.stop.set()
 
     def collect(self) -> list[FitRow]:
-        return [self._rows.popleft() for _ in range(len(self._rows))]
+        with self._collected:
+            self._waiting_bytes = 0
+            self._collected.notify_all()
+            return [self._rows.popleft() for _ in range(len(self._rows))]
+
+    def _wait_for_room(self, extras: Extras) -> None:
+        with self._collected:
+            self._waiting_bytes += sum(len(content) for _, content in extras)
+            while self._waiting_bytes > _MOST_WAITING_BYTES and not self.stop.is_set():
+                self._collected.wait(TICK_SECONDS)
 
     def _next_task(self) -> Task | None:
         with self._lock:
