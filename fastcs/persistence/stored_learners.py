@@ -85,6 +85,7 @@ def read_learner(fields: Fields) -> Any:
         learner.schema_ = _read_schema(fitted.record("schema"))
         costs = fitted.floats("cost_matrix", (len(classes), len(classes)))
         learner.cost_matrix_ = cost_matrix(costs, classes)
+        learner._cost_table, learner._costs_varied = None, False
         if "row_costs" in fitted:
             stored = fitted.record("row_costs")
             learner._cost_table, learner._costs_varied = read_costs(stored, classes)
