@@ -13,10 +13,8 @@ from fastcs import add_label_noise
 from fastcs.core.noise import model_matrix
 
 NINE = ["wdbc", "credit", "sick", "vote", "ionosphere", "german", "haberman", "spambase", "adult"]
-OVERLAPPING = "nhgh", "nwtco", "taiwan", "bank"
 MANY_CLASSES = "segment", "letter", "hypothyroid"
-REALLY_WRONG = "nwtco", "nhgh"
-MOST_ROWS = {"adult": 9_000, "taiwan": 9_000, "bank": 9_000, "letter": 3_000}
+MOST_ROWS = {"adult": 9_000, "taiwan": 9_000, "bank": 9_000, "letter": 2_000}
 
 
 def _pair(counts):

@@ -22,8 +22,8 @@ _FORMS = 0.4, 0.45, 0.15  # the prior of no noise, of one rate for all, and of a
 _MEAN_SHARED_RATE = 1.0
 _MEAN_RATES = 0.04, 0.2  # of a class with two thirds of the rows or more; with a third or fewer
 # At a blur of 1, an end would hold the other classes in their shares of the whole table.
-_BLURS = np.array([0.005, 0.03, 0.07, 0.12, 0.2, 0.3, 0.45, 0.6, 0.8])
-_NO_BLUR = 0.35
+_BLURS = np.array([0.001, 0.03, 0.07, 0.12, 0.2, 0.3, 0.45, 0.6, 0.8])
+_NO_BLUR = 0.4
 _BLUR_SCALE = 0.5  # of its heavy-tailed prior otherwise, per unit of the classes' confusion
 _NO_OVERLAP = 0.55, 0.05  # the prior that blur spares an end: of a common class, of a rare one
 _OVERLAP_SHAPE = 3  # of the gamma distribution of its overlap otherwise
