@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastcs import add_label_noise
+from fastcs import NoiseAwareClassifier, add_label_noise
 
 THREE_RATES = np.array([[0.8, 0.2, 0], [0.05, 0.9, 0.05], [0.25, 0, 0.75]])
 
@@ -19,3 +19,8 @@ def blobs(n_rows, shares=(0.7, 0.3), gap=4.0, seed=0):
 def noisy_blobs(n_rows, level=0.2, **options):
     X, true = blobs(n_rows, **options)
     return X, add_label_noise(true, level, random_state=1), true
+
+
+def fitted(X, y, estimator=None, sample_weight=None, *, checked=None, groups=None, **parameters):
+    model = NoiseAwareClassifier(estimator, random_state=0, **parameters)
+    return model.fit(X, y, sample_weight, checked=checked, groups=groups)

@@ -23,14 +23,10 @@ from fastcs import (
     average_cost,
 )
 from fastcs.core.errors import InputError
-from tests.cleaning.samples import THREE_RATES, blobs, noisy_blobs
+from tests.cleaning.samples import THREE_RATES, blobs, fitted, noisy_blobs
 from tests.export.samples import mixed_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::fastcs.SaturationWarning", "error::RuntimeWarning")
-
-
-def fitted(X, y, estimator=None, sample_weight=None, **parameters):
-    return NoiseAwareClassifier(estimator, random_state=0, **parameters).fit(X, y, sample_weight)
 
 
 @parametrize_with_checks(
