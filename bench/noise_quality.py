@@ -98,7 +98,9 @@ def measure(name, noise, seed, options):
 def summarise(rows):
     cells = pd.DataFrame(rows).groupby(["labels", "method", "set", "noise", "ratio"]).mean()
     cells["÷ peer"] = np.log(cells["cost"] / cells["peer"])
-    cells["saves"], cells["peer saves"] = (1 - cells[k] / cells["constant"] for k in ("cost", "peer"))
+    cells["saves"], cells["peer saves"] = (
+        1 - cells[k] / cells["constant"] for k in ("cost", "peer")
+    )
     cells = cells.drop(columns=["cost", "peer", "constant"])
     for keys in (["labels", "set"], ["noise"], ["labels"]):
         means = cells.groupby([*keys, "method"]).mean()
@@ -112,7 +114,9 @@ def parser():
     options.add_argument("--noise", nargs="+", help='also "real" or "hard"; by default all others')
     options.add_argument("--seeds", nargs="+", type=int, default=[0])
     options.add_argument("--folds", type=int, default=3, help="how many of the three to run")
-    options.add_argument("--checked", action="store_true", help=f"also with {N_CHECKED} checked rows")
+    options.add_argument(
+        "--checked", action="store_true", help=f"also with {N_CHECKED} checked rows"
+    )
     options.add_argument("--cache", metavar="FOLDER", help="keep every fit's answers here")
     return options
 

@@ -1,7 +1,4 @@
-"""Three ways to expand one-hot inputs, so that a ridge regression can follow three kinds of shape.
-
-Each comes with the prior on its coefficients.
-"""
+"""Ways to expand one-hot inputs for a ridge regression, each with the prior on its coefficients."""
 
 from typing import NamedTuple
 
@@ -10,13 +7,10 @@ import numpy as np
 from fastcs.kernels.common.arrays import Floats, Ints
 
 MAX_LANDMARKS = 200
-_STEPS = 500  # in all, unless there are more inputs: each has at least one
-_STEPS_PER_INPUT = 12
 
 
 class Prior(NamedTuple):
-    penalty: float  # the first guess, which the data then correct for each group
-    groups: Ints  # for each direction, from 0
+    penalty: float  # the first guess, which the data then correct
     directions: Floats | None = None  # features × directions; by default each feature is one
 
 
@@ -28,7 +22,7 @@ class LinearBasis(NamedTuple):
 
 
 class StepBasis(NamedTuple):
-    """Whether an input is above a threshold: for a curve in each of a few columns."""
+    """Whether an input is above a threshold: only in files of version 1."""
 
     inputs: Ints
     thresholds: Floats
@@ -52,26 +46,9 @@ class RadialBasis(NamedTuple):
 Basis = LinearBasis | StepBasis | RadialBasis
 
 
-def choose_bases(sample: Floats, widths: list[int]) -> list[tuple[Basis, Prior]]:
-    """From the inputs of some rows in random order. ``widths`` has each column's count of them."""
-    linear = LinearBasis(), Prior(100.0, np.zeros(sample.shape[1], np.int32))
-    return [linear, _step_basis(sample, widths), _radial_basis(sample)]
-
-
-def _step_basis(sample: Floats, widths: list[int]) -> tuple[StepBasis, Prior]:
-    n_curves = sum(len(np.unique(cells)) > 2 for cells in sample.T)
-    room = 1 + (_STEPS - sample.shape[1]) // max(1, n_curves)
-    levels = np.linspace(0, 1, 2 * np.clip(room, 1, _STEPS_PER_INPUT) + 1)[1::2]
-    thresholds = []
-    for cells in sample.T:
-        values = np.unique(cells)
-        # Midway between two values, where rounding cannot put a row on the other side.
-        middles = (values[:-1] + values[1:]) / 2 if len(values) > 1 else values
-        places = np.searchsorted(middles, np.quantile(cells, levels, method="lower"))
-        thresholds.append(middles[np.unique(places.clip(max=len(middles) - 1))])
-    inputs = np.repeat(np.arange(len(thresholds), dtype=np.int32), list(map(len, thresholds)))
-    columns = np.repeat(np.arange(len(widths), dtype=np.int32), widths)
-    return StepBasis(inputs, np.concatenate(thresholds)), Prior(400.0, columns[inputs])
+def choose_bases(sample: Floats) -> list[tuple[Basis, Prior]]:
+    """From the inputs of some rows in random order."""
+    return [(LinearBasis(), Prior(100.0)), _radial_basis(sample)]
 
 
 def _radial_basis(sample: Floats) -> tuple[RadialBasis, Prior]:
@@ -81,4 +58,4 @@ def _radial_basis(sample: Floats) -> tuple[RadialBasis, Prior]:
     variances, axes = np.linalg.eigh(radial.expand(radial.landmarks))
     kept = variances > 1e-6
     directions = axes[:, kept] / np.sqrt(variances[kept])
-    return radial, Prior(1.0, np.zeros(kept.sum(), np.int32), directions)
+    return radial, Prior(1.0, directions)

@@ -49,7 +49,7 @@ class NoiseAwareClassifier(AroundBooster, MetaEstimator):
     Parameters
     ----------
     estimator : classifier with predict_proba, optional
-        By default a blend of a booster, a forest and, on a small table, pruned trees and three
+        By default a blend of a booster, a forest and, on a small table, pruned trees and two
         ridge regressions. A `CostBoostClassifier` alone is the small model to deploy: it keeps
         ``monotone``, and offers ``explain``, ``reasons`` and ``to_sql``. A Pipeline gets ``X`` as
         it is; a bare classifier from outside fastcs gets one-hot, imputed and scaled columns. It

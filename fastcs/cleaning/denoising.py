@@ -3,16 +3,15 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, xlogy
+from scipy.special import expit
 
 from fastcs.cleaning.blend import Blend, BlendFitter, SoftmaxLoss, true_class_probabilities
 from fastcs.cleaning.floors import read_ends
 from fastcs.cleaning.labelling import Labelling
 from fastcs.cleaning.noise_estimate import NoiseEstimate, known_rates
-from fastcs.cleaning.rates import CheckedRows, RatePosterior
+from fastcs.cleaning.rates import LEAST_GAIN, CheckedRows, RatePosterior, Rates
 from fastcs.kernels.common.arrays import Floats
 
-_LEAST_EVIDENCE = 3.0  # in nats over the class shares; chance alone seldom gains as much
 _ROUNDS = 3  # in which checked rows move the rates, and the rates the clean probabilities
 _LEAST_RATE = 1e-4  # at which checked rows are judged: any of them may be wrong
 _SLOPE_SD, _LABEL_SD, _CLASS_SD = 0.5, 1.0, 0.7  # of the priors of a departure from the flip model
@@ -29,64 +28,80 @@ class Denoised(NamedTuple):
 def denoise(scores: Floats, labelling: Labelling, known: Floats | None) -> Denoised:
     """``scores`` is scores × rows × classes. Without ``known`` rates they are estimated."""
     fitter, weights = BlendFitter(scores, labelling.weights), labelling.weights
-    noise = _estimate(fitter, scores, labelling) if known is None else known_rates(known, known[0])
-    evidence = labelling.evidence(noise.rates)
-    blend = fitter.to_evidence(evidence)
-    truth = true_class_probabilities(blend.clean(scores), evidence)
-    if known is None and 0 < np.count_nonzero(labelling.checked >= 0) < len(weights):
-        truth = _overruled(blend.clean(scores), noise.rates, labelling)
+    if known is None:
+        noise, likely = _estimate(fitter, scores, labelling)
+        truth = _average_truth(fitter, scores, labelling, likely)
         blend = fitter.to_soft_labels(truth)
-    return Denoised(
-        blend, noise._replace(shares=(weights @ truth / weights.sum()).clip(0, 1)), truth
-    )
+    else:
+        noise, evidence = known_rates(known, known[0]), labelling.evidence(known)
+        blend = fitter.to_evidence(evidence)
+        truth = true_class_probabilities(blend.clean(scores), evidence)
+    shares = (weights @ truth / weights.sum()).clip(0, 1)
+    return Denoised(blend, noise._replace(shares=shares), truth)
 
 
-def _estimate(fitter: BlendFitter, scores: Floats, labelling: Labelling) -> NoiseEstimate:
+def _average_truth(
+    fitter: BlendFitter, scores: Floats, labelling: Labelling, likely: Floats
+) -> Floats:
+    """Each row's true class, averaged over the ``likely`` rates: a doubtful rate is not bet on."""
+    clean, by_flips = np.zeros((2, *scores.shape[1:]))
+    for rates, count in zip(*np.unique(likely, axis=0, return_counts=True), strict=True):
+        own, share = (
+            fitter.to_evidence(labelling.evidence(rates)).clean(scores),
+            count / len(likely),
+        )
+        clean += share * own
+        by_flips += share * true_class_probabilities(own, rates.T[labelling.labels])
+    return _overruled(clean, by_flips, labelling) if (labelling.checked >= 0).any() else by_flips
+
+
+def _estimate(fitter: BlendFitter, scores: Floats, labelling: Labelling) -> Rates:
     labels, checked, weights = labelling
     identity = np.eye(scores.shape[2])
-    counts = weights @ identity[labels]
-    shares = counts / counts.sum()
-    observed = fitter.to_evidence(identity[labels]).clean(scores)
-    gain = weights @ np.log(observed[np.arange(len(labels)), labels]) - xlogy(counts, shares).sum()
+    has_label = identity[labels]
+    shares = weights @ has_label / weights.sum()
+    observed = fitter.to_evidence(has_label).clean(scores)
+    # Each label against the rest: the log of its probability by the fit, and by the shares.
+    fit, chance = (np.log(np.abs(1 - has_label - p).clip(min=1e-12)) for p in (observed, shares))
+    gains = weights @ (fit - chance)
     # Flipped labels pull a blend that trusts them out of order, so the ends are read twice.
     floors = read_ends(observed, labels, weights, identity).floors()
     clean = fitter.to_evidence(floors.T[labels]).clean(scores)
-    posterior = RatePosterior(read_ends(clean, labels, weights, floors), shares)
-    noise, rows = posterior.estimate(), np.flatnonzero(checked >= 0)
-    if not len(rows) and gain < _LEAST_EVIDENCE:
+    posterior = RatePosterior(read_ends(clean, labels, weights, floors), shares, gains)
+    found, rows = posterior.estimate(), np.flatnonzero(checked >= 0)
+    if not len(rows) and gains.max() < LEAST_GAIN:
         # Where the features predict nothing, any rates explain the labels equally well.
-        low, high = np.minimum(noise.low, identity), np.maximum(noise.high, identity)
-        return NoiseEstimate(identity, low, high, shares)
+        low, high = np.minimum(found.noise.low, identity), np.maximum(found.noise.high, identity)
+        return Rates(NoiseEstimate(identity, low, high, shares), identity[None])
     for _ in range(_ROUNDS if len(rows) else 0):
-        rates = _softened(noise.rates)
+        rates = _softened(found.noise.rates)
         clean = fitter.to_evidence(labelling.evidence(rates)).clean(scores[:, rows])
-        noise = posterior.estimate(
+        found = posterior.estimate(
             CheckedRows(labels[rows], checked[rows], clean, weights[rows]), rates
         )
-    return noise
+    return found
 
 
 def _softened(rates: Floats) -> Floats:
     return (1 - _LEAST_RATE) * rates + _LEAST_RATE / len(rates)
 
 
-def _overruled(clean: Floats, rates: Floats, labelling: Labelling) -> Floats:
+def _overruled(clean: Floats, by_flips: Floats, labelling: Labelling) -> Floats:
     """Each row's true class, recalibrated on the checked rows as far as they belie the flip model.
 
     Where mistakes depend on the features, a label and the features deserve other weights than
     Bayes' rule gives them. That departure counts by its posterior, from Laplace's approximation.
     """
     labels, checked, weights = labelling
-    rows, identity = np.flatnonzero(checked >= 0), np.eye(len(rates))
-    by_flips = true_class_probabilities(clean, _softened(rates).T[labels])
+    rows, identity = np.flatnonzero(checked >= 0), np.eye(clean.shape[1])
     scores = np.array([np.log(clean + _SUREST), identity[labels]])
     loss = SoftmaxLoss(
         scores[:, rows].transpose(0, 2, 1),
         identity[checked[rows]].T,
         weights[rows],
-        np.repeat([_SLOPE_SD, _LABEL_SD, _CLASS_SD], [1, 1, len(rates)]),
+        np.repeat([_SLOPE_SD, _LABEL_SD, _CLASS_SD], [1, 1, len(identity)]),
         is_soft=True,
-        offsets=np.log(by_flips[rows].T),
+        offsets=np.log(by_flips[rows].T.clip(min=1e-12)),
     )
     none = np.zeros(len(loss.sds))
     best = loss.minimise(none, none - np.inf)

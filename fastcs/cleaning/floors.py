@@ -18,7 +18,7 @@ _MOST_FLOOR = 0.45
 
 class Ends(NamedTuple):
     counts: Floats  # class × label
-    confusion: float  # Gini impurity, given the features, as a share of that without them
+    blurs: Floats  # by the fit: the other classes' share of each end ÷ their share of all rows
 
     def floors(self) -> Floats:
         """As flip rates, true × observed class."""
@@ -32,11 +32,11 @@ def read_ends(clean: Floats, labels: Ints, weights: Floats, rates: Floats) -> En
     """``clean`` has held-out probabilities. They alone say where an end stops: stopping where its
     labels happen to be purest would read every floor too low. ``rates`` is a first guess."""
     n_classes = clean.shape[1]
-    counts = np.empty((n_classes, n_classes))
+    counts, overlaps = np.empty((n_classes, n_classes)), np.empty(n_classes)
     kept = rates.diagonal()
     contrast = kept - (rates.sum(axis=0) - kept) / (n_classes - 1)
     margins = _LEAST_SD + _ERRORS * np.sqrt(kept * (1 - kept)) / contrast
-    for own, probabilities, margin in zip(counts, clean.T, margins, strict=True):
+    for k, (probabilities, margin) in enumerate(zip(clean.T, margins, strict=True)):
         order = np.argsort(-probabilities, kind="stable")
         surest, sizes = probabilities[order], weights[order].cumsum()
         overlap = (weights[order] * (1 - surest)).cumsum() / sizes
@@ -44,8 +44,6 @@ def read_ends(clean: Floats, labels: Ints, weights: Floats, rates: Floats) -> En
         error[:-1][(sizes[:-1] < _LEAST_ROWS) | (surest[:-1] == surest[1:])] = np.inf
         last = error.argmin()
         rows = order[: last + 1]
-        # The end of a class that the features cannot find says nothing of its flips.
-        own[:] = np.bincount(labels[rows], weights[rows], n_classes) * (1 - overlap[last])
-    shares = np.average(clean, axis=0, weights=weights)
-    impurity = np.average((clean * (1 - clean)).sum(axis=1), weights=weights)
-    return Ends(counts, float(impurity / max(1 - shares @ shares, 1e-12)))
+        counts[k], overlaps[k] = np.bincount(labels[rows], weights[rows], n_classes), overlap[last]
+    others = np.average(1 - clean, axis=0, weights=weights)
+    return Ends(counts, (overlaps / others.clip(min=1e-12)).clip(1e-3, 0.99))

@@ -1,15 +1,19 @@
 """The posterior of the flip rates, from the labels at each class's end and from checked rows.
 
-A class's rate is the share of its rows that carry another label. Labels alone cannot part flips
-from overlap, so there the priors do. Given a form of noise (none, one rate for all classes, or a
-rate each) and the table's blur, the classes are independent, and each has a curve over one grid
-of rates.
+A class's rate is the share of its rows that carry another label. At its end, that share is
+
+    floor = rate + blur × (others - rate),
+
+where ``others`` is the share of other labels in the whole table. The blur is 0 if the end holds
+that class alone, and 1 if it is no purer than the table. Labels cannot part the rate from the blur,
+so there the priors do. Given a form of noise (none, one rate for all classes, or a rate each) and
+the table's level of blur, the classes are independent, and each has a curve over one grid of rates.
 """
 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betaincinv, gammaln, logsumexp, softmax, xlogy
+from scipy.special import betaincinv, expit, gammaln, logit, logsumexp, softmax, xlogy
 
 from fastcs.cleaning.floors import Ends
 from fastcs.cleaning.noise_estimate import TAIL, NoiseEstimate
@@ -17,16 +21,24 @@ from fastcs.kernels.common.arrays import Floats, Ints
 
 GRID = np.linspace(0, 0.85**0.5, 300) ** 2  # finest near 0, where a rare class feels each step
 _STEPS = np.gradient(GRID)
+LEAST_GAIN = 3.0  # in nats; below it, the features may find a class by chance alone
 
-_FORMS = 0.4, 0.45, 0.15  # the prior of no noise, of one rate for all, and of a rate each
+_FORMS = 0.47, 0.4, 0.13  # the prior of no noise, of one rate for all, and of a rate each
 _MEAN_SHARED_RATE = 1.0
-_MEAN_RATES = 0.04, 0.2  # of a class with two thirds of the rows or more; with a third or fewer
-# At a blur of 1, an end would hold the other classes in their shares of the whole table.
-_BLURS = np.array([0.001, 0.03, 0.07, 0.12, 0.2, 0.3, 0.45, 0.6, 0.8])
-_NO_BLUR = 0.4
-_BLUR_SCALE = 0.5  # of its heavy-tailed prior otherwise, per unit of the classes' confusion
-_NO_OVERLAP = 0.55, 0.05  # the prior that blur spares an end: of a common class, of a rare one
-_OVERLAP_SHAPE = 3  # of the gamma distribution of its overlap otherwise
+_COMMON_TO_RARE = 1 / 3, 2 / 3  # the other labels' share, over which a class's priors change
+_MEAN_RATES = 0.04, 0.2  # of a common class, and of a rare one
+_BLUR_LOGITS = np.linspace(-9, 4, 261)
+# The logit of a blur is normal about a line in that of the fit's blur and in the log of its gain.
+_BLUR_LINE = 0.6, 0.5, -0.3
+_MOST_GAIN = 1_500  # up to which the line was fitted
+_LEVELS = np.arange(-3, 4)  # of the table's blur about the line, in standard deviations
+_LEVEL_SD = 0.55
+_BLUR_SDS = 0.6, 0.95  # likewise
+_SHARP_TABLE, _SHARP_END = 0.7, 0.06  # the prior of no blur at all, and otherwise at one end
+_LEAST_PURITY = 0.25  # of an end that says something about its class
+_MOST_ROWS = 10_000  # that an end counts for, or its likelihood would fall between grid points
+_BEYOND_OTHERS = 1e-3  # such a rate makes a label evidence against its own class
+_QUANTILES = 0.1, 0.3, 0.5, 0.7, 0.9  # which stand for the posterior in an average
 _BEYOND_HALF = 0.02  # how much less likely it is that most of a class is mislabelled
 _CONCENTRATIONS = 0.5, 2, 8, 32, 1_000  # of the priors for the labels that a class's flips get
 _BLOCK_ROWS = 4_096
@@ -61,44 +73,47 @@ class CheckedRows(NamedTuple):
         return counts
 
 
-class RatePosterior:
-    def __init__(self, ends: Ends, shares: Floats) -> None:
-        self._ends, self._shares = ends, shares
-        self._rarity = np.clip(2 - 3 * shares, 0, 1)
-        # Rate × overlap. Of the rows that overlap, some are flipped back to the end's own label.
-        back = np.minimum(GRID / (len(shares) - 1), 1 - GRID)
-        floors = (GRID[:, None] + np.outer(1 - GRID - back, GRID)).clip(min=1e-300)
-        self._log_floors = np.log(floors), np.log1p(-floors)
-        self._of_ends = np.stack([self._end_log_likelihood(k) for k in range(len(shares))], axis=1)
-        masses = (_BLUR_SCALE * ends.confusion + _BLURS) ** -2 * np.gradient(_BLURS)
-        self._blur_prior = (1 - _NO_BLUR) * masses / masses.sum()
-        self._blur_prior[0] += _NO_BLUR
+class Rates(NamedTuple):
+    noise: NoiseEstimate
+    likely: Floats  # some equally likely matrices
 
-    def estimate(
-        self, checked: CheckedRows | None = None, rates: Floats | None = None
-    ) -> NoiseEstimate:
+
+class RatePosterior:
+    def __init__(self, ends: Ends, shares: Floats, gains: Floats) -> None:
+        """``gains`` has what the held-out fit gains over each label's share, in nats."""
+        self._ends, self._shares = ends, shares
+        self._of_ends = np.stack([self._of_end(*end) for end in enumerate(gains)], axis=1)
+        self._level_prior = np.append((1 - _SHARP_TABLE) * softmax(-(_LEVELS**2) / 2), _SHARP_TABLE)
+
+    def estimate(self, checked: CheckedRows | None = None, rates: Floats | None = None) -> Rates:
         """Checked rows are judged under ``rates``, an earlier estimate."""
         curves, counts = self._of_ends, self._ends.counts
         if checked is not None and rates is not None:
             curves, counts = curves + checked.log_likelihoods(rates), counts + checked.counts()
         return _estimate(self._marginals(curves), _target_counts(counts), self._shares)
 
-    def _end_log_likelihood(self, k: int) -> Floats:
-        """Blurs × GRID, with the overlap summed out."""
-        size, right = self._ends.counts[k].sum(), self._ends.counts[k, k]
-        means = _BLURS[:, None] * max(1 - self._shares[k], 0.01)
-        priors = GRID ** (_OVERLAP_SHAPE - 1) * np.exp(-_OVERLAP_SHAPE * GRID / means) * _STEPS
-        none = np.interp(self._rarity[k], [0, 1], _NO_OVERLAP)
-        priors *= (1 - none) / priors.sum(axis=1, keepdims=True)
-        priors[:, 0] = none
-        fits = (size - right) * self._log_floors[0] + right * self._log_floors[1]
-        best = fits.max(axis=1)
-        return best + np.log(priors @ np.exp((fits - best[:, None]).clip(min=-600)).T)
+    def _of_end(self, k: int, gain: float) -> Floats:
+        """Levels × GRID: the log-likelihood of an end's labels, with its blur summed out."""
+        counts, others = self._ends.counts[k], 1 - self._shares[k]
+        plausible = np.log(np.where(others >= GRID, 1, _BEYOND_OTHERS))
+        if gain < LEAST_GAIN or counts[k] < _LEAST_PURITY * counts.sum():
+            return np.tile(plausible, (len(_LEVELS) + 1, 1))
+        counts = counts * min(1, _MOST_ROWS / counts.sum())
+        floors = (GRID + np.outer(expit(_BLUR_LOGITS), others - GRID)).clip(1e-12, 1 - 1e-12)
+        fits = (counts.sum() - counts[k]) * np.log(floors) + counts[k] * np.log1p(-floors)
+        centre = np.dot(_BLUR_LINE, [1, logit(self._ends.blurs[k]), np.log(min(gain, _MOST_GAIN))])
+        centres = (centre + _LEVEL_SD * _LEVELS).clip(*_BLUR_LOGITS[[0, -1]])
+        sd = np.interp(others, _COMMON_TO_RARE, _BLUR_SDS)
+        priors = softmax(-(((_BLUR_LOGITS - centres[:, None]) / sd) ** 2) / 2, axis=1)
+        sharp = np.eye(1, len(_BLUR_LOGITS))
+        priors = np.vstack([(1 - _SHARP_END) * priors + _SHARP_END * sharp, sharp])
+        best = fits.max(axis=0)
+        return best + np.log(priors @ np.exp((fits - best).clip(min=-300))) + plausible
 
     def _marginals(self, curves: Floats) -> Floats:
         """Classes × GRID: the posterior of each class's rate."""
         plausible = np.where(GRID < 0.5, 1, _BEYOND_HALF)
-        means = np.interp(self._rarity, [0, 1], _MEAN_RATES)
+        means = np.interp(1 - self._shares, _COMMON_TO_RARE, _MEAN_RATES)
         with np.errstate(divide="ignore"):
             shared = curves.sum(axis=1) + np.log(_exponential(_MEAN_SHARED_RATE, plausible))
             apart = curves + np.log([_exponential(mean, plausible) for mean in means])
@@ -107,7 +122,7 @@ class RatePosterior:
             logsumexp(shared, axis=1),
             logsumexp(apart, axis=2).sum(axis=1),
         )
-        none, one, each = softmax(np.log(np.outer(_FORMS, self._blur_prior)) + evidence)
+        none, one, each = softmax(np.log(np.outer(_FORMS, self._level_prior)) + evidence)
         marginals = np.tensordot(each, softmax(apart, axis=2), 1) + one @ softmax(shared, axis=1)
         marginals[:, 0] += none.sum()
         return marginals
@@ -133,15 +148,20 @@ def _target_counts(counts: Floats) -> Floats:
     return flips + is_flip * max(_CONCENTRATIONS, key=evidence) / (n_classes - 1)
 
 
-def _estimate(marginals: Floats, targets: Floats, shares: Floats) -> NoiseEstimate:
+def _estimate(marginals: Floats, targets: Floats, shares: Floats) -> Rates:
     """A cell is a class's rate times the part of its flips that go to one label.
 
     The rate is the median. Between "no noise" and "the whole floor", a mean would be neither.
     """
     below = marginals.cumsum(axis=1)
-    least, medians, most = (GRID[(below < level).sum(axis=1)] for level in (TAIL, 0.5, 1 - TAIL))
+    least, medians, most, *quantiles = (
+        GRID[(below < level).sum(axis=1)] for level in (TAIL, 0.5, 1 - TAIL, *_QUANTILES)
+    )
     totals = targets.sum(axis=1, keepdims=True)
-    rates = medians[:, None] * targets / totals
+    rates, *likely = (
+        flipped[:, None] * targets / totals + np.diag(1 - flipped)
+        for flipped in (medians, *quantiles)
+    )
     if len(shares) == 2:
         low, high = np.repeat(least, 2).reshape(2, 2), np.repeat(most, 2).reshape(2, 2)
     else:  # the beta distribution with the product's mean and variance
@@ -151,6 +171,6 @@ def _estimate(marginals: Floats, targets: Floats, shares: Floats) -> NoiseEstima
         shape = np.maximum([means * size, (1 - means) * size], 1e-9)
         low = np.minimum(betaincinv(*shape, TAIL), rates) * (least > 0)[:, None]
         high = np.clip(betaincinv(*shape, 1 - TAIL), rates, most[:, None])
-    for matrix, flipped in ((rates, medians), (low, most), (high, least)):
-        np.fill_diagonal(matrix, 1 - flipped)
-    return NoiseEstimate(rates, low, high, shares)
+    np.fill_diagonal(low, 1 - most)
+    np.fill_diagonal(high, 1 - least)
+    return Rates(NoiseEstimate(rates, low, high, shares), np.array(likely))

@@ -25,8 +25,8 @@ from fastcs.learners.stored.inputs import inputs_record, read_inputs
 MAX_INPUTS = 1_000  # solving takes cubic time in them
 FARTHEST_INPUT = 3.0  # in standard deviations: an outlier would make a regression far too sure
 _BLOCK_ROWS = 4_096  # at a time, so that their expanded form stays small
-_PENALTY_UPDATES = 3  # more would let a column's penalty follow its luck
-_STORED_BASES = ("plane", "steps", "bumps")  # a model file's names for linear, step and radial
+_PENALTY_UPDATES = 3
+_STORED_BASES = {LinearBasis: "plane", StepBasis: "steps", RadialBasis: "bumps"}
 
 
 class Ridge(NamedTuple):
@@ -62,14 +62,13 @@ def fit_ridges(
     """The models and their leave-group-out scores, or None for no or too many inputs."""
     selection = learn_selection(table)
     selected = select(table, selection)
-    widths = input_widths(selected.schema)
-    if not 0 < sum(widths) <= MAX_INPUTS:
+    if not 0 < sum(input_widths(selected.schema)) <= MAX_INPUTS:
         return None
     ridges = Ridges(selection, learn_scaling(selected, weights), [])
     _, sample = next(ridges.blocks(table.take(random.permutation(len(table)))))
     shares = np.bincount(labels, weights, n_classes) / weights.sum()
     targets = np.eye(n_classes) - shares  # by label
-    fits = [_Regression(*choice, weights.sum()) for choice in choose_bases(sample, widths)]
+    fits = [_Regression(*choice, weights.sum()) for choice in choose_bases(sample)]
     for rows, inputs in ridges.blocks(table):
         for fit in fits:
             fit.add(inputs, targets[labels[rows]], weights[rows])
@@ -96,33 +95,32 @@ def _groups_by_size(table: EncodedTable) -> Iterator[Ints]:
 
 def ridges_record(ridges: Ridges) -> Record:
     record = inputs_record(ridges.selection, ridges.scaling)
-    for name, (basis, coefficients, intercepts) in zip(_STORED_BASES, ridges.members, strict=True):
+    for basis, coefficients, intercepts in ridges.members:
+        name = _STORED_BASES[type(basis)]
         record[name] = Record(basis._asdict(), coefficients=coefficients, intercepts=intercepts)
     return record
 
 
 def read_ridges(fields: Fields, schema: Schema, n_classes: int) -> Ridges:
     selection, scaling, n_inputs = read_inputs(fields, schema)
-    linear, steps, radial = map(fields.record, _STORED_BASES)
-    inputs = steps.ints("inputs", (None,), 0, n_inputs)
-    thresholds = steps.floats("thresholds", inputs.shape)
+    radial = fields.record(_STORED_BASES[RadialBasis])
     landmarks = radial.floats("landmarks", (None, n_inputs), -FARTHEST_INPUT, FARTHEST_INPUT)
     sharpness = radial.value("sharpness", float)
     require(0 < sharpness <= LARGEST_WEIGHT, "'sharpness' is out of range")
-    require(
-        max(n_inputs, len(inputs)) <= MAX_INPUTS and len(landmarks) <= MAX_LANDMARKS,
-        "a regression has a wrong size",
-    )
 
-    def ridge(basis: Basis, stored: Fields, n_features: int) -> Ridge:
+    def ridge(basis: Basis, n_features: int, most: int = MAX_INPUTS) -> Ridge:
+        require(n_features <= most, "a regression has a wrong size")
+        stored = fields.record(_STORED_BASES[type(basis)])
         coefficients = stored.weights("coefficients", n_features, n_classes)
         return Ridge(basis, coefficients, stored.weights("intercepts", n_classes))
 
-    members = [
-        ridge(LinearBasis(), linear, n_inputs),
-        ridge(StepBasis(inputs, thresholds), steps, len(inputs)),
-        ridge(RadialBasis(landmarks, sharpness), radial, len(landmarks)),
-    ]
+    members = [ridge(LinearBasis(), n_inputs)]
+    if _STORED_BASES[StepBasis] in fields.names():
+        steps = fields.record(_STORED_BASES[StepBasis])
+        inputs = steps.ints("inputs", (None,), 0, n_inputs)
+        thresholds = steps.floats("thresholds", inputs.shape)
+        members.append(ridge(StepBasis(inputs, thresholds), len(inputs)))
+    members.append(ridge(RadialBasis(landmarks, sharpness), len(landmarks), MAX_LANDMARKS))
     return Ridges(selection, scaling, members)
 
 
@@ -167,18 +165,17 @@ class _Regression:
         return features @ (self.coefficients - _undo(pulls @ features, pulls @ residuals))
 
     def _penalised_inverse(self, gram: Floats, cross: Floats, variation: float) -> Floats:
-        """MacKay's evidence updates give each group its penalty, so idle columns fade out."""
-        groups, guess = self.prior.groups, self.prior.penalty
-        penalties = np.full(len(gram), guess)
+        """MacKay's evidence updates choose the penalty."""
+        variances, axes = np.linalg.eigh(gram)
+        variances, pulls = variances.clip(min=0), ((axes.T @ cross) ** 2).sum(axis=1)
+        penalty = guess = self.prior.penalty
         for _ in range(_PENALTY_UPDATES):
-            inverse = np.linalg.inv(gram + np.diag(penalties))
-            solution = inverse @ cross
-            freedom = np.bincount(groups, 1 - penalties * inverse.diagonal())
-            unexplained = variation - np.vdot(solution, 2 * cross - gram @ solution)
-            noise = max(unexplained, 1e-3 * variation, 1e-100) / max(self.total - freedom.sum(), 1)
-            size = np.bincount(groups, (solution**2).sum(axis=1))
-            penalties = ((freedom + 1) / (size / noise + 1 / guess))[groups]
-        return np.asarray(np.linalg.inv(gram + np.diag(penalties)), np.float64)
+            inverse = 1 / (variances + penalty)
+            freedom, size = variances @ inverse, pulls @ inverse**2
+            unexplained = variation - pulls @ inverse - penalty * size
+            noise = max(unexplained, 1e-3 * variation, 1e-100) / max(self.total - freedom, 1)
+            penalty = (freedom + 1) / (size / noise + 1 / guess)
+        return np.asarray(axes / (variances + penalty) @ axes.T, np.float64)
 
 
 def _undo(leverages: Floats, residuals: Floats) -> Floats:

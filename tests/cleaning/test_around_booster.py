@@ -55,7 +55,7 @@ def test_sql_gives_the_clean_decisions_and_probabilities(case):
 
 def test_a_saved_model_keeps_its_bounds_and_its_explanations(case, tmp_path):
     model, X, _ = case
-    model.save(tmp_path / "model.fastcs")
+    fastcs.save(model, tmp_path / "model.fastcs")
     loaded = fastcs.load(tmp_path / "model.fastcs")
     np.testing.assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))
     pd.testing.assert_frame_equal(loaded.noise_bounds_, model.noise_bounds_)

@@ -65,12 +65,12 @@ def test_bayes_rule_reads_rates_as_true_then_observed():
 
 
 @pytest.mark.parametrize("size", [1, 2, 20])
-@pytest.mark.parametrize("which", range(3))
+@pytest.mark.parametrize("which", range(2))
 def test_a_left_out_score_is_that_of_a_fit_without_the_group(which, size):
     inputs, y = blobs(40, gap=1)
     weights = np.random.default_rng(0).uniform(0.5, 1.5, 40)
     shares = np.bincount(y, weights) / weights.sum()
-    basis, prior = choose_bases(inputs, [1, 1, 1])[which]
+    basis, prior = choose_bases(inputs)[which]
     fit, targets = ridge._Regression(basis, prior, weights.sum()), np.eye(2)[y] - shares
     fit.add(inputs, targets, weights)
     fit.solve(shares)
