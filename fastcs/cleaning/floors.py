@@ -19,6 +19,7 @@ _MOST_FLOOR = 0.45
 class Ends(NamedTuple):
     counts: Floats  # class × label
     blurs: Floats  # by the fit: the other classes' share of each end ÷ their share of all rows
+    confusion: float  # Gini impurity, given the features, as a share of that without them
 
     def floors(self) -> Floats:
         """As flip rates, true × observed class."""
@@ -45,5 +46,7 @@ def read_ends(clean: Floats, labels: Ints, weights: Floats, rates: Floats) -> En
         last = error.argmin()
         rows = order[: last + 1]
         counts[k], overlaps[k] = np.bincount(labels[rows], weights[rows], n_classes), overlap[last]
-    others = np.average(1 - clean, axis=0, weights=weights)
-    return Ends(counts, (overlaps / others.clip(min=1e-12)).clip(1e-3, 0.99))
+    shares = np.average(clean, axis=0, weights=weights)
+    blurs = (overlaps / (1 - shares).clip(min=1e-12)).clip(1e-3, 0.99)
+    impurity = np.average((clean * (1 - clean)).sum(axis=1), weights=weights)
+    return Ends(counts, blurs, float(impurity / max(1 - shares @ shares, 1e-12)))

@@ -29,12 +29,13 @@ _COMMON_TO_RARE = 1 / 3, 2 / 3  # the other labels' share, over which a class's 
 _MEAN_RATES = 0.04, 0.2  # of a common class, and of a rare one
 _BLUR_LOGITS = np.linspace(-9, 4, 261)
 # The logit of a blur is normal about a line in that of the fit's blur and in the log of its gain.
-_BLUR_LINE = 0.6, 0.5, -0.3
+_BLUR_LINE = 0.67, 0.3, -0.33
 _MOST_GAIN = 1_500  # up to which the line was fitted
 _LEVELS = np.arange(-3, 4)  # of the table's blur about the line, in standard deviations
-_LEVEL_SD = 0.55
-_BLUR_SDS = 0.6, 0.95  # likewise
-_SHARP_TABLE, _SHARP_END = 0.7, 0.06  # the prior of no blur at all, and otherwise at one end
+_LEVEL_SD = 0.35
+_BLUR_SDS = 0.55, 1.25  # likewise
+_SHARP_TABLE = (0.4, 0.85), (0.87, 0.13)  # two confusions, and their priors of no blur at all
+_SHARP_END = 0.06  # the prior that an end has none although the table has
 _LEAST_PURITY = 0.25  # of an end that says something about its class
 _MOST_ROWS = 10_000  # that an end counts for, or its likelihood would fall between grid points
 _BEYOND_OTHERS = 1e-3  # such a rate makes a label evidence against its own class
@@ -83,7 +84,8 @@ class RatePosterior:
         """``gains`` has what the held-out fit gains over each label's share, in nats."""
         self._ends, self._shares = ends, shares
         self._of_ends = np.stack([self._of_end(*end) for end in enumerate(gains)], axis=1)
-        self._level_prior = np.append((1 - _SHARP_TABLE) * softmax(-(_LEVELS**2) / 2), _SHARP_TABLE)
+        sharp = np.interp(ends.confusion, *_SHARP_TABLE)
+        self._level_prior = np.append((1 - sharp) * softmax(-(_LEVELS**2) / 2), sharp)
 
     def estimate(self, checked: CheckedRows | None = None, rates: Floats | None = None) -> Rates:
         """Checked rows are judged under ``rates``, an earlier estimate."""
