@@ -77,7 +77,7 @@ def _estimate(fitter: BlendFitter, scores: Floats, labelling: Labelling) -> Rate
         rates = _softened(found.noise.rates)
         clean = fitter.to_evidence(labelling.evidence(rates)).clean(scores[:, rows])
         found = posterior.estimate(
-            CheckedRows(labels[rows], checked[rows], clean, weights[rows]), rates
+            CheckedRows(labels[rows], checked[rows], clean, labelling.check_weights[rows]), rates
         )
     return found
 
@@ -92,13 +92,13 @@ def _overruled(clean: Floats, by_flips: Floats, labelling: Labelling) -> Floats:
     Where mistakes depend on the features, a label and the features deserve other weights than
     Bayes' rule gives them. That departure counts by its posterior, from Laplace's approximation.
     """
-    labels, checked, weights = labelling
+    labels, checked, _ = labelling
     rows, identity = np.flatnonzero(checked >= 0), np.eye(clean.shape[1])
     scores = np.array([np.log(clean + _SUREST), identity[labels]])
     loss = SoftmaxLoss(
         scores[:, rows].transpose(0, 2, 1),
         identity[checked[rows]].T,
-        weights[rows],
+        labelling.check_weights[rows],
         np.repeat([_SLOPE_SD, _LABEL_SD, _CLASS_SD], [1, 1, len(identity)]),
         is_soft=True,
         offsets=np.log(by_flips[rows].T.clip(min=1e-12)),

@@ -25,6 +25,11 @@ class Labelling(NamedTuple):
     def corrected(self) -> Ints:
         return np.where(self.checked < 0, self.labels, self.checked)
 
+    @property
+    def check_weights(self) -> Floats:
+        """Each check is evidence of its own, whatever its row's company."""
+        return self.weights * self.weights.sum() / (self.weights @ self.weights)
+
     def evidence(self, rates: Floats) -> Floats:
         """Rows × classes: how likely a row's label and check are under each true class."""
         evidence, is_checked = rates.T[self.labels], self.checked >= 0
@@ -74,12 +79,28 @@ def training_rows(
             "All rows are in one group, or copies tie their groups into one, so no row can be "
             "scored without its own group. Leave out the groups, or give finer ones."
         )
-    # Neither copies nor uneven weights may pass for more evidence than there is.
-    weights = np.ones(len(labels)) if weights is None else weights / np.mean(weights**2)
-    if copies is not None:
-        weights = weights * (copies.max() + 1) / len(copies)
     codes = learned.searchsorted(labels).astype(np.int32)
-    return TrainingRows(learned, Labelling(codes, checked, weights), groups)
+    # Neither uneven weights, nor copies, nor groups may pass for more evidence than there is.
+    weights = np.ones(len(labels)) if weights is None else weights / np.mean(weights**2)
+    repeats = 1.0 if copies is None else len(copies) / (copies.max() + 1)
+    if table.groups is not None:
+        repeats = max(repeats, _design_effect(codes, table.groups))
+    return TrainingRows(learned, Labelling(codes, checked, weights / repeats), groups)
+
+
+def _design_effect(labels: Ints, groups: Ints) -> float:
+    """About how many rows say as much as one independent row: a group's size if it has one label.
+
+    The labels' correlation is squared, or a few large sites would leave next to no evidence.
+    """
+    sizes, cells = np.bincount(groups), pd.DataFrame({"group": groups, "label": labels})
+    n_pairs = sizes @ (sizes - 1)
+    by_chance = ((np.bincount(labels) / len(labels)) ** 2).sum()
+    if not n_pairs or by_chance == 1:
+        return 1.0
+    alike = cells.value_counts().to_numpy()
+    correlation = max((alike @ (alike - 1) / n_pairs - by_chance) / (1 - by_chance), 0)
+    return float(1 + correlation**2 * (len(labels) / np.count_nonzero(sizes) - 1))
 
 
 def _copies(table: EncodedTable | RawTable) -> Ints | None:

@@ -13,8 +13,9 @@ the table's level of blur, the classes are independent, and each has a curve ove
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betaincinv, expit, gammaln, logit, logsumexp, softmax, xlogy
+from scipy.special import betaincinv, gammaln, logsumexp, softmax, xlogy
 
+from fastcs.cleaning.blur import BLURS, blur_priors, level_prior, rarity
 from fastcs.cleaning.floors import Ends
 from fastcs.cleaning.noise_estimate import TAIL, NoiseEstimate
 from fastcs.kernels.common.arrays import Floats, Ints
@@ -25,22 +26,12 @@ LEAST_GAIN = 3.0  # in nats; below it, the features may find a class by chance a
 
 _FORMS = 0.47, 0.4, 0.13  # the prior of no noise, of one rate for all, and of a rate each
 _MEAN_SHARED_RATE = 1.0
-_COMMON_TO_RARE = 1 / 3, 2 / 3  # the other labels' share, over which a class's priors change
 _MEAN_RATES = 0.04, 0.2  # of a common class, and of a rare one
-_BLUR_LOGITS = np.linspace(-9, 4, 261)
-# The logit of a blur is normal about a line in that of the fit's blur and in the log of its gain.
-_BLUR_LINE = 0.67, 0.3, -0.33
-_MOST_GAIN = 1_500  # up to which the line was fitted
-_LEVELS = np.arange(-3, 4)  # of the table's blur about the line, in standard deviations
-_LEVEL_SD = 0.35
-_BLUR_SDS = 0.55, 1.25  # likewise
-_SHARP_TABLE = (0.4, 0.85), (0.87, 0.13)  # two confusions, and their priors of no blur at all
-_SHARP_END = 0.06  # the prior that an end has none although the table has
+_BEYOND_HALF = 0.02  # how much less likely it is that most of a class is mislabelled
+_BEYOND_OTHERS = 1e-3  # likewise for a rate that makes a label evidence against its own class
 _LEAST_PURITY = 0.25  # of an end that says something about its class
 _MOST_ROWS = 10_000  # that an end counts for, or its likelihood would fall between grid points
-_BEYOND_OTHERS = 1e-3  # such a rate makes a label evidence against its own class
 _QUANTILES = 0.1, 0.3, 0.5, 0.7, 0.9  # which stand for the posterior in an average
-_BEYOND_HALF = 0.02  # how much less likely it is that most of a class is mislabelled
 _CONCENTRATIONS = 0.5, 2, 8, 32, 1_000  # of the priors for the labels that a class's flips get
 _BLOCK_ROWS = 4_096
 
@@ -84,8 +75,7 @@ class RatePosterior:
         """``gains`` has what the held-out fit gains over each label's share, in nats."""
         self._ends, self._shares = ends, shares
         self._of_ends = np.stack([self._of_end(*end) for end in enumerate(gains)], axis=1)
-        sharp = np.interp(ends.confusion, *_SHARP_TABLE)
-        self._level_prior = np.append((1 - sharp) * softmax(-(_LEVELS**2) / 2), sharp)
+        self._level_prior = level_prior(ends.confusion, shares)
 
     def estimate(self, checked: CheckedRows | None = None, rates: Floats | None = None) -> Rates:
         """Checked rows are judged under ``rates``, an earlier estimate."""
@@ -97,25 +87,20 @@ class RatePosterior:
     def _of_end(self, k: int, gain: float) -> Floats:
         """Levels × GRID: the log-likelihood of an end's labels, with its blur summed out."""
         counts, others = self._ends.counts[k], 1 - self._shares[k]
+        priors = blur_priors(self._ends.blurs[k], max(gain, LEAST_GAIN), self._shares[k])
         plausible = np.log(np.where(others >= GRID, 1, _BEYOND_OTHERS))
         if gain < LEAST_GAIN or counts[k] < _LEAST_PURITY * counts.sum():
-            return np.tile(plausible, (len(_LEVELS) + 1, 1))
+            return np.tile(plausible, (len(priors), 1))
         counts = counts * min(1, _MOST_ROWS / counts.sum())
-        floors = (GRID + np.outer(expit(_BLUR_LOGITS), others - GRID)).clip(1e-12, 1 - 1e-12)
+        floors = (GRID + np.outer(BLURS, others - GRID)).clip(1e-12, 1 - 1e-12)
         fits = (counts.sum() - counts[k]) * np.log(floors) + counts[k] * np.log1p(-floors)
-        centre = np.dot(_BLUR_LINE, [1, logit(self._ends.blurs[k]), np.log(min(gain, _MOST_GAIN))])
-        centres = (centre + _LEVEL_SD * _LEVELS).clip(*_BLUR_LOGITS[[0, -1]])
-        sd = np.interp(others, _COMMON_TO_RARE, _BLUR_SDS)
-        priors = softmax(-(((_BLUR_LOGITS - centres[:, None]) / sd) ** 2) / 2, axis=1)
-        sharp = np.eye(1, len(_BLUR_LOGITS))
-        priors = np.vstack([(1 - _SHARP_END) * priors + _SHARP_END * sharp, sharp])
         best = fits.max(axis=0)
         return best + np.log(priors @ np.exp((fits - best).clip(min=-300))) + plausible
 
     def _marginals(self, curves: Floats) -> Floats:
         """Classes × GRID: the posterior of each class's rate."""
         plausible = np.where(GRID < 0.5, 1, _BEYOND_HALF)
-        means = np.interp(1 - self._shares, _COMMON_TO_RARE, _MEAN_RATES)
+        means = np.interp(rarity(self._shares), [0, 1], _MEAN_RATES)
         with np.errstate(divide="ignore"):
             shared = curves.sum(axis=1) + np.log(_exponential(_MEAN_SHARED_RATE, plausible))
             apart = curves + np.log([_exponential(mean, plausible) for mean in means])

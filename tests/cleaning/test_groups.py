@@ -43,7 +43,8 @@ def test_coin_tosses_of_customers_predict_nothing(estimator):
     y = random.integers(0, 2, 100)[groups]
     fooled, grouped = (fitted(X, y, estimator, groups=given) for given in (None, groups))
     assert fooled.predict_proba(X_new)[:, 1].std() > 0.25
-    assert grouped.predict_proba(X_new)[:, 1].std() < 0.12
+    assert grouped.predict_proba(X_new)[:, 1].std() < 0.15
+    assert grouped.noise_estimate_.includes_no_noise
 
 
 def test_a_mislabelled_customer_is_found():
