@@ -15,6 +15,7 @@ BLURS = expit(_LOGITS)
 
 _LINE = 0.67, 0.3, -0.33  # in 1, the logit of the fit's own blur, and the log of its gain
 _MOST_GAIN = 1_500  # up to which the line was fitted
+_MOST_EXCESS = 1.75  # of the line over the fit's own logit: for classes that lie far apart
 _SDS = 0.55, 1.25  # of a common class's logit, and of a rare one's
 _USUAL_LEVELS, _LEVEL_SD = np.linspace(-1, 1, 7), 0.35
 _HIGH_LEVELS = np.linspace(1, 3, 5)
@@ -39,7 +40,7 @@ def level_prior(confusion: float, shares: Floats) -> Floats:
 def blur_priors(fitted: float, gain: float, share: Floats) -> Floats:
     """Levels × BLURS, for the end of a class with that ``share`` of the labels."""
     line = np.dot(_LINE, [1, logit(fitted), np.log(min(gain, _MOST_GAIN))])
-    centres = line + np.r_[_USUAL_LEVELS, _HIGH_LEVELS]
+    centres = min(line, logit(fitted) + _MOST_EXCESS) + np.r_[_USUAL_LEVELS, _HIGH_LEVELS]
     sd = np.interp(rarity(share), [0, 1], _SDS)
     blurred = softmax(-(((_LOGITS - centres[:, None]) / sd) ** 2) / 2, axis=1)
     sharp = np.eye(1, len(BLURS))

@@ -168,9 +168,9 @@ def test_a_class_of_one_row_is_kept(estimator):
     assert (np.diag(model.noise_rates_) > 0.5).all()
 
 
-def test_a_table_too_wide_for_the_regressions_is_left_to_the_trees():
+def test_a_table_too_wide_for_the_regressions_is_left_to_the_trees(monkeypatch):
+    monkeypatch.setattr("fastcs.cleaning.ridge.MAX_INPUTS", 2)
     X, y = blobs(60, gap=9)
-    X = np.c_[np.tile(X, 20), np.random.default_rng(1).normal(size=(60, 1_000))]
     model = fitted(X, y)
     assert model.learner_.ridges is None
     np.testing.assert_array_equal(model.predict(X), y)

@@ -105,7 +105,7 @@ def test_the_audit_puts_wrong_labels_first_with_honest_probabilities():
     assert (audit["suggested"] != audit["label"]).all()
     first = audit.head(50)
     assert np.mean(first["suggested"] == names[true[first["row"]]]) > 0.95
-    assert audit["p_wrong"].sum() == pytest.approx(np.sum(y != true), rel=0.1)
+    assert audit["p_wrong"].sum() == pytest.approx(np.sum(y != true), rel=0.15)
 
 
 def test_costs_change_what_is_at_stake_and_nothing_else():

@@ -37,13 +37,13 @@ def test_copies_are_no_further_evidence():
 
 
 @pytest.mark.parametrize("estimator", ESTIMATORS, ids=lambda estimator: type(estimator).__name__)
-def test_coin_tosses_of_customers_predict_nothing(estimator):
+def test_coin_tosses_of_customers_do_not_pass_for_sure_labels(estimator):
     random = np.random.default_rng(0)
-    (X, groups), X_new = customers(random), random.normal(size=(200, 4))
+    X, groups = customers(random)
     y = random.integers(0, 2, 100)[groups]
     fooled, grouped = (fitted(X, y, estimator, groups=given) for given in (None, groups))
-    assert fooled.predict_proba(X_new)[:, 1].std() > 0.25
-    assert grouped.predict_proba(X_new)[:, 1].std() < 0.15
+    assert fooled.noise_bounds_.loc[(0, 1), "high"] < 0.1
+    assert grouped.noise_bounds_.loc[(0, 1), "high"] > 0.25
     assert grouped.noise_estimate_.includes_no_noise
 
 
