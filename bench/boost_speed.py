@@ -6,6 +6,9 @@ table. A ratio above 1 means that fastcs is faster.
 
 import argparse
 import multiprocessing
+import os
+import subprocess
+import sys
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -19,7 +22,7 @@ from xgboost import XGBClassifier
 import fastcs
 from bench.boost_problems import splits, table
 from bench.growth import resident_bytes
-from bench.timing import duration, in_turn, machine
+from bench.timing import duration, in_turn, machine, timed
 
 MILLION = "1000000"
 
@@ -138,7 +141,16 @@ def size():
     print(f"the default model of Adult: {model.n_estimators_} trees, {megabytes:.2f} MB saved")
 
 
-GROUPS = {group.__name__: group for group in (fit, threads, predict, row, memory, size)}
+def start():
+    program = "import fastcs as f; f.CostBoostClassifier().fit(X := [[0], [1]], [0, 1]).predict(X)"
+    with tempfile.TemporaryDirectory() as cache:
+        environment = os.environ | {"NUMBA_CACHE_DIR": cache}
+        run = partial(subprocess.run, [sys.executable, "-c", program], env=environment, check=True)
+        cold, warm = timed(run).seconds, timed(run).seconds
+    print(f"a new process's first fit and prediction: {cold:.1f} s, and later {warm:.1f} s")
+
+
+GROUPS = {group.__name__: group for group in (fit, threads, predict, row, memory, size, start)}
 
 
 def main():

@@ -21,6 +21,7 @@ from fastcs.registry import LEARNERS
 from fastcs.study.design.datasets import LoadedFile
 from fastcs.study.design.learner_definitions import make_learner_with
 from fastcs.study.evaluation.held_out import HeldOut, held_out_by_learner
+from fastcs.study.execution.fit_progress import fit_progress
 from fastcs.study.problem import Problem
 from fastcs.study.results.results import Results
 from fastcs.study.study import Study
@@ -88,7 +89,8 @@ def compare_learners(
         noise = known_rates(problem.noise_rates, np.array(dataset.shares))
     for kind in dict.fromkeys(["noise_aware"] * (noise is None) + tested):
         try:
-            with warnings.catch_warnings(action="ignore"):  # the study has given them already
+            # The study has given the warnings already.
+            with warnings.catch_warnings(action="ignore"), fit_progress():
                 model = problem.fit(learner(kind, random_state=seed, n_jobs=n_jobs))
         except InputError as error:
             note(f"{kind} cannot be fitted to the whole file: {error}")

@@ -10,7 +10,7 @@ import pytest
 
 import fastcs
 from fastcs.data.loans import make_loans
-from fastcs.learners.progress import report_progress
+from fastcs.learners.progress import report_progress, watching
 from fastcs.study.execution import fit_progress
 from tests.export.test_sql import on_sqlite
 
@@ -114,3 +114,10 @@ def test_only_a_long_fit_in_a_terminal_has_a_bar(monkeypatch, is_terminal, quiet
         report_progress("Boosting", 3, 1_000)
         time.sleep(0.1)
     assert "Boosting: 3 of 1,000" in screen.getvalue() if is_shown else not screen.getvalue()
+
+
+def test_the_rounds_of_fit_reach_the_bar(command, monkeypatch):
+    heard = []
+    monkeypatch.setattr(fit_progress, "fit_progress", lambda: watching(lambda *n: heard.append(n)))
+    command(BOOST)
+    assert heard == [("Boosting", 10, 10)]

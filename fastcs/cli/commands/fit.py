@@ -43,6 +43,7 @@ def fit(
     from fastcs.cli.reading import learner_kind, print_notes, read_problem
     from fastcs.report.text import counted, number
     from fastcs.study.design.learner_definitions import make_learner_with
+    from fastcs.study.execution.fit_progress import fit_progress
 
     out = checked_model(out, [file, problem_flags.cost_file])
     parameters = dict(map(_setting, settings or ()))
@@ -65,7 +66,8 @@ def fit(
         print_notes([f"{learner} does not use --noise. --learner noise_aware does."])
     if monotone:
         parameters.get("estimator", model).set_params(monotone=read_directions(monotone, problem))
-    problem.fit(model).file_format_ = problem.table._file_format
+    with fit_progress():
+        problem.fit(model).file_format_ = problem.table._file_format
     save(model, out)
     print(f"Saved {out}: {model._describe()}, from {counted(len(problem.y), 'row')}.")
     if problem.table.test is not None:
