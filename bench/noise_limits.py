@@ -49,9 +49,14 @@ def trial(posterior, flip_rate, seed):
     actual = pd.crosstab(true, labels, normalize="index").to_numpy()
     expected = np.c_[1 - posterior(X_new), posterior(X_new)] @ COSTS
     figures = {"least cost": expected.min(axis=1).mean()}
-    for name, rates in (("trusting", None), ("known rates", actual), ("auto", "auto")):
+    for name, rates, checked in (
+        ("trusting", None, None),
+        ("100 checked", "auto", np.where(np.arange(N_TRAIN) < 100, true, np.nan)),
+        ("auto", "auto", None),
+    ):
         model = NoiseAwareClassifier(costs=COSTS, noise_rates=rates, random_state=seed)
-        figures[name] = expected[np.arange(N_TEST), model.fit(X, labels).predict(X_new)].mean()
+        decisions = model.fit(X, labels, checked=checked).predict(X_new)
+        figures[name] = expected[np.arange(N_TEST), decisions].mean()
     return figures | {"rate 0→1": actual[0, 1], "estimate": model.noise_rates_.loc[0, 1]}
 
 

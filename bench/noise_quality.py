@@ -8,6 +8,7 @@ alarms. With many classes, every mistake on a row of the rarer half of the class
 """
 
 import argparse
+import time
 import warnings
 from pathlib import Path
 
@@ -16,6 +17,7 @@ import pandas as pd
 from joblib import dump, load
 
 from bench.boost_peers import TunedLightGBM
+from bench.boost_problems import table
 from bench.noise_problems import FOR_MANY_CLASSES, FOR_TWO_CLASSES, MANY_CLASSES, NINE, problems
 from fastcs import NoiseAwareClassifier, SaturationWarning
 from fastcs.core.costs import cheapest_decision
@@ -101,11 +103,29 @@ def summarise(rows):
     cells["saves"], cells["peer saves"] = (
         1 - cells[k] / cells["constant"] for k in ("cost", "peer")
     )
+    by_method = np.log(cells["cost"]).unstack("method")
+    if "trusting" in by_method:
+        excess = by_method.sub(by_method["trusting"], axis=0).stack()
+        cells["÷ trusting"] = excess.reorder_levels(cells.index.names)
     cells = cells.drop(columns=["cost", "peer", "constant"])
     for keys in (["labels", "set"], ["noise"], ["labels"]):
         means = cells.groupby([*keys, "method"]).mean()
-        means["÷ peer"] = np.exp(means["÷ peer"])
+        means.update(np.exp(means.filter(like="÷")))
         print(means.round(3).to_string(), end="\n\n")
+
+
+def time_fits(name):
+    """On the whole table, in turn, after a fit that loads the kernels."""
+    X, y = table(name)
+    NoiseAwareClassifier().fit(X[:500], y[:500])
+    seconds = np.zeros((3, 2))
+    for seed, row in enumerate(seconds):
+        for column, learner in enumerate((NoiseAwareClassifier, TunedLightGBM)):
+            start = time.process_time()
+            learner(random_state=seed).fit(X, y)
+            row[column] = time.process_time() - start
+    ours, peer = np.median(seconds, axis=0)
+    print(f"{name}, {len(y):,} rows: {ours:.1f} s, the peer {peer:.1f} s, ratio {ours / peer:.2f}")
 
 
 def parser():
@@ -118,12 +138,17 @@ def parser():
         "--checked", action="store_true", help=f"also with {N_CHECKED} checked rows"
     )
     options.add_argument("--cache", metavar="FOLDER", help="keep every fit's answers here")
+    options.add_argument("--time", action="store_true", help="only time the fits")
     return options
 
 
 def main(arguments=None):
     options = parser().parse_args(arguments)
     warnings.simplefilter("ignore", SaturationWarning)
+    if options.time:
+        for name in options.sets:
+            time_fits(name)
+        return
     rows = []
     for name in options.sets:
         usual = FOR_MANY_CLASSES if name in MANY_CLASSES else FOR_TWO_CLASSES

@@ -14,7 +14,7 @@ _LOGITS = np.linspace(-9, 4, 261)
 BLURS = expit(_LOGITS)
 
 _LINE = 0.67, 0.3, -0.33  # in 1, the logit of the fit's own blur, and the log of its gain
-_MOST_GAIN = 1_500  # up to which the line was fitted
+_MOST_GAIN = 300  # beyond it, more rows show the same blur more clearly, and no less of it
 _MOST_EXCESS = 1.75  # of the line over the fit's own logit: for classes that lie far apart
 _SDS = 0.55, 1.25  # of a common class's logit, and of a rare one's
 _USUAL_LEVELS, _LEVEL_SD = np.linspace(-1, 1, 7), 0.35
