@@ -145,7 +145,7 @@ class NoiseAwareClassifier(AroundBooster, MetaEstimator):
         """
         if checked is None and groups is None:
             return super().fit(X, y, sample_weight)
-        self._per_row = (
+        self._per_row: tuple[Ints | None, ...] = (
             None if groups is None else encode_groups(groups),
             None if checked is None else encode_checked(checked, encode_labels(y)[0]),
         )

@@ -49,7 +49,9 @@ class CheckedRows(NamedTuple):
         """
         curves = np.zeros((len(rates), len(GRID)))
         for start in range(0, len(self.labels), _BLOCK_ROWS):
-            labels, truth, clean, weights = (part[start : start + _BLOCK_ROWS] for part in self)
+            rows = slice(start, start + _BLOCK_ROWS)
+            labels, truth = self.labels[rows], self.truth[rows]
+            clean, weights = self.clean[rows], self.weights[rows]
             joint = clean * rates.T[labels]
             for k, curve in enumerate(curves):
                 targets = (rates[k, labels] / (1 - rates[k, k]))[:, None]

@@ -179,4 +179,5 @@ class _Regression:
 
 
 def _undo(leverages: Floats, residuals: Floats) -> Floats:
-    return np.linalg.solve((1 + 1e-9) * np.eye(leverages.shape[1]) - leverages, residuals)
+    system = (1 + 1e-9) * np.eye(leverages.shape[1]) - leverages
+    return np.asarray(np.linalg.solve(system, residuals), np.float64)

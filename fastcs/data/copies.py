@@ -49,7 +49,9 @@ def join_groups(first: Ints | None, second: Ints | None) -> Ints | None:
     return pd.factorize(joined[first])[0].astype(np.int32)
 
 
-def _expected_equals(table: EncodedTable, values: Floats, rows: Ints, sizes: Ints) -> Floats:
+def _expected_equals(
+    table: EncodedTable, values: Floats, rows: np.ndarray, sizes: np.ndarray
+) -> Floats:
     """How many rows would equal each of ``rows``, were the columns independent."""
     expected = np.full(len(rows), float(len(values)))
     for column, cells in zip(table.schema.columns, values.T, strict=True):
