@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 
 from fastcs import CostBoostClassifier, CostTreeClassifier
 from fastcs.core.errors import InputError
-from fastcs.export import sql_scores, sql_trees
+from fastcs.export import sql_trees
 from fastcs.kernels.boost.ensemble import Ensemble
 from tests.export.samples import awkward_table, mixed_table
 from tests.export.test_sql import (
@@ -66,7 +66,7 @@ def test_random_boosters(seed, monkeypatch):
     X, y = mixed_table(int(random.integers(40, 400)), seed, n_classes, random.choice([0, 0.2]))
     costs = uneven_costs(n_classes, seed) - 1 + np.eye(n_classes) if seed % 3 else {"b": 3}
     if seed >= 8:
-        monkeypatch.setattr(sql_scores, "LONGEST_REPETITION", 1)
+        monkeypatch.setattr(sql_trees, "LONGEST_REPETITION", 1)
     model = booster(costs, max_leaves=int(random.integers(2, 30)), learning_rate=0.5).fit(X, y)
     assert_all_agrees(model, new_rows(200, seed + 1), [on_sqlite])
 

@@ -29,11 +29,7 @@ print(len(second.stats.cache_hits))
 CHANGES = {
     "a module is gone": ("internals/linking.py", "numba.core.codegen", "numba.core.gone"),
     "a method is gone": ("internals/dispatch.py", "self._impl.locator", "self._impl.gone"),
-    "a signature differs": (
-        "internals/linking.py",
-        "flags, {}, library)",
-        "flags, {}, library, 0, 0)",
-    ),
+    "a signature differs": ("internals/linking.py", "flags, {})", "flags, {}, 0, 0)"),
     "lowering fails": ("internals/bundles.py", "meminfo=None", "gone=None"),
     "an answer is wrong": (
         "internals/__init__.py",

@@ -36,7 +36,7 @@ def random_tree(rng, n_outputs):
         (column == LEAF) | (side == 2), ALL_CHILDREN, 2 * nodes + 1 + side
     )
     tree.size[:] = rng.uniform(1, 5, len(nodes))
-    tree.value[:] = rng.dirichlet(np.ones(n_outputs), len(nodes))
+    tree.value[:] = rng.integers(-2, 3, tree.value.shape) / 4
     return tree
 
 
@@ -44,5 +44,6 @@ def random_tree(rng, n_outputs):
 def test_a_row_gets_the_shares_of_the_leaves_that_it_reaches(seed):
     rng = np.random.default_rng(seed)
     X, tree, sums = random_table(rng), random_tree(rng, 3), np.zeros((len(ROWS), 3))
+    tree.value[:] = rng.dirichlet(np.ones(3), len(tree.size))
     add_shares(tree, as_matrix(X.T), ROWS, False, sums)
     np.testing.assert_allclose(sums, [leaf_value(tree, row) for row in X[ROWS]], atol=1e-12)
