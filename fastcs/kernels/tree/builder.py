@@ -29,8 +29,11 @@ _CELLS_PER_ROW = 8  # what a row's visit costs, whatever the columns and classes
 
 
 @kernel(branchy=True, allocates=False)
-def build(work: TreeWorkspace, sample: Sample, settings: Settings) -> bool:
-    """Start a fit, or go on with one. False if it stopped early: ``enlarge`` and call again."""
+def build(work: TreeWorkspace, sample: Sample, settings: Settings) -> int:
+    """Start a fit, or go on with one. Returns the number of nodes.
+
+    That is 0 if it stopped early: ``enlarge`` and call again.
+    """
     state, frames = work.state[0], work.stack.frames
     if state.n_frames == 0:
         initialise(work, sample, settings)
@@ -47,7 +50,7 @@ def build(work: TreeWorkspace, sample: Sample, settings: Settings) -> bool:
             or state.n_routes + state.most_branches > len(work.tree.routes)
             or frame.keys_top > work.rows.keys.shape[1]
         ):
-            return False
+            return 0
         if not frame.is_entered:
             enter(frames, frame, work.rows, class_weights)
             state.rows_visited += frame.count
@@ -72,4 +75,4 @@ def build(work: TreeWorkspace, sample: Sample, settings: Settings) -> bool:
             sum_branch_weights(work, index)
             if branch_task == GROW:
                 prepare_branches(work, index)
-    return True
+    return state.n_nodes

@@ -1,28 +1,25 @@
 """The splits of an unsorted column at one node: a branch for each category, or for each subset.
 
-A listed category is a key with its code in the place of the row, so that it sorts like one.
 Subsets come from greedy merging. A group is named by its first member, and ``owner`` maps each
 category to its group.
 """
 
 import numpy as np
-from numba import int64, uint64
+from numba import uint64
 
 from fastcs.kernels.common.arrays import Floats, Ints, Longs, Record
 from fastcs.kernels.common.entropy import information, x_log_x
-from fastcs.kernels.common.keys import ROW_SHIFT, label_of, look_ahead, row_of
-from fastcs.kernels.common.sorting import sort_by_code
 from fastcs.kernels.common.weights import SHORTFALL, clear_weights, total
 from fastcs.kernels.jit.compiler import subroutine
-from fastcs.kernels.tree.cells import COUNTED, LISTED
-from fastcs.kernels.tree.frames import known_information, rows_of
-from fastcs.kernels.tree.histograms import column_counts
-from fastcs.kernels.tree.workspace import N_HISTOGRAMS, NONE, Merging, TreeWorkspace
+from fastcs.kernels.tree.cells import LISTED
+from fastcs.kernels.tree.frames import known_information
+from fastcs.kernels.tree.histograms import column_cells, count_and_list, list_counted
+from fastcs.kernels.tree.workspace import NONE, Merging, TreeWorkspace
 
 _PRESENT = 1e-4  # a lighter category counts as absent
 _ALIKE = 0.001  # in each class's share
 _BETTER = 1e-4  # the gain by which a later pair must beat an earlier one
-_WEIGHT, _INFORMATION = -2, -1  # the columns of Merging.groups behind the class weights
+_WEIGHT, _INFORMATION, _CLASSES = range(3)  # the columns of Merging.groups
 
 
 @subroutine
@@ -30,59 +27,30 @@ def find_category_split(
     work: TreeWorkspace, frame: Record, class_weights: Floats, column: int
 ) -> None:
     state, layout, split = work.state[0], work.cells.layout[column], work.candidates[column]
-    cells = slice(layout.first_cell, layout.first_cell + layout.n_values + 1)
-    present, known, rows = work.counts.present[cells], work.scan.classes[0], work.rows
-    if layout.method == COUNTED:
-        weights, n_rows = column_counts(work, frame, class_weights, layout)
-        present = present[: _list_present(n_rows, present)]
+    weights, n_rows = column_cells(work, frame, column)
+    present, known = work.counts.present[layout.first_cell :], work.scan.classes[0]
+    missing = layout.n_values
+    if layout.method == LISTED:
+        n_present = count_and_list(work, frame, column, present)
     else:
-        start = N_HISTOGRAMS * len(work.cells.key)
-        weights = work.counts.weights[start : start + len(present)]
-        n_rows = work.counts.n_rows[start : start + len(present)]
-        keys, codes = rows_of(frame, rows), work.columns.codes[column]
-        present = present[: _count_and_list(keys, codes, rows.weight, weights, n_rows, present)]
-    if len(present) >= 2:
+        n_present = list_counted(weights, n_rows, layout.usual, frame, class_weights, present)
+    if n_present >= 2:
+        present = present[:n_present]
         for k in range(len(known)):
-            known[k] = class_weights[k] - weights[-1, k] * (n_rows[-1] > 0)
+            known[k] = class_weights[k] - weights[missing, k] * (n_rows[missing] > 0)
         if layout.n_values <= 2 or not state.subsets:
             split.width = max(3, layout.n_values + 1)
             _find_multiway_split(weights, present, known, frame, state.min_cases, split)
         else:
-            sort_by_code(present, rows.spare, rows.tally)
-            group = work.counts.group[cells]
+            group = work.counts.group[layout.first_cell :]
             _find_subset_split(
                 weights, present, group, known, frame.weight, state.min_cases, work.merging, split
             )
     if layout.method == LISTED:
-        for i in range(len(present) + 1):
-            code = row_of(present[i]) if i < len(present) else layout.n_values
+        for i in range(n_present + 1):
+            code = present[i] if i < n_present else missing
             n_rows[code] = 0
             clear_weights(weights[code])
-
-
-@subroutine
-def _list_present(n_rows: Ints, present: Longs) -> int:
-    n_present = 0
-    for code in range(len(n_rows) - 1):
-        present[uint64(n_present)] = code << ROW_SHIFT
-        n_present += n_rows[code] > 0
-    return n_present
-
-
-@subroutine
-def _count_and_list(
-    keys: Longs, codes: Ints, weight: Floats, weights: Floats, n_rows: Ints, present: Longs
-) -> int:
-    """For a column with too many categories to look at each. Its cells are 0 between uses."""
-    n_present, missing = 0, len(n_rows) - 1
-    for i in range(len(keys)):
-        look_ahead(codes, keys, i)
-        code = min(int64(codes[row_of(keys[i])]), missing)
-        present[uint64(n_present)] = code << ROW_SHIFT
-        n_present += (n_rows[uint64(code)] == 0) & (code != missing)
-        n_rows[uint64(code)] += 1
-        weights[uint64(code), label_of(keys[i])] += weight[row_of(keys[i])]
-    return n_present
 
 
 @subroutine
@@ -92,12 +60,12 @@ def _find_multiway_split(
     """One branch for each category."""
     n_large = 0
     for i in range(len(present)):
-        n_large += total(weights[row_of(present[i])]) >= min_cases - SHORTFALL
+        n_large += total(weights[uint64(present[i])]) >= min_cases - SHORTFALL
     if n_large < 2:
         return
     branch_terms = class_terms = 0.0
     for i in range(len(present)):
-        category = weights[row_of(present[i])]
+        category = weights[uint64(present[i])]
         branch_terms += x_log_x(total(category))
         for k in range(len(category)):
             class_terms += x_log_x(category[k])
@@ -157,11 +125,11 @@ def _start_groups(weights: Floats, present: Longs, groups: Floats, owner: Ints) 
     """One group for each category that is present; the others move to the end of the list."""
     n = 0
     for i in range(len(present)):
-        category = weights[row_of(present[i])]
+        category = weights[uint64(present[i])]
         if total(category) > _PRESENT:
             present[n], present[i] = present[i], present[n]
             for k in range(len(category)):
-                groups[n, k] = category[k]
+                groups[n, _CLASSES + k] = category[k]
             groups[n, _WEIGHT], groups[n, _INFORMATION] = total(category), information(category)
             owner[n] = n
             n += 1
@@ -186,15 +154,15 @@ def _number_groups(owner: Ints, present: Longs, group: Ints) -> None:
     n_groups = 0
     for i in range(len(owner)):
         is_first = owner[i] == i
-        group[row_of(present[i])] = n_groups if is_first else group[row_of(present[owner[i]])]
+        group[present[i]] = n_groups if is_first else group[present[owner[i]]]
         n_groups += is_first
 
 
 @subroutine
 def _merge(groups: Floats, owner: Ints, first: int, second: int) -> None:
-    for k in range(groups.shape[1] - 1):
+    for k in range(groups.shape[1]):
         groups[first, k] += groups[second, k]
-    groups[first, _INFORMATION] = information(groups[first][:_WEIGHT])
+    groups[first, _INFORMATION] = information(groups[first][_CLASSES:])
     for i in range(second, len(owner)):
         if owner[i] == second:
             owner[i] = first
@@ -206,7 +174,7 @@ def _merge_look_alikes(groups: Floats, owner: Ints) -> None:
         for j in range(i + 1, len(owner)):
             if owner[i] != i or owner[j] != j:
                 continue
-            for k in range(groups.shape[1] - 2):
+            for k in range(_CLASSES, groups.shape[1]):
                 difference = groups[i, k] / groups[i, _WEIGHT] - groups[j, k] / groups[j, _WEIGHT]
                 if abs(difference) > _ALIKE:
                     break
@@ -220,7 +188,7 @@ def _update_losses(groups: Floats, owner: Ints, losses: Floats, i: int, start: i
     for j in range(start, len(owner)):
         if owner[i] == i and owner[j] == j and j != i:
             merged = x_log_x(groups[i, _WEIGHT] + groups[j, _WEIGHT])
-            for k in range(groups.shape[1] - 2):
+            for k in range(_CLASSES, groups.shape[1]):
                 merged -= x_log_x(groups[i, k] + groups[j, k])
             losses[min(i, j), max(i, j)] = (
                 merged - groups[i, _INFORMATION] - groups[j, _INFORMATION]

@@ -42,9 +42,9 @@ class PrunedTrees:
         except IndexError:
             work = allocate(columns, self._cells(n_classes), n_classes, subsets)
         is_long = columns.codes.size > CELLS_PER_CALL or (subsets and self._is_slow_to_group)
-        while not call_kernel(is_long, build, work, sample, settings):
+        while not (n_nodes := call_kernel(is_long, build, work, sample, settings)):
             work = enlarge(work)
-        linked, n_nodes = work.tree, int(work.state["n_nodes"][0])
+        linked = work.tree
         # The sorted keys are most of the memory, and the finished tree may need their room.
         reusable = [work] if columns.codes.size <= _SMALL_TABLE else []
         del work

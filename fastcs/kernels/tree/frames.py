@@ -174,7 +174,9 @@ def sum_branch_weights(work: TreeWorkspace, index: int) -> None:
     if frame.n_missing == 0:
         return
     missing, known = work.scan.classes[0], 0.0
-    sum_weights(rows_of(frame, rows)[-frame.n_missing :], frame.is_uniform, rows, missing)
+    sum_weights(
+        rows_of(frame, rows)[frame.count - frame.n_missing :], frame.is_uniform, rows, missing
+    )
     frame.missing_excess = total(missing) - _cost_free(missing, rows.cost_factor)
     for place in range(index + 1, end):
         frames[place].share = _cost_free(work.stack.class_weights[place], rows.cost_factor)

@@ -4,12 +4,14 @@ Most splits peel off a few rows. The largest branch then *inherits* its parent's
 takes out the rows that it did not get.
 """
 
-from numba import uint32, uint64
+from numba import int32, int64, uint32, uint64
 
 from fastcs.kernels.common.arrays import Floats, Ints, Longs, Record, Records
-from fastcs.kernels.common.keys import label_of, row_of
+from fastcs.kernels.common.keys import RANK_SHIFT, label_of, look_ahead, rank_of, row_of
+from fastcs.kernels.common.sorting import sort_by_rank
+from fastcs.kernels.jit.bits import leading_zeros
 from fastcs.kernels.jit.compiler import subroutine
-from fastcs.kernels.tree.cells import NO_USUAL
+from fastcs.kernels.tree.cells import LISTED, NO_USUAL
 from fastcs.kernels.tree.frames import other_rows, rows_of
 from fastcs.kernels.tree.workspace import N_HISTOGRAMS, NONE, TreeWorkspace
 
@@ -79,22 +81,76 @@ def _count_rows(
             n_rows[cell] += step
 
 
-@subroutine(allocates=True)
-def column_counts(
-    work: TreeWorkspace, frame: Record, class_weights: Floats, layout: Record
-) -> tuple[Floats, Ints]:
-    """One column's cells, with the usual one filled in. The last is for missing values."""
-    start = frame.histogram * len(work.cells.key) + layout.first_cell
-    cells = slice(start, start + layout.n_values + 1)
-    weights, n_rows, usual = work.counts.weights[cells], work.counts.n_rows[cells], layout.usual
+@subroutine
+def list_counted(
+    weights: Floats, n_rows: Ints, usual: int, frame: Record, class_weights: Floats, present: Longs
+) -> int:
+    """Fill in one column's usual cell, and list its values that have rows. Returns their number."""
+    missing = len(n_rows) - 1
     if usual != NO_USUAL:
-        n_rows[usual], n_others = 0, 0
-        for cell in range(len(n_rows)):
-            n_others += n_rows[cell]
-        n_rows[usual] = frame.count - n_others
-        for k in range(len(class_weights)):
-            weights[usual, k], rest = 0.0, class_weights[k]
-            for cell in range(len(n_rows) if n_others else 0):
-                rest -= weights[cell, k]
-            weights[usual, k] = rest if rest > _RESIDUE * class_weights[k] else 0.0
-    return weights, n_rows
+        n_rows[usual] = 0
+        n_rows[usual] = frame.count - _sum(n_rows)
+        if n_rows[usual] == frame.count:
+            return 0
+    n_present = 0
+    for start in range(0, missing, 64):
+        bits = _nonzero_bits(n_rows[start : min(start + 64, missing)])
+        while bits:
+            present[uint64(n_present)] = start + 63 - leading_zeros(bits & -bits)
+            n_present += 1
+            bits &= bits - 1
+    for k in range(0 if usual == NO_USUAL else len(class_weights)):
+        weights[usual, k] = 0.0
+        rest = class_weights[k] - weights[missing, k]
+        for i in range(n_present):
+            rest -= weights[uint64(present[i]), k]
+        weights[usual, k] = rest if rest > _RESIDUE * class_weights[k] else 0.0
+    return n_present
+
+
+@subroutine(hot=True)
+def _sum(n_rows: Ints) -> int:
+    result = int32(0)
+    for cell in range(len(n_rows)):
+        result = int32(result + n_rows[cell])
+    return result
+
+
+@subroutine(hot=True)
+def _nonzero_bits(n_rows: Ints) -> int:
+    """Vectorised, so that a small node steps over its many empty cells at little cost."""
+    bits = 0
+    for cell in range(len(n_rows)):
+        bits |= int64(n_rows[cell] != 0) << cell
+    return bits
+
+
+@subroutine
+def count_and_list(work: TreeWorkspace, frame: Record, column: int, present: Longs) -> int:
+    """As ``list_counted``, for a listed column. Its cells are 0 between uses."""
+    weights, n_rows = column_cells(work, frame, column)
+    keys, codes, n_present = rows_of(frame, work.rows), work.columns.codes[column], 0
+    missing = len(n_rows) - 1
+    for i in range(len(keys)):
+        look_ahead(codes, keys, i)
+        code = min(int64(codes[row_of(keys[i])]), missing)
+        present[uint64(n_present)] = code << RANK_SHIFT
+        n_present += (n_rows[uint64(code)] == 0) & (code != missing)
+        n_rows[uint64(code)] += 1
+        weights[uint64(code), label_of(keys[i])] += work.rows.weight[row_of(keys[i])]
+    if work.state[0].subsets:
+        sort_by_rank(present[:n_present], work.rows.spare, work.rows.tally)
+    for i in range(n_present):
+        present[i] = rank_of(present[i])
+    return n_present
+
+
+@subroutine(allocates=True)
+def column_cells(work: TreeWorkspace, frame: Record, column: int) -> tuple[Floats, Ints]:
+    """The class weights and rows of each value. The last cell is for missing values."""
+    layout, n_cells = work.cells.layout[column], len(work.cells.key)
+    start = frame.histogram * n_cells + layout.first_cell
+    if layout.method == LISTED:
+        start = N_HISTOGRAMS * n_cells
+    stop = start + layout.n_values + 1
+    return work.counts.weights[start:stop], work.counts.n_rows[start:stop]

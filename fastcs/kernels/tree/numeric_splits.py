@@ -15,7 +15,7 @@ from fastcs.kernels.common.weights import SHORTFALL, add_weights, clear_weights,
 from fastcs.kernels.jit.compiler import subroutine
 from fastcs.kernels.tree.cells import COUNTED
 from fastcs.kernels.tree.frames import known_information, sum_weights
-from fastcs.kernels.tree.histograms import column_counts
+from fastcs.kernels.tree.histograms import column_cells, list_counted
 from fastcs.kernels.tree.two_classes import (
     GAIN_TIE,
     KNOWN,
@@ -51,7 +51,7 @@ def _split_keys(work: TreeWorkspace, frame: Record, index: int) -> int:
     keys = rows.keys[work.cells.layout[index].slot]
     keys = keys[frame.keys_start : frame.keys_start + frame.count]
     known, left = scan.classes[KNOWN], scan.classes[LEFT]
-    if rank_of(keys[0]) == rank_of(keys[-1]):
+    if rank_of(keys[0]) == rank_of(keys[len(keys) - 1]):
         return 0
     end = _count_known(keys)
     if rank_of(keys[0]) == rank_of(keys[end - 1]):
@@ -86,17 +86,19 @@ def _split_keys(work: TreeWorkspace, frame: Record, index: int) -> int:
 def _split_cells(work: TreeWorkspace, frame: Record, class_weights: Floats, index: int) -> int:
     """For two classes. Each rank that has rows is listed, with the threshold just below it."""
     scan, layout, split = work.scan, work.cells.layout[index], work.candidates[index]
-    weights, n_rows = column_counts(work, frame, class_weights, layout)
-    known, left_0, left_1, ranks = scan.classes[KNOWN], scan.splits[0], scan.splits[1], scan.places
-    n_present, sum_0, sum_1 = 0, 0.0, 0.0
-    for rank in range(layout.n_values):
-        free = uint64(n_present)
-        left_0[free], left_1[free], ranks[free] = sum_0, sum_1, rank
-        n_present += n_rows[rank] > 0
-        sum_0 += weights[rank, 0]
-        sum_1 += weights[rank, 1]
-    if n_rows[-1]:
-        add_weights(known, weights[-1], -1.0)
+    weights, n_rows = column_cells(work, frame, index)
+    known, left_0, left_1 = scan.classes[KNOWN], scan.splits[0], scan.splits[1]
+    ranks = work.counts.present[layout.first_cell :]
+    n_present = list_counted(weights, n_rows, layout.usual, frame, class_weights, ranks)
+    if n_present < 2:
+        return 0
+    sum_0 = sum_1 = 0.0
+    for i in range(n_present):
+        left_0[i], left_1[i] = sum_0, sum_1
+        sum_0 += weights[uint64(ranks[i]), 0]
+        sum_1 += weights[uint64(ranks[i]), 1]
+    if n_rows[layout.n_values]:
+        add_weights(known, weights[layout.n_values], -1.0)
     known_weight = total(known)
     least_side = _least_side(work.columns.about[index], known, work.state[0])
     first, stop = 1, n_present
@@ -142,7 +144,7 @@ def count_gaps(matrix: Matrix, column: int, split: Record) -> float:
 @subroutine
 def _count_known(keys: Longs) -> int:
     """The keys before the first missing value. The very first key is one of them."""
-    if rank_of(keys[-1]) != MISSING:
+    if rank_of(keys[len(keys) - 1]) != MISSING:
         return len(keys)
     last_known, length = 0, len(keys)
     while length > 1:

@@ -135,6 +135,6 @@ def _store_routes(work: TreeWorkspace, column: int) -> None:
     state, first_cell = work.state[0], work.cells.layout[column].first_cell
     grouped = work.counts.present[first_cell : first_cell + work.candidates[column].n_grouped]
     for i in range(len(grouped)):
-        work.tree.routes[state.n_routes, 0] = row_of(grouped[i])
-        work.tree.routes[state.n_routes, 1] = work.counts.group[first_cell + row_of(grouped[i])]
+        work.tree.routes[state.n_routes, 0] = grouped[i]
+        work.tree.routes[state.n_routes, 1] = work.counts.group[first_cell + grouped[i]]
         state.n_routes += 1

@@ -21,7 +21,7 @@ from fastcs.kernels.tree.workspace import BLOCK, NONE, RowState, Scan
 
 GAIN_TIE = 1e-12
 KNOWN, LEFT = 0, 1  # rows of Scan.classes: all with a value, and those before the first threshold
-_KEYS_FOR_BOUNDS = 192  # in a shorter stretch too few blocks are ruled out to pay for the bounds
+_KEYS_FOR_BOUNDS = 128  # in a shorter stretch too few blocks are ruled out to pay for the bounds
 _BATCH = 64  # the splits that are worth estimating together
 
 

@@ -164,14 +164,14 @@ class Counts(Bundle):
 
     weights: Floats  # (cells, classes)
     n_rows: Ints  # (cells,)
-    present: Longs  # from a column's first cell on: its codes that have rows, as keys
+    present: Longs  # from a column's first cell on: its codes or ranks that have rows
     group: Ints  # likewise: the outcome that the column's candidate gives a category
 
 
 class Merging(Bundle):
     """For the search of subsets."""
 
-    groups: Floats  # (categories, classes + 2) class weights, their total and their information
+    groups: Floats  # (categories, classes + 2) weight, information and class weights
     losses: Floats  # (categories, categories)
     owner: Ints  # (categories,)
     log_stirling: Floats
