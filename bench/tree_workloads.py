@@ -57,7 +57,7 @@ def pruning():
         work.tree.nodes[:n_nodes], work.state[0].n_nodes = grown, n_nodes
         frame = push(work.stack.frames, work.state[0], PRUNE, 0, 0, N_ROWS)
         work.state[0].prune = frame.is_uniform = frame.may_regrow = True
-        frame.keys_start, frame.keys_top, frame.histogram = 0, N_ROWS, 0
+        frame.keys_start, frame.keys_top, frame.histogram = 0, N_ROWS, 1
         work = _finished(work)
         return np.sum((work.tree.nodes["column"][:n_nodes] == LEAF) & (grown["column"] != LEAF))
 

@@ -40,8 +40,8 @@ def partition_by_mark(keys, second):
 @kernel
 def estimate(left_0, left_1, totals):
     """For a number of splits that needs no padding."""
-    estimates, sides = np.empty(len(left_0), np.float32), np.empty((4, len(left_0)), np.float32)
-    estimate_splits(left_0, left_1, len(left_0), totals, sides, estimates)
+    estimates = np.empty(len(left_0), np.float32)
+    estimate_splits(left_0, left_1, len(left_0), totals, estimates)
     return estimates, least_estimate(estimates)
 
 
@@ -110,6 +110,6 @@ def test_estimates_lie_within_their_stated_error(totals):
     left = shares * np.array(totals)[:, None]
     right = np.array(totals)[:, None] - left
     exact = sum(xlogy(s.sum(0), s.sum(0)) - xlogy(s, s).sum(0) for s in (left, right))
-    estimates, least = estimate(*left, np.array(totals))
+    estimates, least = estimate(*left.astype(np.float32), np.array(totals))
     assert np.abs(estimates - exact / np.log(2)).max() < ESTIMATE_ERROR * sum(totals)
     assert least == estimates.min()

@@ -8,8 +8,10 @@ from numba import float32, int32
 from fastcs.kernels.common.arrays import Floats, Singles
 from fastcs.kernels.jit.compiler import subroutine
 
-ESTIMATE_ERROR = 1e-6  # an estimate lies this close to the information, per unit of weight
-PADDING = 16  # the entries past its last split that each array needs, for whole vectors
+# An estimate lies this close to the information, per unit of weight. Most of that is from rounding
+# the right side's weights: they are off by 1.2e-7 at most, and the slope there is up to 24.
+ESTIMATE_ERROR = 4e-6
+PADDING = 8  # the entries past its last split that each array needs, for whole vectors
 
 
 def _series(function: Callable[[Floats], Floats], degree: int, low: float) -> tuple[float32, ...]:
@@ -38,20 +40,18 @@ def _estimate_side(first: float32, second: float32, tiny: float32) -> float32:
 
 @subroutine(hot=True, fastmath={"contract"})
 def estimate_splits(
-    left_0: Floats, left_1: Floats, count: int, totals: Floats, sides: Singles, out: Singles
+    left_0: Singles, left_1: Singles, count: int, totals: Floats, estimates: Singles
 ) -> None:
-    """From the weight of each class to the left of ``count`` splits. ``sides`` is spare room.
+    """From the weight of each class to the left of ``count`` splits.
 
-    There is no call and no branch, and the second loop is all float32, so eight splits go through
-    at a time. A few wasted lanes are cheaper than a scalar loop for the rest.
+    There is no call, no branch and no float64, so eight splits go through at a time. A few wasted
+    lanes are cheaper than a scalar loop for the rest.
     """
-    a, b, c, d = sides[0], sides[1], sides[2], sides[3]
-    total_0, total_1 = totals[0], totals[1]
-    for i in range((count + 15) & ~15):
-        a[i], b[i], c[i], d[i] = left_0[i], left_1[i], total_0 - left_0[i], total_1 - left_1[i]
-    tiny = float32(1e-9 * (total_0 + total_1))  # for a side without weight
+    total_0, total_1, zero = float32(totals[0]), float32(totals[1]), float32(0)
+    tiny = float32(1e-9) * (total_0 + total_1)  # for a side without weight
     for i in range((count + 7) & ~7):
-        out[i] = _estimate_side(a[i], b[i], tiny) + _estimate_side(c[i], d[i], tiny)
+        right = _estimate_side(max(total_0 - left_0[i], zero), max(total_1 - left_1[i], zero), tiny)
+        estimates[i] = _estimate_side(left_0[i], left_1[i], tiny) + right
 
 
 @subroutine(hot=True)

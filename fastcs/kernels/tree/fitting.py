@@ -15,11 +15,10 @@ from fastcs.kernels.tree.cells import lay_out_cells
 from fastcs.kernels.tree.finishing import FUSE, FUSE_EMPTY_TOO, KEEP_LEAVES, finish
 from fastcs.kernels.tree.global_pruning import meets_missing_values, prune_globally
 from fastcs.kernels.tree.initialisation import Sample, Settings
-from fastcs.kernels.tree.workspace import TreeWorkspace, allocate, enlarge
+from fastcs.kernels.tree.workspace import SMALL_TABLE, TreeWorkspace, allocate, enlarge
 
 NO_WEIGHTS = np.empty(0)
 NO_COSTS = np.empty((0, 0))
-_SMALL_TABLE = 1_000_000  # cells: up to here, allocating is a notable part of a fit
 _SLOW_TO_GROUP = 100  # categories: with more, a single node's subsets may delay Ctrl-C
 
 
@@ -46,7 +45,7 @@ class PrunedTrees:
             work = enlarge(work)
         linked = work.tree
         # The sorted keys are most of the memory, and the finished tree may need their room.
-        reusable = [work] if columns.codes.size <= _SMALL_TABLE else []
+        reusable = [work] if columns.codes.size <= SMALL_TABLE else []
         del work
 
         if settings.prune and not len(costs):

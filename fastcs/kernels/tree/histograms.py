@@ -15,6 +15,8 @@ from fastcs.kernels.tree.cells import LISTED, NO_USUAL
 from fastcs.kernels.tree.frames import other_rows, rows_of
 from fastcs.kernels.tree.workspace import N_HISTOGRAMS, NONE, TreeWorkspace
 
+ROOT = 0  # the histogram that growth leaves alone, since the next fit may have the same rows
+_FEW_CELLS = 16  # are quicker to look at one by one
 _RESIDUE = 1e-11  # of a class's weight: what rounding can leave in a cell without its rows
 _MOST_SHRINKING = 16  # in weight, before rounding is cleared away by counting afresh
 
@@ -34,28 +36,47 @@ def pass_histogram_down(frame: Record, branches: Records, largest: Record) -> No
 
 
 @subroutine
+def count_afresh(work: TreeWorkspace, histogram: int, keys: Longs) -> None:
+    weights, n_rows = _histogram(work, histogram)
+    _clear(weights, n_rows)
+    _count_rows(work, keys, 1.0, 1, histogram)
+
+
+@subroutine
 def fill_histogram(work: TreeWorkspace, frame: Record) -> None:
-    n_cells, rows = len(work.cells.key), work.rows
-    cells = slice(frame.histogram * n_cells, (frame.histogram + 1) * n_cells)
-    weights, n_rows, own = (
-        work.counts.weights[cells],
-        work.counts.n_rows[cells],
-        rows_of(frame, rows),
-    )
-    frame.counted_weight = frame.weight
-    if n_cells == 0:
+    rows, frame.counted_weight = work.rows, frame.weight
+    if len(work.cells.key) == 0:
         return
-    if not frame.inherits:
-        _clear(weights, n_rows)
-        _count_rows(work, own, 1.0, 1, weights, n_rows)
-        return
-    parent = work.stack.frames[frame.parent]
-    frame.counted_weight = parent.counted_weight
-    for side in range(2):
-        _count_rows(work, other_rows(parent, frame, rows, side), -1.0, -1, weights, n_rows)
-    # Rows that miss the parent's value stay, and are down to their share already.
-    missing = own[frame.count - parent.n_missing :]
-    _count_rows(work, missing, 1 - 1 / frame.share, 0, weights, n_rows)
+    if frame.parent == NONE:
+        _weigh_root(work, frame)
+    elif not frame.inherits:
+        count_afresh(work, frame.histogram, rows_of(frame, rows))
+    else:
+        parent = work.stack.frames[frame.parent]
+        frame.counted_weight = parent.counted_weight
+        for side in range(2):
+            _count_rows(work, other_rows(parent, frame, rows, side), -1.0, -1, frame.histogram)
+        # Rows that miss the parent's value stay, and are down to their share already.
+        missing = rows_of(frame, rows)[frame.count - parent.n_missing :]
+        _count_rows(work, missing, 1 - 1 / frame.share, 0, frame.histogram)
+
+
+@subroutine
+def _weigh_root(work: TreeWorkspace, frame: Record) -> None:
+    """From its own histogram, where rows without weights of their own count as 1."""
+    counted, n_counted = _histogram(work, ROOT)
+    weights, n_rows = _histogram(work, frame.histogram)
+    for cell in range(len(n_rows)):
+        n_rows[cell] = n_counted[cell]
+        for k in range(weights.shape[1]):
+            factor = work.rows.class_weight[k] if frame.is_uniform else 1.0
+            weights[cell, k] = factor * counted[cell, k]
+
+
+@subroutine(allocates=True)
+def _histogram(work: TreeWorkspace, index: int) -> tuple[Floats, Ints]:
+    cells = slice(index * len(work.cells.key), (index + 1) * len(work.cells.key))
+    return work.counts.weights[cells], work.counts.n_rows[cells]
 
 
 @subroutine(hot=True)
@@ -68,9 +89,8 @@ def _clear(weights: Floats, n_rows: Ints) -> None:
 
 
 @subroutine
-def _count_rows(
-    work: TreeWorkspace, keys: Longs, factor: float, step: int, weights: Floats, n_rows: Ints
-) -> None:
+def _count_rows(work: TreeWorkspace, keys: Longs, factor: float, step: int, histogram: int) -> None:
+    weights, n_rows = _histogram(work, histogram)
     entry_start, entry_cell = work.cells.entry_start, work.cells.entry_cell
     for i in range(len(keys)):
         row, label = row_of(keys[i]), label_of(keys[i])
@@ -92,19 +112,30 @@ def list_counted(
         n_rows[usual] = frame.count - _sum(n_rows)
         if n_rows[usual] == frame.count:
             return 0
-    n_present = 0
-    for start in range(0, missing, 64):
-        bits = _nonzero_bits(n_rows[start : min(start + 64, missing)])
-        while bits:
-            present[uint64(n_present)] = start + 63 - leading_zeros(bits & -bits)
-            n_present += 1
-            bits &= bits - 1
+    n_present = _list_nonzero(n_rows[:missing], present)
     for k in range(0 if usual == NO_USUAL else len(class_weights)):
         weights[usual, k] = 0.0
         rest = class_weights[k] - weights[missing, k]
         for i in range(n_present):
             rest -= weights[uint64(present[i]), k]
         weights[usual, k] = rest if rest > _RESIDUE * class_weights[k] else 0.0
+    return n_present
+
+
+@subroutine
+def _list_nonzero(n_rows: Ints, present: Longs) -> int:
+    n_present = 0
+    if len(n_rows) <= _FEW_CELLS:
+        for cell in range(len(n_rows)):
+            present[uint64(n_present)] = cell
+            n_present += n_rows[cell] != 0
+        return n_present
+    for start in range(0, len(n_rows), 64):
+        bits = _nonzero_bits(n_rows[start : start + 64])
+        while bits:
+            present[uint64(n_present)] = start + 63 - leading_zeros(bits & -bits)
+            n_present += 1
+            bits &= bits - 1
     return n_present
 
 

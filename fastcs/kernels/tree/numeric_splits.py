@@ -23,6 +23,7 @@ from fastcs.kernels.tree.two_classes import (
     best_listed,
     is_threshold,
     search_keys,
+    write_split,
 )
 from fastcs.kernels.tree.workspace import NONE, RowState, Scan, TreeWorkspace
 
@@ -94,7 +95,7 @@ def _split_cells(work: TreeWorkspace, frame: Record, class_weights: Floats, inde
         return 0
     sum_0 = sum_1 = 0.0
     for i in range(n_present):
-        left_0[i], left_1[i] = sum_0, sum_1
+        write_split(scan, i, sum_0, sum_1)
         sum_0 += weights[uint64(ranks[i]), 0]
         sum_1 += weights[uint64(ranks[i]), 1]
     if n_rows[layout.n_values]:

@@ -32,7 +32,7 @@ def choose_split(work: TreeWorkspace, frame: Record, class_weights: Floats, node
             find_category_split(work, frame, class_weights, column)
         else:
             _search_sorted(work, frame, class_weights, column)
-    best = _best_ratio(candidates, frame.weight, state.n_rows // len(class_weights))
+    best = _best_ratio(candidates, frame, state.n_rows // len(class_weights))
     if best != NONE:
         node.column, node.first_route = best, state.n_routes
         node.n_routes = candidates[best].n_grouped
@@ -47,18 +47,15 @@ def choose_split(work: TreeWorkspace, frame: Record, class_weights: Floats, node
 def _search_sorted(work: TreeWorkspace, frame: Record, class_weights: Floats, column: int) -> None:
     about, split = work.columns.about[column], work.candidates[column]
     n_thresholds = find_numeric_split(work, frame, class_weights, column)
-    if n_thresholds and split.gain > 0:
+    if n_thresholds:
         fit = count_gaps(work.columns.matrix, column, split)
         choices = n_thresholds if about.n_categories else min(n_thresholds, fit)
         split.gain -= math.log2(choices) / frame.weight
-    if split.gain > 0:  # most are not, and are spared the logarithms
-        sides = x_log_x(split.first_side) + x_log_x(split.second_side)
-        missing = x_log_x(frame.weight - split.first_side - split.second_side)
-        split.split_info = (frame.weight_term - sides - missing) / frame.weight
+        split.split_info = np.nan  # most gain too little, and are spared its logarithms
 
 
 @subroutine
-def _best_ratio(candidates: Records, weight: float, rows_per_class: int) -> int:
+def _best_ratio(candidates: Records, frame: Record, rows_per_class: int) -> int:
     """The highest gain ratio among the candidates whose gain reaches a floor.
 
     Rounding to float32 settles near-ties as C5.0 does.
@@ -74,12 +71,16 @@ def _best_ratio(candidates: Records, weight: float, rows_per_class: int) -> int:
     # Small problems ask for the average gain, large ones only for the price of the choice.
     largeness = min(1.0, max(0.0, (rows_per_class - 500) / 500))
     floor = (1 - largeness) * gain_sum / n_contenders
-    floor += largeness * 0.9 * math.log2(n_contenders) / weight
+    floor += largeness * 0.9 * math.log2(n_contenders) / frame.weight
     best, best_ratio = NONE, -np.inf
     for i in range(len(candidates)):
         split = candidates[i]
         if split.gain < max(LEAST_GAIN, 0.999 * floor):
             continue
+        if np.isnan(split.split_info):
+            sides = x_log_x(split.first_side) + x_log_x(split.second_side)
+            missing = x_log_x(frame.weight - split.first_side - split.second_side)
+            split.split_info = (frame.weight_term - sides - missing) / frame.weight
         ratio = float32(split.gain / float32(split.split_info))
         if (
             best == NONE

@@ -12,7 +12,7 @@ search meets better ones.
 import numpy as np
 from numba import float32, int64, uint64
 
-from fastcs.kernels.common.arrays import Floats, Longs, Record
+from fastcs.kernels.common.arrays import Longs, Record
 from fastcs.kernels.common.entropy import pair_information
 from fastcs.kernels.common.keys import label_of, look_ahead, rank_of, row_of
 from fastcs.kernels.jit.compiler import subroutine
@@ -34,7 +34,7 @@ def search_keys(
     before_0[0], before_1[0] = scan.classes[LEFT, 0], scan.classes[LEFT, 1]
     n_blocks = (last - first) // BLOCK if last - first >= _KEYS_FOR_BOUNDS else 0
     if n_blocks:
-        _sum_blocks(keys[first:], n_blocks, frame.is_uniform, rows, before_0, before_1)
+        _sum_blocks(keys[first:], n_blocks, frame.is_uniform, rows, scan)
         ceiling = _bound_blocks(keys, first, n_blocks, ceiling, scan)
 
     left_0, left_1, margin = scan.splits[0], scan.splits[1], _margin(scan)
@@ -62,7 +62,8 @@ def best_listed(
 ) -> tuple[int, float, float]:
     """Which of ``scan.splits`` beats ``least`` best, or NONE; and the new least and ceiling."""
     known, left_0, left_1 = scan.classes[KNOWN], scan.splits[0, start:], scan.splits[1, start:]
-    estimate_splits(left_0, left_1, stop - start, known, scan.sides, scan.estimates)
+    rounded = scan.rounded_splits
+    estimate_splits(rounded[0, start:], rounded[1, start:], stop - start, known, scan.estimates)
     lowest = least_estimate(scan.estimates[: stop - start])
     best, ceiling = NONE, min(ceiling, lowest)
     limit = float32(ceiling + _margin(scan))
@@ -73,6 +74,12 @@ def best_listed(
             if remaining < least - GAIN_TIE * weight:
                 best, least = start + i, remaining
     return best, least, ceiling
+
+
+@subroutine(forceinline=True)
+def write_split(scan: Scan, i: int, left_0: float, left_1: float) -> None:
+    scan.splits[0, uint64(i)] = scan.rounded_splits[0, uint64(i)] = left_0
+    scan.splits[1, uint64(i)] = scan.rounded_splits[1, uint64(i)] = left_1
 
 
 @subroutine
@@ -87,10 +94,9 @@ def is_threshold(keys: Longs, place: int) -> bool:
 
 
 @subroutine(hot=True)
-def _sum_blocks(
-    keys: Longs, n_blocks: int, is_uniform: bool, rows: RowState, before_0: Floats, before_1: Floats
-) -> None:
-    sum_0, sum_1 = before_0[0], before_1[0]
+def _sum_blocks(keys: Longs, n_blocks: int, is_uniform: bool, rows: RowState, scan: Scan) -> None:
+    before, rounded = scan.blocks, scan.rounded_blocks
+    rounded[0, 0], rounded[1, 0] = sum_0, sum_1 = before[0, 0], before[1, 0]
     weight_0, weight_1 = rows.class_weight[0], rows.class_weight[1]
     for block in range(n_blocks):
         if is_uniform:
@@ -109,17 +115,18 @@ def _sum_blocks(
                 second += rows.weight[row_of(key)] * (key & 1)
             sum_0 += both - second
             sum_1 += second
-        before_0[block + 1], before_1[block + 1] = sum_0, sum_1
+        before[0, block + 1], before[1, block + 1] = sum_0, sum_1
+        rounded[0, block + 1], rounded[1, block + 1] = sum_0, sum_1
 
 
 @subroutine
 def _bound_blocks(keys: Longs, first: int, n_blocks: int, ceiling: float, scan: Scan) -> float:
     """Put a floor under each block's estimates in ``scan.bounds[0]``. Returns the new ceiling."""
-    before, known = scan.blocks, scan.classes[KNOWN]
+    before, known = scan.rounded_blocks, scan.classes[KNOWN]
     ends, upper, lower = scan.bounds[0], scan.bounds[1], scan.bounds[2]
-    estimate_splits(before[0], before[1], n_blocks + 1, known, scan.sides, ends)
-    estimate_splits(before[0], before[1, 1:], n_blocks, known, scan.sides, upper)
-    estimate_splits(before[0, 1:], before[1], n_blocks, known, scan.sides, lower)
+    estimate_splits(before[0], before[1], n_blocks + 1, known, ends)
+    estimate_splits(before[0], before[1, 1:], n_blocks, known, upper)
+    estimate_splits(before[0, 1:], before[1], n_blocks, known, lower)
     for block in range(n_blocks):
         start = first + block * BLOCK
         if ends[block] < ceiling and is_threshold(keys, start):
@@ -139,16 +146,15 @@ def _list_splits(
     The next free entry holds the class weights to the left of ``start``. A threshold is left out if
     it has one on each side, with a single row of one class between. That is known a step later.
     """
-    left_0, left_1, places = scan.splits[0], scan.splits[1], scan.places
-    sum_0, sum_1 = left_0[n_listed], left_1[n_listed]
+    sum_0, sum_1 = scan.splits[0, n_listed], scan.splits[1, n_listed]
     previous, was_threshold, was_needed = keys[start - 1], 0, 0
     for place in range(start, stop):
         key = keys[uint64(place)]
         is_tie = int64(rank_of(key ^ previous) == 0)
         n_listed += was_threshold & (was_needed | is_tie)
         was_needed, was_threshold = (key ^ previous) | ~was_threshold, 1 - is_tie
-        previous, free = key, uint64(n_listed)
-        left_0[free], left_1[free], places[free] = sum_0, sum_1, place
+        previous, scan.places[uint64(n_listed)] = key, place
+        write_split(scan, n_listed, sum_0, sum_1)
         weight = rows.class_weight[key & 1] if is_uniform else rows.weight[row_of(key)]
         second = weight * (key & 1)
         sum_0 += weight - second

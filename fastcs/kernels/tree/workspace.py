@@ -25,7 +25,8 @@ NONE = -1  # no node, or no frame
 EMPTY = 0.05  # a branch that receives less weight is empty
 BLOCK = 16  # the rows that one bound can rule out
 SPARE_AT_FIRST = 256  # nodes and frames
-N_HISTOGRAMS = 6  # the nodes on one path that can each keep one for their largest branch
+N_HISTOGRAMS = 7  # the root's own, and those that nodes on one path keep for their largest branch
+SMALL_TABLE = 1_000_000  # cells: up to here, a workspace is worth keeping for the next fit
 _MOST_TABULATED = 250_000
 _CELLS_AT_FIRST = 50_000_000  # the most class weights of nodes
 NONE_HELD, COMPLETE_HELD, ALL_HELD = range(3)  # see pruning.py
@@ -37,6 +38,7 @@ STATE = record_type(
     n_rows=np.int64,
     confidence=np.float64,
     z=np.float64,  # the normal deviate for that confidence
+    is_uniform=np.bool_,  # no row has a weight of its own
     is_unit=np.bool_,  # every class weighs 1
     too_many_categories=np.int64,  # a column with this many is never split on
     most_branches=np.int64,  # of any one split
@@ -106,7 +108,7 @@ FRAME = record_type(
 # The best split on one column at the current node.
 CANDIDATE = record_type(
     gain=np.float64,
-    split_info=np.float64,
+    split_info=np.float64,  # NaN if it is yet to be computed from the sides
     width=np.int64,
     below=np.int64,  # the keys on each side of a threshold
     above=np.int64,
@@ -121,6 +123,7 @@ CANDIDATE = record_type(
 class RowState(Bundle):
     list: Longs  # each node's rows are one stretch
     keys: Longs  # (keyed columns, capacity) the same rows in each column's order
+    root_keys: Longs  # a copy of the root's, for the next fit; without room if the table is large
     weight: Floats  # by row: its weight at the current node, 0 if it is no part of the fit
     class_weight: Floats  # of a whole row, where rows have no weights of their own
     cost_factor: Floats  # by class: what divides a weight to make it cost-free
@@ -151,11 +154,12 @@ class Scan(Bundle):
 
     classes: Floats  # (4, classes)
     blocks: Floats  # (2, blocks) the weight of both classes before each block
+    rounded_blocks: Singles
     bounds: Singles  # (3, blocks)
     splits: Floats  # (2, splits) the weight of both classes to the left of a split
+    rounded_splits: Singles
     places: Longs  # (splits,)
     estimates: Singles  # (splits,)
-    sides: Singles  # (4, blocks or splits) room for making them
     x_log_x: Floats  # for small whole numbers; only more than two classes use it
 
 
@@ -197,6 +201,7 @@ def allocate(columns: Columns, cells: Cells, n_classes: int, subsets: bool) -> T
     array that is enlarged is held twice.
     """
     n_columns, n_rows = columns.codes.shape
+    is_small = columns.codes.size <= SMALL_TABLE
     is_unsorted = columns.about["slot"] < 0
     most_categories = int(columns.about["n_categories"][is_unsorted].max(initial=0))
     state = np.zeros(1, STATE)
@@ -214,6 +219,7 @@ def allocate(columns: Columns, cells: Cells, n_classes: int, subsets: bool) -> T
         RowState(
             list=np.empty(n_rows, np.int64),
             keys=np.empty((len(cells.keyed), n_keys), np.int64),
+            root_keys=np.empty((len(cells.keyed), (n_rows + 1) * is_small), np.int64),
             weight=np.empty(n_rows),
             class_weight=np.empty(n_classes),
             cost_factor=np.empty(n_classes),
@@ -234,11 +240,12 @@ def allocate(columns: Columns, cells: Cells, n_classes: int, subsets: bool) -> T
         Scan(
             classes=np.empty((4, n_classes)),
             blocks=np.zeros((2, n_blocks)),
+            rounded_blocks=np.zeros((2, n_blocks), np.float32),
             bounds=np.empty((3, n_blocks), np.float32),
             splits=np.zeros((2, n_splits)),
+            rounded_splits=np.zeros((2, n_splits), np.float32),
             places=np.empty(n_splits, np.int64),
             estimates=np.empty(n_splits, np.float32),
-            sides=np.empty((4, max(n_blocks, n_splits)), np.float32),
             x_log_x=_x_log_x_table(min(n_rows, _MOST_TABULATED) if n_classes != 2 else 0),
         ),
         Counts(
