@@ -121,6 +121,32 @@ def test_rows_of_a_shared_sort_give_the_tree_of_those_rows_alone(seed):
         np.testing.assert_allclose(ours, theirs, atol=1e-9)
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_what_is_kept_from_the_fit_before_changes_nothing(seed):
+    """Each fit differs from the last in its costs, one label, one row or its weights."""
+    X, labels, _, settings = random_problem(seed, n_rows=300)
+    labels, classes = (labels % 2).astype(np.int32), np.arange(2)
+    flipped, weights = labels ^ (np.arange(300) == 7), np.tile([0.5, 1.5], 100)
+    rows, others = np.arange(200), np.arange(1, 201)
+    shared = EncodedTable(*learn_schema(X))
+    for part, y, ratio, own in [
+        (rows, labels, 1, None),
+        (rows, labels, 5, None),
+        (rows[::-1], labels, 2, None),
+        (rows, flipped, 2, None),
+        (others, flipped, 2, None),
+        (others, flipped, 2, weights),
+        (others, flipped, 3, None),
+    ]:
+        arguments = y[part], classes, np.array([[0.0, 1], [ratio, 0]]), own
+        kept, fresh = (
+            CostTreeClassifier(**settings)._fit_encoded(table.take(part), *arguments).tree_
+            for table in (shared, EncodedTable(*learn_schema(X)))
+        )
+        for ours, theirs in zip(kept, fresh, strict=True):
+            np.testing.assert_array_equal(ours, theirs)
+
+
 @pytest.mark.parametrize("seed", range(40))
 def test_histograms_give_the_tree_of_sorted_keys_and_lists(seed, monkeypatch):
     X, labels, weights, settings = random_problem(seed, n_rows=1500)

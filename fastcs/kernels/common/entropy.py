@@ -23,4 +23,7 @@ def information(weights: Floats) -> float:
 
 @subroutine
 def pair_information(first: float, second: float) -> float:
-    return x_log_x(first + second) - x_log_x(first) - x_log_x(second)
+    if first <= 0 or second <= 0:
+        return 0.0
+    both = first + second
+    return -first * math.log2(first / both) - second * math.log2(second / both)

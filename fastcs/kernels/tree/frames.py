@@ -129,11 +129,15 @@ def _order_by_outcome(work: TreeWorkspace, node: Record, keys: Longs) -> tuple[i
     """
     column, rows, n_known = work.columns.about[node.column], work.rows, len(keys)
     look_up_ranks(keys, work.columns.codes[node.column])
-    if column.has_missing:
-        n_known = partition(keys, MISSING - 1, None, rows.spare)
-    if column.slot != UNSORTED or column.n_categories <= 2:
+    n_low = 0
+    is_two_way = column.slot != UNSORTED or column.n_categories <= 2
+    if is_two_way:
         last_rank = int64(node.last_rank) if column.slot != UNSORTED else 0
-        return partition(keys[:n_known], last_rank, None, rows.spare), n_known
+        n_low = partition(keys, last_rank, None, rows.spare)
+    if column.has_missing:
+        n_known = n_low + partition(keys[n_low:], MISSING - 1, None, rows.spare)
+    if is_two_way:
+        return n_low, n_known
     if node.n_routes:
         routes = work.tree.routes[node.first_route : node.first_route + node.n_routes]
         first_cell = work.cells.layout[node.column].first_cell
