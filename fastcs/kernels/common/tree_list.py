@@ -5,7 +5,7 @@ from operator import is_
 from typing import Any
 
 import numpy as np
-from numba import carray, njit, types, uint32, uintp
+from numba import carray, njit, types, uint32, uint64, uintp
 
 from fastcs.kernels.common.arrays import Floats, Ints, Longs
 from fastcs.kernels.common.interrupts import stop_if_abandoned
@@ -52,24 +52,30 @@ def add_leaf_shares(
 
 @kernel(branchy=True)
 def _add_shares(places: Longs, matrix: Matrix, rows: Ints, smoothed: bool, sums: Floats) -> None:
-    largest, shares = 0, np.zeros(sums.shape[1])
+    largest, shares = 0, np.zeros(sums.shape[1] if smoothed else 0)
     for t in range(len(places)):
         largest = t if places[t, 0, 1] > places[largest, 0, 1] else largest
     walk = prepare_walk(_tree_at(places[largest]))
-    has_jumps = len(places) == 1  # a walk's jump tables are those of one tree
     for t in range(len(places)):
-        tree = _tree_at(places[t])
-        for start in range(0, len(rows), GROUP):
-            group = rows[start : start + GROUP]
-            if has_jumps:
-                walk_down(tree, matrix, group, walk)
-            for i in range(len(group)):
-                n_leaves = list_leaves(tree, matrix, group[i], walk.ends[i] * has_jumps, walk)
-                if smoothed:
-                    support = _add_leaves(tree, walk, n_leaves, shares)
-                    _add_smoothed(tree, support, shares, sums[start + i])
-                else:
-                    _add_leaves(tree, walk, n_leaves, sums[start + i])
+        # A walk's jump tables are those of one tree.
+        _add_tree(_tree_at(places[t]), matrix, rows, walk, len(places) == 1, shares, sums)
+
+
+@subroutine(forceinline=True)
+def _add_tree(
+    tree: Any, matrix: Matrix, rows: Ints, walk: Walk, jumps: bool, shares: Floats, sums: Floats
+) -> None:
+    """``shares`` is room for smoothing, or empty for none."""
+    for start in range(0, len(rows), GROUP):
+        group = rows[start : start + GROUP]
+        if jumps:
+            walk_down(tree, matrix, group, walk)
+        for i in range(len(group)):
+            n_leaves = list_leaves(tree, matrix, group[i], walk.ends[i] if jumps else 0, walk)
+            own = sums[uint64(start + i)]
+            support = _add_leaves(tree, walk, n_leaves, shares if len(shares) else own)
+            if len(shares):
+                _add_smoothed(tree, support, shares, own)
 
 
 @subroutine(forceinline=True)
