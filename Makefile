@@ -56,7 +56,7 @@ bench-growth: $(VENV)/.develops
 	$(BIN)/python -m bench.growth --plot .benchmarks/growth.png
 
 bench-startup: $(VENV)/.develops
-	$(BIN)/python -m bench.startup
+	$(BIN)/python -m bench.startup $(BASE)
 
 bench-check: $(VENV)/.develops
 	$(BIN)/python -m bench.check $(BASE)
