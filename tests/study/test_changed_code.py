@@ -42,6 +42,11 @@ SOURCES = [
     "class F:\n    @staticmethod\n    def g(): return 0 + @\n    def m(s): return s.g()\nf = F().m",
     "from sklearn.svm import SVC\nM = SVC(C=@)\ndef f(x): return M.fit(*x)",
     "import types\nO = types.SimpleNamespace(k=@)\ndef f(x): return O.k",
+    "import argparse\nO = argparse.Namespace(k=[@])\ndef f(x): return O.k",
+    "import collections\nK = collections.deque([@])\ndef f(x): return K[0]",
+    "def f(x): return f.k\nf.k = @",
+    "K = {'calls': 0, 'rate': @}\ndef f(x):\n    K['calls'] += 1\n    return K['rate']",
+    "class F:\n    def set(s, k): s.k = k\n    def __call__(s, x): return s.k\nf = F(); f.set(@)",
 ]
 
 
@@ -80,6 +85,13 @@ def test_the_digest_is_the_same_in_another_process():
         "def g(x, log): log.append(x)\nf = functools.partial(g, log=[])",
         "L = {0: []}\ndef g(x): L[0].append(x)\ndef f(x): return len(L), g(x)",
         "class F:\n    def __init__(s): s.n = 0\n    def __call__(s, x): s.n += 1\nf = F()",
+        "class F:\n    def m(s, x): s.n = x\nf = F().m",
+        "class F:\n    def m(s): s.n = 1\n    def __call__(s, x): s.m()\nf = F()",
+        "class F:\n    d = {}\n    def __call__(s, x): s.d['last'] = x\nf = F()",
+        "def f(x): f.calls += 1\nf.calls = 0",
+        "N = [0]\ndef f(x): N[0] += 1",
+        "import collections\nN = collections.Counter()\ndef f(x): N['f'] += 1",
+        "N = {}\ndef f(x): N['f' + str(x)] = 1",
         "import itertools\nC = itertools.count()\ndef f(x): return next(C)",
         "import logging\nL = logging.getLogger('x')\ndef f(x): L.debug(x)",
     ],

@@ -138,3 +138,20 @@ def test_a_faulty_metric_is_named_and_may_be_mended(tmp_path):
         results.predictions  # noqa: B018
     folds = small_study(metrics={"m": lambda y, p, proba: np.mean(y == p)}).run(out=tmp_path).folds
     assert folds["m"].tolist() == folds["accuracy"].tolist()
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        pd.to_datetime(["2020-01-01", "2021-06-30"]),
+        pd.to_datetime(["2020-01-01", "2021-06-30"]).tz_localize("Europe/Oslo"),
+        pd.to_timedelta([30, 90], "D"),
+    ],
+)
+def test_dates_and_durations_come_back_as_such(labels, tmp_path):
+    X, y = blobs()
+    y = pd.Series(labels[(y == "bad") * 1])
+    Study({"d": (X, y)}, repeats=1, keep_predictions=True).run(out=tmp_path)
+    kept = load_results(tmp_path).predictions.sort_values("row")
+    assert kept["y_true"].tolist() == y.tolist()
+    assert set(kept["y_pred"]) == set(labels)

@@ -227,3 +227,9 @@ def test_a_faulty_function_fails_its_fits_with_the_cause(options, message):
 def test_wrong_noise_or_cleaning_is_refused_before_any_fit(options, message):
     with pytest.raises(InputError, match=message):
         run(**options)
+
+
+def test_a_mask_in_another_order_is_read_by_its_index():
+    in_order = run(cleaning={"c": lambda X, y, costs, rng: X["a"] < 1})
+    by_value = run(cleaning={"c": lambda X, y, costs, rng: X["a"].sort_values() < 1})
+    assert_same_figures(in_order, by_value)

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from fastcs.cleaning.filters import rows_to_keep
 from fastcs.cleaning.label_quality import LabelQuality, judge_labels
@@ -87,9 +88,14 @@ class Arm(Named):
         split, sample = rows.split, rows.sample
         table = costs.table if isinstance(costs, RowCosts) else CostTable(split.classes, costs)
         X, y, prices = sample.features(), split.user_labels(sample), table.without_actions()
+        index = getattr(X, "index", None)
         result = self.given(X, y, prices.to_frame(), split.generator("cleaning"))
         if isinstance(result, Dataset):
             return result
+        if isinstance(result, pd.Series) and isinstance(index, pd.Index) and index.is_unique:
+            places = index.get_indexer(result.index)  # as in X[mask], its order is of no account
+            if np.array_equal(np.sort(places), np.arange(len(index))):
+                result = result.iloc[places.argsort()]
         keep = np.array(
             None if isinstance(result, tuple) else np.asarray(as_pandas(result)).tolist()
         )

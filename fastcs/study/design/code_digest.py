@@ -9,6 +9,8 @@ import dis
 import hashlib
 import re
 import sys
+from argparse import Namespace
+from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import date, timedelta
@@ -32,10 +34,12 @@ NO_EFFECT = ("n_jobs", "verbose", "pre_dispatch", "memory")
 
 _LITERALS = str, bytes, Number, Enum, PurePath, date, timedelta, range, slice, re.Pattern, np.dtype
 _CODE = FunctionType, MethodType, ModuleType, partial, type
+_NAMESPACES = SimpleNamespace, Namespace
 _WRITING_METHODS = {
     *("add", "append", "appendleft", "clear", "discard", "extend", "insert", "pop", "popitem"),
     *("popleft", "put", "remove", "setdefault", "update", "write"),
 }
+_SUBSCRIPTS = "BINARY_SUBSCR", "STORE_SUBSCR", "COPY"  # the last begins a ``+=``
 _MAX_DEPTH = 60
 
 
@@ -65,7 +69,7 @@ class _Use(NamedTuple):
     names: dict[str, None]  # the globals and attributes that it mentions, in order
     globals: dict[str, None]
     imports: list[str]  # relative ones begin with dots
-    written: set[str]  # globals, closure variables and attributes
+    written: set[str]  # globals, closure variables and attributes, or one entry, as "log['n']"
     written_arguments: set[str]
 
 
@@ -73,17 +77,19 @@ class _Walk:
     def __init__(self, written: set[str], with_data: bool) -> None:
         self.written, self.with_data = written, with_data
         self.has_code = False
-        self._known: dict[
-            int, tuple[Any, str]
-        ] = {}  # the value is held, so that its id stays its own
+        self._known: dict[int, tuple[Any, str]] = {}  # held, so that each id stays its own
+        self._mentioned: set[str] = set()
+        self._set_by: list[tuple[str, set[str]]] = []  # methods, and the attributes they write
         self._depth = 0
 
     @classmethod
     def over(cls, value: Any, with_data: bool) -> tuple[str, bool]:
         """Twice: what one function reads, a later one may turn out to write."""
-        written: set[str] = set()
-        cls(written, with_data).digest(value)
-        walk = cls(written, with_data)
+        first = cls(set(), with_data)
+        first.digest(value)
+        # A method that none of the code calls, such as a setter, writes settings and no log.
+        logs = (names for method, names in first._set_by if method in first._mentioned)
+        walk = cls(first.written.union(*logs), with_data)
         return walk.digest(value), walk.has_code
 
     def digest(self, value: Any) -> str:
@@ -103,6 +109,7 @@ class _Walk:
         if isinstance(value, FunctionType):
             return self._function(value)
         if isinstance(value, MethodType):
+            self._mentioned.add(getattr(value, "__name__", ""))
             return self.digest(value.__func__), self.digest(value.__self__)
         if isinstance(value, partial):
             return self._partial(value)
@@ -116,7 +123,7 @@ class _Walk:
             return sorted((self.digest(key), self.digest(v)) for key, v in list(value.items()))
         if isinstance(value, set | frozenset):
             return sorted(map(self.digest, value))
-        if isinstance(value, list | tuple):
+        if isinstance(value, list | tuple | deque):
             return list(map(self.digest, value))
         if isinstance(table := as_pandas(value), pd.DataFrame | pd.Series | pd.Index):
             parts = [table] if isinstance(table, pd.Index) else [*table.axes, table]
@@ -133,11 +140,20 @@ class _Walk:
             return function.__qualname__, self.digest(getattr(function, "__wrapped__", None))
         self.has_code = True
         use = _read(code)
-        self.written |= use.written
+        self._mentioned.update(use.names)
+        owner, _, name = function.__qualname__.rpartition(".")
+        if owner and not owner.endswith(">") and not name.startswith("__"):
+            outer = {*use.globals, *code.co_freevars}
+            attributes = {n for n in use.written if n.partition("[")[0] not in outer}
+            self._set_by.append((name, attributes))
+            self.written |= use.written - attributes
+        else:
+            self.written |= use.written
         reached = {name: space[name] for name in use.globals if name in space}
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
             with suppress(ValueError):  # not yet assigned
                 reached[name] = cell.cell_contents
+        reached |= {f".{name}": v for name, v in vars(function).items() if name in use.names}
         modules = [value for value in reached.values() if isinstance(value, ModuleType)]
         modules += _own_modules(use.imports, space.get("__package__"))
         for module in modules:  # which grows
@@ -180,7 +196,7 @@ class _Walk:
         state = dict(getattr(value, "__dict__", {}))
         for name in getattr(type(value), "__slots__", ()):
             state[name] = getattr(value, name, None)
-        if is_library(type(value).__module__) and not isinstance(value, SimpleNamespace):
+        if is_library(type(value).__module__) and not isinstance(value, _NAMESPACES):
             # Its workings are its own affair, but it may hold settings, or wrap the user's code.
             state = {name: v for name, v in state.items() if _is_setting(name, v)}
             state["name"] = getattr(value, "__name__", None)
@@ -189,9 +205,18 @@ class _Walk:
     def _members(self, members: Mapping[str, Any], written: set[str], with_data: bool) -> Any:
         def counts(name: str, value: Any) -> bool:
             is_data = not isinstance(value, (*_CODE, property))
-            return not is_data or (with_data and name.rpartition(".")[2] not in written)
+            whole = written if isinstance(value, dict) else {n.partition("[")[0] for n in written}
+            return not is_data or (with_data and name.rpartition(".")[2] not in whole)
 
-        return [(name, self.digest(v)) for name, v in sorted(members.items()) if counts(name, v)]
+        def unwritten(name: str, value: Any) -> Any:
+            if not isinstance(value, dict):
+                return value
+            name = name.rpartition(".")[2]
+            kept = {k: v for k, v in list(value.items()) if f"{name}[{k!r}]" not in written}
+            return kept if len(kept) < len(value) else value
+
+        counted = ((name, v) for name, v in sorted(members.items()) if counts(name, v))
+        return [(name, self.digest(unwritten(name, v))) for name, v in counted]
 
 
 def _is_setting(name: str, value: Any) -> bool:
@@ -229,6 +254,9 @@ def _read(code: CodeType) -> _Use:
             _start(step) in written_at and isinstance(argument, str | tuple) and "CONST" not in kind
         ):
             names = [argument] if isinstance(argument, str) else argument
+            key, then = (steps[min(at + n, len(steps) - 1)] for n in (1, 2))
+            if key.opname == "LOAD_CONST" and then.opname in _SUBSCRIPTS:
+                names = [f"{name}[{key.argval!r}]" for name in names]
             if "FAST" in kind or argument in code.co_cellvars:
                 use.written_arguments.update(names)
             elif not code.co_name.endswith("init__"):  # which sets an object up, and no more

@@ -38,6 +38,7 @@ class DatasetDescription:
     costs: dict[str, CostsDescription]  # by the name in the ``costs`` column
     split_by: str = "rows"  # or "groups" or "time"; under ``cv``, "splitter" or "fixed"
     test_shares: list[float] | None = None  # the mean over folds, where they are not stratified
+    class_type: str | None = None  # the dtype of dates or durations, whose ``classes`` are text
 
     @property
     def has_fixed_folds(self) -> bool:

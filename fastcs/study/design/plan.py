@@ -7,6 +7,7 @@ from math import prod
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from fastcs.core.errors import InputError, about
 from fastcs.core.limits import MAX_FITS, MAX_PREDICTION_BYTES, check_limit
@@ -180,7 +181,7 @@ class Plan:
         self, dataset: EncodedDataset, settings: list[CostSetting]
     ) -> DatasetDescription:
         n_train, n_test, tested, *_ = self._fold_sizes[dataset.name]
-        way = split_by(dataset)
+        way, class_type = split_by(dataset), pd.Index(dataset.classes).dtype
         return DatasetDescription(
             n_rows=n_train + n_test if way == "rows" else len(dataset.labels),
             n_columns=len(dataset.table.schema.columns),
@@ -192,6 +193,7 @@ class Plan:
             costs={costs.name: costs.describe(tested, dataset) for costs in settings},
             split_by=way,
             test_shares=None if way == "rows" else tested.tolist(),
+            class_type=str(class_type) if class_type.kind in "mM" else None,
         )
 
 

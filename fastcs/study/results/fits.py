@@ -75,7 +75,7 @@ class FitArrays:
 
     def add_extra(self, extra: Extra) -> None:
         """Of predictions, only the fact is held that they are stored."""
-        fit, name, content = extra[:3], *extra[3:]
+        fit, (name, content) = extra[:3], extra[3:]
         for key, value in json.loads(content).items() if name == METRICS else [("", None)]:
             if (name, key) in self._has_extra:
                 self._has_extra[name, key][fit] = True

@@ -41,13 +41,14 @@ class KeptPredictions:
         keys, tables = fits[[*cell_keys(fits), "repeat", "fold"]], []
         for name in fits["dataset"].unique():
             places = np.flatnonzero(fits["dataset"] == name)
-            classes = description.datasets[name].classes
+            data = description.datasets[name]
+            classes, labels = data.classes, pd.Index(data.classes, data.class_type)
             kind = prediction_type(len(classes))
             kept = np.frombuffer(b"".join(contents[i] for i in places), kind)
-            decisions = pd.Index([*classes, *description.definition.get("actions", [])])
+            decisions = pd.Index([*labels, *description.definition.get("actions", [])])
             columns = {
                 "row": kept["row"].astype(np.int64),
-                "y_true": pd.Index(classes).take(kept["true"]),
+                "y_true": labels.take(kept["true"]),
                 "y_pred": decisions.take(kept["decided"]),
                 **{f"proba_{label}": kept["proba"][:, i] for i, label in enumerate(classes)},
             }
