@@ -10,6 +10,7 @@ from fastcs.cleaning.base_models import out_of_bag
 from fastcs.core.labels import Labels
 from fastcs.data.encoded import EncodedTable
 from fastcs.kernels.common.arrays import Floats, Ints
+from fastcs.kernels.common.interrupts import stoppable
 from fastcs.learners.adapter import AdaptedClassifier, RawTable, fit_adapted
 from fastcs.learners.boost import CostBoostClassifier
 from fastcs.learners.folds import held_out_folds
@@ -52,7 +53,8 @@ def fit_user_estimator(
         if isinstance(whole.model, CostBoostClassifier) and whole.model.oof_scores_ is not None:
             return whole, whole.model.oof_proba_
     folds = held_out_folds(labels, groups, N_FOLDS, random)
-    parts = Parallel(n_jobs, prefer="threads")(map(delayed(score_fold), np.unique(folds)))
+    with stoppable(score_fold) as work:
+        parts = Parallel(n_jobs or 1, backend="threading")(map(delayed(work), np.unique(folds)))
     out_of_fold = np.empty((len(labels), len(classes)))
     out_of_fold[np.argsort(folds, kind="stable")] = np.concatenate(parts)
     return whole, out_of_fold

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from copy import copy
+from dataclasses import replace
 from itertools import chain, product
 from pathlib import Path
 from typing import Any
@@ -92,7 +93,13 @@ def read_cost_file(
             raise InputError(f"{path.name} has no costs.")
         entries, is_complete = [(*pair, cost) for pair, cost in listed.items()], False
     else:
-        entries, is_complete = _table_entries(path, classes, options, columns, notes)
+        try:
+            entries, is_complete = _table_entries(path, classes, options, columns, notes)
+        except InputError:
+            if options.decimal is None:
+                raise
+            unmarked = replace(options, decimal=None)  # the flag was for the data's file
+            entries, is_complete = _table_entries(path, classes, unmarked, columns, notes)
     actions = _with_priced_actions(action_names(actions), entries, classes)
     decisions = [*classes.tolist(), *actions]
     true_labels, vocabulary = Vocabulary(classes.tolist()), Vocabulary(decisions)

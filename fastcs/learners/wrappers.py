@@ -12,14 +12,17 @@ from types import FrameType
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from fastcs.core.cost_table import CostTable
 from fastcs.core.costs import Actions, Costs, action_names, cost_table, named_labels
 from fastcs.core.errors import InputError, listing, warn
 from fastcs.core.frames import labelled_matrix
-from fastcs.core.labels import Labels
+from fastcs.core.labels import Labels, encode_labels
 
 _ENSEMBLES = ("sklearn.ensemble._bagging", "sklearn.ensemble._stacking", "sklearn.ensemble._voting")
+_VALIDATION = "sklearn.model_selection._validation"
+_FOLD_FITS = ("_fit_and_predict", "_fit_and_score")
 _REMEDY = "Give costs as a square array, with the classes in sorted order."
 
 
@@ -50,7 +53,7 @@ def member_costs(
     """The costs for ``classes``, which may be a wrapper's codes for the user's labels."""
     renaming = None if costs is None or classes.dtype.kind != "i" else find_renaming(inherited)
     if renaming is None or classes[0] < 0:
-        return cost_table(costs, classes, actions)
+        return _costs_of_fold(costs, classes, actions)
     if renaming.labels is None or classes[-1] >= len(renaming.labels):
         return _costs_by_code(labelled_matrix(costs, classes), classes, actions, renaming.wrapper)
     labels = np.array(renaming.labels, dtype=object)
@@ -70,6 +73,31 @@ def member_costs(
         absent = listing(np.delete(np.array(renaming.labels, dtype=object), classes))
         warn(f"A fit within {renaming.wrapper} has no rows of the class {absent}.")
     return cost_table(costs, labels, actions).of_classes(classes, classes)
+
+
+def _costs_of_fold(costs: Costs, classes: Labels, actions: Actions) -> CostTable:
+    """In scikit-learn's cross-validation, the costs may cover a class that these rows lack."""
+    for y in () if costs is None else _labels_before_splits(sys._getframe()):
+        labels = np.asarray(y)
+        if labels.ndim != 1 or len(pd.unique(labels)) <= len(classes):
+            continue
+        labels = encode_labels(y)[0]
+        places = pd.Index(labels).get_indexer(pd.Index(classes))
+        own = labelled_matrix(costs, labels)
+        if places.min() >= 0 and (named_labels(own) or np.shape(own)[:1] == labels.shape):
+            warn(f"A training fold has no rows of the class {listing(np.delete(labels, places))}.")
+            return cost_table(own, labels, actions).of_classes(places, classes)
+    return cost_table(costs, classes, actions)
+
+
+def _labels_before_splits(frame: FrameType | None) -> list[Any]:
+    """The ``y`` of each cross-validation that is now running, from the outermost."""
+    found = []
+    while frame is not None:
+        if frame.f_globals.get("__name__") == _VALIDATION and frame.f_code.co_name in _FOLD_FITS:
+            found.append(frame.f_locals.get("y"))
+        frame = frame.f_back
+    return found[::-1]
 
 
 def _costs_by_code(costs: Costs, classes: Labels, actions: Actions, wrapper: str) -> CostTable:
@@ -109,7 +137,7 @@ def _renamings(frame: FrameType | None) -> Iterator[Renaming]:
     seen = None
     while frame is not None:
         module = frame.f_globals.get("__name__")
-        if module == "sklearn.model_selection._validation":
+        if module == _VALIDATION:
             if "le" in frame.f_locals:
                 yield Renaming("cross_val_predict", tuple(frame.f_locals["le"].classes_.tolist()))
             elif frame.f_locals.get("method", "predict") != "predict":

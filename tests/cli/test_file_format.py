@@ -29,6 +29,14 @@ def test_missing_marks_and_the_decimal_mark(fitted, command):
     assert predict("x;z\n1.5;0\n2.5;0\n") == "ba"  # the file's own cells leave no doubt
     assert predict("x,z\n1.500,0\n-999,0\n") == "ba"  # another kind of file
     assert "--decimal , --missing -999" in command("show m.fastcs").stdout
+    assert "had '-999' for missing values" in command("show m.fastcs --as sql").stdout
+
+
+@pytest.mark.parametrize("costs", ["true,a,b\na,0,1\nb,2.5,0", "true;a;b\na;0;1\nb;2,500;0"])
+def test_a_cost_file_may_have_another_decimal_mark(fitted, tmp_path, costs):
+    (tmp_path / "costs.csv").write_text(costs)
+    fitted("x;y", "2,5", "1,5", "--decimal", ",", "--cost-file", "costs.csv")
+    assert fastcs.load("m.fastcs").cost_matrix_[1, 0] == 2.5
 
 
 @pytest.mark.parametrize(

@@ -155,6 +155,22 @@ def test_a_fold_that_lacks_a_class_in_cross_val_predict(learner, form, order):
     assert proba[-1, "abc".index(order[2])] == 0
 
 
+@pytest.mark.parametrize("order", ["abc", "bca"])
+@pytest.mark.parametrize("form", ["frame", "array", "dict"])
+def test_a_fold_that_lacks_a_class_keeps_the_costs_of_the_others(form, order):
+    y = np.array([order[0], order[1]] * 20 + [order[2]])
+    rows = (y == order[0])[:, None]
+    costs = {"frame": MATRIX, "array": MATRIX.to_numpy(), "dict": {order[2]: 9}}[form]
+    model, absent = CostTreeClassifier(costs), f"no rows of the class '{order[2]}'"
+    with pytest.warns(UserWarning, match=absent):
+        assert (cross_val_predict(model, rows, y, cv=KFold(2))[21:40] == y[21:40]).all()
+    with pytest.warns(UserWarning, match=absent):
+        fits = cross_validate(model, rows, y, cv=KFold(2), return_estimator=True)["estimator"]
+    kept = sorted(order[:2])
+    expected = 1 - np.eye(2) if form == "dict" else MATRIX.loc[kept, kept]
+    np.testing.assert_array_equal(fits[1].cost_matrix_, expected)
+
+
 def test_cross_val_predict_in_other_processes():
     model, y = CostsAsProbabilities({"bad": 9}), labels(("bad", "good"))
     proba = cross_val_predict(model, X, y, cv=10, method="predict_proba", n_jobs=2)

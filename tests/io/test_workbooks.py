@@ -1,4 +1,5 @@
 import re
+import struct
 import zipfile
 from datetime import date, datetime, time, timedelta
 
@@ -173,3 +174,38 @@ def test_a_table_among_titles_and_other_sheets(read, save_workbook):
     assert read(None, "b", name="a.xlsx", sheet="notes").y.tolist() == [2, 4]
     with pytest.raises(InputError, match="no sheet 'Q3', only 'Notes', 'Loans'"):
         read(None, name="a.xlsx", sheet="Q3")
+
+
+def save_xlsb(path, rows, merged):
+    def record(kind, body=b""):
+        start = [kind] if kind < 128 else [kind & 127 | 128, kind >> 7]
+        return bytes([*start, len(body)]) + body
+
+    def text(words):
+        return struct.pack("<I", len(words)) + words.encode("utf-16-le")
+
+    def cell(column, value):
+        place = struct.pack("<II", column, 0)
+        if value == "#DIV/0!":
+            return record(3, place + b"\x07")
+        if isinstance(value, str):
+            return record(6, place + text(value))
+        return record(1, place) if value is None else record(5, place + struct.pack("<d", value))
+
+    sheet = [record(148, struct.pack("<4I", 0, len(rows) - 1, 0, len(rows[0]) - 1)), record(145)]
+    for number, row in enumerate(rows):
+        sheet += [record(0, struct.pack("<I13x", number)), *map(cell, range(len(row)), row)]
+    sheet += [record(146), record(176, struct.pack("<4I", *merged))]
+    link = '<Relationships><Relationship Id="rId1" Target="worksheets/sheet1.bin"/></Relationships>'
+    listed = record(156, bytes(8) + text("rId1") + text("Loans"))
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("xl/_rels/workbook.bin.rels", link)
+        archive.writestr("xl/workbook.bin", listed + record(144) + record(132))
+        archive.writestr("xl/worksheets/sheet1.bin", b"".join(sheet))
+
+
+def test_merged_and_error_cells_in_a_binary_workbook(read, tmp_path):
+    save_xlsb(tmp_path / "a.xlsb", [*LOANS, [None, "#DIV/0!", "good"]], merged=(4, 5, 0, 0))
+    table = read(None, "risk", name="a.xlsb")
+    assert table.X["branch"].tolist() == ["north", "south", "south", "north", "north"]
+    assert "'rate' has an error, such as #DIV/0!, in 1 cell" in str(table)

@@ -5,11 +5,13 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 
 import pytest
+from sklearn.dummy import DummyClassifier
 
 import fastcs
-from fastcs.kernels.common.interrupts import call_kernel, stoppable
+from fastcs.kernels.common.interrupts import call_kernel, stop_if_abandoned, stoppable
 
 PROGRAM = """
 import signal
@@ -68,3 +70,36 @@ def test_a_thread_gives_up_a_fit_that_nobody_waits_for(learner):
         assert work() is model
     with pytest.raises(KeyboardInterrupt):
         work()
+
+
+class Endless(DummyClassifier):
+    """In a worker thread, it sends Ctrl-C once, and works until it is told to give up."""
+
+    first, gave_up = threading.Lock(), threading.Event()
+
+    def fit(self, X, y):
+        if threading.current_thread() is not threading.main_thread():
+            if self.first.acquire(blocking=False):
+                time.sleep(0.1)
+                _thread.interrupt_main()
+            try:
+                for _ in range(2000):
+                    stop_if_abandoned()
+                    time.sleep(0.01)
+            except KeyboardInterrupt:
+                self.gave_up.set()
+                raise
+        return super().fit(X, y)
+
+
+@pytest.mark.parametrize("caller", ["noise_aware", "study"])
+def test_the_fits_of_folds_end_after_ctrl_c(caller):
+    Endless.first, Endless.gave_up = threading.Lock(), threading.Event()
+    X, y = [[i] for i in range(40)], [0, 1] * 20
+    run = {
+        "noise_aware": lambda: fastcs.NoiseAwareClassifier(Endless(), n_jobs=2).fit(X, y),
+        "study": lambda: fastcs.Study({"d": (X, y)}, {"e": Endless()}).run(1, progress=False),
+    }
+    with pytest.raises(KeyboardInterrupt):
+        run[caller]()
+    assert Endless.gave_up.wait(10)

@@ -1,7 +1,7 @@
 """``fastcs show``: a saved model for people to read, or for a database to run."""
 
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -46,11 +46,20 @@ def show(
     elif form == "rules":
         write_frames([learner.to_rules()], None)
     elif probability is None:
-        sys.stdout.buffer.write(f"{learner.to_sql()}\n".encode())
+        _write_sql(learner.to_sql(), learner)
     else:
         place = Vocabulary(learner.classes_.tolist()).find(probability.strip())
         if place is None:
             labels = listing(learner.classes_, 30)
             raise InputError(f"--probability names {probability!r}, but the labels are {labels}.")
-        sql = learner.to_sql(probabilities=True, label=learner.classes_[place])
-        sys.stdout.buffer.write(f"{sql}\n".encode())
+        _write_sql(learner.to_sql(probabilities=True, label=learner.classes_[place]), learner)
+
+
+def _write_sql(sql: str, learner: Any) -> None:
+    from fastcs.export.sql_literals import comment
+
+    if marks := getattr(learner, "file_format_", {}).get("missing"):
+        note = f"The model's file had {listing(marks)} for missing values. Make those NULL first."
+        print(f"Note: {note}", file=sys.stderr)
+        sql = f"{comment(note)}\n{sql}"
+    sys.stdout.buffer.write(f"{sql}\n".encode())

@@ -55,13 +55,18 @@ def _attributes(element: Any) -> dict[str, str]:
     return {key.rpartition("}")[2]: value for key, value in element.items()}
 
 
-def _member(archive: ZipFile, sheet: str) -> str:
-    def listed(member: str, tag: str) -> Iterator[dict[str, str]]:
-        return map(_attributes, ElementTree.fromstring(archive.read(member)).iterfind(tag))
+def _listed(archive: ZipFile, member: str, tag: str) -> Iterator[dict[str, str]]:
+    return map(_attributes, ElementTree.fromstring(archive.read(member)).iterfind(tag))
 
-    ids = {entry["name"]: entry["id"] for entry in listed("xl/workbook.xml", ".//{*}sheet")}
-    targets = {entry["Id"]: entry["Target"] for entry in listed("xl/_rels/workbook.xml.rels", "*")}
-    return str(PurePosixPath("/xl", targets[ids[sheet]]))[1:]
+
+def linked_member(archive: ZipFile, links: str, link: str) -> str:
+    targets = {entry["Id"]: entry["Target"] for entry in _listed(archive, links, "*")}
+    return str(PurePosixPath("/xl", targets[link]))[1:]
+
+
+def _member(archive: ZipFile, sheet: str) -> str:
+    ids = {s["name"]: s["id"] for s in _listed(archive, "xl/workbook.xml", ".//{*}sheet")}
+    return linked_member(archive, "xl/_rels/workbook.xml.rels", ids[sheet])
 
 
 def _is_plain(archive: ZipFile, member: str) -> bool:

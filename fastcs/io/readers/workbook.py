@@ -1,5 +1,6 @@
 """Excel and OpenDocument workbooks. A row's line is its number in the sheet."""
 
+import struct
 import zipfile
 import zlib
 from collections import Counter
@@ -17,7 +18,7 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 from fastcs.core.errors import InputError, listing
 from fastcs.core.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES, check_limit
 from fastcs.io.names import fold_name, positions_of
-from fastcs.io.readers import sheet_xml
+from fastcs.io.readers import sheet_binary, sheet_xml
 from fastcs.io.readers.compression import whole_bytes
 from fastcs.io.readers.layout import (
     HEAD_ROWS,
@@ -30,8 +31,16 @@ from fastcs.io.readers.layout import (
 from fastcs.io.source import Block, Options, Source, counted
 
 Grid = list[list[Any]]
-# What calamine, zipfile and the XML parser raise for a damaged file.
-_DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, SyntaxError, KeyError, ValueError)
+# What calamine, zipfile and the surveys raise for a damaged file.
+_DAMAGE = (
+    CalamineError,
+    zipfile.BadZipFile,
+    zlib.error,
+    SyntaxError,
+    KeyError,
+    ValueError,
+    struct.error,
+)
 _MOST_DIGITS = 15  # of a number in a cell
 
 
@@ -113,7 +122,7 @@ def _sheets(path: Path, options: Options) -> list[_Sheet]:
         raise InputError(f"{path.name} has no sheet {options.sheet!r}, only {listing(names, 30)}.")
     sheets = []
     for name in names:
-        survey = sheet_xml.survey(archive, name) if archive else sheet_xml.Survey()
+        survey = _survey(archive, name) if archive else sheet_xml.Survey()
         corner = sheet_xml.reference(survey.n_rows - 1, survey.n_columns - 1)
         check_limit(  # before calamine, which holds a sheet as a full rectangle
             f"cells in sheet {name!r} of {path.name}",
@@ -128,6 +137,11 @@ def _sheets(path: Path, options: Options) -> list[_Sheet]:
             head = _head(sheet.to_python(nrows=HEAD_ROWS), sheet.start[0] + 1, options)
             sheets.append(_Sheet(name, sheet, survey, head))
     return sheets
+
+
+def _survey(archive: zipfile.ZipFile, sheet: str) -> sheet_xml.Survey:
+    is_binary = sheet_binary.WORKBOOK in archive.namelist()
+    return (sheet_binary.survey if is_binary else sheet_xml.survey)(archive, sheet)
 
 
 def _choose_sheet(path: Path, sheets: list[_Sheet], options: Options, notes: list[str]) -> _Sheet:

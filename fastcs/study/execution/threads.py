@@ -12,6 +12,7 @@ from threading import Condition, Event, Lock, Thread
 import sklearn
 from threadpoolctl import ThreadpoolController
 
+from fastcs.kernels.common.interrupts import stoppable
 from fastcs.study.design.grid import Task
 from fastcs.study.design.plan import Plan
 from fastcs.study.execution.conditions import WarningTally, fitting_conditions
@@ -30,17 +31,18 @@ def run_in_threads(
 ) -> None:
     with fitting_conditions(tally) as openmp:
         pool = _WorkerPool(Fitter(plan), tasks, openmp)
-        # Daemons, so that a long fit does not keep an interrupted program alive.
-        threads = [Thread(target=pool.work, daemon=True) for _ in range(n_threads)]
-        try:
-            for thread in threads:
-                thread.start()
-            while not (_join(threads, TICK_SECONDS) or pool.stop.is_set()):
+        with stoppable(pool.work) as work:
+            # Daemons, so that a long fit does not keep an interrupted program alive.
+            threads = [Thread(target=work, daemon=True) for _ in range(n_threads)]
+            try:
+                for thread in threads:
+                    thread.start()
+                while not (_join(threads, TICK_SECONDS) or pool.stop.is_set()):
+                    deliver(pool.collect())
+            finally:
+                pool.stop.set()
+                _join(threads, _GRACE_SECONDS)
                 deliver(pool.collect())
-        finally:
-            pool.stop.set()
-            _join(threads, _GRACE_SECONDS)
-            deliver(pool.collect())
     if pool.failure is not None:
         raise pool.failure
 
@@ -70,7 +72,7 @@ class _WorkerPool:
                         if self.stop.is_set():
                             return
         except BaseException as failure:
-            self.failure = failure
+            self.failure = self.failure or failure  # the first, not that of an abandoned fit
             self.stop.set()
 
     def collect(self) -> list[FitRow]:
