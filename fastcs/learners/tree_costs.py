@@ -1,6 +1,5 @@
 """How each cost method of the tree turns a cost matrix into class weights and a decision rule."""
 
-from array import array
 from functools import lru_cache
 from operator import mul
 from typing import Any, NamedTuple
@@ -19,7 +18,7 @@ _LIGHTEST = 1e-30  # keeps a tiny weight positive in float32
 
 class TreeCosts(NamedTuple):
     regrets: Floats
-    by_class: list[float]  # what all the errors on a class cost together
+    by_class: Floats  # what all the errors on a class cost together
     is_even: bool  # all errors cost the same, which is to have no costs
     has_free_class: bool
     unit: Floats  # a matrix in which every error costs 1
@@ -38,9 +37,9 @@ class TreeCosts(NamedTuple):
 
     def class_weights(self, class_totals: NDArray[Any]) -> Floats:
         """In proportion to the cost of errors, and such that they keep the total weight."""
-        totals = class_totals.tolist()  # for a few classes, each call of NumPy costs more than this
-        mean_cost = _rounded([sum(map(mul, self.by_class, totals)) / sum(totals)])[0]
-        return np.array(_rounded([max(cost / mean_cost, _LIGHTEST) for cost in self.by_class]))
+        totals = class_totals.tolist()  # NumPy's dot would give up the GIL, for two products
+        mean_cost = sum(map(mul, self.by_class.tolist(), totals)) / sum(totals)
+        return single(self.by_class / np.float32(mean_cost))
 
     def decision_rule(self, method: str, tree: Tree) -> DecisionRule:
         if method == "threshold":
@@ -61,19 +60,10 @@ def single(weights: Floats) -> Floats:
     return np.maximum(weights, _LIGHTEST).astype(np.float32).astype(np.float64)
 
 
-def _rounded(numbers: list[float]) -> list[float]:
-    return array("f", numbers).tolist()
-
-
 @lru_cache(maxsize=16)
 def _tree_costs(cells: bytes, n_classes: int) -> TreeCosts:
     costs, unit = regrets(np.frombuffer(cells).reshape(n_classes, -1)), 1 - np.eye(n_classes)
     is_even = bool(np.abs(costs - unit).max() < 1e-9)
     return TreeCosts(
-        costs,
-        costs.sum(axis=1).tolist(),
-        is_even,
-        not costs.any(axis=1).all(),
-        unit,
-        np.ones(n_classes),
+        costs, costs.sum(axis=1), is_even, not costs.any(axis=1).all(), unit, np.ones(n_classes)
     )

@@ -55,7 +55,7 @@ def estimate_splits(
 
 
 @subroutine(hot=True)
-def least_estimate(estimates: Singles) -> float:
+def least_estimate(estimates: Singles) -> np.float32:
     """Their bits sort as they do, and the minimum of integers is vectorised."""
     least = int32(0x7F800000)  # infinity
     for i in range(len(estimates)):

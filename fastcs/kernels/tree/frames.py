@@ -10,7 +10,7 @@ its share, and then move on to the next.
 
 from numba import int64, uint32, uint64
 
-from fastcs.kernels.common.arrays import Floats, Ints, Longs, Record, Records
+from fastcs.kernels.common.arrays import Floats, Longs, Record, Records
 from fastcs.kernels.common.columns import UNSORTED
 from fastcs.kernels.common.entropy import information
 from fastcs.kernels.common.keys import MISSING, look_up_ranks, rank_of, row_of, with_rank
@@ -19,7 +19,14 @@ from fastcs.kernels.common.partition import move_to_end, partition
 from fastcs.kernels.common.sorting import sort_by_rank
 from fastcs.kernels.common.weights import add_weights, clear_weights, sum_by_class, total
 from fastcs.kernels.jit.compiler import subroutine
-from fastcs.kernels.tree.workspace import ALL_HELD, NONE, NONE_HELD, RowState, TreeWorkspace
+from fastcs.kernels.tree.workspace import (
+    ALL_HELD,
+    NONE,
+    NONE_HELD,
+    Merging,
+    RowState,
+    TreeWorkspace,
+)
 
 # What happens to a frame when it is next on top of the stack.
 GROW, COLLAPSE, PRUNE, PROPOSE_RAISING, JUDGE, TRIAL, SUM_TRIAL, DONE = range(8)
@@ -139,16 +146,20 @@ def _order_by_outcome(work: TreeWorkspace, node: Record, keys: Longs) -> tuple[i
     if is_two_way:
         return n_low, n_known
     if node.n_routes:
-        routes = work.tree.routes[node.first_route : node.first_route + node.n_routes]
-        first_cell = work.cells.layout[node.column].first_cell
-        _write_outcomes(keys[:n_known], routes, work.counts.group[first_cell:])
+        _write_outcomes(work, node, keys[:n_known], work.merging)
     sort_by_rank(keys[:n_known], rows.spare, rows.tally)
     return NONE, n_known
 
 
 @subroutine
-def _write_outcomes(keys: Longs, routes: Ints, route_of_code: Ints) -> None:
+def _write_outcomes(
+    work: TreeWorkspace, node: Record, keys: Longs, merging: Merging | None
+) -> None:
     """Put each row's outcome in the place of its code."""
+    if merging is None:  # only subsets have routes
+        return
+    routes = work.tree.routes[node.first_route : node.first_route + node.n_routes]
+    route_of_code = work.counts.group[work.cells.layout[node.column].first_cell :]
     for i in range(len(routes)):
         route_of_code[routes[i, 0]] = i
     for i in range(len(keys)):

@@ -14,7 +14,7 @@ from fastcs.kernels.jit.compiler import subroutine
 from fastcs.kernels.tree.category_splits import find_category_split
 from fastcs.kernels.tree.histograms import fill_histogram
 from fastcs.kernels.tree.numeric_splits import LEAST_GAIN, count_gaps, find_numeric_split
-from fastcs.kernels.tree.workspace import NONE, TreeWorkspace
+from fastcs.kernels.tree.workspace import NONE, Merging, TreeWorkspace
 
 
 @subroutine
@@ -38,8 +38,8 @@ def choose_split(work: TreeWorkspace, frame: Record, class_weights: Floats, node
         node.n_routes = candidates[best].n_grouped
         if about[best].slot != UNSORTED:
             _place_threshold(work.columns, work.rows.weight, candidates[best], node)
-        elif node.n_routes:
-            _store_routes(work, best)
+        else:
+            _store_routes(work, best, work.merging)
     return best != NONE
 
 
@@ -132,7 +132,9 @@ def _place_threshold(columns: Columns, weight: Floats, split: Record, node: Reco
 
 
 @subroutine
-def _store_routes(work: TreeWorkspace, column: int) -> None:
+def _store_routes(work: TreeWorkspace, column: int, merging: Merging | None) -> None:
+    if merging is None:  # only subsets have routes
+        return
     state, first_cell = work.state[0], work.cells.layout[column].first_cell
     grouped = work.counts.present[first_cell : first_cell + work.candidates[column].n_grouped]
     for i in range(len(grouped)):
