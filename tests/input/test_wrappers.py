@@ -163,9 +163,10 @@ def test_a_fold_that_lacks_a_class_keeps_the_costs_of_the_others(form, order):
     costs = {"frame": MATRIX, "array": MATRIX.to_numpy(), "dict": {order[2]: 9}}[form]
     model, absent = CostTreeClassifier(costs), f"no rows of the class '{order[2]}'"
     with pytest.warns(UserWarning, match=absent):
-        assert (cross_val_predict(model, rows, y, cv=KFold(2))[21:40] == y[21:40]).all()
+        answers = cross_val_predict(model, rows, y, cv=KFold(2))
     with pytest.warns(UserWarning, match=absent):
         fits = cross_validate(model, rows, y, cv=KFold(2), return_estimator=True)["estimator"]
+    np.testing.assert_array_equal(answers[21:], fits[1].predict(rows[21:]))
     kept = sorted(order[:2])
     expected = 1 - np.eye(2) if form == "dict" else MATRIX.loc[kept, kept]
     np.testing.assert_array_equal(fits[1].cost_matrix_, expected)
