@@ -157,7 +157,8 @@ def _table_entries(
             f"{path.name} has too few columns for the classes {listing(classes)}. {_LAYOUT}."
         )
     corner, *cost_columns = columns
-    if Vocabulary(classes.tolist()).find(corner.name) is not None:
+    in_corner, *heads = map(Vocabulary(classes.tolist()).find, (c.name for c in columns))
+    if in_corner is not None and in_corner not in heads:  # 'true' also spells the label 1
         raise InputError(f"{path.name} has costs in its first column, {corner.name!r}. {_LAYOUT}.")
     if fold_name(corner.name).startswith("pred"):
         raise InputError(

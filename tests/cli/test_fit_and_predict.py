@@ -170,6 +170,14 @@ def test_a_cost_file_with_numbers_for_labels(command, loans):
     assert saved_costs() == [[0, 1], [5, 0]]
 
 
+@pytest.mark.parametrize(("good", "bad"), [(0, 1), (False, True)])
+def test_a_cost_file_s_corner_is_no_label(command, loans, good, bad):
+    loans.assign(risk=np.where(loans["risk"] == "bad", bad, good)).to_csv("loans.csv", index=False)
+    Path("c.csv").write_text(f"true,{good},{bad}\n{good},0,1\n{bad},5,0\n")
+    command(f"{FIT} --cost-file c.csv")
+    assert saved_costs() == [[0, 1], [5, 0]]
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [
