@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fastcs.core.errors import InputError, listing, plain
+from fastcs.core.errors import InputError, listing, plain, warn
 from fastcs.core.formulas import Formula
 from fastcs.core.frames import as_narwhals, as_pandas, check_distinct, native_order
 from fastcs.kernels.common.arrays import Floats
@@ -31,6 +31,20 @@ def formula_values(formulas: Sequence[Formula], X: Any, rows: Any = None) -> Flo
                 f"{'has' if len(wrong) == 1 else 'have'} none."
             )
     return values
+
+
+def warn_if_standardised(formulas: Sequence[Formula], X: Any) -> None:
+    """A scaler that keeps the names turns amounts into z-scores, and nothing else would show it."""
+    readers = {name: formula for formula in formulas for name in formula.columns}
+    for name, formula in readers.items():
+        cells = _Columns(X, None, formula).numbers(name, formula)
+        with np.errstate(all="ignore"):
+            is_standard = abs(cells.mean()) < 1e-6 and abs(cells.std() - 1) < 1e-6
+        if is_standard and np.abs(cells).max() != 1:  # a column of -1 and 1 may be so by itself
+            warn(
+                f"The cost {formula.text!r} reads the column {name!r}, which has been scaled to "
+                "mean 0 and standard deviation 1. In a Pipeline, let it through unscaled."
+            )
 
 
 class _Columns:

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from fastcs.core.cost_table import AnyCosts, CostTable, RowCosts
 from fastcs.core.costs import Actions, Costs, cheapest_decision
 from fastcs.core.decisions import Capacity, allocate, capacity_limits
+from fastcs.core.formula_values import warn_if_standardised
 from fastcs.core.frames import as_pandas, check_rows, native_order, take_rows
 from fastcs.core.labels import Labels, encode_labels, relative_weights
 from fastcs.data.encoded import EncodedTable
@@ -194,6 +195,7 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
     def _training_costs(self, X: Features, classes: Labels, rows: ArrayLike | None) -> AnyCosts:
         renaming = self.__dict__.pop("_renaming", None)
         costs = member_costs(self.costs, classes, self.actions, renaming)
+        warn_if_standardised(costs.formulas, X)
         return costs.numbers if costs.is_plain else costs.on(X, rows)
 
     def _encode(self, X: Features) -> EncodedTable:

@@ -173,6 +173,12 @@ def test_a_pipeline_that_loses_the_names_is_told_how_to_keep_them():
         make_pipeline(StandardScaler(), CostTreeClassifier(COSTS)).fit(X, y)
 
 
+def test_a_pipeline_that_scales_the_amounts_is_told_so():
+    scaler = StandardScaler().set_output(transform="pandas")
+    with pytest.warns(UserWarning, match="'amount', which has been scaled"):
+        make_pipeline(scaler, CostTreeClassifier(COSTS)).fit(X, y)
+
+
 def test_formulas_inside_a_wrapper_that_renames_the_classes():
     tree = CostTreeClassifier(REVIEW, actions=["review"])
     voted = VotingClassifier([("tree", tree)]).fit(X, y).predict(NEW)

@@ -13,7 +13,7 @@ from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from fastcs import CostTreeClassifier, Dataset, NoiseAwareClassifier, Study, read_table
+from fastcs import CostTreeClassifier, Dataset, Learner, NoiseAwareClassifier, Study, read_table
 from fastcs.core.errors import InputError
 from fastcs.data.splitters import encode_time, grouped_folds, periods
 from fastcs.study.design.splits import Split
@@ -203,3 +203,10 @@ def test_a_file_gives_the_figures_of_its_dataset(tmp_path):
 def test_bad_fields_are_named(fields, message):
     with pytest.raises(InputError, match=message):
         study_of(Dataset(X, Y, **fields))
+
+
+def test_the_best_constant_is_priced_on_the_tested_rows_when_amounts_drift():
+    data = Dataset(X.assign(amount=1.0 + ROWS), Y, time=ROWS, costs={"bad": "amount", "good": 1000})
+    always_good = Learner(DummyClassifier(), decide="predict")
+    cell = Study({"d": data}, {"good": always_good}, repeats=1).run().summary().iloc[0]
+    assert cell["saturation_cost"] == pytest.approx(cell["cost"])

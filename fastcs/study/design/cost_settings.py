@@ -48,16 +48,22 @@ class CostSetting(NamedTuple):
             return False
         return bool(table.to_frame().values.tolist() == self.cells())
 
-    def describe(self, shares: Floats, dataset: EncodedDataset) -> CostsDescription:
+    def describe(
+        self, shares: Floats, row_shares: Floats | None, dataset: EncodedDataset
+    ) -> CostsDescription:
+        """The shares are those of the classes, and of the rows, among what is tested."""
         mean, minority = self.matrix, dataset.minority
         if self.own is not None:
             mean, minority = self.own.without_actions().mean(dataset.labels), None
+        constants = constant_answer_costs(shares, mean)
+        if self.own is not None and row_shares is not None:  # amounts may drift over time
+            constants = self.own.of_constants(dataset.labels, row_shares)
         return CostsDescription(
             matrix=self.matrix.tolist(),
             ratio=self.ratio,
             is_plain=self.own is None,
             positive=self.positive,
-            saturation_cost=float(constant_answer_costs(shares, mean).min()),
+            saturation_cost=float(constants.min()),
             break_even_rate=float(break_even_rates(self.matrix).min()),
             bayes_cost=None if minority is None else bayes_limit(self.matrix, minority).cost,
         )

@@ -180,7 +180,7 @@ class Plan:
     def _describe_dataset(
         self, dataset: EncodedDataset, settings: list[CostSetting]
     ) -> DatasetDescription:
-        n_train, n_test, tested, *_ = self._fold_sizes[dataset.name]
+        n_train, n_test, tested, *_, row_shares = self._fold_sizes[dataset.name]
         way, class_type = split_by(dataset), pd.Index(dataset.classes).dtype
         return DatasetDescription(
             n_rows=n_train + n_test if way == "rows" else len(dataset.labels),
@@ -190,7 +190,7 @@ class Plan:
             classes=plain_classes(dataset),
             shares=self._shares(dataset).tolist(),
             fingerprint=digest(self._digests[dataset.name]),
-            costs={costs.name: costs.describe(tested, dataset) for costs in settings},
+            costs={costs.name: costs.describe(tested, row_shares, dataset) for costs in settings},
             split_by=way,
             test_shares=None if way == "rows" else tested.tolist(),
             class_type=str(class_type) if class_type.kind in "mM" else None,

@@ -166,6 +166,7 @@ class FoldSizes(NamedTuple):
     test_shares: Floats
     least_train: int
     most_test: int
+    row_shares: Floats | None = None  # each row's part in a mean score, unless all are alike
 
 
 def measure_folds(dataset: EncodedDataset, sampling: Sampling, repeats: int) -> FoldSizes:
@@ -183,10 +184,13 @@ def measure_folds(dataset: EncodedDataset, sampling: Sampling, repeats: int) -> 
             f"{n_folds:,} folds need as many groups, and there are {groups.max() + 1:,}."
         )
     n_train, counts = [], []
+    row_shares = None if split_by(dataset) == "rows" else np.zeros(len(dataset.labels))
     for repeat in range(1 if split_by(dataset) in ("time", "fixed") else repeats):
         for is_train, is_test in fold_rows(dataset, sampling, repeat, range(n_folds)):
             n_train.append(np.count_nonzero(is_train))
             counts.append(np.bincount(dataset.labels[is_test], minlength=len(dataset.classes)))
+            if row_shares is not None:
+                row_shares += is_test / counts[-1].sum()
     if not all(n_train):
         cause = "the weights outside its test rows are all 0."
         if time is not None and groups is not None:
@@ -194,7 +198,7 @@ def measure_folds(dataset: EncodedDataset, sampling: Sampling, repeats: int) -> 
         raise InputError(f"a fold has no row to train on: {cause}")
     n_test = np.sum(counts, axis=1, keepdims=True)
     means = round(np.mean(n_train)), round(n_test.mean()), (counts / n_test).mean(axis=0)
-    return FoldSizes(*means, int(min(n_train)), int(n_test.max()))
+    return FoldSizes(*means, int(min(n_train)), int(n_test.max()), row_shares)
 
 
 def _generator(*keys: int | str) -> np.random.Generator:
