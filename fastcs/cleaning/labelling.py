@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from fastcs.core.errors import InputError, listing
-from fastcs.core.frames import as_pandas, native_order
+from fastcs.core.frames import as_column
 from fastcs.core.labels import Labels
 from fastcs.data.copies import find_copies, join_groups
 from fastcs.data.encoded import EncodedTable
@@ -45,7 +45,7 @@ class TrainingRows(NamedTuple):
 
 def encode_checked(checked: ArrayLike, classes: Labels) -> Ints:
     """Each row's place among ``classes``, or -1 where it has not been checked."""
-    checked = native_order(as_pandas(checked))
+    checked = as_column(checked)
     if np.ndim(checked) != 1:
         raise InputError(
             "checked needs one entry for each row: the true label, or None where nobody has "

@@ -54,6 +54,13 @@ def native_order(values: Any) -> Any:
     return values.astype(values.dtype.newbyteorder("=")) if is_swapped else values
 
 
+def as_column(values: Any) -> Any:
+    """An entry for each row. NumPy would make all texts of a list as long as the longest."""
+    if isinstance(values, list | tuple) and np.ndim(values[:1]) == 1:
+        return pd.Series(values)
+    return native_order(as_pandas(values))
+
+
 def labelled_matrix(matrix: Any, classes: Collection[Hashable]) -> Any:
     """A polars or Arrow table of class × class as a DataFrame. Anything else stays as it is.
 

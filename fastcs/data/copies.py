@@ -18,22 +18,21 @@ def find_copies(table: EncodedTable) -> Ints | None:
     Rows are copies if all their features are equal, and chance does not explain that. Where a few
     categories make equal rows natural, each is a case of its own.
     """
-    values = table.values
-    rows, equal = np.arange(len(values)), np.zeros(len(values), np.int64)
-    for cells in values.T:  # most rows part from all others within a few columns
-        codes, distinct = pd.factorize(cells[rows], use_na_sentinel=False)
+    rows, equal = np.arange(len(table)), np.zeros(len(table), np.int64)
+    for cells in table.source.T:  # most rows part from all others within a few columns
+        codes, distinct = pd.factorize(cells[table.rows[rows]], use_na_sentinel=False)
         equal, _ = pd.factorize(equal * len(distinct) + codes)
         repeats = np.bincount(equal)[equal] > 1
         rows, equal = rows[repeats], equal[repeats]
         if not len(rows):
             return None
     sizes = np.bincount(equal)[equal]
-    if len(values) - len(rows) + len(np.unique(equal)) <= _FEW:
+    if len(table) - len(rows) + len(np.unique(equal)) <= _FEW:
         return None
-    is_copy = sizes - 1 > _BEYOND_CHANCE * _expected_equals(table, values, rows, sizes)
+    is_copy = sizes - 1 > _BEYOND_CHANCE * _expected_equals(table, rows, sizes)
     if not is_copy.any():
         return None
-    keys = np.arange(len(values))
+    keys = np.arange(len(table))
     keys[rows[is_copy]] = -1 - equal[is_copy]
     return pd.factorize(keys)[0].astype(np.int32)
 
@@ -49,15 +48,13 @@ def join_groups(first: Ints | None, second: Ints | None) -> Ints | None:
     return pd.factorize(joined[first])[0].astype(np.int32)
 
 
-def _expected_equals(
-    table: EncodedTable, values: Floats, rows: np.ndarray, sizes: np.ndarray
-) -> Floats:
+def _expected_equals(table: EncodedTable, rows: np.ndarray, sizes: np.ndarray) -> Floats:
     """How many rows would equal each of ``rows``, were the columns independent."""
-    expected = np.full(len(rows), float(len(values)))
-    for column, cells in zip(table.schema.columns, values.T, strict=True):
-        codes, distinct = pd.factorize(cells, use_na_sentinel=False)
+    expected = np.full(len(rows), float(len(table)))
+    for column, cells in zip(table.schema.columns, table.source.T, strict=True):
+        codes, distinct = pd.factorize(cells[table.rows], use_na_sentinel=False)
         counts = np.bincount(codes)[codes[rows]]
         # A measurement is only known to recur if it does so in other rows than these.
         is_measured = column.kind != "category" and len(distinct) > _FEW
-        expected *= (counts - is_measured * sizes) / len(values)
+        expected *= (counts - is_measured * sizes) / len(table)
     return expected

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from pandas.api.types import infer_dtype
 
 from fastcs.core.errors import InputError, listing
-from fastcs.core.frames import native_order
+from fastcs.core.frames import as_column
 from fastcs.kernels.common.arrays import Ints
 
 
@@ -33,9 +33,10 @@ def grouped_folds(labels: Ints, groups: Ints, n_folds: int, random: np.random.Ge
 
 def encode_time(time: ArrayLike) -> Ints:
     """Each row's place among the distinct times, the earliest first."""
+    time = as_column(time)
     if np.ndim(time) != 1:
         raise InputError(f"time needs one value for each row; its shape is {np.shape(time)}.")
-    cells = pd.Series(native_order(time))
+    cells = pd.Series(time)
     if isinstance(cells.dtype, pd.CategoricalDtype) and not cells.cat.ordered:
         cells = cells.astype(object)
     if infer_dtype(cells).startswith(("string", "mixed")) and infer_dtype(cells)[-5:] != "float":

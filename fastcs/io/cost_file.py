@@ -156,8 +156,10 @@ def _table_entries(
         raise InputError(
             f"{path.name} has too few columns for the classes {listing(classes)}. {_LAYOUT}."
         )
-    corner, *cost_columns = columns
-    in_corner, *heads = map(Vocabulary(classes.tolist()).find, (c.name for c in columns))
+    find = Vocabulary(classes.tolist()).find
+    corner = by_name.get("true", columns[0]) if find("true") is None else columns[0]
+    cost_columns = [cells for cells in columns if cells is not corner]
+    in_corner, *heads = (find(cells.name) for cells in [corner, *cost_columns])
     if in_corner is not None and in_corner not in heads:  # 'true' also spells the label 1
         raise InputError(f"{path.name} has costs in its first column, {corner.name!r}. {_LAYOUT}.")
     if fold_name(corner.name).startswith("pred"):

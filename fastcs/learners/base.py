@@ -13,7 +13,7 @@ from fastcs.core.cost_table import AnyCosts, CostTable, RowCosts
 from fastcs.core.costs import Actions, Costs, cheapest_decision
 from fastcs.core.decisions import Capacity, allocate, capacity_limits
 from fastcs.core.formula_values import warn_if_standardised
-from fastcs.core.frames import as_pandas, check_rows, native_order, take_rows
+from fastcs.core.frames import as_column, as_pandas, check_rows, take_rows
 from fastcs.core.labels import Labels, encode_labels, relative_weights
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.schema import CategoricalFeatures, Features, encode, learn_schema
@@ -137,7 +137,7 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
     def score(self, X: Features, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The accuracy of ``predict``, as in scikit-learn. `cost_scorer` scores by cost."""
         check_rows(X=X, y=y, sample_weight=sample_weight)
-        return float(super().score(X, native_order(as_pandas(y)), as_pandas(sample_weight)))
+        return float(super().score(X, as_column(y), as_pandas(sample_weight)))
 
     @property
     def cost_table_(self) -> CostTable:

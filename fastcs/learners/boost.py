@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fastcs.core.costs import Actions, Costs
 from fastcs.core.errors import InputError, check_choice, check_number, listing, plain
+from fastcs.data.copies import find_copies, join_groups
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.schema import CategoricalFeatures, Features, Schema
 from fastcs.kernels.boost.binning import MAX_BINS
@@ -240,11 +241,13 @@ class CostBoostClassifier(ExplainableClassifier):
             return np.zeros(len(labels), np.uint8)
         is_large = len(labels) * count_scores(len(self.classes_)) >= _LARGE_PROBLEM
         random = np.random.default_rng(seed)
-        folds = held_out_folds(labels, table.groups, 3 if is_large else MAX_FOLDS, random)
+        groups = join_groups(table.groups, find_copies(table))
+        folds = held_out_folds(labels, groups, 3 if is_large else MAX_FOLDS, random)
         if len(labels) > 1 and not folds.any():
             raise InputError(
-                "All rows are in one group, so none can be held out to choose the rounds. "
-                "Give n_estimators a number, or leave out the groups."
+                "All rows are in one group, or copies tie their groups into one, so none can be "
+                "held out to choose the rounds. Give n_estimators a number, or leave out the "
+                "groups."
             )
         return folds.astype(np.uint8)
 

@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from fastcs.core.errors import InputError, listing
-from fastcs.core.frames import as_pandas, native_order
+from fastcs.core.frames import as_column
 from fastcs.core.labels import stratified_folds
 from fastcs.data.splitters import grouped_folds
 from fastcs.kernels.common.arrays import Ints
@@ -13,7 +13,7 @@ from fastcs.kernels.common.arrays import Ints
 
 def encode_groups(groups: ArrayLike) -> Ints:
     """A code for each row's group, in the order in which they first occur."""
-    groups = native_order(as_pandas(groups))
+    groups = as_column(groups)
     if np.ndim(groups) != 1:
         raise InputError(f"groups needs one value for each row; its shape is {np.shape(groups)}.")
     codes, _ = pd.factorize(pd.Series(groups))

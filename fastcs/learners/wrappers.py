@@ -17,7 +17,7 @@ import pandas as pd
 from fastcs.core.cost_table import CostTable
 from fastcs.core.costs import Actions, Costs, action_names, cost_table, named_labels
 from fastcs.core.errors import InputError, listing, warn
-from fastcs.core.frames import labelled_matrix
+from fastcs.core.frames import as_column, labelled_matrix
 from fastcs.core.labels import Labels, encode_labels
 
 _ENSEMBLES = ("sklearn.ensemble._bagging", "sklearn.ensemble._stacking", "sklearn.ensemble._voting")
@@ -78,7 +78,7 @@ def member_costs(
 def _costs_of_fold(costs: Costs, classes: Labels, actions: Actions) -> CostTable:
     """In scikit-learn's cross-validation, the costs may cover a class that these rows lack."""
     for y in () if costs is None else _labels_before_splits(sys._getframe()):
-        labels = np.asarray(y)
+        labels = np.asarray(as_column(y))
         if labels.ndim != 1 or len(pd.unique(labels)) <= len(classes):
             continue
         labels = encode_labels(y)[0]

@@ -32,8 +32,10 @@ def test_missing_marks_and_the_decimal_mark(fitted, command):
     assert "had '-999' for missing values" in command("show m.fastcs --as sql").stdout
 
 
-@pytest.mark.parametrize("costs", ["true,a,b\na,0,1\nb,2.5,0", "true;a;b\na;0;1\nb;2,500;0"])
-def test_a_cost_file_may_have_another_decimal_mark(fitted, tmp_path, costs):
+@pytest.mark.parametrize(
+    "costs", ["true,a,b\na,0,1\nb,2.5,0", "true;a;b\na;0;1\nb;2,500;0", "b,a,true\n1,0,a\n0,2.5,b"]
+)
+def test_a_cost_file_has_its_own_decimal_mark_and_order(fitted, tmp_path, costs):
     (tmp_path / "costs.csv").write_text(costs)
     fitted("x;y", "2,5", "1,5", "--decimal", ",", "--cost-file", "costs.csv")
     assert fastcs.load("m.fastcs").cost_matrix_[1, 0] == 2.5

@@ -198,9 +198,12 @@ def test_one_long_label_does_not_widen_the_others():
     y = ["x" * 10_000, *AB * 100]
     X = np.zeros((len(y), 1))
     CostTreeClassifier().fit(X[:9], y[:9]).predict(X)
+    fastcs.Study({"d": (X[1:], y[1:])})
     tracemalloc.start()
     fastcs.average_cost(y, CostTreeClassifier().fit(X, y).predict(X), None)
     fastcs.add_label_noise(tuple(y), 0.0)
+    CostTreeClassifier().fit(X, y).score(X, y)
+    fastcs.Study({"d": fastcs.Dataset(X, y, groups=y, checked=y)}, folds=2)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 5e6  # at that width, the labels would take 160 MB

@@ -168,7 +168,9 @@ def test_a_customer_cannot_vouch_for_itself():
     random = np.random.default_rng(0)
     customer = np.repeat(np.arange(100), 10)
     X, y = random.normal(size=(100, 4))[customer], random.integers(2, size=100)[customer]
-    assert log_loss(y, booster().fit(X, y).oof_proba_) < 0.1
+    assert log_loss(y, booster().fit(X, y).oof_proba_) > 0.6  # copies need no groups
+    X = X + random.normal(scale=1e-3, size=X.shape)
+    assert log_loss(y, booster().fit(X, y).oof_proba_) < 0.2
     grouped = booster().fit(X, y, groups=[f"customer {i}" for i in customer])
     assert log_loss(y, grouped.oof_proba_) > 0.6
 
