@@ -34,6 +34,14 @@ _NEEDLESS_PASSES = {
     "nopython_rewrites",
     "with_lifting",
 }
+_MOST_INLINED_BLOCKS = 25  # to inline a longer function costs more compile time than it gains
+_DEFAULT_FLAGS = compiler.Flags().values()
+
+
+class _Flags(compiler.Flags):
+    def values(self) -> dict[str, Any]:
+        """The same, but quickly: typing hashes and compares them for each overload it tries."""
+        return _DEFAULT_FLAGS | self._values
 
 
 class _HotLibrary(JITCodeLibrary):
@@ -48,6 +56,13 @@ class _LinkOnlyLibrary(_HotLibrary):
 
 class _BranchyLibrary(JITCodeLibrary):
     def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if function.linkage == llvm.Linkage.linkonce_odr and "6fastcs" in function.name[:12]:
+                # Only then may LLVM drop the arguments that it ignores, most of each array's.
+                function.linkage = llvm.Linkage.internal
+                is_long = sum(1 for _ in function.blocks) > _MOST_INLINED_BLOCKS
+                if is_long and b"alwaysinline" not in b" ".join(function.attributes):
+                    function.add_function_attribute("noinline")
         tuning = llvm.create_pipeline_tuning_options(speed_level=3)
         tuning.loop_vectorization = tuning.loop_interleaving = tuning.loop_unrolling = False
         builder = llvm.create_pass_builder(self.codegen._tm, tuning)
@@ -80,7 +95,7 @@ def make_subroutine(
 
     @functools.cache
     def translated(arguments: tuple[Any, ...]) -> Any:
-        flags = compiler.Flags()
+        flags = _Flags()
         cpu_target.options.parse_as_flags(flags, {"nopython": True, "_nrt": allocates, **options})
         flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
         typing, target = cpu_target.typing_context, cpu_target.target_context
