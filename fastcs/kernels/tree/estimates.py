@@ -55,9 +55,9 @@ def estimate_splits(
 
 
 @subroutine(hot=True)
-def least_estimate(estimates: Singles) -> np.float32:
+def least_estimate(estimates: Singles) -> float:
     """Their bits sort as they do, and the minimum of integers is vectorised."""
     least = int32(0x7F800000)  # infinity
     for i in range(len(estimates)):
         least = min(least, np.float32(estimates[i]).view(np.int32))
-    return np.int32(least).view(np.float32)
+    return float(np.int32(least).view(np.float32))
