@@ -169,6 +169,7 @@ def load_table(
             source.test, target, replace(options, **unnamed), learn_schema(X.head(1))[0]
         )
         source.notes += [f"{source.test.name}: {note}" for note in test.notes]
+    check_twins(source, block, [*source.row_columns.values()])
     named = parse_row_columns(source, block, y, target_at)
     marks = ", decimal commas" if "," in {*source.number_format.seen, options.decimal} else ""
     return Table(

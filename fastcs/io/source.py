@@ -145,12 +145,21 @@ class Source:
     @cached_property
     def ignored(self) -> set[int]:
         """The positions of the columns that the user keeps out of the features."""
-        return self.positions(self.options.ignore, "--ignore") | {*self.row_columns.values()}
+        return self.positions(self.options.ignore, "--ignore").union(*self._row_places.values())
 
     @cached_property
     def row_columns(self) -> dict[str, int]:
-        keys = {name: getattr(self.options, name) for name in ROW_FLAGS}
-        return {n: self._find(key, ROW_FLAGS[n])[0] for n, key in keys.items() if key is not None}
+        return {field: places[0] for field, places in self._row_places.items()}
+
+    @cached_property
+    def _row_places(self) -> dict[str, list[int]]:
+        """More than one where a flag gives a name that several columns have."""
+        left_out, places = self.positions(self.options.ignore, "--ignore"), {}
+        for name, flag in ROW_FLAGS.items():
+            if (key := getattr(self.options, name)) is not None:
+                found = self._find(key, flag)
+                places[name] = [i for i in found if i not in left_out] or found[:1]
+        return places
 
     @cached_property
     def twins(self) -> dict[str, list[int]]:
@@ -159,7 +168,8 @@ class Source:
         for i, name in enumerate(self.names):
             if i not in self.ignored:
                 places[name].append(i)
-        return {name: found for name, found in places.items() if len(found) > 1}
+        groups = [*places.values(), *self._row_places.values()]
+        return {self.names[found[0]]: found for found in groups if len(found) > 1}
 
     def position(self, key: ColumnKey, flag: str) -> int:
         """Where the column is that a user names with ``flag``."""

@@ -239,3 +239,14 @@ def test_one_of_two_equal_columns_is_kept(read):
     assert list(read(content, ignore="x").X) == ["z"]
     assert read(content, categorical="x").X["x"].dtype == "category"
     assert read("x,risk,x,risk\n1,a,3,c\n2,b,4,d\n", ignore=[1, 2]).y.tolist() == ["c", "d"]
+
+
+@pytest.mark.parametrize("option", ["groups", "time", "sample_weight"])
+def test_the_twin_of_a_column_about_the_rows_is_no_feature(read, option):
+    content = "x,g,g,risk\n1,3,3,a\n2,4,4,b\n"
+    assert list(read(content, **{option: "g"}).X) == ["x"]
+    content = content.replace("4,4", "4,5")
+    with pytest.raises(InputError, match=r"Columns 2, 3 .* all named 'g'"):
+        read(content, **{option: "g"})
+    assert float(list(getattr(read(content, ignore=2, **{option: "g"}), option))[1]) == 5
+    assert read(content, **{option: 2}).X["g"].tolist() == [3, 5]
