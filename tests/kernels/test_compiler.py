@@ -65,6 +65,7 @@ def test_a_terminal_is_told_of_compiling_and_only_then(kernels):
 
 def test_every_form_of_input_shares_one_compilation():
     rows = np.random.default_rng(0).normal(size=(60, 3))
+    rows[:, 2] = rows[:, 2].round()  # few values, which one more kernel lists
     frozen = rows.copy()
     frozen.flags.writeable = False
     forms = rows, frozen, np.asfortranarray(rows), rows[:, :1], rows.astype(int), pd.DataFrame(rows)
