@@ -100,7 +100,13 @@ def audit_and_estimate(
     own = class_costs(costs, classes, X)
     flips = None if noise_rates is None else noise_matrix(noise_rates, classes, invertible=True)
     quality = judge_labels(
-        table, labels, len(classes), random_state, flips=flips, n_jobs=count_threads(n_jobs)
+        table,
+        labels,
+        len(classes),
+        random_state,
+        flips=flips,
+        average=True,
+        n_jobs=count_threads(n_jobs),
     )
     rows = np.arange(len(labels))
     p_wrong = (1 - quality.truth[rows, labels]).clip(0, 1)

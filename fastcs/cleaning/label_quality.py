@@ -54,9 +54,14 @@ def judge_labels(
     random_state: Seed,
     *,
     flips: Floats | None = None,
+    average: bool = False,
     n_jobs: int | None = None,
 ) -> LabelQuality:
-    """No costs come in here: a cost-sensitive judge would take cheap errors for wrong labels."""
+    """No costs come in here: a cost-sensitive judge would take cheap errors for wrong labels.
+
+    A filter must not ``average`` over the rates: a small chance of no noise would keep every wrong
+    label of a dear class, and the next learner would collapse.
+    """
     random = generator(random_state)
     learned, labelling, groups = training_rows(table, labels, None)
     clean, truth = np.zeros((2, len(labels), n_classes))
@@ -69,7 +74,7 @@ def judge_labels(
         table.grouped(groups), labelling.corrected, len(learned), None, random, n_jobs
     )
     scores = out_of_fold.scores()
-    blend, noise, truth[:, learned] = denoise(scores, labelling, flips)
+    blend, noise, truth[:, learned] = denoise(scores, labelling, flips, average=average)
     clean[:, learned] = blend.clean(scores)
     votes = np.where(labelling.checked < 0, out_of_fold.votes(), labelling.checked)
     return LabelQuality(labels, learned[votes], clean, truth, noise.among(n_classes, learned))

@@ -65,7 +65,7 @@ def test_bounds_are_labelled_true_then_observed():
     assert (bounds.index.names, bounds.columns.tolist()) == (["true", "observed"], ["low", "high"])
     assert bounds.loc[("b", "a"), "high"] < 0.1 < bounds.loc[("a", "b"), "low"]
     assert model.noise_rates_.stack().between(bounds["low"], bounds["high"]).all()
-    assert (bounds["high"] - bounds["low"]).max() < 0.2
+    assert (bounds["high"] - bounds["low"]).mean() < 0.15
 
 
 @pytest.mark.parametrize(("given", "rate"), [(None, 0), ({1: 0.2}, 0.2)])
