@@ -101,3 +101,26 @@ def test_a_full_disk_costs_only_the_cache(kernels, internals, backend):
     which = "from fastcs.kernels.jit.compiler import backend; print(backend.__name__)"
     words = start(kernels, f"{full}; {PROGRAM}; {which}", FASTCS_NUMBA_INTERNALS=internals)
     assert words == ["1", "0", f"fastcs.kernels.jit.{backend}"]
+
+
+SHARED = """import math
+from fastcs.kernels.jit.compiler import kernel, subroutine
+@subroutine
+def long_sum(ignored, cells):
+    total = 0.0
+{loops}
+    return total
+@kernel(branchy=True, allocates=False)
+def first(ignored, cells): return long_sum(ignored, cells) + long_sum(ignored, cells[1:])
+@kernel(allocates=False)
+def later(ignored, cells): return long_sum(ignored, cells) + long_sum(ignored, cells[1:])
+"""
+
+
+def test_a_later_kernel_does_not_call_a_branchy_ones_copy_of_a_subroutine(kernels):
+    """That copy has lost the arguments that it ignores."""
+    loop = "    for cell in cells: total += math.floor(math.exp(math.sin(total)) / 9) + cell\n"
+    (kernels / "shared.py").write_text(SHARED.format(loops=loop * 20))
+    program = "import numpy as np; from fastcs.kernels.shared import first, later\n"
+    program += "for own in first, later: print(own(np.zeros(9), np.arange(4.0)))"
+    assert start(kernels, program) == ["240.0", "240.0"]

@@ -59,7 +59,8 @@ class _BranchyLibrary(JITCodeLibrary):
         for function in self._final_module.functions:
             if function.linkage == llvm.Linkage.linkonce_odr and "6fastcs" in function.name[:12]:
                 # Only then may LLVM drop the arguments that it ignores, most of each array's.
-                function.linkage = llvm.Linkage.internal
+                # "Internal" would leave its name in the JIT, for later kernels to call wrongly.
+                function.linkage = llvm.Linkage.private
                 is_long = sum(1 for _ in function.blocks) > _MOST_INLINED_BLOCKS
                 if is_long and b"alwaysinline" not in b" ".join(function.attributes):
                     function.add_function_attribute("noinline")
