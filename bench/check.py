@@ -95,7 +95,11 @@ def main():
         print(f"There is no commit with cases to compare with: {error.stderr.decode().strip()}")
         sys.exit(0 if options.report_only else 2)
     print(f"Time now ÷ time at {git('log', '-1', '--format=%h (%s)', commit).decode().strip()}")
-    slower = slower_cases(checkout(commit))
+    try:
+        slower = slower_cases(checkout(commit))
+    except SystemExit as failure:  # a commit that mends a crash must be able to land
+        print(failure)
+        sys.exit(0 if options.report_only else 2)
     print(f"Slower by more than {TOLERANCE}×: {', '.join(slower) or 'none'}")
     sys.exit(bool(slower) and not options.report_only)
 
