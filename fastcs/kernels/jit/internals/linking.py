@@ -56,20 +56,27 @@ class _LinkOnlyLibrary(_HotLibrary):
 
 class _BranchyLibrary(JITCodeLibrary):
     def _optimize_final_module(self) -> None:
-        for function in self._final_module.functions:
-            if function.linkage == llvm.Linkage.linkonce_odr and "6fastcs" in function.name[:12]:
-                # Only then may LLVM drop the arguments that it ignores, most of each array's.
-                # "Internal" would leave its name in the JIT, for later kernels to call wrongly.
-                function.linkage = llvm.Linkage.private
-                is_long = sum(1 for _ in function.blocks) > _MOST_INLINED_BLOCKS
-                if is_long and b"alwaysinline" not in b" ".join(function.attributes):
-                    function.add_function_attribute("noinline")
+        if llvm.llvm_version_info[0] >= 22:  # LLVM 15 then takes many minutes over the tree
+            _make_subroutines_private(self._final_module)
         tuning = llvm.create_pipeline_tuning_options(speed_level=3)
         tuning.loop_vectorization = tuning.loop_interleaving = tuning.loop_unrolling = False
         builder = llvm.create_pass_builder(self.codegen._tm, tuning)
         passes = builder.getModulePassManager()
         passes.add_refprune_pass()
         passes.run(self._final_module, builder)
+
+
+def _make_subroutines_private(module: Any) -> None:
+    """Only then may LLVM drop the arguments that they ignore, most of each array's.
+
+    Internal linkage would leave their names in the JIT, for later kernels to call wrongly.
+    """
+    for function in module.functions:
+        if function.linkage == llvm.Linkage.linkonce_odr and "6fastcs" in function.name[:12]:
+            function.linkage = llvm.Linkage.private
+            is_long = sum(1 for _ in function.blocks) > _MOST_INLINED_BLOCKS
+            if is_long and b"alwaysinline" not in b" ".join(function.attributes):
+                function.add_function_attribute("noinline")
 
 
 class _LeanCompiler(compiler.Compiler):
