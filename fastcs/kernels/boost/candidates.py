@@ -11,7 +11,7 @@ from fastcs.kernels.jit.compiler import subroutine
 ROUNDING = 1e-6  # a gain below this share of the node's own is float32's error
 
 
-@subroutine(fastmath=True)
+@subroutine(fastmath={"nnan", "ninf", "nsz"})  # rounding must not vary: it decides ties
 def best_candidate(
     work: Workspace,
     node: Record,

@@ -104,6 +104,13 @@ def sum_blocks(work: Workspace, score: int) -> None:
 
 
 @subroutine
+def _rounded_up(total: float) -> float:
+    """To five bits. The last ones depend on the width of a vector, and would break splits' ties."""
+    fraction, exponent = math.frexp(total)
+    return math.ldexp(np.ceil(32 * fraction) / 32, exponent)
+
+
+@subroutine
 def pack_gradients(work: Workspace, score: int) -> None:
     """Needs the block sums of all shards. Those of held-out rows are never read."""
     state, n_scores = work.state[0], len(work.probabilities)
@@ -115,8 +122,9 @@ def pack_gradients(work: Workspace, score: int) -> None:
         hessians += sums.hessians
     # Friedman's factor: the trees of all classes move at once, so each may go less far.
     factor = 1.0 if n_scores == 1 else n_scores / (n_scores - 1)
-    state.gradient_unit, state.hessian_unit = gradients / _STEPS, factor * hessians / _STEPS
     state.dispersion = squares / (factor * hessians)
+    gradients, hessians = _rounded_up(gradients), _rounded_up(hessians)
+    state.gradient_unit, state.hessian_unit = gradients / _STEPS, factor * hessians / _STEPS
 
     per_gradient, per_hessian = float32(_STEPS / gradients), float32(_STEPS / hessians)
     start, end, target = state.first_row, state.last_row, _target(work, score)
