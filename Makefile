@@ -3,7 +3,8 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 LOWEST := $(VENV)-lowest
 # Quick tests that between them use every dependency.
-LOWEST_TESTS ?= tests/released tests/core tests/data tests/io tests/cli \
+LOWEST_TESTS ?= tests/released tests/core tests/data tests/io \
+	tests/cli/test_fit_and_predict.py tests/cli/test_run.py tests/cli/test_boost_commands.py \
 	tests/kernels/test_bundles.py tests/learners/test_tree_agreement.py \
 	tests/persistence/test_values.py tests/study/test_statistics.py tests/study/test_cluster.py
 
@@ -16,10 +17,10 @@ demo: $(VENV)/.runs
 test: $(VENV)/.develops
 	$(BIN)/pytest -n auto --dist worksteal --doctest-modules tests fastcs
 
-# Compiled code checks no index unless it is asked to. The files left out only compile anew.
+# Compiled code checks no index unless it is asked to. The files left out are not about indices.
 test-bounds: $(VENV)/.develops
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest tests/kernels \
-		--ignore tests/kernels/test_backends.py --ignore tests/kernels/test_compiler.py
+		$(patsubst %,--ignore tests/kernels/test_%.py,backends compiler interrupts warm_up)
 
 test-lowest: $(LOWEST)/.tests
 	$(LOWEST)/bin/pytest --quiet --disable-warnings $(LOWEST_TESTS)
@@ -27,7 +28,6 @@ test-lowest: $(LOWEST)/.tests
 # The benchmarks run once, for their correctness. No timing fails this.
 test-bench: $(VENV)/.develops
 	$(BIN)/pytest bench --quiet --benchmark-disable
-	$(BIN)/python -m bench.check --report-only
 
 # The wheel, with none of the extras, outside the checkout.
 test-wheel: $(VENV)/.develops

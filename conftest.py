@@ -26,6 +26,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """One test compiles for minutes. At the end, it would leave the other cores idle."""
+    items.sort(key=lambda item: item.name != "test_the_learners_answer_the_same_on_the_public_api")
+
+
 @pytest.fixture(autouse=True)
 def _doctest_folder(request):
     """The examples in docstrings may write files."""

@@ -86,22 +86,17 @@ def slower_cases(base):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("commit", nargs="?")
-    parser.add_argument("--report-only", action="store_true", help="let no timing fail")
     options = parser.parse_args()
     try:
         commit = options.commit or default_commit()
         git("cat-file", "-e", f"{commit}:bench/cases.py")
     except subprocess.CalledProcessError as error:
         print(f"There is no commit with cases to compare with: {error.stderr.decode().strip()}")
-        sys.exit(0 if options.report_only else 2)
+        sys.exit(2)
     print(f"Time now ÷ time at {git('log', '-1', '--format=%h (%s)', commit).decode().strip()}")
-    try:
-        slower = slower_cases(checkout(commit))
-    except SystemExit as failure:  # a commit that mends a crash must be able to land
-        print(failure)
-        sys.exit(0 if options.report_only else 2)
+    slower = slower_cases(checkout(commit))
     print(f"Slower by more than {TOLERANCE}×: {', '.join(slower) or 'none'}")
-    sys.exit(bool(slower) and not options.report_only)
+    sys.exit(bool(slower))
 
 
 if __name__ == "__main__":
