@@ -1,7 +1,7 @@
 """The figures of fits as they arrive, in arrays, so that a fit takes under 100 bytes."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -121,7 +121,8 @@ class FitArrays:
             ratios = [
                 np.nan if costs.ratio is None else costs.ratio for costs in data.costs.values()
             ]
-            for name, values in zip(keys, (*axes, ratios), strict=True):
+            lists: list[Iterable[Any]] = [*axes, ratios]
+            for name, values in zip(keys, lists, strict=True):
                 codes[name].append(places[name].ravel() + len(keys[name]))
                 keys[name] += values
         return {name: pd.Series(keys[name]).take(np.concatenate(codes[name])) for name in keys}
