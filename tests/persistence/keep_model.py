@@ -1,5 +1,6 @@
 """Keep a learner's file and its predictions: python -m tests.persistence.keep_model KIND
 
+The kind "formulas" is a tree with formulas and an action, kept with its expected costs.
 A kept file is never written again: it stands for the files that users hold.
 """
 
@@ -30,6 +31,8 @@ def keep(kind):
     rows, _ = mixed_table(30, 1, missing=0.2)
     if not (folder / "rows.csv").exists():
         rows.to_csv(folder / "rows.csv", index=False, na_rep="?")
+    if kind == "formulas":
+        return keep_formulas(folder, rows.fillna({"amount": 0.0}))
     model = make_learner(kind, {"costs": {"a": 3}, **SMALL[kind]}).fit(*mixed_table(150, 0, 3))
     if kind == "noise_aware":  # it has no parameter that keeps the file small
         del model.learner_.forest.trees_[2:], model.learner_.pruned[2:]
@@ -40,6 +43,15 @@ def keep(kind):
         folder / f"{kind}.csv", index=False, mode="x"
     )
     fastcs.save(model, folder / f"{kind}.fastcs")
+
+
+def keep_formulas(folder, rows):
+    costs = {"a": "2 + abs(amount)", ("a", "review"): 0.4, ("b", "review"): "max(0.2, amount / 4)"}
+    X, y = mixed_table(150, 0)
+    model = fastcs.CostTreeClassifier(costs, actions=["review"]).fit(X.fillna({"amount": 0.0}), y)
+    answers = model.expected_costs(rows).assign(decision=model.decide(rows))
+    answers.to_csv(folder / "formulas.csv", index=False, mode="x")
+    fastcs.save(model, folder / "formulas.fastcs")
 
 
 if __name__ == "__main__":

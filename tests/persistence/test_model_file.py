@@ -98,6 +98,15 @@ def test_kept_files_still_give_their_predictions(file):
     np.testing.assert_allclose(model.predict_proba(table), wanted, atol=1e-9)
 
 
+def test_a_kept_file_with_formulas_and_an_action_still_gives_its_decisions():
+    folder = KEPT.with_name("version_2")
+    table = pd.read_csv(folder / "rows.csv", keep_default_na=False, na_values="?")
+    table["amount"] = table["amount"].fillna(0.0)
+    wanted, model = pd.read_csv(folder / "formulas.csv"), fastcs.load(folder / "formulas.fastcs")
+    assert model.decide(table).tolist() == wanted.pop("decision").tolist()
+    np.testing.assert_allclose(model.expected_costs(table), wanted, atol=1e-9)
+
+
 @pytest.mark.parametrize("file", sorted(KEPT.glob("*.fastcs")), ids=lambda file: file.stem)
 def test_a_file_of_version_1_loses_nothing_when_it_is_saved_again(file, path, rows):
     model = fastcs.load(file)
