@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.preprocessing import FunctionTransformer, MinMaxScaler
 
 import fastcs
 from fastcs.core.errors import InputError
@@ -117,6 +117,22 @@ def test_a_pipeline_and_rows_of_one_class(model):
     assert str(fastcs.evaluate(piped, NEW, NEW_Y)) == str(fastcs.evaluate(model, NEW, NEW_Y))
     with pytest.warns(UserWarning, match="no meaning"):
         assert "too narrow" in " ".join(str(fastcs.evaluate(model, NEW[:1], ["good"])).split())
+
+
+def test_a_pipeline_that_rescales_an_amount_is_charged_the_real_one():
+    scaler = MinMaxScaler().set_output(transform="pandas")
+    piped = make_pipeline(scaler, boost(COSTS)).fit(X[["risk", "amount"]], y)
+    new = NEW[["risk", "amount"]]
+    with pytest.warns(UserWarning, match="changes the column 'amount'"):
+        cost = fastcs.evaluate(piped, new, NEW_Y).summary()["cost"]["model"]
+    assert cost == pytest.approx(by_hand(NEW, NEW_Y, piped.predict(new)))
+
+
+def test_a_pipeline_may_make_the_column_of_a_formula(model):
+    naming = FunctionTransformer(lambda table: table.rename(columns={"sum": "amount"}))
+    train, new = (table.rename(columns={"amount": "sum"}) for table in (X, NEW))
+    piped = make_pipeline(naming, boost(REVIEW, actions=["review"])).fit(train, y)
+    assert str(fastcs.evaluate(piped, new, NEW_Y)) == str(fastcs.evaluate(model, NEW, NEW_Y))
 
 
 def test_the_page_is_offline_and_labels_stay_text(tmp_path):

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from fastcs.core.cost_table import RowCosts
 from fastcs.core.decisions import Capacity, capacity_limits
-from fastcs.core.errors import InputError, check_number, listing
+from fastcs.core.errors import InputError, check_number, listing, warn
 from fastcs.core.frames import check_rows
 from fastcs.core.labels import encode_labels, relative_weights
 from fastcs.core.metrics import final_step
@@ -74,7 +75,7 @@ def evaluate(
     constant     9.0     0.00
     """
     check_number("random_state", random_state, 0, whole=True)
-    model, X = final_step(model, X)
+    given, (model, X) = X, final_step(model, X)
     if not isinstance(model, CostClassifier):
         raise InputError(
             f"evaluate needs a fastcs learner, which knows its costs, not {type(model).__name__}. "
@@ -97,7 +98,7 @@ def evaluate(
     limits = capacity_limits(capacity, costs.decisions, n_rows)
     answered = answers(model, table, own)
     rows = DecidedRows(
-        own,
+        own if given is X else _costs_as_given(own, given),
         true,
         answered.probabilities,
         answered.expected,
@@ -109,6 +110,22 @@ def evaluate(
     rates = getattr(model, "noise_rates_", None)
     allows_for_noise = rates is not None and bool(np.diagonal(rates).min() < 0.99)
     return Evaluation(Measures.of(rows, type(model).__name__, allows_for_noise, random_state))
+
+
+def _costs_as_given(seen: RowCosts, X: Features) -> RowCosts:
+    """What the rows really cost, where a pipeline's steps lie between ``X`` and the learner."""
+    try:
+        real = seen.table.on(X)
+    except InputError:  # a step makes a formula's column, or fills it in
+        return seen
+    for formula, *values in zip(seen.table.formulas, real.values, seen.values, strict=True):
+        if not np.allclose(*values):
+            warn(
+                f"The Pipeline changes the column {listing(formula.columns)} of the cost "
+                f"{formula.text!r}, so the model decides by other costs than it is charged here. "
+                "Let that column through unchanged."
+            )
+    return real
 
 
 class Evaluation:
