@@ -32,7 +32,8 @@ def keep(kind):
     if not (folder / "rows.csv").exists():
         rows.to_csv(folder / "rows.csv", index=False, na_rep="?")
     if kind == "formulas":
-        return keep_formulas(folder, rows.fillna({"amount": 0.0}))
+        keep_formulas(folder, rows.fillna({"amount": 0.0}))
+        return
     model = make_learner(kind, {"costs": {"a": 3}, **SMALL[kind]}).fit(*mixed_table(150, 0, 3))
     if kind == "noise_aware":  # it has no parameter that keeps the file small
         del model.learner_.forest.trees_[2:], model.learner_.pruned[2:]
