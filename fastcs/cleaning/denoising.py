@@ -29,11 +29,11 @@ def denoise(
     scores: Floats, labelling: Labelling, known: Floats | None, *, average: bool = True
 ) -> Denoised:
     """``scores`` is scores × rows × classes. Without ``known`` rates they are estimated, and the
-    probabilities are an ``average`` over their posterior, or else those at its median."""
+    probabilities are an ``average`` over their posterior, or else those near its upper end."""
     fitter, weights = BlendFitter(scores, labelling.weights), labelling.weights
     if known is None:
         noise, likely = _estimate(fitter, scores, labelling)
-        truth = _average_truth(fitter, scores, labelling, likely if average else noise.rates[None])
+        truth = _average_truth(fitter, scores, labelling, likely if average else likely[-1:])
         blend = fitter.to_soft_labels(truth)
     else:
         noise, evidence = known_rates(known, known[0]), labelling.evidence(known)

@@ -60,7 +60,7 @@ def judge_labels(
     """No costs come in here: a cost-sensitive judge would take cheap errors for wrong labels.
 
     A filter must not ``average`` over the rates: a small chance of no noise would keep every wrong
-    label of a dear class, and the next learner would collapse.
+    label of a dear class, and the next learner would collapse. A lost right label harms far less.
     """
     random = generator(random_state)
     learned, labelling, groups = training_rows(table, labels, None)

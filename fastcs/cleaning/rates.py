@@ -69,7 +69,7 @@ class CheckedRows(NamedTuple):
 
 class Rates(NamedTuple):
     noise: NoiseEstimate
-    likely: Floats  # some equally likely matrices
+    likely: Floats  # some equally likely matrices, from the least noise to the most
 
 
 class RatePosterior:
