@@ -4,18 +4,22 @@ BIN := $(VENV)/bin
 LOWEST := $(VENV)-lowest
 # Quick tests that between them use every dependency.
 LOWEST_TESTS ?= tests/released tests/core tests/data tests/io \
-	tests/cli/test_fit_and_predict.py tests/cli/test_run.py tests/cli/test_boost_commands.py \
-	tests/kernels/test_bundles.py tests/learners/test_tree_agreement.py \
-	tests/persistence/test_values.py tests/study/test_statistics.py tests/study/test_cluster.py
+	tests/cli/test_fit_and_predict.py tests/kernels/test_bundles.py \
+	tests/learners/test_tree_agreement.py tests/persistence/test_values.py \
+	tests/study/test_statistics.py tests/study/test_cluster.py::test_errors_and_warnings_come_home \
+	tests/cli/test_run.py::test_without_a_file_the_study_on_wdbc_ends_in_a_table_and_figures
 
-.PHONY: demo test test-bounds test-lowest test-bench test-wheel lint peers
+.PHONY: demo test test-slow test-bounds test-lowest test-bench test-wheel lint peers
 .PHONY: bench bench-growth bench-startup bench-check bench-history
 
 demo: $(VENV)/.runs
 	$(BIN)/fastcs run --out runs/demo
 
 test: $(VENV)/.develops
-	$(BIN)/pytest -n auto --dist worksteal --doctest-modules tests fastcs
+	$(BIN)/pytest -n auto --dist worksteal -m "not slow" --doctest-modules tests fastcs
+
+test-slow: $(VENV)/.develops
+	$(BIN)/pytest -n auto -m slow tests
 
 # Compiled code checks no index unless it is asked to. The files left out are not about indices.
 test-bounds: $(VENV)/.develops

@@ -27,8 +27,8 @@ settings.load_profile("seeded")
 
 
 def pytest_collection_modifyitems(items):
-    """One test compiles for minutes. At the end, it would leave the other cores idle."""
-    items.sort(key=lambda item: item.name != "test_the_learners_answer_the_same_on_the_public_api")
+    """One test compiles for over a minute. At the end, it would leave the other cores idle."""
+    items.sort(key=lambda item: "the_same_on_the_public_api" not in item.name)
 
 
 @pytest.fixture(autouse=True)

@@ -10,6 +10,7 @@ from pathlib import Path
 import numba
 import numpy as np
 import pytest
+from sklearn.base import clone
 
 import fastcs
 from fastcs.kernels.jit import compiler, public
@@ -84,29 +85,39 @@ def test_leading_zeros(count):
     assert [counted(n) for n in numbers] == [64, 63, 62, 62, 32, 2, 1, 0]
 
 
-def answers():
+LEARNERS = {
+    "tree": fastcs.CostTreeClassifier({"b": 3}, subsets=True),
+    "forest": fastcs.CostForestClassifier(n_estimators=5, random_state=0),
+    "boost": fastcs.CostBoostClassifier(n_estimators=5, random_state=0),
+    "lm": fastcs.LMClassifier(hidden=2, max_iter=5, random_state=0),
+}
+
+
+def answers(kind):
     X, y = cases.table(300, 0)
-    weights = np.arange(len(y)) % 3 + 0.5
-    models = {
-        "tree": fastcs.CostTreeClassifier({"b": 3}, subsets=True),
-        "forest": fastcs.CostForestClassifier(n_estimators=5, random_state=0),
-        "boost": fastcs.CostBoostClassifier(n_estimators=5, random_state=0),
-        "lm": fastcs.LMClassifier(hidden=2, max_iter=5, random_state=0),
-    }
-    found = {name: model.fit(X, y, weights).predict_proba(X) for name, model in models.items()}
-    return found | {"decisions": models["tree"].predict(X)}
+    model = clone(LEARNERS[kind]).fit(X, y, np.arange(len(y)) % 3 + 0.5)
+    return model.predict_proba(X), model.predict(X)
 
 
-def test_the_learners_answer_the_same_on_the_public_api():
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize(
+    ("kind", "tolerance"),
+    [
+        ("tree", 0),
+        pytest.param("forest", 0, marks=pytest.mark.slow),
+        # These two learners' sums may be reordered, and each backend vectorises in its own way.
+        pytest.param("boost", 1e-6, marks=pytest.mark.slow),
+        pytest.param("lm", 1e-9, marks=pytest.mark.slow),
+    ],
+)
+def test_a_learner_answers_the_same_on_the_public_api(kind, tolerance):
     program = (
         "import pickle, sys; from tests.kernels.test_backends import answers, compiler\n"
-        "pickle.dump((compiler.backend.__name__, answers()), sys.stdout.buffer)"
+        f"pickle.dump((compiler.backend.__name__, *answers({kind!r})), sys.stdout.buffer)"
     )
     environment = os.environ | {"FASTCS_NUMBA_INTERNALS": "0"}
     output = subprocess.check_output([sys.executable, "-c", program], cwd=ROOT, env=environment)
-    (backend, found), wanted = pickle.loads(output), answers()
+    (backend, probabilities, decisions), wanted = pickle.loads(output), answers(kind)
     assert backend == public.__name__
-    # These two learners' sums may be reordered, and each backend vectorises them in its own way.
-    np.testing.assert_allclose(found.pop("lm"), wanted.pop("lm"), rtol=0, atol=1e-9)
-    np.testing.assert_allclose(found.pop("boost"), wanted.pop("boost"), rtol=0, atol=1e-6)
-    np.testing.assert_equal(found, wanted)
+    np.testing.assert_allclose(probabilities, wanted[0], rtol=0, atol=tolerance)
+    np.testing.assert_array_equal(decisions, wanted[1])
