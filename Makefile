@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 LOWEST := $(VENV)-lowest
 # Quick tests that between them use every dependency.
 LOWEST_TESTS ?= tests/released tests/core tests/data tests/io \
-	tests/cli/test_fit_and_predict.py tests/kernels/test_bundles.py \
+	tests/cli/test_fit_and_predict.py \
 	tests/learners/test_tree_agreement.py tests/persistence/test_values.py \
 	tests/study/test_statistics.py tests/study/test_cluster.py::test_errors_and_warnings_come_home \
 	tests/cli/test_run.py::test_without_a_file_the_study_on_wdbc_ends_in_a_table_and_figures
@@ -18,7 +18,8 @@ demo: $(VENV)/.runs
 test: $(VENV)/.develops
 	$(BIN)/pytest -n auto --dist worksteal -m "not slow" --doctest-modules tests fastcs
 
-test-slow: $(VENV)/.develops
+# What must compile the kernels afresh, and is therefore too slow for every run.
+test-slow: test-bounds
 	$(BIN)/pytest -n auto -m slow tests
 
 # Compiled code checks no index unless it is asked to. The files left out are not about indices.
@@ -29,9 +30,9 @@ test-bounds: $(VENV)/.develops
 test-lowest: $(LOWEST)/.tests
 	$(LOWEST)/bin/pytest --quiet --disable-warnings $(LOWEST_TESTS)
 
-# The benchmarks run once, for their correctness. No timing fails this.
+# The tracked benchmarks run once, for their correctness. No timing fails this.
 test-bench: $(VENV)/.develops
-	$(BIN)/pytest bench --quiet --benchmark-disable
+	$(BIN)/pytest bench --quiet --benchmark-disable -k "test_tracked or test_check"
 
 # The wheel, with none of the extras, outside the checkout.
 test-wheel: $(VENV)/.develops

@@ -27,7 +27,7 @@ settings.load_profile("seeded")
 
 
 def pytest_collection_modifyitems(items):
-    """One test compiles for over a minute. At the end, it would leave the other cores idle."""
+    """These tests compile for long. At the end, they would leave the other cores idle."""
     items.sort(key=lambda item: "the_same_on_the_public_api" not in item.name)
 
 

@@ -103,8 +103,8 @@ def answers(kind):
 @pytest.mark.parametrize(
     ("kind", "tolerance"),
     [
-        ("tree", 0),
-        pytest.param("forest", 0, marks=pytest.mark.slow),
+        ("forest", 0),
+        pytest.param("tree", 0, marks=pytest.mark.slow),
         # These two learners' sums may be reordered, and each backend vectorises in its own way.
         pytest.param("boost", 1e-6, marks=pytest.mark.slow),
         pytest.param("lm", 1e-9, marks=pytest.mark.slow),
