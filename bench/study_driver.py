@@ -49,6 +49,10 @@ def main():
     learner = [(CostTreeClassifier, "_fit_encoded"), (CostTreeClassifier, "_decisions")]
     print(f"time in the driver, outside the learner: {share_outside(study, learner):.1%}")
     print(f"time outside compiled kernels: {share_outside(study, kernels()):.1%}")
+    start, cpu_start = time.perf_counter(), time.process_time()
+    study.run(n_jobs=2, progress=False)
+    busy = (time.process_time() - cpu_start) / (time.perf_counter() - start)
+    print(f"cores that two threads keep busy: {busy:.2f}")
 
 
 if __name__ == "__main__":
