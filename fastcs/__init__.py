@@ -10,6 +10,9 @@ from typing import TYPE_CHECKING, Any
 from fastcs.registry import class_names
 
 if TYPE_CHECKING:
+    from fastcs.analysis.evaluation.evaluation import Evaluation as Evaluation
+    from fastcs.analysis.evaluation.evaluation import evaluate as evaluate
+    from fastcs.analysis.results import Results as Results
     from fastcs.cleaning.audit import audit_labels as audit_labels
     from fastcs.cleaning.classifier import NoiseAwareClassifier as NoiseAwareClassifier
     from fastcs.cleaning.filters import filter_labels as filter_labels
@@ -38,10 +41,7 @@ if TYPE_CHECKING:
     from fastcs.persistence.model_file import save as save
     from fastcs.study.design.learner import Learner as Learner
     from fastcs.study.design.learner import grid as grid
-    from fastcs.study.evaluation.evaluation import Evaluation as Evaluation
-    from fastcs.study.evaluation.evaluation import evaluate as evaluate
     from fastcs.study.results.merging import merge_results as merge_results
-    from fastcs.study.results.results import Results as Results
     from fastcs.study.results.store import load_results as load_results
     from fastcs.study.study import Study as Study
 
@@ -61,8 +61,8 @@ _HOMES = class_names() | {
     "average_cost": "fastcs.core.metrics",
     "cost_scorer": "fastcs.core.metrics",
     "savings": "fastcs.core.metrics",
-    "evaluate": "fastcs.study.evaluation.evaluation",
-    "Evaluation": "fastcs.study.evaluation.evaluation",
+    "evaluate": "fastcs.analysis.evaluation.evaluation",
+    "Evaluation": "fastcs.analysis.evaluation.evaluation",
     "saturation_cost": "fastcs.core.saturation",
     "saturation_error": "fastcs.core.saturation",
     "break_even_rate": "fastcs.core.saturation",
@@ -71,7 +71,7 @@ _HOMES = class_names() | {
     "Dataset": "fastcs.data.dataset",
     "Learner": "fastcs.study.design.learner",
     "grid": "fastcs.study.design.learner",
-    "Results": "fastcs.study.results.results",
+    "Results": "fastcs.analysis.results",
     "Study": "fastcs.study.study",
     "load_results": "fastcs.study.results.store",
     "merge_results": "fastcs.study.results.merging",

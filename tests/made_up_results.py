@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from fastcs.analysis.folds import FOLD_COLUMNS
+from fastcs.analysis.results import Results
 from fastcs.study.design.description import CostsDescription, DatasetDescription, Description
-from fastcs.study.results.folds import FOLD_COLUMNS
-from fastcs.study.results.results import Results
 
 HOSTILE = [
     "<script>alert(1)</script>",

@@ -4,13 +4,13 @@ from collections.abc import Collection, Mapping, Sequence
 from inspect import signature
 from typing import Any
 
+from fastcs.analysis.problem import Problem
 from fastcs.cli.reading import print_notes
 from fastcs.core.errors import InputError, listing, plain
 from fastcs.data.schema import learn_schema
 from fastcs.io.names import positions_of
 from fastcs.learners.boost import monotone_directions
 from fastcs.registry import LEARNERS, learner_class
-from fastcs.study.problem import Problem
 
 _DIRECTIONS = {"up": 1, "down": -1}
 

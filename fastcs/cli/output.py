@@ -14,8 +14,8 @@ from fastcs.io.atomic import replacing
 from fastcs.io.spreadsheet import write_csv
 
 if TYPE_CHECKING:
-    from fastcs.study.evaluation.held_out import Winner
-    from fastcs.study.results.results import Results
+    from fastcs.analysis.evaluation.held_out import Winner
+    from fastcs.analysis.results import Results
 
 _C5_SUFFIXES = (".names", ".data", ".test", ".costs", ".cases")
 _STUDY_FILE_MARK = b"# Written by fastcs compare, which replaces it while this line stands.\n"

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fastcs.analysis.evaluation.rows import answers
 from fastcs.core.decisions import Limits, allocate, capacity_limits
 from fastcs.core.errors import about
 from fastcs.export.explanations import reason_columns
@@ -19,7 +20,6 @@ from fastcs.learners.base import CostClassifier
 from fastcs.report.costs import cost_lines
 from fastcs.report.tables.plain import aligned
 from fastcs.report.text import shorten
-from fastcs.study.evaluation.rows import answers
 
 _MOST_PROBABILITIES = 1_000_000  # at a time: a model may have a thousand classes
 _MOST_LINES = 12

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from fastcs.analysis.problem import Problem
 from fastcs.cli.flags import FileFormat, ProblemFlags
 from fastcs.core.cost_table import CostTable
 from fastcs.core.costs import cost_matrix, cost_table
@@ -23,7 +24,6 @@ from fastcs.io.table import Table
 from fastcs.learners.base import CostClassifier
 from fastcs.registry import LEARNERS
 from fastcs.report.costs import cost_lines
-from fastcs.study.problem import Problem
 
 
 def reading_options(file_format: FileFormat, problem_flags: ProblemFlags | None = None) -> Options:

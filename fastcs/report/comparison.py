@@ -2,11 +2,11 @@
 
 import textwrap
 
+from fastcs.analysis.comparison import Comparison
+from fastcs.analysis.ranking import Ranking
 from fastcs.report.noise import WIDTH, noise_lines
 from fastcs.report.tables.plain import aligned
 from fastcs.report.text import counted, number, percent
-from fastcs.study.comparison import Comparison
-from fastcs.study.ranking import Ranking
 
 _SPLITS = {
     "rows": "by {}-fold cross-validation",

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from fastcs.analysis.folds import summarise
 from fastcs.io.atomic import replacing
 from fastcs.io.spreadsheet import write_csv
 from fastcs.study.design.description import Description
-from fastcs.study.results.folds import summarise
 
 _ROWS_AT_ONCE = 50_000
 

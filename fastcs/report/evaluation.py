@@ -6,12 +6,12 @@ from collections.abc import Hashable
 import numpy as np
 import pandas as pd
 
+from fastcs.analysis.evaluation.bootstrap import CONSTANT, COST_BLIND, MODEL, N_RESAMPLES
+from fastcs.analysis.evaluation.measures import Measures
 from fastcs.report.costs import cost_rows, formula_rows
 from fastcs.report.tables.plain import aligned
 from fastcs.report.tables.text_table import Entry, Section, TextTable
 from fastcs.report.text import ABSENT, counted, number, percent, shorten
-from fastcs.study.evaluation.bootstrap import CONSTANT, COST_BLIND, MODEL, N_RESAMPLES
-from fastcs.study.evaluation.measures import Measures
 
 Rows = list[list[str]]  # the first is the header
 

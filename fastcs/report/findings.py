@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from fastcs.analysis.methods import is_arm
 from fastcs.core.errors import listing
 from fastcs.report import text
 from fastcs.report.tables.comparisons import against_winners, interval, standings
 from fastcs.report.view import View
-from fastcs.study.results.contenders import is_arm
 
 _SPLITS = {"groups": "with whole groups held out", "time": "trained on the past alone"}
 

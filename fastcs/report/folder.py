@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from fastcs.analysis.evaluation.held_out import Winner
+from fastcs.analysis.evaluation.measures import Measures
 from fastcs.core.errors import InputError
 from fastcs.io.atomic import replacing
 from fastcs.report.csv_files import write_fits, write_table
@@ -18,8 +20,6 @@ from fastcs.report.tables.catalogue import report_tables
 from fastcs.report.tables.latex import typeset
 from fastcs.report.view import View
 from fastcs.study.design.description import Description
-from fastcs.study.evaluation.held_out import Winner
-from fastcs.study.evaluation.measures import Measures
 
 PAGE = "report.html"
 EVALUATION_TABLES = ("summary.csv", "confusion.csv", "calibration.csv", "capacity.csv")

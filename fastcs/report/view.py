@@ -11,15 +11,15 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
+from fastcs.analysis.folds import cell_keys, summarise
+from fastcs.analysis.methods import COST, Metric, method_names, without_oracle
+from fastcs.analysis.ranks import RankTests
+from fastcs.analysis.selection import NUMERIC_KEYS, matching
+from fastcs.analysis.statistics import compare
 from fastcs.core.errors import InputError
 from fastcs.data.simulation import MINORITY, Expectation, bayes_limit
 from fastcs.report.text import level, short_names
 from fastcs.study.design.description import CostsDescription, Description
-from fastcs.study.results.contenders import COST, Metric, method_names, without_oracle
-from fastcs.study.results.folds import cell_keys, summarise
-from fastcs.study.results.ranks import RankTests
-from fastcs.study.results.selection import NUMERIC_KEYS, matching
-from fastcs.study.results.statistics import compare
 
 _SETTING = ["dataset", "noise", "noise_level", "costs"]
 _NAME_WIDTH = 32

@@ -10,6 +10,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from fastcs.analysis.folds import TAKEN_NAMES
+from fastcs.analysis.results import Results
 from fastcs.core.errors import InputError, about, listing, warn
 from fastcs.core.threads import count_threads
 from fastcs.learners.parameters import cost_keys
@@ -31,8 +33,6 @@ from fastcs.study.design.settings import (
 from fastcs.study.design.shards import check_shard
 from fastcs.study.design.study_file import read_study_file
 from fastcs.study.execution.runner import run_plan
-from fastcs.study.results.folds import TAKEN_NAMES
-from fastcs.study.results.results import Results
 
 
 class Study:

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 import fastcs
+from fastcs.analysis import comparison
 from fastcs.data.loans import make_loans
-from fastcs.study import comparison
 from tests.study.helpers import assert_same_figures
 
 QUICK = "--folds 3 --repeats 1"

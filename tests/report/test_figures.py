@@ -8,11 +8,11 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 import fastcs
+from fastcs.analysis.results import Results
 from fastcs.core.errors import InputError
 from fastcs.report.figures import style
 from fastcs.report.figures.catalogue import FIGURES
 from fastcs.report.figures.ranks import indistinct_groups
-from fastcs.study.results.results import Results
 from tests.made_up_results import (
     HOSTILE,
     made_up,

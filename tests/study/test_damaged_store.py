@@ -11,9 +11,9 @@ import pandas as pd
 import pytest
 
 from fastcs import load_results
+from fastcs.analysis.folds import FIT_KEYS
 from fastcs.core.errors import InputError
 from fastcs.study.results import store_format
-from fastcs.study.results.folds import FIT_KEYS
 from tests.released import cases
 from tests.study.helpers import FITS, Stump, assert_same_figures, execute, small_study
 

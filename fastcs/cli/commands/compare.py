@@ -45,13 +45,13 @@ def compare(
     file_format: FileFormat,
 ) -> None:
     """Rank the learners on a file by cross-validated cost per row."""
+    from fastcs.analysis.comparison import compare_learners
+    from fastcs.analysis.evaluation.held_out import evaluate_winner
+    from fastcs.analysis.ranking import rank_learners
     from fastcs.cli.monotone import monotone_kinds, read_directions
     from fastcs.cli.output import checked_folder, reporting, write_study_file
     from fastcs.cli.reading import learner_kind, print_notes, read_problem
     from fastcs.report.comparison import ranking_lines
-    from fastcs.study.comparison import compare_learners
-    from fastcs.study.evaluation.held_out import evaluate_winner
-    from fastcs.study.ranking import rank_learners
 
     kinds = [learner_kind(name) for name in learner or ()]
     out = out and checked_folder(out, [file, problem_flags.cost_file])

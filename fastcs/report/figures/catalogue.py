@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 from matplotlib.figure import Figure
 
+from fastcs.analysis.methods import find_metric, study_metrics
 from fastcs.core.errors import InputError, check_choice
 from fastcs.report import text
 from fastcs.report.figures import (
@@ -28,7 +29,6 @@ from fastcs.report.figures.style import to_bytes
 from fastcs.report.tables.scores import filter_cells
 from fastcs.report.view import View
 from fastcs.study.design.description import Description
-from fastcs.study.results.contenders import find_metric, study_metrics
 
 MOST_DATASETS = 12
 _PANEL_BUDGET = 72  # for the figures of one kind; it bounds a report's time and size

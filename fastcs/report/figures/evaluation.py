@@ -8,13 +8,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from fastcs.analysis.evaluation.bootstrap import CONSTANT, MODEL
+from fastcs.analysis.evaluation.measures import Measures
 from fastcs.core.errors import check_choice
 from fastcs.report.evaluation import names
 from fastcs.report.figures.catalogue import Drawn
 from fastcs.report.figures.style import INK, MUTED, StyledFigure, as_text, look, styled, to_bytes
 from fastcs.report.text import number, percent
-from fastcs.study.evaluation.bootstrap import CONSTANT, MODEL
-from fastcs.study.evaluation.measures import Measures
 
 _LEAST_SHARE = 0.05  # of the rows, on the axis of capacity
 

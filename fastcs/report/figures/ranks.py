@@ -5,12 +5,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
+from fastcs.analysis.ranks import RankTests
 from fastcs.core.errors import InputError, check_choice
 from fastcs.report import text
 from fastcs.report.figures.panels import Onto, given_panels, text_width
 from fastcs.report.figures.style import INK, MUTED, StyledFigure, as_text, styled
 from fastcs.report.view import View
-from fastcs.study.results.ranks import RankTests
 
 _MOST_RANKED = 30
 _TESTS = {"wilcoxon": "Wilcoxon-Holm", "nemenyi": "Nemenyi's test"}

@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 import jinja2
 from PIL import Image
 
+from fastcs.analysis.evaluation.held_out import Winner
+from fastcs.analysis.evaluation.measures import Measures
 from fastcs.report import evaluation, findings, text
 from fastcs.report.figures.catalogue import FIGURES, Drawn, left_out
 from fastcs.report.figures.evaluation import PANELS
 from fastcs.report.figures.style import DPI
 from fastcs.report.tables.text_table import TextTable
 from fastcs.report.view import View
-from fastcs.study.evaluation.held_out import Winner
-from fastcs.study.evaluation.measures import Measures
 
 _PIXELS_PER_INCH = 104  # on the page
 

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from fastcs.analysis.methods import method_names
+from fastcs.analysis.ranks import RankTests
+from fastcs.analysis.statistics import compare
 from fastcs.report import text
 from fastcs.report.tables.text_table import INCOMPLETE, Entry, Section, TextTable
 from fastcs.report.view import View
-from fastcs.study.results.contenders import method_names
-from fastcs.study.results.ranks import RankTests
-from fastcs.study.results.statistics import compare
 
 _BEHIND_BEST, _WORSE, _BETTER = "†", "•", "◦"
 _MOST_METHODS, _MOST_TABLES = 12, 36  # in a report

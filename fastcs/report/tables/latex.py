@@ -8,12 +8,12 @@ from typing import Any
 
 import pandas as pd
 
+from fastcs.analysis.methods import COST, Metric
 from fastcs.core.errors import InputError, check_choice, listing
 from fastcs.report.tables.catalogue import BY_ANY_METRIC, TABLES, report_tables
 from fastcs.report.tables.text_table import Entry, TextTable, bounded
 from fastcs.report.view import View
 from fastcs.study.design.description import Description
-from fastcs.study.results.contenders import COST, Metric
 
 _DEFINITIONS = r"""% Stand-ins for the packages booktabs, graphicx and longtable.
 \providecommand{\toprule}{\hline}

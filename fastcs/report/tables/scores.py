@@ -7,10 +7,10 @@ from typing import Any
 
 import pandas as pd
 
+from fastcs.analysis.methods import is_arm
 from fastcs.report import text
 from fastcs.report.tables.text_table import INCOMPLETE, SATURATED, Entry, Section, TextTable
 from fastcs.report.view import View
-from fastcs.study.results.contenders import is_arm
 
 MOST_LEVELS = 12
 RATE_TITLES = {

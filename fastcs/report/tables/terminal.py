@@ -9,12 +9,12 @@ from rich.rule import Rule
 from rich.table import Column, Table
 from rich.text import Text
 
+from fastcs.analysis.results import Results
 from fastcs.report import findings
 from fastcs.report.tables import scores
 from fastcs.report.tables.comparisons import standing_tables
 from fastcs.report.tables.text_table import TextTable, bounded
 from fastcs.report.view import View
-from fastcs.study.results.results import Results
 
 _MOST_ROWS = 60
 _MOST_METHODS = 24

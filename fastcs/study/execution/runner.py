@@ -10,6 +10,7 @@ from typing import Any
 from rich import progress as bars
 from rich.console import Console
 
+from fastcs.analysis.results import Results
 from fastcs.core.errors import InputError, listing
 from fastcs.study.design.plan import Plan
 from fastcs.study.design.shards import own_fits
@@ -17,7 +18,6 @@ from fastcs.study.execution.conditions import WarningTally
 from fastcs.study.execution.threads import run_in_threads
 from fastcs.study.results.fits import FitArrays, FitBatch, FitRow
 from fastcs.study.results.predictions import KeptPredictions
-from fastcs.study.results.results import Results
 from fastcs.study.results.store import STORE_NAME, open_store
 
 

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fastcs.analysis.folds import FOLD_COLUMNS, SCORES
 from fastcs.study.design.description import Description
 from fastcs.study.design.grid import AXES, Grid
-from fastcs.study.results.folds import FOLD_COLUMNS, SCORES
 
 MEASURES = (
     *SCORES,

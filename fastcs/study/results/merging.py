@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fastcs.analysis.results import Results
 from fastcs.core.errors import InputError, listing
 from fastcs.study.design.description import Description
 from fastcs.study.design.identity import Part, difference
 from fastcs.study.design.shards import shard_numbers
 from fastcs.study.results.fits import FitArrays
 from fastcs.study.results.predictions import KeptPredictions
-from fastcs.study.results.results import Results
 from fastcs.study.results.store import (
     STORE_NAME,
     described,

@@ -9,11 +9,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from fastcs.analysis.folds import cell_keys
 from fastcs.core.errors import InputError, warn
 from fastcs.study.design.description import Description, prediction_type
 from fastcs.study.design.grid import ALL_ROWS, AXES
 from fastcs.study.results.fits import PREDICTIONS
-from fastcs.study.results.folds import cell_keys
 from fastcs.study.results.store_reader import reading_store
 
 

@@ -19,6 +19,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fastcs.analysis.results import Results
 from fastcs.core.errors import InputError
 from fastcs.io.atomic import drafting
 from fastcs.study.design.description import Description
@@ -26,7 +27,6 @@ from fastcs.study.design.grid import AXES
 from fastcs.study.design.identity import IMPLIED_PARTS, Part, difference, part_names
 from fastcs.study.results.fits import FitArrays, FitBatch
 from fastcs.study.results.predictions import KeptPredictions
-from fastcs.study.results.results import Results
 from fastcs.study.results.store_format import (
     FORMAT_VERSION,
     connect,

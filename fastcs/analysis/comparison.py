@@ -8,6 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from fastcs.analysis.evaluation.held_out import HeldOut, held_out_by_learner
+from fastcs.analysis.problem import Problem
+from fastcs.analysis.results import Results
 from fastcs.cleaning.noise_estimate import NoiseEstimate, known_rates
 from fastcs.core.errors import InputError, listing
 from fastcs.core.labels import encode_labels
@@ -20,10 +23,7 @@ from fastcs.kernels.lm.network import count_weights
 from fastcs.registry import LEARNERS
 from fastcs.study.design.datasets import LoadedFile
 from fastcs.study.design.learner_definitions import make_learner_with
-from fastcs.study.evaluation.held_out import HeldOut, held_out_by_learner
 from fastcs.study.execution.fit_progress import fit_progress
-from fastcs.study.problem import Problem
-from fastcs.study.results.results import Results
 from fastcs.study.study import Study
 
 _ROWS_TO_TEST = 3_000  # a smaller file is cross-validated again, in other folds

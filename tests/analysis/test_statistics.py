@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from fastcs.analysis import significance, statistics
+from fastcs.analysis.results import Results
 from fastcs.core.errors import InputError
-from fastcs.study.results import significance, statistics
-from fastcs.study.results.results import Results
 from tests.made_up_results import made_up, only_rows, with_failures, with_metric
 from tests.study.helpers import Stump, small_study
 

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from fastcs.analysis.comparison import Comparison
+from fastcs.analysis.evaluation.held_out import HeldOut
+from fastcs.analysis.statistics import compare
 from fastcs.core.errors import InputError
 from fastcs.core.noise import noise_matrix
-from fastcs.study.comparison import Comparison
 from fastcs.study.design.description import Description
-from fastcs.study.evaluation.held_out import HeldOut
-from fastcs.study.results.statistics import compare
 
 _CONSTANT = "constant"
 _NOTABLE_NOISE = 0.02  # of some class's labels

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from fastcs.analysis.evaluation.measures import Measures
+from fastcs.analysis.evaluation.rows import DecidedRows, answers, decisions
 from fastcs.core.cost_table import RowCosts
 from fastcs.core.decisions import Capacity, capacity_limits
 from fastcs.core.errors import InputError, check_number, listing, warn
@@ -17,8 +19,6 @@ from fastcs.core.metrics import final_step
 from fastcs.data.schema import Features
 from fastcs.learners.base import CostClassifier
 from fastcs.learners.folds import encode_groups
-from fastcs.study.evaluation.measures import Measures
-from fastcs.study.evaluation.rows import DecidedRows, answers, decisions
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from fastcs.analysis.evaluation.measures import Measures
+from fastcs.analysis.evaluation.rows import DecidedRows
+from fastcs.analysis.problem import Problem
 from fastcs.kernels.common.arrays import Floats, Ints
 from fastcs.learners.folds import encode_groups
 from fastcs.registry import learner_class
-from fastcs.study.evaluation.measures import Measures
-from fastcs.study.evaluation.rows import DecidedRows
-from fastcs.study.problem import Problem
 
 
 class HeldOut(NamedTuple):

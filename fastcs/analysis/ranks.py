@@ -6,10 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from fastcs.core.errors import InputError, check_choice, check_number
-from fastcs.study.design.description import Description
-from fastcs.study.results import significance
-from fastcs.study.results.contenders import (
+from fastcs.analysis import significance
+from fastcs.analysis.methods import (
     BETWEEN,
     ROUNDING,
     Metric,
@@ -18,6 +16,8 @@ from fastcs.study.results.contenders import (
     distinct_conditions,
     without_oracle,
 )
+from fastcs.core.errors import InputError, check_choice, check_number
+from fastcs.study.design.description import Description
 
 
 class RankTests:

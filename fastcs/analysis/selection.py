@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fastcs.analysis.folds import cell_keys
+from fastcs.analysis.methods import method_names
 from fastcs.core.errors import InputError, check_choice, listing
 from fastcs.study.design.description import Description
 from fastcs.study.design.grid import AXES, Grid
-from fastcs.study.results.contenders import method_names
-from fastcs.study.results.folds import cell_keys
 
 NUMERIC_KEYS = ("noise_level", "cost_ratio", "train_size")
 _LISTED_IN = {  # the entry of a study's definition that lists a key's values

@@ -11,10 +11,8 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from fastcs.core.errors import InputError, check_choice, check_number
-from fastcs.kernels.common.arrays import Floats
-from fastcs.study.design.description import Description
-from fastcs.study.results.contenders import (
+from fastcs.analysis.folds import cell_keys
+from fastcs.analysis.methods import (
     BETWEEN,
     COST,
     ROUNDING,
@@ -23,9 +21,11 @@ from fastcs.study.results.contenders import (
     arrange,
     choose_pairs,
 )
-from fastcs.study.results.folds import cell_keys
-from fastcs.study.results.ranks import RankTests
-from fastcs.study.results.significance import holm
+from fastcs.analysis.ranks import RankTests
+from fastcs.analysis.significance import holm
+from fastcs.core.errors import InputError, check_choice, check_number
+from fastcs.kernels.common.arrays import Floats
+from fastcs.study.design.description import Description
 
 
 def compare(

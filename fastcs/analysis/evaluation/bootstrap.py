@@ -5,9 +5,9 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+from fastcs.analysis.evaluation.rows import DecidedRows, cost_blind
 from fastcs.core.metrics import savings_of
 from fastcs.kernels.common.arrays import Floats, Ints
-from fastcs.study.evaluation.rows import DecidedRows, cost_blind
 
 MODEL, COST_BLIND, CONSTANT = "model", "cost-blind", "constant"
 N_RESAMPLES = 2_000

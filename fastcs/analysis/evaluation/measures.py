@@ -6,12 +6,12 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from fastcs.analysis.evaluation import tables
+from fastcs.analysis.evaluation.bootstrap import CONSTANT, summarise
+from fastcs.analysis.evaluation.rows import DecidedRows
 from fastcs.core.cost_table import CostTable
 from fastcs.core.errors import plain
 from fastcs.kernels.common.arrays import Floats
-from fastcs.study.evaluation import tables
-from fastcs.study.evaluation.bootstrap import CONSTANT, summarise
-from fastcs.study.evaluation.rows import DecidedRows
 
 _MOST_CURVES = 6
 

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
+from fastcs.analysis.folds import summarise
+from fastcs.analysis.methods import find_metric
+from fastcs.analysis.ranks import RankTests
+from fastcs.analysis.selection import select
+from fastcs.analysis.statistics import compare
 from fastcs.core.errors import InputError
 from fastcs.study.design.description import Description
-from fastcs.study.results.contenders import find_metric
-from fastcs.study.results.folds import summarise
 from fastcs.study.results.predictions import KeptPredictions
-from fastcs.study.results.ranks import RankTests
-from fastcs.study.results.selection import select
-from fastcs.study.results.statistics import compare
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from fastcs.analysis import significance
 from fastcs.core.errors import InputError
-from fastcs.study.results import significance
 from tests.made_up_results import made_up, with_metric
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
+from fastcs.analysis.evaluation.rows import DecidedRows
 from fastcs.core.costs import regrets
 from fastcs.core.decisions import allocate
 from fastcs.core.metrics import positive_class
 from fastcs.kernels.common.arrays import Floats
-from fastcs.study.evaluation.rows import DecidedRows
 
 _MOST_CLASSES = 6
 _MOST_BINS, _ROWS_PER_BIN = 10, 20

@@ -1,0 +1,1 @@
+"""What the figures mean: a study's results, their tests and ranks, and a model's evaluation."""
