@@ -195,7 +195,8 @@ def save_xlsb(path, rows, merged):
     sheet = [record(148, struct.pack("<4I", 0, len(rows) - 1, 0, len(rows[0]) - 1)), record(145)]
     for number, row in enumerate(rows):
         sheet += [record(0, struct.pack("<I13x", number)), *map(cell, range(len(row)), row)]
-    sheet += [record(146), record(176, struct.pack("<4I", *merged))]
+    sheet += [record(146), record(177, struct.pack("<I", 1))]
+    sheet += [record(176, struct.pack("<4I", *merged)), record(178), record(130)]
     link = '<Relationships><Relationship Id="rId1" Target="worksheets/sheet1.bin"/></Relationships>'
     listed = record(156, bytes(8) + text("rId1") + text("Loans"))
     with zipfile.ZipFile(path, "w") as archive:

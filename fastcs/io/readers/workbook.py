@@ -13,12 +13,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineWorkbook,
+    CellError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from fastcs.core.errors import InputError, listing
 from fastcs.core.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES, check_limit
 from fastcs.io.names import fold_name, positions_of
-from fastcs.io.readers import sheet_binary, sheet_xml
 from fastcs.io.readers.compression import whole_bytes
 from fastcs.io.readers.layout import (
     HEAD_ROWS,
@@ -28,10 +33,11 @@ from fastcs.io.readers.layout import (
     header_position,
     names_found,
 )
+from fastcs.io.readers.sheet_scan import ERROR, NO_RESULT, SheetScan, reference, scan_sheet
 from fastcs.io.source import Block, Options, Source, counted
 
 Grid = list[list[Any]]
-# What calamine, zipfile and the surveys raise for a damaged file.
+# What calamine, zipfile and scan_sheet raise for a damaged file.
 _DAMAGE = (
     CalamineError,
     zipfile.BadZipFile,
@@ -46,8 +52,8 @@ _MOST_DIGITS = 15  # of a number in a cell
 
 class _Sheet(NamedTuple):
     name: str
-    content: Any  # calamine's
-    survey: sheet_xml.Survey
+    content: Any  # a CalamineSheet
+    scan: SheetScan
     head: list[HeadRow]
 
 
@@ -55,7 +61,7 @@ def open_workbook(path: Path, options: Options) -> Source:
     notes: list[str] = []
     try:
         sheet = _choose_sheet(path, _sheets(path, options), options, notes)
-        grid, (top, left) = sheet.content.to_python(), sheet.content.start
+        grid, (top, left) = sheet.content.to_python(preserve_errors=True), sheet.content.start
     except InputError:
         raise
     except _DAMAGE as error:
@@ -64,31 +70,29 @@ def open_workbook(path: Path, options: Options) -> Source:
         ) from None
     merged = [
         (range(first[0] - top, last[0] - top + 1), first[1] - left, last[1] - left + 1)
-        for first, last in sheet.survey.merged
+        for first, last in sheet.scan.merged
         if 0 <= first[0] - top < len(grid) and 0 <= first[1] - left < len(grid[0])
     ]
-    lost = {(row - top, column - left): why for (row, column), why in sheet.survey.lost.items()}
-    # Down first, and across only below the header: a title that spans the columns is no header.
+    unreadable = _blank_unreadable(grid, sheet.scan, top, left)
+    # Fill downwards now, and sideways only below the header, so that a title that spans the
+    # columns is not taken for the header.
     for rows, start, _ in merged:
         _fill(grid, rows, start, start + 1)
     layout = find_layout(path, _head(grid, top + 1, options), options, notes)
     skipped = layout.first_line - top - 1
     n_used = sum(map(bool, layout.header)) or len(layout.names)
     for rows, start, stop in merged:
-        # One that is as wide as the table is a remark, or the heading of a section.
+        # A range that is as wide as the table is a remark, or the heading of a section.
         if rows.start >= skipped and stop - start < n_used:
             _fill(grid, rows, start, stop)
     counts = Counter(
         (layout.names[column], why)
-        for (row, column), why in lost.items()
+        for (row, column), why in unreadable.items()
         if row >= skipped and 0 <= column < len(layout.names)
     )
     for (name, why), count in counts.items():
-        advice = " Open the file in a spreadsheet and save it." * (why == sheet_xml.NO_RESULT)
+        advice = " Open the file in a spreadsheet and save it." if why == NO_RESULT else ""
         notes.append(f"{name!r} has {why} in {counted(count, 'cell')}, read as missing.{advice}")
-    for row, column in lost:  # OpenDocument keeps an error's text
-        if 0 <= row < len(grid) and 0 <= column < len(grid[0]):
-            grid[row][column] = ""
     body = grid[skipped:]
     columns = [
         _column(name, cells, options.decimal or ".", notes)
@@ -99,6 +103,20 @@ def open_workbook(path: Path, options: Options) -> Source:
     return Source(path, f"sheet {sheet.name!r}", layout.names, rows_left, notes, layout.has_names)
 
 
+def _blank_unreadable(
+    grid: Grid, scan: SheetScan, top: int, left: int
+) -> dict[tuple[int, int], str]:
+    """Empty the cells that hold an error or no result. Return the reason for each, by position."""
+    reasons = {(row - top, column - left): why for (row, column), why in scan.unreadable.items()}
+    for row, cells in enumerate(grid):
+        if CellError in map(type, cells):
+            reasons |= {(row, i): ERROR for i, cell in enumerate(cells) if type(cell) is CellError}
+    for row, column in reasons:
+        if 0 <= row < len(grid) and 0 <= column < len(grid[0]):
+            grid[row][column] = ""
+    return reasons
+
+
 def _fill(grid: Grid, rows: range, start: int, stop: int) -> None:
     """Give a range of merged cells the value of its first."""
     for cells in grid[rows.start : rows.stop]:
@@ -106,7 +124,7 @@ def _fill(grid: Grid, rows: range, start: int, stop: int) -> None:
 
 
 def _sheets(path: Path, options: Options) -> list[_Sheet]:
-    """The one that is named, or all that are visible; but none that is empty."""
+    """Load the sheet that the user named, or else all visible ones. Empty sheets are skipped."""
     content = whole_bytes(path).getvalue()
     archive = zipfile.ZipFile(BytesIO(content)) if content.startswith(b"PK") else None
     size = sum(member.file_size for member in archive.infolist()) if archive else 0
@@ -120,32 +138,27 @@ def _sheets(path: Path, options: Options) -> list[_Sheet]:
         names = [names[found[0]]]
     else:
         raise InputError(f"{path.name} has no sheet {options.sheet!r}, only {listing(names, 30)}.")
-    sheets = []
+    sheets, is_excel = [], archive is None or "content.xml" not in archive.namelist()
     for name in names:
-        survey = _survey(archive, name) if archive else sheet_xml.Survey()
-        corner = sheet_xml.reference(survey.n_rows - 1, survey.n_columns - 1)
+        scan = scan_sheet(archive, name) if archive else SheetScan()
+        corner = reference(scan.n_rows - 1, scan.n_columns - 1)
         check_limit(  # before calamine, which holds a sheet as a full rectangle
             f"cells in sheet {name!r} of {path.name}",
-            survey.n_rows * survey.n_columns,
+            scan.n_rows * scan.n_columns,
             MAX_SHEET_CELLS,
             f"Delete stray cells out to {corner}.",
         )
-        sheet = workbook.get_sheet_by_name(name)
-        if archive is None:  # .xls
-            survey.merged = sheet.merged_cell_ranges or []
+        sheet = workbook.get_sheet_by_name(name, load_merged_cells=is_excel)
+        if is_excel:
+            scan.merged = sheet.merged_cell_ranges
         if sheet.start is not None:
             head = _head(sheet.to_python(nrows=HEAD_ROWS), sheet.start[0] + 1, options)
-            sheets.append(_Sheet(name, sheet, survey, head))
+            sheets.append(_Sheet(name, sheet, scan, head))
     return sheets
 
 
-def _survey(archive: zipfile.ZipFile, sheet: str) -> sheet_xml.Survey:
-    is_binary = sheet_binary.WORKBOOK in archive.namelist()
-    return (sheet_binary.survey if is_binary else sheet_xml.survey)(archive, sheet)
-
-
 def _choose_sheet(path: Path, sheets: list[_Sheet], options: Options, notes: list[str]) -> _Sheet:
-    """The first with the expected names as headings, and not one that describes another."""
+    """Prefer a sheet with the expected column names that is not a codebook for another sheet."""
     if not sheets:
         raise InputError(f"{path.name} is empty.")
     if len(sheets) == 1:
@@ -158,7 +171,9 @@ def _choose_sheet(path: Path, sheets: list[_Sheet], options: Options, notes: lis
 
     def merit(sheet: _Sheet) -> tuple[int, ...]:
         n_found = max((names_found(row.cells, options) for row in sheet.head[:20]), default=0)
-        is_codebook = _lists(sheet.head, [folded[name] for name in folded if name != sheet.name])
+        is_codebook = _lists_headings(
+            sheet.head, [folded[name] for name in folded if name != sheet.name]
+        )
         is_heading = names_found(headings[sheet.name], options) > 0
         is_table = sheet.content.width > 1 and sheet.content.height > 2
         return n_found, not is_codebook, is_heading, is_table
@@ -169,7 +184,7 @@ def _choose_sheet(path: Path, sheets: list[_Sheet], options: Options, notes: lis
     return best
 
 
-def _lists(head: list[HeadRow], headings: list[set[str]]) -> bool:
+def _lists_headings(head: list[HeadRow], headings: list[set[str]]) -> bool:
     """Whether one of the first columns lists another sheet's headings, each once."""
     for cells in zip_longest(*(row.cells[:5] for row in head), fillvalue=""):
         texts = [fold_name(cell) for cell in cells if cell]
@@ -190,7 +205,7 @@ def _head(grid: Grid, first_line: int, options: Options) -> list[HeadRow]:
 
 
 def _column(name: str, cells: Sequence[Any], decimal: str, notes: list[str]) -> Any:
-    """Stored numbers stay numbers, which no decimal mark can confuse. All else is typed as text."""
+    """Return a column of stored numbers as floats, and any other column as text to be parsed."""
     kinds = set(map(type, cells))
     if {time, timedelta} <= kinds:  # durations, of which the short ones look like clock times
         cells = [
