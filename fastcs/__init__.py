@@ -45,7 +45,7 @@ if TYPE_CHECKING:
     from fastcs.study.results.store import load_results as load_results
     from fastcs.study.study import Study as Study
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = class_names() | {
     "audit_labels": "fastcs.cleaning.audit",

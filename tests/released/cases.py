@@ -1,7 +1,8 @@
 """The made-up rows, models and study whose stored forms are kept in this folder.
 
-``python -m tests.released.cases FOLDER`` writes them with the fastcs that Python imports. A kept
-folder is never written again: it stands for the files that users hold.
+``python tests/released/cases.py FOLDER`` writes them with the fastcs that Python imports. Name the
+folder after the release's commit, and add that name to ``STUDIES``. A kept folder is never written
+again: it stands for the files that users hold.
 """
 
 import sys
@@ -12,9 +13,18 @@ import pandas as pd
 from sklearn.naive_bayes import GaussianNB
 
 import fastcs
-from fastcs import CostForestClassifier, CostTreeClassifier, LMClassifier, NoiseAwareClassifier
+from fastcs import (
+    CostBoostClassifier,
+    CostForestClassifier,
+    CostingClassifier,
+    CostTreeClassifier,
+    LMClassifier,
+    MetaCostClassifier,
+    NoiseAwareClassifier,
+)
 
 COSTS = {"a": 3}
+FORMULAS = {"a": "2 + abs(fee)", ("a", "review"): 0.4, ("b", "review"): "max(0.2, fee / 4)"}
 
 
 def table(n_rows, seed, n_classes=2):
@@ -35,16 +45,24 @@ def table(n_rows, seed, n_classes=2):
     return X.mask(random.rand(*X.shape) < 0.1), np.array(["a", "b", "c"])[labels]
 
 
-def new_rows():
-    return table(30, 1)[0]
+def with_fee(X):
+    """Add the column that the formulas read, which may not have missing values."""
+    return X.assign(fee=X["amount"].fillna(0.0))
+
+
+def new_rows(name):
+    """The rows on which the answers of the model of this name are kept."""
+    X, _ = table(30, 1)
+    return with_fee(X) if name == "formulas" else X
 
 
 def models():
-    """Each with its number of classes."""
+    """Return each model by name, with the number of classes that it is trained on."""
     forest = CostForestClassifier(COSTS, n_estimators=3, min_cases=4, random_state=0)
     return {
         "tree": (CostTreeClassifier(COSTS), 2),
         "forest": (forest, 3),
+        "boost": (CostBoostClassifier(COSTS, learning_rate=0.5, max_leaves=6, random_state=0), 3),
         "lm": (LMClassifier(COSTS, hidden=2, random_state=0), 2),
         "lm_paper": (LMClassifier.paper("LMRC", COSTS, hidden=2, random_state=0), 2),
         "noise_aware": (NoiseAwareClassifier(costs=COSTS, random_state=0), 2),
@@ -52,10 +70,20 @@ def models():
             NoiseAwareClassifier(CostTreeClassifier(), costs=COSTS, random_state=0),
             3,
         ),
+        "metacost": (MetaCostClassifier(costs=COSTS, n_estimators=3, random_state=0), 3),
+        "costing": (CostingClassifier(costs=COSTS, n_estimators=3, random_state=0), 2),
+        "formulas": (CostTreeClassifier(FORMULAS, actions=["review"]), 2),
     }
 
 
-def study():
+def answers(model, rows):
+    """Return the probabilities, prediction, decision and expected costs of each row."""
+    probabilities = pd.DataFrame(model.predict_proba(rows), columns=model.classes_)
+    decided = probabilities.assign(prediction=model.predict(rows), decision=model.decide(rows))
+    return decided.join(model.expected_costs(rows).add_prefix("cost_"))
+
+
+def plain_study():
     X, y = table(90, 2)
     return fastcs.Study(
         {"mixed": (X, y), "numbers": (X[["amount"]].fillna(0), y)},
@@ -69,17 +97,34 @@ def study():
     )
 
 
+def study_with_predictions():
+    return fastcs.Study(
+        {"mixed": table(60, 3)},
+        {"tree": CostTreeClassifier(), "bayes": GaussianNB()},
+        noise_levels=[0, 0.2],
+        cost_ratios=[5],
+        cleaning=["none", "majority"],
+        metrics=["roc_auc", "f1", "balanced_accuracy", "savings"],
+        keep_predictions=True,
+        folds=2,
+        repeats=2,
+    )
+
+
+STUDIES = {"c67f3ef": plain_study, "0035ff7": study_with_predictions}
+
+
 def write(folder):
     folder.mkdir()
     for name, (model, n_classes) in models().items():
-        model.fit(*table(60 if name == "noise_aware" else 150, 0, n_classes))
+        X, y = table(60 if name == "noise_aware" else 150, 0, n_classes)
+        model.fit(with_fee(X) if name == "formulas" else X, y)
         fastcs.save(model, folder / f"{name}.fastcs")
-        answers = pd.DataFrame(model.predict_proba(new_rows()), columns=model.classes_)
-        answers["prediction"] = model.predict(new_rows())
-        answers.to_csv(folder / f"{name}.csv", index=False)
-    results = study().run(out=folder / "study")
+        answers(model, new_rows(name)).to_csv(folder / f"{name}.csv", index=False)
+    results = STUDIES[folder.name]().run(out=folder / "study")
     results.folds.to_csv(folder / "study-folds.csv", index=False)
     results.summary().to_csv(folder / "study-summary.csv", index=False)
+    results.predictions.to_csv(folder / "study-predictions.csv", index=False)
 
 
 if __name__ == "__main__":

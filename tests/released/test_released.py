@@ -24,26 +24,34 @@ def assert_holds(table, path, ignore=()):
 
 @pytest.mark.parametrize("path", MODELS, ids=lambda path: f"{path.parent.name}-{path.stem}")
 def test_a_model_answers_the_same_and_can_be_saved_again(path, tmp_path):
-    wanted, rows = pd.read_csv(path.with_suffix(".csv")), cases.new_rows()
-    decisions = wanted.pop("prediction").tolist()
     fastcs.save(fastcs.load(path), tmp_path / "again.fastcs")
     for model in fastcs.load(path), fastcs.load(tmp_path / "again.fastcs"):
-        assert model.predict(rows).tolist() == decisions
-        np.testing.assert_allclose(model.predict_proba(rows), wanted, atol=1e-9)
+        assert_holds(cases.answers(model, cases.new_rows(path.stem)), path.with_suffix(".csv"))
+
+
+def assert_same_results(results, release, ignore=()):
+    assert_holds(results.folds, release / "study-folds.csv", ignore)
+    assert_holds(results.summary(), release / "study-summary.csv")
+    if (release / "study-predictions.csv").exists():
+        assert_holds(results.predictions, release / "study-predictions.csv")
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+def test_a_study_folder_opens_whole(release, tmp_path):
+    folder = shutil.copytree(release / "study", tmp_path / "study")
+    assert_same_results(fastcs.load_results(folder), release)
 
 
 @pytest.mark.filterwarnings("ignore:.*other versions")
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
-def test_a_study_folder_opens_and_resumes_whole(release, tmp_path):
+def test_a_study_folder_resumes_without_fitting_again(release, tmp_path):
     folder = shutil.copytree(release / "study", tmp_path / "study")
-    for results in fastcs.load_results(folder), cases.study().run(out=folder):
-        assert_holds(results.folds, release / "study-folds.csv")
-        assert_holds(results.summary(), release / "study-summary.csv")
+    assert_same_results(cases.STUDIES[release.name]().run(out=folder), release)
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
 def test_the_same_study_gives_the_same_figures(release):
-    assert_holds(cases.study().run().folds, release / "study-folds.csv", ignore=["fit_seconds"])
+    assert_same_results(cases.STUDIES[release.name]().run(), release, ignore=["fit_seconds"])
 
 
 class ClassShares(CostClassifier):
