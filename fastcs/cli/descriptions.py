@@ -1,12 +1,11 @@
 """A fitted model in words."""
 
-import shlex
 from typing import Any
 
 import numpy as np
 
 from fastcs.cli.monotone import direction_lines
-from fastcs.io.remembered import as_flags
+from fastcs.core.wording import option
 from fastcs.report.costs import cost_lines
 from fastcs.report.noise import noise_lines
 from fastcs.report.tables.plain import aligned, matrix_lines
@@ -24,8 +23,9 @@ def description(model: Any) -> list[str]:
         lines += ["", *matrix_lines("Label noise", model.noise_rates_, ".1%")]
     if monotone := getattr(getattr(model, "estimator", None) or model, "monotone", None):
         lines += ["", *direction_lines(monotone, model.schema_.names, model.classes_[-1])]
-    if flags := as_flags(getattr(model, "file_format_", {})):
-        lines += ["", f"Its file was read with {shlex.join(flags)}; predict remembers that."]
+    file_format = getattr(model, "file_format_", {})
+    if flags := [option(name, value) for name, value in file_format.items() if name != "kind"]:
+        lines += ["", f"Its file was read with {' '.join(flags)}; predict remembers that."]
     return [*lines, "", *_column_lines(model)]
 
 

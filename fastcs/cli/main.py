@@ -28,6 +28,7 @@ from fastcs.cli.commands import (
 )
 from fastcs.core.errors import InputError, lacks_memory
 from fastcs.core.signals import cleaning_up_on_termination
+from fastcs.core.wording import command_line_wording
 
 USER_MISTAKE = 2
 
@@ -93,12 +94,15 @@ app = typer.Typer(
 
 @app.callback()
 def _options(
+    context: typer.Context,
     version: Annotated[
         bool,
         typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
     """Classification when mistakes have prices and training labels are partly wrong."""
+    if context.invoked_subcommand != "run":  # a study file's keys are the arguments of Python
+        context.with_resource(command_line_wording())
 
 
 app.command()(run.run)

@@ -9,10 +9,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fastcs.analysis.evaluation.rows import answers
+from fastcs.cli.kept_columns import Copier
 from fastcs.core.decisions import Limits, allocate, capacity_limits
 from fastcs.core.errors import about
 from fastcs.export.explanations import reason_columns
-from fastcs.io.copies import Copier
 from fastcs.io.matching import Matcher
 from fastcs.io.source import Source
 from fastcs.kernels.common.arrays import Floats, Ints

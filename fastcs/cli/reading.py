@@ -9,15 +9,15 @@ import numpy as np
 import pandas as pd
 
 from fastcs.analysis.problem import Problem
+from fastcs.cli.assignments import costs_by_label, rates_by_label
 from fastcs.cli.flags import FileFormat, ProblemFlags
 from fastcs.core.cost_table import CostTable
 from fastcs.core.costs import cost_matrix, cost_table
 from fastcs.core.errors import InputError, check_choice, listing
 from fastcs.core.labels import Labels, encode_labels
-from fastcs.io.cost_file import costs_by_label, read_cost_file
+from fastcs.io.cost_file import read_cost_file
 from fastcs.io.loading import load_table
 from fastcs.io.matching import Vocabulary
-from fastcs.io.noise_flag import rates_by_label
 from fastcs.io.remembered import Remembered
 from fastcs.io.source import Options
 from fastcs.io.table import Table

@@ -1,8 +1,8 @@
-"""Costs that a user gives for a file's labels: as ``label=cost``, or as a file of their own."""
+"""Reading costs from a file: a matrix, a list of cells, or C5.0's ``.costs``."""
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from contextlib import suppress
 from copy import copy
 from dataclasses import replace
@@ -34,44 +34,6 @@ _LAYOUT = (
 _LIST_HEADERS = ({"true", "predicted", "cost"}, {"actual", "predicted", "cost"})
 Entries = list[tuple[str, str, float | Formula]]  # true, decided, cost
 Columns = Collection[str] | None  # those that a formula may read, if they are known
-
-
-def costs_by_label(
-    assignments: Iterable[str], classes: Labels, actions: Actions = None
-) -> CostTable:
-    """A label's cost is that of every error on its rows, and an action's that of taking it."""
-    actions = action_names(actions)
-    vocabulary, given = Vocabulary([*classes.tolist(), *actions]), {}
-    for assignment in assignments:
-        name, cost = _assignment(assignment, vocabulary, classes)
-        if name in given:
-            raise InputError(f"--cost names {name!r} twice.")
-        given[name] = cost
-    if free := [action for action in actions if action not in given]:
-        raise InputError(f"The action {free[0]!r} needs a cost, such as --cost {free[0]}=12.")
-    costs = {name: cost for name, cost in given.items() if name not in actions}
-    costs |= {(label, action): given[action] for label in classes.tolist() for action in actions}
-    return cost_table(costs, classes, actions)
-
-
-def _assignment(text: str, vocabulary: Vocabulary, classes: Labels) -> tuple[Any, float | Formula]:
-    # The label may be <=50K, and the formula may compare.
-    splits = [(text[: sign.start()], text[sign.end() :]) for sign in re.finditer("=", text)]
-    splits = [(label.strip(), cost) for label, cost in splits if label.strip() and cost.strip()]
-    if not splits:
-        raise InputError(
-            f"--cost {text!r} must be LABEL=NUMBER or LABEL=FORMULA, such as "
-            f"{f'{classes[0]}=2.5'!r}. In a shell, a formula or a label with < or > needs quotes."
-        )
-    for label, cost in reversed(splits):
-        if (place := vocabulary.find(label)) is not None:
-            with about(f"--cost {label}"):
-                return vocabulary.values[place], read_cost(cost)
-    label = next((label for label, _ in splits if label[-1] not in "<>"), splits[0][0])
-    raise InputError(
-        f"--cost names {label!r}, but the labels are {listing(classes, 30)}. "
-        "Give --cost once for each label. A decision that is no label needs --action."
-    )
 
 
 def read_cost_file(

@@ -1,6 +1,5 @@
 """``read_table``: a user's file as features, labels and whatever else it holds."""
 
-import re
 import warnings
 from collections.abc import Sequence
 from dataclasses import fields, replace
@@ -12,6 +11,7 @@ import pandas as pd
 
 from fastcs.core.costs import cost_matrix, labelled_costs
 from fastcs.core.errors import InputError, listing
+from fastcs.core.wording import option
 from fastcs.data.schema import Schema, learn_schema
 from fastcs.io.columns.categories import parse_categories, parse_labels
 from fastcs.io.columns.cells import Cells, check_twins
@@ -22,7 +22,7 @@ from fastcs.io.matching import Matcher
 from fastcs.io.readers.c5_grammar import CASE_WEIGHT
 from fastcs.io.remembered import Remembered, open_like, remember
 from fastcs.io.row_columns import parse_row_columns
-from fastcs.io.source import ROW_FLAGS, Block, ColumnKey, Options, Source, all_rows, counted
+from fastcs.io.source import ROW_OPTIONS, Block, ColumnKey, Options, Source, all_rows, counted
 from fastcs.io.table import Table
 from fastcs.kernels.common.arrays import Floats
 
@@ -108,24 +108,13 @@ def read_table(
     arguments = locals()
     if model is not None and not hasattr(model, "schema_"):
         raise InputError(f"model must be a fitted fastcs learner, not {model!r}.")
-    try:
-        options = Options(**{f.name: arguments.get(f.name, f.default) for f in fields(Options)})
-        remembered = {
-            k: v for k, v in getattr(model, "file_format_", {}).items() if k != "encoding"
-        }
-        schema = None if model is None else model.schema_
-        table = load_table(path, target, options, schema, remembered=remembered)
-    except InputError as error:
-        raise InputError(_for_programmers(str(error))) from None
+    options = Options(**{f.name: arguments.get(f.name, f.default) for f in fields(Options)})
+    remembered = {k: v for k, v in getattr(model, "file_format_", {}).items() if k != "encoding"}
+    schema = None if model is None else model.schema_
+    table = load_table(path, target, options, schema, remembered=remembered)
     if table.notes:
-        warnings.warn(_for_programmers(f"{path}: {' '.join(table.notes)}"), stacklevel=2)
+        warnings.warn(f"{path}: {' '.join(table.notes)}", stacklevel=2)
     return table
-
-
-def _for_programmers(message: str) -> str:
-    hint = " (In read_table, each --flag is a keyword of that name; --no-header is header=False.)"
-    message = re.sub(r"--group\b", "--groups", message)
-    return message + hint if " --" in f" {message}" else message
 
 
 def load_table(
@@ -143,7 +132,9 @@ def load_table(
         open_like(remembered or {}, path, options, schema) if schema else open_source(path, options)
     )
     if needs_target and target is None and source.target is None:
-        raise InputError(f"Name the column of labels with --target: {listing(source.names, 30)}.")
+        raise InputError(
+            f"Use {option('target')} to name the column of labels: {listing(source.names, 30)}."
+        )
     block = all_rows(source)
     last = len(source.names) - 1
     while last > 0 and Cells(source, block, last).is_spare:
@@ -152,7 +143,7 @@ def load_table(
         target = source.target
     y, target_at = None, None
     if target is not None:
-        target_at = source.position(target, "--target")
+        target_at = source.position(target, "target")
         y, block = _labelled_rows(source, block, target_at)
     if schema is None:
         X = parse_features(source, block, target_at)
@@ -164,7 +155,7 @@ def load_table(
         matcher.note_unseen()
     test = None
     if source.test and schema is None:
-        unnamed: dict[str, Any] = dict.fromkeys(ROW_FLAGS)
+        unnamed: dict[str, Any] = dict.fromkeys(ROW_OPTIONS)
         test = load_table(
             source.test, target, replace(options, **unnamed), learn_schema(X.head(1))[0]
         )
@@ -189,7 +180,7 @@ def load_table(
 def _labelled_rows(source: Source, block: Block, position: int) -> tuple[pd.Series, Block]:
     check_twins(source, block, [position])
     cells = Cells(source, block, position)
-    verbatim = position in source.positions(source.options.categorical, "--categorical")
+    verbatim = position in source.positions(source.options.categorical, "categorical")
     labels = parse_labels(cells, verbatim=verbatim)
     known = labels.codes >= 0
     if not known.any():

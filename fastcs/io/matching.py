@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from fastcs.core.errors import InputError, listing
+from fastcs.core.wording import option
 from fastcs.data.schema import Column, Schema
 from fastcs.io.columns.cells import (
     MISSING_WORDS,
@@ -137,7 +138,7 @@ def _find_columns(source: Source, schema: Schema, ignored: set[int]) -> list[int
         raise InputError(
             f"Without names to match, columns are taken in order, but {source.path.name} has "
             f"{len(offered):,} and the model {len(schema.columns):,} ({listing(schema.names)}). "
-            "Leave out the others with --ignore."
+            f"Name the extra ones with {option('ignore')} to leave them out."
         )
     source.notes.append("Without names to match, columns are taken in the model's order.")
     return offered
@@ -156,7 +157,7 @@ def _by_name(source: Source, names: Sequence[str], offered: list[int]) -> list[i
         if len({source.names[i] for i in found}) > 1:
             raise InputError(
                 f"Columns {listing(i + 1 for i in found)} of {source.path.name} are all named "
-                f"{name!r}. Leave out all but one with --ignore and their positions."
+                f"{name!r}. Leave out all but one with {option('ignore')} and their positions."
             )
         positions.append(found[0] if found else None)
     at = dict(zip(names, positions, strict=True))

@@ -40,16 +40,6 @@ def remember(source: Source) -> Remembered:
     return {"kind": _kind(source), **own}
 
 
-def as_flags(remembered: Remembered) -> list[str]:
-    """The words of a command line that reads a file so."""
-    words = ["--no-header"] * (remembered.get("header") is False)
-    for name, value in remembered.items():
-        if name not in ("kind", "header"):
-            for item in value if isinstance(value, list) else [value]:
-                words += [f"--{name.replace('_', '-')}", str(item)]
-    return words
-
-
 def open_like(
     remembered: Remembered,
     file: str | PathLike[str],

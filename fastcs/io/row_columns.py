@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from fastcs.core.errors import InputError, listing
+from fastcs.core.wording import option
 from fastcs.io.columns.cells import MISSING_WORDS, Cells, factorize, matches, per_cell
 from fastcs.io.columns.dates import parse_dates, parse_times
 from fastcs.io.columns.numbers import parse_numbers
 from fastcs.io.matching import Vocabulary
-from fastcs.io.source import ROW_FLAGS, Block, Source, counted
+from fastcs.io.source import Block, Source, counted
 from fastcs.kernels.common.arrays import Floats
 
 _PERIOD = r"^\d{4}-?(\d\d|Q[1-4]|W\d\d)$"  # months, quarters or weeks, which sort as text
@@ -30,7 +31,7 @@ def parse_row_columns(
     for field, position in source.row_columns.items():
         if position == target_at:
             raise InputError(
-                f"{ROW_FLAGS[field]} names {source.names[position]!r}, which is the target. "
+                f"{option(field)} names {source.names[position]!r}, which is the target. "
                 "It needs a column of its own."
             )
         columns[field] = parsers[field](Cells(source, block, position))
@@ -48,7 +49,7 @@ def _weights(cells: Cells) -> Floats:
 def _groups(cells: Cells) -> pd.Series:
     groups = cells.text.to_pandas().astype(object).rename(cells.name)
     if (blank := groups.isna().to_numpy()).all():
-        raise InputError(f"--group names {cells.name!r}, which is empty.")
+        raise InputError(f"{option('groups')} names {cells.name!r}, which is empty.")
     if blank.any():
         groups[blank] = [f"({cells.source.unit} {line})" for line in cells.lines[blank]]
         cells.source.note(
@@ -66,7 +67,9 @@ def _time(cells: Cells) -> pd.Series:
         values = parse_dates(cells, required=True)  # for its error, which names a line
     time = pd.Series(values, name=cells.name)
     if time.isna().any():
-        raise cells.error(time.isna().to_numpy(), "is no time, and --time needs one in each row.")
+        raise cells.error(
+            time.isna().to_numpy(), f"is not a time, and {option('time')} needs one in each row."
+        )
     return time
 
 
@@ -78,7 +81,7 @@ def _periods(cells: Cells, *, required: bool) -> pd.Categorical | None:
 
 def _checked(cells: Cells, y: pd.Series | None) -> pd.Series:
     if y is None:
-        raise InputError("--checked needs --target.")
+        raise InputError("Checked labels can only be read together with a target.")
     vocabulary = Vocabulary(sorted(y.unique().tolist()))
     found, codes = factorize(cells.text)
     texts = found.to_pylist()
@@ -87,8 +90,8 @@ def _checked(cells: Cells, y: pd.Series | None) -> pd.Series:
     if any(unknown):
         raise cells.error(
             per_cell(unknown, codes, False),
-            f"is none of the labels ({listing(vocabulary.values)}). --checked takes a row's true "
-            "label, or a blank where it was not checked.",
+            f"is none of the labels ({listing(vocabulary.values)}). {option('checked')} takes "
+            "a row's true label, or a blank where it was not checked.",
         )
     place = per_cell(np.array([-1 if p is None else p for p in places], np.int32), codes, -1)
     return pd.Series(np.array([*vocabulary.values, None], object)[place], None, object, cells.name)

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from fastcs.core.errors import InputError, check_choice, check_number, listing
 from fastcs.core.limits import MAX_FILE_CELLS, MAX_ROWS, check_limit
+from fastcs.core.wording import option
 from fastcs.data.schema import Column
 from fastcs.io.names import fold_name, positions_of
 
@@ -21,13 +22,8 @@ Lines = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 ColumnKey = str | int  # a name, or a position that counts from 1 (from the end if negative)
 BLOCK_CELLS = 2_000_000
-# The options that name a column which is about the rows, and what messages call each.
-ROW_FLAGS = {
-    "sample_weight": "sample_weight",
-    "groups": "--group",
-    "time": "--time",
-    "checked": "--checked",
-}
+# The options that name a column which describes the rows and is not a feature.
+ROW_OPTIONS = ("sample_weight", "groups", "time", "checked")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,14 +54,16 @@ class Options:
                 given = [] if given is None else [given]
             object.__setattr__(self, name, tuple(given))
         check_choice("header", self.header, (True, False))
-        check_choice("--decimal", self.decimal, (".", ",", None))
-        check_choice("--dates", self.dates, ("day-first", "month-first", None))
+        check_choice(option("decimal"), self.decimal, (".", ",", None))
+        check_choice(option("dates"), self.dates, ("day-first", "month-first", None))
         if not isinstance(self.encoding, str):
-            raise InputError(f"--encoding {self.encoding!r} is no known text encoding.")
+            raise InputError(f"{option('encoding', self.encoding)} is not a known text encoding.")
         if self.header_line is not None:
-            check_number("--header-line", self.header_line, 1, whole=True)
+            check_number(option("header_line"), self.header_line, 1, whole=True)
             if not self.header:
-                raise InputError("--header-line and --no-header contradict each other.")
+                raise InputError(
+                    f"{option('header_line')} and {option('header', False)} contradict each other."
+                )
 
     @cached_property
     def folded_names(self) -> set[str]:
@@ -145,7 +143,7 @@ class Source:
     @cached_property
     def ignored(self) -> set[int]:
         """The positions of the columns that the user keeps out of the features."""
-        return self.positions(self.options.ignore, "--ignore").union(*self._row_places.values())
+        return self.positions(self.options.ignore, "ignore").union(*self._row_places.values())
 
     @cached_property
     def row_columns(self) -> dict[str, int]:
@@ -153,11 +151,11 @@ class Source:
 
     @cached_property
     def _row_places(self) -> dict[str, list[int]]:
-        """More than one where a flag gives a name that several columns have."""
-        left_out, places = self.positions(self.options.ignore, "--ignore"), {}
-        for name, flag in ROW_FLAGS.items():
+        """The positions for each of ``ROW_OPTIONS``: several, if columns share the given name."""
+        left_out, places = self.positions(self.options.ignore, "ignore"), {}
+        for name in ROW_OPTIONS:
             if (key := getattr(self.options, name)) is not None:
-                found = self._find(key, flag)
+                found = self._find(key, name)
                 places[name] = [i for i in found if i not in left_out] or found[:1]
         return places
 
@@ -171,17 +169,17 @@ class Source:
         groups = [*places.values(), *self._row_places.values()]
         return {self.names[found[0]]: found for found in groups if len(found) > 1}
 
-    def position(self, key: ColumnKey, flag: str) -> int:
-        """Where the column is that a user names with ``flag``."""
-        found = self._find(key, flag)
+    def position(self, key: ColumnKey, argument: str) -> int:
+        """Find the column that the user gave for the option named ``argument``."""
+        found = self._find(key, argument)
         return min(set(found) - self.ignored or found)
 
-    def _find(self, key: ColumnKey, flag: str) -> list[int]:
+    def _find(self, key: ColumnKey, argument: str) -> list[int]:
         found = positions_of(key, self.names) if isinstance(key, str) else []
         if len({self.names[i] for i in found}) > 1:
             raise InputError(
-                f"{flag} {key!r} fits columns {listing(i + 1 for i in found)} of {self.path.name}. "
-                "Give its position."
+                f"{option(argument, key)} fits columns {listing(i + 1 for i in found)} of "
+                f"{self.path.name}. Give its position."
             )
         if found:
             return found
@@ -190,11 +188,11 @@ class Source:
         if re.fullmatch(r"-?[0-9]{1,9}", number) and 0 < abs(int(number)) <= width:
             return [int(number) - 1 if int(number) > 0 else width + int(number)]
         raise InputError(
-            f"{flag} {key!r} is no column of {self.path.name} ({self.form}). Give a position from "
-            f"1 to {width} or one of {listing(self.names[:width], 30)}."
+            f"{option(argument, key)} is not a column of {self.path.name} ({self.form}). Give a "
+            f"position from 1 to {width} or one of {listing(self.names[:width], 30)}."
         )
 
-    def positions(self, keys: Iterable[ColumnKey], flag: str) -> set[int]:
+    def positions(self, keys: Iterable[ColumnKey], argument: str) -> set[int]:
         """As ``position``. A key that is no name itself may list several, with commas."""
         return {
             position
@@ -204,7 +202,7 @@ class Source:
                 if isinstance(key, str) and not positions_of(key, self.names)
                 else [key]
             )
-            for position in self._find(part, flag)
+            for position in self._find(part, argument)
         }
 
 

@@ -161,7 +161,7 @@ def test_the_range_is_put_in_words():
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("audit --checked nope", "--checked 'nope' is no column"),
+        ("audit --checked nope", "--checked nope is not a column"),
         ("audit --checked y", "is the target"),
         ("audit --checked housing", "line 3.*none of the labels"),
         ("fit --out m.fastcs --group y", "is the target"),
@@ -174,7 +174,7 @@ def test_the_range_is_put_in_words():
         ("audit --noise bad=0.6 --noise good=0.4", "too high"),
         ("compare --group housing", "5 folds need as many groups"),
         ("compare --time purpose", "line 3.*date"),
-        ("compare --time income", "is no time"),
+        ("compare --time income", "is not a time"),
     ],
 )
 def test_a_mistake_is_named(command, line, message):

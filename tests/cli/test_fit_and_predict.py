@@ -215,7 +215,7 @@ def test_a_wrong_cost_file_is_refused(command, loans, content, message):
         ("fit loans.csv --target risk --out no/m.fastcs", "no folder"),
         ("fit loans.csv --target risk --out other.csv", "names a table"),
         (f"{FIT} --learner forest --set random_state=x", "--seed"),
-        ("audit loans.csv --target risk --keep nope", "--keep 'nope' is no column"),
+        ("audit loans.csv --target risk --keep nope", "--keep nope is not a column"),
         ("predict loans.csv loans.csv", "not a fastcs model"),
         ("show m.fastcs --as pdf", "'text', 'rules', 'sql'"),
         ("example", "loans.csv exists already"),

@@ -48,7 +48,7 @@ def test_floats_come_back_exactly_with_either_mark(tmp_path_factory, values):
 @pytest.mark.parametrize(("mark", "other"), [",.", ".,"])
 def test_three_digits_after_a_mark_are_ambiguous(read, column, mark, other):
     cells = [f"1{mark}234", "56"]
-    with pytest.raises(InputError, match=rf"line 2: '1\{mark}234' in column 'x'.* --decimal"):
+    with pytest.raises(InputError, match=rf"line 2: '1\{mark}234' in column 'x'.* decimal="):
         column(cells)
     assert column(cells, decimal=mark).tolist() == [1.234, 56]
     assert column(cells, decimal=other).tolist() == [1234, 56]
@@ -63,19 +63,19 @@ def test_between_commas_a_point_is_a_decimal_point(column):
 def test_between_tabs_that_is_a_guess_unless_another_number_shows_it(read):
     table = read("x\trisk\n1.234\ta\n12.500\ta\n")
     assert table.X["x"].tolist() == [1.234, 12.5]
-    assert "--decimal ," in table.notes[0]
+    assert "decimal=','" in table.notes[0]
     assert not read("x\tz\trisk\n1.234\t0.5\ta\n12.500\t1\ta\n").notes
 
 
 @pytest.mark.parametrize(
     ("cells", "message"),
     [
-        (["1", "2", "3", "4", "1O"], "line 6: '1O' in column 'x' is not a number.*--categorical"),
-        ([*map(str, range(0, 33, 3)), *["unknown"] * 9], "'unknown'.*--missing"),
+        (["1", "2", "3", "4", "1O"], "line 6: '1O' in column 'x' is not a number.*categorical="),
+        ([*map(str, range(0, 33, 3)), *["unknown"] * 9], "'unknown'.*missing="),
         (["1.5", "2,5", "3.5"], "line 3: '2,5' .* another decimal mark than '1.5'"),
         (["5%", "6"], "line 3: '6' .* another unit"),
         (["$5", "€6"], "line 3: '€6' .* another unit"),
-        (["01/02/2024", "03/04/2024"], "line 2: '01/02/2024' .* --dates day-first"),
+        (["01/02/2024", "03/04/2024"], "line 2: '01/02/2024' .* dates='day-first'"),
         (["13/02/2024", "14/02/2024", "02/13/2024"], "line 4: .* the other way round"),
         (["2024-01-01"] * 4 + ["2024-02-30"], "line 6: '2024-02-30' .* is not a date"),
     ],
@@ -195,7 +195,7 @@ def test_a_target_of_amounts_or_identifiers_is_refused(read, labels):
 
 def test_a_target_of_many_whole_numbers_needs_to_be_called_categorical(read):
     content = labelled([str(100 * (i % 150)) for i in range(900)])
-    with pytest.raises(InputError, match=r"not classes.*--categorical"):
+    with pytest.raises(InputError, match=r"not classes.*categorical="):
         read(content)
     assert read(content, categorical=["risk"]).y.nunique() == 150
 
@@ -237,5 +237,5 @@ def test_a_wide_file_is_read_as_a_narrow_one_is(read, monkeypatch, mark, options
     wide = read(content, **options)
     pd.testing.assert_frame_equal(wide.X, narrow.X)
     assert str(wide) == str(narrow)
-    with pytest.raises(InputError, match="--decimal"):
+    with pytest.raises(InputError, match="decimal="):
         read("x;z;risk\n1.234;5;a\n6;7.000;a\n".replace(".", mark))

@@ -105,7 +105,7 @@ def test_no_header(read, target):
 
 @pytest.mark.parametrize("body", [BODY, "red,s,a\nblue,m,b\nred,m,a\nblue,s,b\n"])
 def test_a_first_row_of_data_is_not_taken_for_a_header(read, body):
-    with pytest.raises(InputError, match=r"line 1: .* look like data.* --no-header"):
+    with pytest.raises(InputError, match=r"line 1: .* look like data.* header=False"):
         read(body, -1)
 
 
@@ -129,7 +129,7 @@ def test_a_header_cell_may_be_empty(read):
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
 def test_another_encoding_is_named(read, encoding):
     content = CLEAN.replace("study", "études").encode(encoding)
-    with pytest.raises(InputError, match="--encoding"):
+    with pytest.raises(InputError, match="encoding="):
         read(content)
     assert read(content, encoding=encoding).X["purpose"][1] == "études"
 
@@ -150,14 +150,14 @@ def test_another_encoding_is_named(read, encoding):
         ),
         (CLEAN.replace("rate", "risk"), {}, "Columns 2, 5 .* all named 'risk'"),
         (CLEAN.replace("rate", "amount"), {}, "Columns 1, 2 .* all named 'amount'"),
-        (CLEAN, {"target": "rsk"}, "'rsk' is no column.*'amount', 'rate'"),
+        (CLEAN, {"target": "rsk"}, "'rsk' is not a column.*'amount', 'rate'"),
         (CLEAN, {"target": 0}, "position from 1 to 5"),
-        (CLEAN, {"target": 5, "header": False}, "line 1: 'amount' .* leave out --no-header"),
-        (CLEAN, {"ignore": "amt"}, "--ignore 'amt' is no column"),
-        (CLEAN, {"encoding": "klingon"}, "no known text encoding"),
-        (CLEAN, {"encoding": 1252}, "1252 is no known text encoding"),
+        (CLEAN, {"target": 5, "header": False}, "line 1: 'amount' .* leave out header=False"),
+        (CLEAN, {"ignore": "amt"}, "ignore='amt' is not a column"),
+        (CLEAN, {"encoding": "klingon"}, "not a known text encoding"),
+        (CLEAN, {"encoding": 1252}, "1252 is not a known text encoding"),
         (CLEAN, {"separator": "::"}, "one character"),
-        (CLEAN, {"header_line": 40}, "--header-line"),
+        (CLEAN, {"header_line": 40}, "header_line=40"),
         ("risk\na\nb\n", {}, "no column to learn from"),
         (CLEAN, {"name": "loans.tar.gz"}, "compressed"),
         (None, {}, "There is no file"),

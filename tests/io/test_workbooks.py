@@ -169,7 +169,7 @@ def test_a_table_among_titles_and_other_sheets(read, save_workbook):
     assert table.lines.tolist() == [4, 6]
     np.testing.assert_array_equal(table.X.iloc[:, :3], [[1.234, 1.5, 2.5], [5.678, 2.25, np.nan]])
     assert table.X["opened"].tolist() == [datetime(2024, 1, 2, 9, 30), datetime(2024, 2, 1)]
-    assert "Sheet 'Loans' is read, not 'Notes'. --sheet" in str(table)
+    assert "Sheet 'Loans' is read, not 'Notes'. sheet=" in str(table)
     assert_frame_equal(read(None, name="a.xlsx", decimal=",").X, table.X)
     assert read(None, "b", name="a.xlsx", sheet="notes").y.tolist() == [2, 4]
     with pytest.raises(InputError, match="no sheet 'Q3', only 'Notes', 'Loans'"):

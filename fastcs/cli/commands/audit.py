@@ -35,9 +35,9 @@ def audit(
 ) -> None:
     """List the rows whose labels are most likely wrong."""
     from fastcs.cleaning.audit import audit_and_estimate
+    from fastcs.cli.kept_columns import copied_rows
     from fastcs.cli.output import checked_csv, write_frames
     from fastcs.cli.reading import print_notes, read_problem, reading_options
-    from fastcs.io.copies import copied_rows
     from fastcs.report.noise import noise_lines
     from fastcs.study.execution.fit_progress import fit_progress
 

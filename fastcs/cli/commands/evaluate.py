@@ -28,9 +28,9 @@ def evaluate(
 ) -> None:
     """Say what a model costs and saves on labelled rows that it has not seen."""
     import fastcs
+    from fastcs.cli.assignments import capacity_by_name
     from fastcs.cli.output import checked_evaluation_folder
     from fastcs.cli.reading import described_costs, read_labelled
-    from fastcs.io.capacity_flag import capacity_by_name
 
     out = out and checked_evaluation_folder(out, [model, file])
     learner = fastcs.load(model.expanduser())

@@ -27,10 +27,10 @@ def predict(
 ) -> None:
     """Write each row's decision, probabilities and expected cost."""
     from fastcs import load
+    from fastcs.cli.assignments import capacity_by_name
     from fastcs.cli.output import checked_csv, write_frames
     from fastcs.cli.predictions import Predictions
     from fastcs.cli.reading import print_notes, reading_options, remembered_format
-    from fastcs.io.capacity_flag import capacity_by_name
     from fastcs.io.remembered import open_like
     from fastcs.report.text import counted
 

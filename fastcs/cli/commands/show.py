@@ -27,9 +27,9 @@ def show(
         raise InputError("--probability goes with --as sql.")
 
     from fastcs import load
+    from fastcs.cli.assignments import find_named
     from fastcs.cli.descriptions import description
     from fastcs.cli.output import write_frames
-    from fastcs.io.matching import Vocabulary
 
     learner = load(model.expanduser())
     if form == "text":
@@ -48,11 +48,8 @@ def show(
     elif probability is None:
         _write_sql(learner.to_sql(), learner)
     else:
-        place = Vocabulary(learner.classes_.tolist()).find(probability.strip())
-        if place is None:
-            labels = listing(learner.classes_, 30)
-            raise InputError(f"--probability names {probability!r}, but the labels are {labels}.")
-        _write_sql(learner.to_sql(probabilities=True, label=learner.classes_[place]), learner)
+        label = find_named("--probability", probability, learner.classes_)
+        _write_sql(learner.to_sql(probabilities=True, label=label), learner)
 
 
 def _write_sql(sql: str, learner: Any) -> None:

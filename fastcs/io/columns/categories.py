@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from fastcs.core.errors import InputError, listing
 from fastcs.core.limits import MAX_CATEGORIES, MAX_CLASSES, check_limit
+from fastcs.core.wording import option
 from fastcs.data.schema import Column
 from fastcs.io.columns.cells import (
     MISSING_WORDS,
@@ -39,7 +40,12 @@ def parse_categories(cells: Cells, *, verbatim: bool) -> pd.Categorical:
             declared = replace(declared, categories=(NOT_APPLICABLE, *declared.categories))
         return _declared(cells, declared)
     found, codes = factorize(cells.text)
-    check_limit(f"categories in {cells.name!r}", len(found), MAX_CATEGORIES, "--ignore the column.")
+    check_limit(
+        f"categories in {cells.name!r}",
+        len(found),
+        MAX_CATEGORIES,
+        f"Use {option('ignore')} to leave it out.",
+    )
     texts: list[Any] = found.to_pylist()
     if not (verbatim or declared):
         texts = _without_missing_words(cells, texts, codes)
@@ -62,7 +68,7 @@ def parse_labels(cells: Cells, *, verbatim: bool) -> pd.Categorical:
         return parse_categories(cells, verbatim=False)
     declared = cells.declared
     found, codes = factorize(cells.text)
-    check_limit(f"classes in {cells.name!r}", len(found), MAX_CLASSES, "Is --target right?")
+    check_limit(f"classes in {cells.name!r}", len(found), MAX_CLASSES, "Is that the right target?")
     if declared and declared.categories:
         return _declared(cells, declared)
     _note_padding(cells)
@@ -111,13 +117,14 @@ def _without_missing_words(cells: Cells, texts: list[str], codes: Ints) -> list[
         words.remove("NA")  # among such codes it is Namibia, or North America
         cells.source.note(
             f"'NA' in {cells.name!r} is read as a code like {others[0]!r}. "
-            "--missing NA overrides this."
+            f"{option('missing', ['NA'])} overrides this."
         )
     if words:
         count = per_cell([text in words for text in texts], codes, False).sum()
         cells.source.note(
             f"{listing(sorted(words))} in {cells.name!r} is read as missing "
-            f"({counted(count, 'row')}). --categorical with the column's name keeps it as a value."
+            f"({counted(count, 'row')}). "
+            f"{option('categorical', [cells.name])} keeps it as a value."
         )
     return [None if text in words else text for text in texts]
 
@@ -143,7 +150,7 @@ def _merge_variants(cells: Cells, texts: list[Any], codes: Ints) -> list[Any]:
     if merged:
         cells.source.note(
             f"{opening}, and are read as one: {_some(merged)}. "
-            "--categorical with the column's name keeps them apart."
+            f"{option('categorical', [cells.name])} keeps them apart."
         )
     if kept:
         cells.source.note(f"{opening}, and are kept apart: {_some(kept)}.")
@@ -174,5 +181,6 @@ def _check_are_classes(cells: Cells, found: Any, codes: Ints) -> None:
         raise InputError(
             f"The target {cells.name!r} has {len(found):,} different values in {n_known:,} rows "
             f"({listing(found[:3].to_pylist())}, ...): amounts or identifiers, not classes. "
-            "Check --target, whose positions count from 1, or name it with --categorical too."
+            f"Check the target, whose position counts from 1, or pass "
+            f"{option('categorical', [cells.name])} too."
         )

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastcs.core.errors import InputError, listing
+from fastcs.core.wording import option
 from fastcs.io.names import default_name
 from fastcs.io.source import Block, Format, Mask, Source, excerpt, mask_of
 from fastcs.kernels.common.arrays import Ints
@@ -139,11 +140,11 @@ class Cells:
         are_rare = n_invalid <= max(n_known // 20, 1) and n_known > 3 * n_invalid
         are_marks = (~fits).sum() <= 3 and fits.sum() > 10
         if required or are_rare or are_marks:
-            remedy = "or name it with --missing"
+            remedy = f"or use {option('missing')} to mark it as missing"
             if not required:
-                remedy = "name it with --missing, or read the column with --categorical"
+                remedy += f", or {option('categorical')} to read the column as categories"
             if not self.source.has_names and invalid[0]:
-                remedy += ". If this line is a header, leave out --no-header"
+                remedy += f". If this line is a header, leave out {option('header', False)}"
             raise self.error(invalid, f"is not a {noun}. Correct it, {remedy}.")
         if 2 * n_invalid < n_known:
             self.source.note(f"{self.name!r} mixes {noun}s and text, so it is read as text.")
@@ -159,7 +160,7 @@ def check_twins(source: Source, block: Block, used: Collection[int]) -> None:
             if any(other != first for other in others):
                 raise InputError(
                     f"{columns} are all named {name!r}, but differ. Rename them, or leave out all "
-                    "but one with --ignore and their positions."
+                    f"but one with {option('ignore')} and their positions."
                 )
             source.note(f"{columns} have the same name, {name!r}, and values. One is kept.")
 

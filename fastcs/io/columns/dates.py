@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from fastcs.core.wording import option
 from fastcs.io.columns.cells import Cells, factorize, matches, per_cell
 from fastcs.io.source import excerpt
 from fastcs.kernels.common.arrays import Ints
@@ -168,6 +169,7 @@ def _order(cells: Cells, readings: dict[str, Dates], found: Any, codes: Ints) ->
             return order
         raise cells.error(
             per_cell(differs, codes, False),
-            "may have the day or the month first. Pass --dates day-first or --dates month-first.",
+            "may have the day or the month first. "
+            f"Pass {option('dates', 'day-first')} or {option('dates', 'month-first')}.",
         )
     return possible[0]

@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from fastcs.core.errors import InputError, listing
+from fastcs.core.wording import option
 from fastcs.data.times import UTC_COLUMNS
 from fastcs.io.columns.categories import parse_categories
 from fastcs.io.columns.cells import NOT_APPLICABLE_SUFFIX, Cells, check_twins, matches, parse_each
@@ -27,10 +28,10 @@ _FEWEST_ROWS = 20  # below this, values that are all different say nothing
 
 def parse_features(source: Source, block: Block, target_at: int | None) -> pd.DataFrame:
     options = source.options
-    categorical = source.positions(options.categorical, "--categorical")
-    numeric = source.positions(options.numeric, "--numeric")
+    categorical = source.positions(options.categorical, "categorical")
+    numeric = source.positions(options.numeric, "numeric")
     if both := categorical & numeric:
-        raise InputError(f"{source.names[min(both)]!r} is both --categorical and --numeric.")
+        raise InputError(f"{source.names[min(both)]!r} is named as both categorical and numeric.")
     target = None if target_at is None else source.names[target_at]
     copies = {i for places in source.twins.values() for i in places[1:]}
     skipped = source.ignored | copies | {target_at, *source.twins.get(target or "", ())}
@@ -61,11 +62,13 @@ def parse_features(source: Source, block: Block, target_at: int | None) -> pd.Da
     identifiers = [name for name, values in columns.items() if values is None]
     note = (
         f"Left out, since it looks like an identifier: {listing(identifiers)}. "
-        "--categorical or --numeric keeps it."
+        f"{option('categorical')} or {option('numeric')} keeps it."
     )
     if len(identifiers) == len(columns):
         reason = (
-            note if identifiers else "If there are more, name what parts them with --separator."
+            note
+            if identifiers
+            else f"If it has more columns, use {option('separator')} to split them."
         )
         raise InputError(
             f"{source.path.name} ({source.form}) has no column to learn from. {reason}"
@@ -127,7 +130,7 @@ def _infer(cells: Cells, plain: Floats | None) -> Any:
         if numbers is not None and are_long_codes(cells, numbers):
             source.note(
                 f"{cells.name!r} has whole numbers that are too long to stay apart as numbers, so "
-                "it is read as codes. --numeric overrides this."
+                f"it is read as codes. {option('numeric')} overrides this."
             )
         elif numbers is not None:
             if may_identify and _counts_rows(cells, numbers):
@@ -135,7 +138,7 @@ def _infer(cells: Cells, plain: Floats | None) -> Any:
             if kind is None and _has_leading_zeros(cells):
                 cells.source.note(
                     f"{cells.name!r} has leading zeros and is read as numbers. "
-                    "If they are codes, name it with --categorical."
+                    f"If they are codes, pass {option('categorical', [cells.name])}."
                 )
             if kind is None and "date" in _words(cells.name) and are_day_numbers(cells):
                 source.note(

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastcs.core.errors import listing
+from fastcs.core.wording import option
 from fastcs.io.columns.cells import Cells, factorize, matches, per_cell
 from fastcs.io.source import BLOCK_CELLS, Block, Mask, Source, excerpt, mask_of
 from fastcs.kernels.common.arrays import Floats, Ints
@@ -42,7 +43,7 @@ def parse_numbers(cells: Cells, *, required: bool) -> Floats | None:
             values = _formatted(cells, required)
     if values is None:
         return None
-    if cells.source.value_labels.get(cells.name):  # or --missing may name a code's label
+    if cells.source.value_labels.get(cells.name):  # or the option `missing` may name a code's label
         values = np.where(mask_of(cells.text.is_valid()), values, np.nan)
     return _without_marks(cells.source, values)
 
@@ -173,7 +174,7 @@ def _decimal_mark(cells: Cells, fits: dict[str, Mask], has_mark: Mask, codes: In
     if not possible:
         if decimal.given:
             invalid = per_cell(~fits[decimal.given], codes, False)
-            raise cells.error(invalid, f"is not a number with --decimal '{decimal.given}'.")
+            raise cells.error(invalid, f"is not a number with {option('decimal', decimal.given)}.")
         commas, points = (per_cell(~fits[mark], codes, False) for mark in ".,")
         rare, usual = sorted((commas, points), key=np.sum)
         other = excerpt(cells.text[int(usual.argmax())])
@@ -189,12 +190,13 @@ def _decimal_mark(cells: Cells, fits: dict[str, Mask], has_mark: Mask, codes: In
         if mark and not decimal.seen and cells.source.may_group_with_points:
             cells.source.note(
                 "Numbers such as 1.234 are read with a decimal point. If it groups thousands, "
-                "pass --decimal ,"
+                f"pass {option('decimal', ',')}"
             )
     if mark is None:
         raise cells.error(
             per_cell(has_mark, codes, False),
-            "may have a decimal mark or grouped thousands. Pass --decimal . or --decimal ,",
+            "may have a decimal mark or grouped thousands. "
+            f"Pass {option('decimal', '.')} or {option('decimal', ',')}",
         )
     return mark
 
@@ -208,7 +210,7 @@ def _unit(cells: Cells, units: Any, codes: Ints) -> str:
         raise cells.error(
             (cell_units != first) & (codes >= 0),
             f"has another unit than the cells above it ({listing(found)}). Write them all alike, "
-            "or read the column as categories with --categorical.",
+            f"or use {option('categorical')} to read the column as categories.",
         )
     if written == ["%"]:
         cells.source.note(f"{cells.name!r} holds percentages: 5% is read as 0.05.")

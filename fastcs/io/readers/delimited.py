@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastcs.core.errors import InputError
+from fastcs.core.wording import option
 from fastcs.io.readers.layout import HEAD_ROWS, HeadRow, Layout, data_rows, find_layout, names_found
 from fastcs.io.readers.text import Chunk, SplitRow, blocks_of, chunks, regular_block
 from fastcs.io.source import Block, Options, Source, counted, excerpt
@@ -98,7 +99,9 @@ def _named_separator(name: str) -> str:
     by_word = {word: separator for separator, word in _SEPARATORS.items()} | {"\\t": "\t"}
     separator = by_word.get(name, name) if isinstance(name, str) else ""
     if len(separator) != 1 or separator in '"\r\n':
-        raise InputError(f"--separator must be one character, 'tab' or 'space', not {name!r}.")
+        raise InputError(
+            f"{option('separator')} must be one character, 'tab' or 'space', not {name!r}."
+        )
     return separator
 
 
@@ -225,8 +228,8 @@ def _table_rows(
             comments.append(line)
         elif text and (len(cells) < layout.least_cells or "".join(cells[width:]).strip()):
             remedy = (
-                "Put quotes around a cell that holds the separator, or name another with "
-                "--separator."
+                "Put quotes around a cell that holds the separator, or use "
+                f"{option('separator')} to name another separator."
                 if len(cells) > width
                 else "Delete the line, or give each missing value an empty cell."
             )

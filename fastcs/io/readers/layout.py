@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from fastcs.core.errors import InputError, listing
 from fastcs.core.limits import MAX_COLUMNS, check_limit
+from fastcs.core.wording import option
 from fastcs.io.names import default_name, fold_name
 from fastcs.io.readers.compression import format_suffix
 from fastcs.io.source import Block, Mask, Options, counted, excerpt, mask_of
@@ -51,7 +52,9 @@ class Layout(NamedTuple):
 def find_layout(path: Path, head: list[HeadRow], options: Options, notes: list[str]) -> Layout:
     """The columns of a file whose first rows that are not empty are ``head``."""
     if options.header_line and not (head and head[0].line == options.header_line):
-        raise InputError(f"--header-line: line {options.header_line} of {path.name} is empty.")
+        raise InputError(
+            f"{option('header_line', options.header_line)} names an empty line of {path.name}."
+        )
     if not head:
         raise InputError(f"{path.name} is empty.")
     width = max(len(row.cells) for row in head)
@@ -63,15 +66,15 @@ def find_layout(path: Path, head: list[HeadRow], options: Options, notes: list[s
         if format_suffix(path) not in (".data", ".test"):  # which have no header as a rule
             raise InputError(
                 f"{path.name}, line {head[at].line}: {listing(head[at].cells, 4)} look like data, "
-                "not like column names. Pass --no-header and give the target by position, or "
-                "name the header's line with --header-line."
+                f"not like column names. Pass {option('header', False)} and give the target by "
+                f"position, or use {option('header_line')} to name the header's line."
             )
         has_header = False
     if at := at if has_header else _first_data_position(head):
         title = excerpt(" ".join(filter(None, head[0].cells)))
         notes.append(
             f"The table starts on line {head[at].line}; what is above it ({title}) is left out. "
-            "--header-line overrides this."
+            f"{option('header_line')} overrides this."
         )
     return _under(head[at]) if has_header else _without_header(head, at)
 

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from fastcs.core.errors import InputError, listing
 from fastcs.core.limits import MAX_COLUMNS, check_limit
+from fastcs.core.wording import option
 from fastcs.data.schema import Column
 from fastcs.io.readers.compression import format_suffix, whole_bytes
 from fastcs.io.source import Block, Options, Source, check_table_size
@@ -67,5 +68,5 @@ def _label_values(
         shown = listing((f"{code} = {label}" for code, label in used.items()), 3)
         source.note(
             f"Only some values of {name!r} have labels ({shown}). Numbers are read as numbers, "
-            "unless --missing or --categorical says otherwise."
+            f"unless {option('missing')} or {option('categorical')} says otherwise."
         )

@@ -11,14 +11,11 @@ from pyarrow import csv
 
 from fastcs.core.errors import InputError
 from fastcs.core.limits import MAX_LINE_CHARACTERS
+from fastcs.core.wording import option
 from fastcs.io.readers.compression import open_bytes
 from fastcs.io.source import BLOCK_CELLS, Block
 
 CHUNK_CHARACTERS = 4_000_000
-_ENCODING_HINT = (
-    "Name its encoding with --encoding: Excel writes cp1252 as 'CSV' in western Europe and the "
-    "Americas, and utf-16 as 'Unicode text'."
-)
 SplitRow = tuple[int, list[str]]  # the line on which a row starts, and its cells
 
 
@@ -48,7 +45,7 @@ def chunks(path: Path, encoding: str) -> Iterator[Chunk]:
                     line += text.count("\n", 0, at)
                     raise InputError(
                         f"{path.name}, line {line}: a NUL character, so the file is damaged or in "
-                        f"another encoding. {_ENCODING_HINT}"
+                        f"another encoding. {_encoding_hint()}"
                     )
                 text += "" if text.endswith("\n") else "\n"
                 # Only the last line can be longer than a chunk.
@@ -61,9 +58,16 @@ def chunks(path: Path, encoding: str) -> Iterator[Chunk]:
                 yield Chunk(text, line)
                 line += text.count("\n")
     except UnicodeError:
-        raise InputError(f"{path.name} is not {encoding} text. {_ENCODING_HINT}") from None
+        raise InputError(f"{path.name} is not {encoding} text. {_encoding_hint()}") from None
     except LookupError:
-        raise InputError(f"--encoding {encoding!r} is no known text encoding.") from None
+        raise InputError(f"{option('encoding', encoding)} is not a known text encoding.") from None
+
+
+def _encoding_hint() -> str:
+    return (
+        f"Use {option('encoding')} to name its encoding: Excel writes cp1252 as 'CSV' in western "
+        "Europe and the Americas, and utf-16 as 'Unicode text'."
+    )
 
 
 def regular_block(

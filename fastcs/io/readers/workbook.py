@@ -23,6 +23,7 @@ from python_calamine import (
 
 from fastcs.core.errors import InputError, listing
 from fastcs.core.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES, check_limit
+from fastcs.core.wording import option
 from fastcs.io.names import fold_name, positions_of
 from fastcs.io.readers.compression import whole_bytes
 from fastcs.io.readers.layout import (
@@ -180,7 +181,9 @@ def _choose_sheet(path: Path, sheets: list[_Sheet], options: Options, notes: lis
 
     best = max(sheets, key=merit)
     others = [sheet.name for sheet in sheets if sheet is not best]
-    notes.append(f"Sheet {best.name!r} is read, not {listing(others)}. --sheet overrides this.")
+    notes.append(
+        f"Sheet {best.name!r} is read, not {listing(others)}. {option('sheet')} overrides this."
+    )
     return best
 
 

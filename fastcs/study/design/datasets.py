@@ -213,7 +213,7 @@ def _read_with_true_labels(entry: dict[str, Any]) -> tuple[Table, Any]:
     try:
         table = _read_file(entry | {"checked": column, "ignore": others})
     except InputError as error:
-        raise InputError(str(error).replace("--checked", "true_labels")) from None
+        raise InputError(str(error).replace("checked=", "true_labels=")) from None
     if checked is None:
         return replace(table, checked=None), table.checked
     return _read_file(entry | {"ignore": [*ignored, column]}), table.checked

@@ -15,7 +15,7 @@ class Copier:
     def __init__(self, source: Source, keys: Iterable[ColumnKey], taken: Collection[str]) -> None:
         """A column whose name is ``taken`` in the output gets another."""
         self._source = source
-        self._positions = sorted(source.positions(keys, "--keep"))
+        self._positions = sorted(source.positions(keys, "keep"))
         self.names: list[str] = []
         for position in self._positions:
             name = source.names[position]
