@@ -1,4 +1,4 @@
-"""A file's columns that are about its rows, and no features: weights, groups, times, checks."""
+"""The columns that describe rows and are not features: weights, groups, time, checked labels."""
 
 from typing import Any
 
@@ -7,24 +7,22 @@ import pandas as pd
 
 from fastcs.core.errors import InputError, listing
 from fastcs.core.wording import option
-from fastcs.io.columns.cells import MISSING_WORDS, Cells, factorize, matches, per_cell
-from fastcs.io.columns.dates import parse_dates, parse_times
+from fastcs.io.columns.cells import MISSING_WORDS, Cells, factorize, per_cell
 from fastcs.io.columns.numbers import parse_numbers
+from fastcs.io.columns.periods import parse_time_column
 from fastcs.io.matching import Vocabulary
 from fastcs.io.source import Block, Source, counted
 from fastcs.kernels.common.arrays import Floats
-
-_PERIOD = r"^\d{4}-?(\d\d|Q[1-4]|W\d\d)$"  # months, quarters or weeks, which sort as text
 
 
 def parse_row_columns(
     source: Source, block: Block, y: pd.Series | None, target_at: int | None
 ) -> dict[str, Any]:
-    """Those that the options name, by their field of `Table`."""
+    """Parse the columns that the options name, keyed by their field of `Table`."""
     parsers = {
         "sample_weight": _weights,
         "groups": _groups,
-        "time": _time,
+        "time": parse_time_column,
         "checked": lambda cells: _checked(cells, y),
     }
     columns = {}
@@ -32,7 +30,7 @@ def parse_row_columns(
         if position == target_at:
             raise InputError(
                 f"{option(field)} names {source.names[position]!r}, which is the target. "
-                "It needs a column of its own."
+                "Name another column."
             )
         columns[field] = parsers[field](Cells(source, block, position))
     return columns
@@ -42,8 +40,8 @@ def _weights(cells: Cells) -> Floats:
     weights = parse_numbers(cells, required=True)
     assert weights is not None
     if (wrong := ~(np.isfinite(weights) & (weights >= 0))).any():
-        raise cells.error(wrong, "is no weight: that is a number of 0 or more.")
-    return weights
+        raise cells.error(wrong, "is not a weight, which must be a number of 0 or more.")
+    return weights.astype(np.float64)
 
 
 def _groups(cells: Cells) -> pd.Series:
@@ -53,30 +51,9 @@ def _groups(cells: Cells) -> pd.Series:
     if blank.any():
         groups[blank] = [f"({cells.source.unit} {line})" for line in cells.lines[blank]]
         cells.source.note(
-            f"{cells.name!r} is blank in {counted(blank.sum(), 'row')}: each is a group of its own."
+            f"{cells.name!r} is blank in {counted(blank.sum(), 'row')}: each is a separate group."
         )
     return groups
-
-
-def _time(cells: Cells) -> pd.Series:
-    parsers: list[Any] = [] if cells.stores_dates else [_periods, parse_numbers]
-    for parse in (*parsers, parse_dates, parse_times):
-        if (values := parse(cells, required=False)) is not None:
-            break
-    else:
-        values = parse_dates(cells, required=True)  # for its error, which names a line
-    time = pd.Series(values, name=cells.name)
-    if time.isna().any():
-        raise cells.error(
-            time.isna().to_numpy(), f"is not a time, and {option('time')} needs one in each row."
-        )
-    return time
-
-
-def _periods(cells: Cells, *, required: bool) -> pd.Categorical | None:
-    if not matches(cells.text.drop_null(), _PERIOD).all():
-        return None
-    return pd.Categorical(cells.text.to_pandas(), ordered=True)
 
 
 def _checked(cells: Cells, y: pd.Series | None) -> pd.Series:

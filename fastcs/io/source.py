@@ -111,8 +111,8 @@ class Source:
     weight: str | None = None
     unused: list[str] = field(default_factory=list)
     may_hold_identifiers: bool = True
-    usual_decimal: str | None = "."  # what 1.234 has where nothing else tells
-    may_group_with_points: bool = False  # so that to assume the usual is a guess
+    usual_decimal: str | None = "."  # the mark to assume for 1.234; None if that is ambiguous
+    numbers_among_text: dict[int, Any] = field(default_factory=dict)  # by column: a Series by line
     date_formats: dict[str, str] = field(default_factory=dict)  # an order, or as for strptime
     zoned: set[str] = field(default_factory=set)  # dates that had a zone; grows as they are parsed
     value_labels: dict[str, dict[Any, str]] = field(default_factory=dict)  # for stored codes

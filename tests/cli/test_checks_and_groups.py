@@ -168,7 +168,7 @@ def test_the_range_is_put_in_words():
         ("fit --out m.fastcs --noise 0.1", "must be LABEL=RATE"),
         ("fit --out m.fastcs --noise none --noise bad=0.1", "no other --noise"),
         ("audit --noise bad=15", "from 0 to below 1"),
-        ("audit --noise bad=nan", "from 0 to below 1"),
+        ("audit --noise bad=nan", "must be LABEL=RATE"),
         ("audit --noise ugly=0.1", "the labels are"),
         ("audit --noise bad=0.1 --noise BAD=0.2", "twice"),
         ("audit --noise bad=0.6 --noise good=0.4", "too high"),

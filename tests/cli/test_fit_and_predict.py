@@ -198,7 +198,7 @@ def test_a_wrong_cost_file_is_refused(command, loans, content, message):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("fit loans.csv --out m.fastcs", "--target: 'loan_id', 'applied'"),
+        ("fit loans.csv --out m.fastcs", "column of labels: 'loan_id', 'applied'"),
         (f"{FIT} --cost bad=5 --cost ugly=2", "'ugly', but the labels are 'bad', 'good'"),
         (f"{FIT} --cost 5", "LABEL=NUMBER"),
         (f"{FIT} --cost bad=nan", "finite"),

@@ -60,11 +60,12 @@ def test_between_commas_a_point_is_a_decimal_point(column):
     assert column(["1.234", "5.678"], ",").tolist() == [1.234, 5.678]
 
 
-def test_between_tabs_that_is_a_guess_unless_another_number_shows_it(read):
-    table = read("x\trisk\n1.234\ta\n12.500\ta\n")
-    assert table.X["x"].tolist() == [1.234, 12.5]
-    assert "decimal=','" in table.notes[0]
-    assert not read("x\tz\trisk\n1.234\t0.5\ta\n12.500\t1\ta\n").notes
+@pytest.mark.parametrize("separator", "\t|")
+def test_between_tabs_or_bars_another_number_must_show_the_mark(read, column, separator):
+    with pytest.raises(InputError, match="decimal="):
+        column(["1.234", "12.500"], separator)
+    table = read("x,z,risk\n1.234,0.5,a\n12.500,1,a\n".replace(",", separator))
+    assert (table.X["x"].tolist(), table.notes) == ([1.234, 12.5], ())
 
 
 @pytest.mark.parametrize(

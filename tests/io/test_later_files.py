@@ -65,7 +65,7 @@ def test_a_model_of_a_frame_reads_a_file(read):
 
 def test_day_numbers_and_dates_are_not_taken_for_each_other(predict):
     dates, numbers = rows("2024-01-01", "2024-06-01"), rows(45292, 45444)
-    with pytest.raises(InputError, match=r"'45292' in column 'x' .* spreadsheet's number of a day"):
+    with pytest.raises(InputError, match=r"'45292' in column 'x' .* spreadsheet's day number"):
         predict(dates, numbers)
     with pytest.raises(InputError, match="in column 'x' is not a number"):
         predict(numbers, dates)

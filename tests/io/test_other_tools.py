@@ -129,3 +129,51 @@ def test_the_row_names_of_write_table_have_no_heading(read, names, separator, ta
 def test_other_rows_with_one_cell_too_many_are_refused(read, body):
     with pytest.raises(InputError, match="line 2: 3 cells"):
         read(f"x,risk\n{body}")
+
+
+@pytest.mark.parametrize("name", ["a.parquet", "a.dta"])
+def test_single_precision_gives_the_predictions_of_the_same_rows_as_csv(read, tmp_path, name):
+    pytest.importorskip("pyreadstat")
+    rows = pd.DataFrame({"x": [0.1, 0.2, 0.7, 0.8] * 10, "risk": ["a", "b", "a", "b"] * 10})
+    single = rows.astype({"x": np.float32})
+    single.to_parquet(tmp_path / "a.parquet")
+    single.to_stata(tmp_path / "a.dta", write_index=False)
+    rows.to_csv(tmp_path / "a.csv", index=False)
+    for options in ({}, {"categorical": "x"}):
+        for training, later in ((name, "a.csv"), ("a.csv", name)):
+            table = read(None, name=training, **options)
+            model = CostTreeClassifier().fit(table.X, table.y)
+            X = read(None, name=later, model=model).X
+            assert model.predict(X).tolist() == rows["risk"].tolist()
+    assert read(None, name=name, missing="0.7").X["x"].count() == 30
+
+
+@pytest.mark.parametrize(
+    ("name", "writer", "form"),
+    [("a.sav", "sav", "TIME8"), ("a.sav", "sav", "DTIME11"), ("a.xpt", "xport", "TIME8")],
+)
+def test_durations_keep_their_length(read, tmp_path, name, writer, form):
+    write = getattr(pytest.importorskip("pyreadstat"), f"write_{writer}")
+
+    def read_hours(*hours, **options):
+        rows = pd.DataFrame({"took": np.array(hours) * 3600.0, "risk": ["a", "b"]})
+        write(pd.concat([rows] * 5), str(tmp_path / name), variable_format={"took": form})
+        return read(None, name=name, **options)
+
+    table = read_hours(26, 54)
+    assert table.X["took"][:2].tolist() == [26 * 3600, 54 * 3600]
+    assert read_hours(-1, 2).X["took"][:2].tolist() == [-3600, 7200]
+    model = CostTreeClassifier().fit(table.X, table.y)
+    assert read_hours(2, 6, model=model).X["took"][:2].tolist() == [2 * 3600, 6 * 3600]
+    table = read_hours(3, 6)
+    model = CostTreeClassifier().fit(table.X, table.y)
+    assert model.predict(read_hours(2, 26, model=model).X)[:2].tolist() == ["a", "b"]
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "latin_1", "L1", "cp1252", "iso8859_15"])
+def test_spss_takes_pythons_names_of_encodings(read, tmp_path, encoding):
+    path = tmp_path / "a.sav"
+    rows = pd.DataFrame({"town": ["BqZq", "Ayr"], "risk": [0, 1]})
+    pytest.importorskip("pyreadstat").write_sav(rows, str(path))
+    content = path.read_bytes().replace(b"BqZq", "Bodø".encode("latin-1"))
+    assert read(content, name="a.sav", encoding=encoding).X["town"].tolist() == ["Bodø", "Ayr"]

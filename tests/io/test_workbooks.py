@@ -210,3 +210,20 @@ def test_merged_and_error_cells_in_a_binary_workbook(read, tmp_path):
     table = read(None, "risk", name="a.xlsb")
     assert table.X["branch"].tolist() == ["north", "south", "south", "north", "north"]
     assert "'rate' has an error, such as #DIV/0!, in 1 cell" in str(table)
+
+
+@pytest.mark.parametrize("last", ["950", 950, 2.5])
+def test_text_cells_with_three_digits_after_a_point_are_ambiguous(read, read_sheets, last):
+    rows = [["income", "rate", "risk"], ["20.400", 0.5, "a"], ["7.800", 1.5, "a"], [last, 1, "a"]]
+    with pytest.raises(InputError, match=r"line 2: '20.400' .* decimal="):
+        read_sheets(Loans=rows)
+    for decimal, incomes in ((",", [20_400, 7_800]), (".", [20.4, 7.8])):
+        X = read(None, name="a.xlsx", decimal=decimal).X
+        assert X["income"].tolist() == [*incomes, float(last)]
+
+
+def test_stored_numbers_among_text_are_never_ambiguous(read_sheets):
+    rows = [["x", "z", "risk"], [1.234, 2.5, "a"], ["NA", "1,5", "a"], [5.678, 1.234, "a"]]
+    np.testing.assert_array_equal(
+        read_sheets(Loans=rows).X.T, [[1.234, np.nan, 5.678], [2.5, 1.5, 1.234]]
+    )

@@ -96,7 +96,8 @@ class Cells:
     def _unlabelled(self) -> Any:
         values = self.values
         if pa.types.is_floating(values.type):
-            values = values.cast(pa.float64())
+            # As text, the float32 nearest to 0.7 is "0.7", but as a float64 it is 0.699999988.
+            values = values if values.type == pa.float32() else values.cast(pa.float64())
             values = pc.if_else(pc.is_nan(values), None, values)
             is_whole = pc.and_(pc.equal(pc.floor(values), values), pc.less(pc.abs(values), 2.0**63))
             whole = pc.if_else(is_whole, values, None).cast(pa.int64(), safe=False)

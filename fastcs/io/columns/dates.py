@@ -18,20 +18,34 @@ from fastcs.kernels.common.arrays import Ints
 
 Dates = NDArray[np.datetime64]
 
-_MONTHS = "january february march april may june july august september october november december"
-_DAY = r"(\d\d?)(?:st|nd|rd|th)?"
-_END = r"($|[ t,])"
+_DAY_AND_TIME = (
+    r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+    r"(?P<day>\d{8}|\w+[-/., ]+\w+[-/., ]+\d+)(?:(?:,? +|t)(?P<time>\d.*))?$"
+)
+# The shapes of a day, each with its strptime pattern once the separators have become dashes.
+# ORDER stands for the day and month in the file's order.
+_DAY_PATTERNS = {
+    r"^\d{8}$": "%Y%m%d",
+    r"^\d{4}[-/.]\d+[-/.]\d+$": "%Y-%m-%d",
+    r"^\d\d?[-/.]\d+[-/.]\d{4}$": "ORDER-%Y",
+    r"^(\d\d?/\d+/|\d\d[-.]\d\d[-.])\d\d$": "ORDER-%y",  # 1.2.10 is a version, not a date
+    r"^\d\d?\W+[a-z]+\W+\d{4}$": "%d-%b-%Y",
+    r"^\d\d?\W+[a-z]+\W+\d\d$": "%d-%b-%y",
+    r"^[a-z]+\.? \d+,? \d{4}$": "%b-%d-%Y",
+    r"^[a-z]+\.? \d+,? \d\d$": "%b-%d-%y",
+}
+# What strptime's %d and %b do not take: the "th" of 25th, and the rest of a month's name.
+_ENDINGS = r"(\d)(?:st|nd|rd|th)|\b([a-z]{3})(?:r?uary|ch?|il?|[eyurto]|ust|t?ember|ober|m)\b"
 _SHAPE = r"\d[-/. ,]+\w+[-/. ,]+\d|\pL{3}\.? \d\w*,? \d|^\d{8}$"
-_ORDERS = ("day-first", "month-first")
+_ORDERS = {"day-first": "%d-%m", "month-first": "%m-%d"}
 _DAY_NUMBER = r"^[1-7]\d{4}([.,]\d+)?$"  # 1927 to 2119
 _ZONE = r":\d\d(\.\d+)? ?([ap]m ?)?(z|utc|gmt|[-+]\d[\d:]*)$"
 _CLOCK = re.compile(r"([01]?\d|2[0-3])(:[0-5]\d(?::[0-5]\d(?:\.\d+)?)?)(?: ?([ap])\.?m\.?)?", re.I)
-_400_YEARS = np.timedelta64(146_097, "D")
 _NOT_A_TIME = np.datetime64("NaT", "us")
 
 
 def parse_dates(cells: Cells, *, required: bool) -> Dates | None:
-    """The column's dates. None if it holds something else, unless they are ``required``."""
+    """Parse a column of dates. Any other gives None, or an error if dates are ``required``."""
     if cells.stores_dates:
         if getattr(cells.values.type, "tz", None):
             cells.source.zoned.add(cells.name)
@@ -44,13 +58,15 @@ def parse_dates(cells: Cells, *, required: bool) -> Dates | None:
     if is_day_number.any() and (required or 0 < n_dates == (~is_day_number).sum()):
         raise cells.error(
             per_cell(is_day_number, codes, False),
-            "is not a date, but may be a spreadsheet's number of a day. Format the whole column "
+            "is not a date, but may be a spreadsheet's day number. Format the whole column "
             "as dates there.",
         )
     if not required and 2 * n_dates <= len(found):
         return None
-    text = _year_first(found)
-    readings = {order: _parse(_reordered(text, order)) for order in _ORDERS}
+    text = pc.utf8_lower(pc.utf8_normalize(found, "NFKC"))
+    days, times = pc.extract_regex(text, _DAY_AND_TIME).flatten()
+    since_midnight = _since_midnight(times)
+    readings = {order: dates + since_midnight for order, dates in _days(days).items()}
     is_date = ~np.isnat(readings["day-first"]) | ~np.isnat(readings["month-first"])
     if not cells.holds("date", is_date, codes, required=required):
         return None
@@ -67,12 +83,18 @@ def are_day_numbers(cells: Cells) -> bool:
     return len(known) > 0 and bool(matches(known, _DAY_NUMBER).all())
 
 
-def _by_pattern(cells: Cells, pattern: str, found: Any, codes: Ints) -> Dates:
-    dates = np.full(len(found), _NOT_A_TIME)
-    for i, text in enumerate(found.to_pylist()):
+def strptime_each(texts: list[str], pattern: str) -> Dates:
+    """Parse each text, as UTC. Unlike pandas 2, this reads the year 9999. A misfit gives NaT."""
+    dates: list[datetime | None] = [None] * len(texts)
+    for i, text in enumerate(texts):
         with suppress(ValueError, OverflowError, re.error):
             date = datetime.strptime(text, pattern)
             dates[i] = date.replace(tzinfo=None) - (date.utcoffset() or timedelta())
+    return np.asarray(pa.array(dates, pa.timestamp("us")))
+
+
+def _by_pattern(cells: Cells, pattern: str, found: Any, codes: Ints) -> Dates:
+    dates = strptime_each(found.to_pylist(), pattern)
     cells.holds("date of the declared pattern", ~np.isnat(dates), codes, required=True)
     if "%z" in pattern.lower():
         cells.source.zoned.add(cells.name)
@@ -80,7 +102,9 @@ def _by_pattern(cells: Cells, pattern: str, found: Any, codes: Ints) -> Dates:
 
 
 def parse_times(cells: Cells, *, required: bool) -> NDArray[np.object_] | None:
-    """The column's clock times. None if it holds something else, unless they are ``required``."""
+    """Parse a column of clock times. Any other gives None, or an error if ``required``."""
+    if required and pa.types.is_duration(cells.values.type):  # as long as a day, or longer
+        return np.array(cells.values.to_pylist(), object)
     if not required and not matches(cells.quantities.drop_null()[:100], r"^\d\d?:").any():
         return None
     found, codes = factorize(cells.quantities)
@@ -100,51 +124,39 @@ def _clock_time(text: str) -> time:
     return time.fromisoformat(f"{hours:02}{parts[2]}")
 
 
-def _year_first(text: Any) -> Any:
-    """Rewrite as year-month-day whatever leaves no doubt: month names, or a year in front."""
-    text = pc.utf8_lower(pc.utf8_normalize(text, "NFKC"))
-    if matches(text, "[a-z]{3}").any():
-        text = pc.replace_substring_regex(text, r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ", "")
-        for number, month in enumerate(_MONTHS.split(), 1):
-            name = rf"(?:{month}|{month[:4]}|{month[:3]})\.?"
-            for pattern in (rf"^{_DAY}\.?[-/ ]{name},?[-/ ]", rf"^{name} {_DAY},? "):
-                text = pc.replace_substring_regex(
-                    text, rf"{pattern}(\d{{4}}|\d\d){_END}", rf"y\2-{number}-\1\3"
-                )
-    text = pc.replace_substring_regex(text, r"^(\d{4})(\d\d)(\d\d)$", r"y\1-\2-\3")
-    return pc.replace_substring_regex(text, r"^(\d{4})[-/.](\d\d?)[-/.](\d\d?)", r"y\1-\2-\3")
+def _days(text: Any) -> dict[str, Dates]:
+    """Parse dates without a time, once for each order of day and month."""
+    found, codes = factorize(text)
+    found = pc.replace_substring_regex(found, _ENDINGS, r"\1\2")
+    dashed = pc.replace_substring_regex(found, r"\W+", "-")
+    readings = {order: np.full(len(found), _NOT_A_TIME) for order in _ORDERS}
+    for shape, template in _DAY_PATTERNS.items():
+        fits, parsed = matches(found, shape), {}
+        for order, day_and_month in _ORDERS.items():
+            pattern = template.replace("ORDER", day_and_month)
+            if pattern not in parsed:
+                parsed[pattern] = strptime_each(dashed.filter(fits).to_pylist(), pattern)
+            readings[order][fits] = parsed[pattern]
+    return {order: per_cell(dates, codes, _NOT_A_TIME) for order, dates in readings.items()}
 
 
-def _reordered(text: Any, order: str) -> Any:
-    replacement = r"y\3-\2-\1\4" if order == "day-first" else r"y\3-\1-\2\4"
-    for pattern in (
-        r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4})",
-        r"^(\d\d?)/(\d\d?)/(\d\d)",
-        r"^(\d\d)[-.](\d\d)[-.](\d\d)",  # 1.2.10 is a version or a section, not a date
-    ):
-        text = pc.replace_substring_regex(text, pattern + _END, replacement)
-    return text
-
-
-def _parse(text: Any) -> Dates:
-    """Dates that were marked as y<year>-<month>-<day>, each perhaps with a time."""
+def _since_midnight(text: Any) -> NDArray[np.timedelta64]:
+    """Parse the times of day that follow dates, less any offset from UTC. Empty is midnight."""
+    found, codes = factorize(text)
+    is_afternoon = matches(found, r"^(0?\d|1[0-2]):.*pm$")
     for pattern, replacement in (
-        (r"^y(69|[7-9]\d)-", r"y19\1-"),  # two-digit years, as POSIX reads them
-        (r"^y(\d\d)-", r"y20\1-"),
-        (r"^(y[\d-]+)(?:,? +|t)(\d)", r"\1T\2"),
+        (r"^$", "00:00"),
         (r" ?(z|utc|gmt)$", "Z"),
-        (r"T12(:[\d:.]+) ?([ap]m)$", r"T0\1\2"),
+        (r"^(?:12(:[\d:.]+)|([\d:.]+)) ?[ap]m$", r"\2\1"),
+        (r"^:", "0:"),  # on a clock of 12 hours, 12:05 comes before 1:05
     ):
-        text = pc.replace_substring_regex(text, pattern, replacement)
-    is_afternoon = matches(text, r"T(0?\d|1[01]):.*pm$")
-    text = pc.replace_substring_regex(text, r"(T[\d:.]+) ?[ap]m$", r"\1")
-    parts = pc.extract_regex(text, r"^y(?P<year>\d{4})(?P<rest>-\d\d?-\d(?s:.*))").flatten()
-    # pandas 2 knows only the years 1678 to 2261, but the calendar repeats itself every 400.
-    cycles, years = np.divmod(np.asarray(parts[0].cast(pa.int64()).fill_null(0)) - 1800, 400)
-    shifted = pc.binary_join_element_wise(pa.array(years + 1800).cast(pa.string()), parts[1], "")
-    stamps = pd.to_datetime(shifted.to_pandas(), format="ISO8601", utc=True, errors="coerce")
-    dates = stamps.dt.tz_localize(None).to_numpy().astype("datetime64[us]")
-    return dates + cycles * _400_YEARS + is_afternoon * np.timedelta64(12, "h")
+        found = pc.replace_substring_regex(found, pattern, replacement)
+    stamps = pc.binary_join_element_wise("1970-01-01T", found, "").to_pandas()
+    stamps = pd.to_datetime(stamps, format="ISO8601", utc=True, errors="coerce")
+    times = stamps.dt.tz_localize(None).to_numpy().astype("datetime64[us]") - np.datetime64(0, "us")
+    return per_cell(
+        times + is_afternoon * np.timedelta64(12, "h"), codes, np.timedelta64("NaT", "us")
+    )
 
 
 def _order(cells: Cells, readings: dict[str, Dates], found: Any, codes: Ints) -> str:

@@ -1,6 +1,7 @@
 """Text cells as numbers: either decimal mark, grouped thousands, currencies and percentages."""
 
 from contextlib import suppress
+from copy import copy
 from itertools import compress
 from typing import Any
 
@@ -34,21 +35,39 @@ _GRAMMARS = {mark: _grammar(mark) for mark in ".,"}
 
 
 def parse_numbers(cells: Cells, *, required: bool) -> Floats | None:
-    """The column's numbers. None if it holds something else, unless they are ``required``."""
-    if cells.stores_numbers:
+    """Parse a column of numbers. Any other gives None, or an error if numbers are ``required``.
+
+    Stored float32 stays float32, so that a model compares it with float64 in the lower precision.
+    """
+    if cells.stores_numbers or (required and pa.types.is_time(cells.values.type)):
         values: Floats | None = _stored(cells.values)
+    elif cells.position in cells.source.numbers_among_text:
+        values = _mixed(cells, required)
     else:
-        values = _plain(cells)
-        if values is None:
-            values = _formatted(cells, required)
+        values = _from_text(cells, required)
     if values is None:
         return None
     if cells.source.value_labels.get(cells.name):  # or the option `missing` may name a code's label
         values = np.where(mask_of(cells.text.is_valid()), values, np.nan)
-    return _without_marks(cells.source, values)
+    return _without_missing_values(cells.source, values)
 
 
-def _without_marks(source: Source, values: Floats) -> Floats:
+def _from_text(cells: Cells, required: bool) -> Floats | None:
+    values = _plain(cells)
+    return _formatted(cells, required) if values is None else values
+
+
+def _mixed(cells: Cells, required: bool) -> Floats | None:
+    """Parse a workbook's column of numbers and text. Only the text shows a decimal mark."""
+    stored = cells.source.numbers_among_text[cells.position].reindex(cells.lines).to_numpy()
+    is_stored = ~np.isnan(stored) & mask_of(cells.quantities.is_valid())
+    typed = copy(cells)
+    typed.quantities = pc.if_else(is_stored, "0", cells.quantities)
+    values = _from_text(typed, required)
+    return None if values is None else np.where(is_stored, stored, values)
+
+
+def _without_missing_values(source: Source, values: Floats) -> Floats:
     for mark in source.options.missing:
         with suppress(ValueError):  # so that -999 stands for -999.0 too
             values = np.where(values == float(mark), np.nan, values)
@@ -56,12 +75,13 @@ def _without_marks(source: Source, values: Floats) -> Floats:
 
 
 def plain_columns(source: Source, block: Block, positions: list[int]) -> dict[int, Floats]:
-    """The fast path for a wide file, where a call per column costs more than its cells do.
+    """Parse together those columns at ``positions`` that hold only short, unformatted numbers.
 
-    Of ``positions``, those that hold only short numbers as programs write them, parsed as one.
+    This is the fast path for a wide file, where a call per column costs more than its cells do.
     """
     n_rows, found = len(block.lines), dict[int, Floats]()
     positions = [i for i in positions if block.columns[i].type == pa.string()]
+    positions = [i for i in positions if i not in source.numbers_among_text]
     step = BLOCK_CELLS // n_rows
     for part in (positions[at : at + step] for at in range(0, len(positions), step)):
         pieces = [piece for i in part for piece in _pieces(block.columns[i])]
@@ -73,7 +93,7 @@ def plain_columns(source: Source, block: Block, positions: list[int]) -> dict[in
         fits = np.asarray(pc.match_substring_regex(text, short).fill_null(True))
         is_plain = np.asarray(fits.reshape(-1, n_rows).all(axis=1))
         text = text.filter(is_plain.repeat(n_rows))
-        values = _without_marks(source, _cast(text, mark)).reshape(-1, n_rows)
+        values = _without_missing_values(source, _cast(text, mark)).reshape(-1, n_rows)
         if not source.number_format.given and _contains(text, mark):
             if _may_group(text, mark):
                 continue
@@ -97,6 +117,10 @@ def are_long_codes(cells: Cells, numbers: Floats) -> bool:
 
 
 def _stored(values: Any) -> Floats:
+    if pa.types.is_time(values.type):  # durations of under a day are stored like clock times
+        return np.asarray(values.cast(pa.time64("ns")).cast(pa.int64())) / 1e9
+    if values.type in (pa.float16(), pa.float32()):
+        return np.asarray(values)
     if pa.types.is_duration(values.type):
         return np.asarray(values) / np.timedelta64(1, "s")
     if pa.types.is_decimal(values.type):
@@ -105,7 +129,7 @@ def _stored(values: Any) -> Floats:
 
 
 def _plain(cells: Cells) -> Floats | None:
-    """The fast path, for numbers as programs write them."""
+    """Parse unformatted numbers with Arrow, or return None. This is the fast path."""
     text, decimal = cells.quantities, cells.source.number_format
     mark = "," if _contains(text[:_SAMPLE], ",") else "."
     if mark == "," and _contains(text, "."):
@@ -161,7 +185,7 @@ def _formatted(cells: Cells, required: bool) -> Floats | None:
     digits = pc.replace_substring_regex(digits, "[,' ]" if mark == "." else "[.' ]", "")
     digits = pc.replace_substring(digits, ",", ".")
     if _unit(cells, units, codes) == "%":
-        # By the exponent, which gives the very float that 0.07 does; 7 / 100 may not.
+        # 7e-2 is exactly the float 0.07, which a division by 100 need not give.
         digits = pc.replace_substring_regex(digits, r"^([\d.]+)$", r"\1e-2")
     values = np.asarray(digits.cast(pa.float64()))
     is_negative = matches(sign, "-") | matches(late_sign, "-")
@@ -187,11 +211,6 @@ def _decimal_mark(cells: Cells, fits: dict[str, Mask], has_mark: Mask, codes: In
     else:
         has_commas = matches(cells.quantities, ",").any()
         mark = cells.resolve(decimal, None if has_commas else cells.source.usual_decimal)
-        if mark and not decimal.seen and cells.source.may_group_with_points:
-            cells.source.note(
-                "Numbers such as 1.234 are read with a decimal point. If it groups thousands, "
-                f"pass {option('decimal', ',')}"
-            )
     if mark is None:
         raise cells.error(
             per_cell(has_mark, codes, False),

@@ -57,8 +57,7 @@ def open_delimited(path: Path, options: Options, text: Iterator[Chunk] | None = 
     source = Source(path, form, layout.names, blocks, notes, layout.has_names)
     source.form += "" if layout.has_names else ", no header"
     source.unused = [_ROW_NAMES] * has_row_names
-    source.usual_decimal = None if separator == ";" else "."
-    source.may_group_with_points = separator in "\t|"
+    source.usual_decimal = None if separator in ";\t|" else "."
     return source
 
 

@@ -32,6 +32,7 @@ def open_parquet(path: Path, options: Options) -> Source:
     kept = [field for field in schema if _is_plain(field.type)]
     names = [field.name for field in kept]
     source = Source(path, "Parquet", names, _blocks(path, file, names), stores_types=True)
+    source.usual_decimal = None
     source.n_rows = file.metadata.num_rows
     if nested := [field.name for field in schema if not _is_plain(field.type)]:
         source.notes.append(f"Left out, as neither numbers, dates nor text: {listing(nested)}.")

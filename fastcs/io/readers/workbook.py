@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 from python_calamine import (
     CalamineError,
@@ -95,13 +96,17 @@ def open_workbook(path: Path, options: Options) -> Source:
         advice = " Open the file in a spreadsheet and save it." if why == NO_RESULT else ""
         notes.append(f"{name!r} has {why} in {counted(count, 'cell')}, read as missing.{advice}")
     body = grid[skipped:]
-    columns = [
-        _column(name, cells, options.decimal or ".", notes)
-        for name, cells in zip(layout.names, zip(*body, strict=True), strict=False)
-    ]
-    blocks = [Block(columns, np.arange(len(body)) + layout.first_line)] if body else []
-    rows_left = data_rows(iter(blocks), layout, notes)
-    return Source(path, f"sheet {sheet.name!r}", layout.names, rows_left, notes, layout.has_names)
+    lines = np.arange(len(body)) + layout.first_line
+    columns, numbers_among_text = [], {}
+    for i, (name, cells) in enumerate(zip(layout.names, zip(*body, strict=True), strict=False)):
+        columns.append(_column(name, cells, notes))
+        if columns[i].type == pa.string() and float in map(type, cells):
+            numbers = [cell if type(cell) is float else np.nan for cell in cells]
+            numbers_among_text[i] = pd.Series(numbers, lines)
+    blocks = data_rows(iter([Block(columns, lines)] if body else []), layout, notes)
+    source = Source(path, f"sheet {sheet.name!r}", layout.names, blocks, notes, layout.has_names)
+    source.usual_decimal, source.numbers_among_text = None, numbers_among_text
+    return source
 
 
 def _blank_unreadable(
@@ -200,14 +205,14 @@ def _lists_headings(head: list[HeadRow], headings: list[set[str]]) -> bool:
 
 def _head(grid: Grid, first_line: int, options: Options) -> list[HeadRow]:
     rows = (
-        HeadRow(line, line, [_text(cell, ".").strip() for cell in cells])
+        HeadRow(line, line, [_text(cell).strip() for cell in cells])
         for line, cells in enumerate(grid, first_line)
         if line >= (options.header_line or 1)
     )
     return list(islice((row for row in rows if row.filled), HEAD_ROWS))
 
 
-def _column(name: str, cells: Sequence[Any], decimal: str, notes: list[str]) -> Any:
+def _column(name: str, cells: Sequence[Any], notes: list[str]) -> Any:
     """Return a column of stored numbers as floats, and any other column as text to be parsed."""
     kinds = set(map(type, cells))
     if {time, timedelta} <= kinds:  # durations, of which the short ones look like clock times
@@ -215,8 +220,10 @@ def _column(name: str, cells: Sequence[Any], decimal: str, notes: list[str]) -> 
             datetime.combine(date.min, cell) - datetime.min if type(cell) is time else cell
             for cell in cells
         ]
+    if timedelta in kinds:
+        cells = [cell.total_seconds() if type(cell) is timedelta else cell for cell in cells]
     if not all(type(cell) in (float, int) or cell == "" for cell in cells):
-        return pa.array([_text(cell, decimal) for cell in cells], pa.string())
+        return pa.array([_text(cell) for cell in cells], pa.string())
     numbers = pa.array([None if cell == "" else float(cell) for cell in cells], pa.float64())
     sizes = np.abs(np.asarray(numbers.drop_null()))
     if len(sizes) and sizes.min() >= 10**_MOST_DIGITS and sizes.max() < 1e30:
@@ -227,9 +234,7 @@ def _column(name: str, cells: Sequence[Any], decimal: str, notes: list[str]) -> 
     return numbers
 
 
-def _text(cell: Any, decimal: str) -> str:
-    if isinstance(cell, timedelta):
-        cell = cell.total_seconds()
+def _text(cell: Any) -> str:
     if isinstance(cell, float):
-        return repr(cell).removesuffix(".0").replace(".", decimal)
+        return repr(cell).removesuffix(".0")
     return str(cell).upper() if isinstance(cell, bool) else str(cell)
