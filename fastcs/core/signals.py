@@ -1,11 +1,13 @@
 """Ending on SIGTERM or SIGHUP as tidily as on Ctrl-C."""
 
 import signal
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 _ENDING = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+_caught: list[int] = []
 
 
 @contextmanager
@@ -13,13 +15,15 @@ def cleaning_up_on_termination() -> Iterator[None]:
     """These signals unwind the block as Ctrl-C does, and then end the process as they would have.
 
     A signal that the program handles or ignores is left alone. Only the main thread gets signals.
+    Python drops an exception that is raised in a finaliser, so each inner block raises it again.
     """
     is_main = threading.current_thread() is threading.main_thread()
     taken = [number for number in _ENDING if is_main and signal.getsignal(number) == signal.SIG_DFL]
-    caught: list[int] = []
+    if is_main and _caught and not sys.exc_info()[1]:  # and yet nothing is unwinding
+        raise KeyboardInterrupt
 
     def unwind(number: int, _: object) -> None:
-        caught.append(number)
+        _caught.append(number)
         raise KeyboardInterrupt
 
     try:
@@ -29,5 +33,5 @@ def cleaning_up_on_termination() -> Iterator[None]:
     finally:
         for number in taken:
             signal.signal(number, signal.SIG_DFL)
-        if caught:
-            signal.raise_signal(caught[0])
+        if taken and _caught:
+            signal.raise_signal(_caught[0])
