@@ -12,12 +12,10 @@ from fastcs.analysis.evaluation.held_out import HeldOut, held_out_by_learner
 from fastcs.analysis.problem import Problem
 from fastcs.analysis.results import Results
 from fastcs.cleaning.noise_estimate import NoiseEstimate, known_rates
-from fastcs.core.errors import InputError, listing
-from fastcs.core.labels import encode_labels
+from fastcs.core.errors import InputError
 from fastcs.core.limits import MAX_LM_CATEGORIES
 from fastcs.data.copies import find_copies
 from fastcs.data.encoded import EncodedTable
-from fastcs.data.repeated_ids import find_repeated_ids
 from fastcs.data.schema import learn_schema
 from fastcs.kernels.lm.network import count_weights
 from fastcs.registry import LEARNERS
@@ -112,14 +110,6 @@ def _look_for_repeats(problem: Problem, note: Callable[[str], None]) -> bool:
         note(
             f"Rows repeat: {len(copies) - copies.max() - 1:,} of {len(copies):,} have the features "
             "of an earlier row. Such copies stay on one side of each split."
-        )
-    if problem.table.groups is None and (
-        names := find_repeated_ids(table, encode_labels(problem.y)[1], copies)
-    ):
-        note(
-            f"Rows that share a value of {listing(names, 3)} share their label, as with a repeated "
-            "id. A model can recognise it, and seem better than it is on new ones. --group with "
-            "the id's column keeps its rows on one side of each split."
         )
     return copies is not None
 

@@ -29,6 +29,7 @@ from fastcs.cli.commands import (
 from fastcs.core.errors import InputError, lacks_memory
 from fastcs.core.signals import cleaning_up_on_termination
 from fastcs.core.wording import command_line_wording
+from fastcs.io.inputs import protecting_inputs
 
 USER_MISTAKE = 2
 
@@ -101,6 +102,7 @@ def _options(
     ] = False,
 ) -> None:
     """Classification when mistakes have prices and training labels are partly wrong."""
+    context.with_resource(protecting_inputs())
     if context.invoked_subcommand != "run":  # a study file's keys are the arguments of Python
         context.with_resource(command_line_wording())
 

@@ -11,6 +11,7 @@ import pandas as pd
 
 from fastcs.core.errors import InputError
 from fastcs.io.atomic import replacing
+from fastcs.io.inputs import check_not_input, protect
 from fastcs.io.spreadsheet import write_csv
 
 if TYPE_CHECKING:
@@ -23,10 +24,17 @@ _STUDY_TABLES = ("folds.csv", "summary.csv", "comparisons.csv")
 _OTHER_TABLES = (".xlsx", ".xls", ".ods", ".parquet", ".arff")
 
 
-def check_not_input(out: Path, inputs: Iterable[Path | None]) -> None:
+def _protect(inputs: Iterable[Path | None]) -> None:
+    """Protect inputs before they are read, so that a command refuses before its work."""
     for path in _with_companions(path.expanduser() for path in inputs if path):
-        if out.is_file() and path.exists() and out.samefile(path):
-            raise InputError(f"--out would overwrite the input {path}. Choose another name.")
+        protect(path)
+
+
+def study_data_files(results: "Results") -> list[Path]:
+    """Return the files that a study's data sets were read from."""
+    entries = results.description.definition.get("datasets", [])
+    entries = entries.values() if isinstance(entries, dict) else entries
+    return [Path(entry["path"]) for entry in entries if isinstance(entry, dict) and "path" in entry]
 
 
 def _with_companions(paths: Iterable[Path]) -> Iterator[Path]:
@@ -39,9 +47,10 @@ def _with_companions(paths: Iterable[Path]) -> Iterator[Path]:
 
 
 def checked_file(out: Path, inputs: Iterable[Path | None]) -> Path:
-    """``out``, refused now if writing it would fail after the work or destroy an input."""
+    """Return ``out``, or refuse it now if writing it would fail or destroy an input."""
     out = out.expanduser()
-    check_not_input(out, inputs)
+    _protect(inputs)
+    check_not_input(out)
     if out.is_dir():
         raise InputError(f"--out {out} is a folder. Name a file.")
     if not out.parent.is_dir():
@@ -57,8 +66,9 @@ def checked_folder(
     out = out.expanduser()
     if out.exists() and not out.is_dir():
         raise InputError(f"--out {out} is a file. Name a folder.")
-    for name in tables:
-        check_not_input(out / name, inputs)
+    _protect(inputs)
+    for name in (*tables, "report.html", "tables.tex"):
+        check_not_input(out / name)
     return out
 
 
@@ -92,23 +102,33 @@ def reporting(
     results: "Results", folder: Path | None, winner: "Winner | None" = None, *, figures: bool = True
 ) -> Iterator[None]:
     """Write a study's files after the block, even if the reader of its pipe has left."""
+    if folder:
+        checked_folder(folder, study_data_files(results))
     try:
         yield
-    finally:
-        if folder and not figures:
-            from fastcs.report.csv_files import write_fits
+    except Exception:  # not KeyboardInterrupt: Ctrl-C and SIGTERM end the command at once
+        _write_report(results, folder, winner, figures)
+        raise
+    _write_report(results, folder, winner, figures)
 
-            write_fits(results.folds, results.description, folder)
-            print(f"folds.csv and summary.csv are in {folder}", file=sys.stderr)
-        elif folder:
-            from fastcs.report.folder import write_folder  # matplotlib is slow to import
 
-            write_folder(results.folds, results.description, folder, winner)
-            print(f"Tables, figures and report.html are in {folder}", file=sys.stderr)
+def _write_report(
+    results: "Results", folder: Path | None, winner: "Winner | None", figures: bool
+) -> None:
+    if folder and not figures:
+        from fastcs.report.csv_files import write_fits
+
+        write_fits(results.folds, results.description, folder)
+        print(f"folds.csv and summary.csv are in {folder}", file=sys.stderr)
+    elif folder:
+        from fastcs.report.folder import write_folder  # matplotlib is slow to import
+
+        write_folder(results.folds, results.description, folder, winner)
+        print(f"Tables, figures and report.html are in {folder}", file=sys.stderr)
 
 
 def write_study_file(definition: str, folder: Path) -> None:
-    """A study.toml that the user wrote, or took the first line from, stays as it is."""
+    """Write study.toml, unless one exists that lacks the first line which fastcs writes."""
     path = folder / "study.toml"
     if path.exists() and not path.read_bytes().startswith(_STUDY_FILE_MARK):
         print(f"  Note: {path} is yours and stays; report.html has this study's.", file=sys.stderr)
@@ -118,6 +138,6 @@ def write_study_file(definition: str, folder: Path) -> None:
 
 
 def write_frames(frames: Iterable[pd.DataFrame], out: Path | None) -> int:
-    """As one CSV table, to a file or else to standard output. Returns the number of rows."""
+    """Write one CSV table to a file or to standard output, and return the number of rows."""
     with nullcontext(sys.stdout.buffer) if out is None else replacing(out) as stream:
         return write_csv(frames, stream)

@@ -59,7 +59,7 @@ class Predictions:
         if not self._sizes:
             names = [*self._names, *self._copier.names, *self._decision, *self._reasons]
             yield pd.DataFrame(columns=names)
-        self._matcher.note_unseen()
+        self._matcher.add_notes()
 
     def lines(self) -> list[str]:
         """After the last frame: the costs, unless they are plain, and what was decided."""

@@ -1,6 +1,7 @@
 """From a command's flags to a file's rows and costs, with word of how they were understood."""
 
 import sys
+import warnings
 from collections.abc import Iterable
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -11,10 +12,12 @@ import pandas as pd
 from fastcs.analysis.problem import Problem
 from fastcs.cli.assignments import costs_by_label, rates_by_label
 from fastcs.cli.flags import FileFormat, ProblemFlags
+from fastcs.cli.grouping import group_by_repeated_id
 from fastcs.core.cost_table import CostTable
 from fastcs.core.costs import cost_matrix, cost_table
 from fastcs.core.errors import InputError, check_choice, listing
 from fastcs.core.labels import Labels, encode_labels
+from fastcs.data.column import EmptyColumnWarning
 from fastcs.io.cost_file import read_cost_file
 from fastcs.io.loading import load_table
 from fastcs.io.matching import Vocabulary
@@ -63,6 +66,9 @@ def read_problem(
     notes: list[str] = []
     classes = encode_labels(labels)[0]
     costs = _given_costs(problem_flags, table, classes, options, notes)
+    table = group_by_repeated_id(table, {name for f in costs.formulas for name in f.columns})
+    if table.groups is not None and options.groups is None:
+        options = replace(options, groups=str(table.groups.name))
     noise = problem_flags.noise
     rates = rates_by_label(noise, encode_labels(table.y)[0]) if noise else None
     understood = described_costs(costs, table)
@@ -87,6 +93,7 @@ def read_labelled(
     model: CostClassifier,
 ) -> Table:
     """A later file as ``model`` reads it, with labels that are spelt as its classes are."""
+    silence_empty_column_warning()
     is_feature = group in model.schema_.names
     options = reading_options(file_format, ProblemFlags(group=None if is_feature else group))
     remembered = remembered_format(model, file_format)
@@ -106,6 +113,11 @@ def read_labelled(
         )
     y = pd.Series(model.classes_[np.array(places)[codes]], name=table.y.name)
     return replace(table, y=y, groups=table.X[group] if is_feature else table.groups)
+
+
+def silence_empty_column_warning() -> None:
+    """The file's notes name empty columns, and judge the whole file, not each block of it."""
+    warnings.simplefilter("ignore", EmptyColumnWarning)
 
 
 def remembered_format(model: CostClassifier, file_format: FileFormat) -> Remembered:

@@ -1,7 +1,7 @@
 """What a learner remembers of one column, and how that column's cells become float64."""
 
 from collections.abc import Hashable
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
@@ -19,12 +19,17 @@ from fastcs.kernels.common.arrays import Floats
 
 Kind = Literal["number", "date", "time", "category", "ordered"]
 
+FEWEST_EMPTY_ROWS = 5  # gaps in fewer rows are ordinary, as when rows are predicted one by one
 PLAIN_TYPES = set(map(np.dtype, "?bBhHiIlLqQd"))  # booleans, integers and float64
 
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
 _DATES = {"datetime64", "datetime", "date"}
 _DURATIONS = {"timedelta64", "timedelta"}
 _STRAY_MERGES = 0.1  # of the rows: timestamps in nanoseconds lose so few, and are no codes
+
+
+class EmptyColumnWarning(UserWarning):
+    """A column that had values in training has none in the rows to predict."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,7 @@ class Column:
     precision: int | None = None  # the bits of the training numbers, where that is known
     zoned: bool | None = None  # whether the training dates or times had a zone, likewise
     duration: bool = False  # whether the numbers are the seconds of durations
+    missing_share: float | None = field(default=None, compare=False, repr=False)  # in training
 
     @property
     def has_categories(self) -> bool:
@@ -45,6 +51,11 @@ class Column:
     def is_plain_number(self) -> bool:
         """Whether numbers of PLAIN_TYPES are read as they are."""
         return self.kind == "number" and self.precision not in NARROW_FLOATS
+
+    def is_oddly_empty(self, n_rows: int) -> bool:
+        """Whether ``n_rows`` missing values in a row are too many for chance, given training."""
+        share = 0.5 if self.missing_share is None else self.missing_share  # None in older models
+        return n_rows >= FEWEST_EMPTY_ROWS and share < 0.9 and share**n_rows < 1e-6
 
     def last_at_most(self, threshold: float) -> float:
         """The largest double that this column reads as at most ``threshold``."""

@@ -5,7 +5,7 @@ codes, and NaN for whatever is missing or was not declared.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, TypeAlias
 
@@ -13,10 +13,17 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_array
 
-from fastcs.core.errors import InputError, listing, plain
+from fastcs.core.errors import InputError, listing, plain, warn
 from fastcs.core.frames import EXACT_INTEGERS, as_pandas, check_distinct, native_order
 from fastcs.core.limits import MAX_COLUMNS, MAX_ROWS, check_limit
-from fastcs.data.column import PLAIN_TYPES, encode_column, learn_column, look_up_cells
+from fastcs.data.column import (
+    FEWEST_EMPTY_ROWS,
+    PLAIN_TYPES,
+    EmptyColumnWarning,
+    encode_column,
+    learn_column,
+    look_up_cells,
+)
 from fastcs.data.column import Column as Column
 from fastcs.data.column import Kind as Kind
 from fastcs.data.precision import finite, match_precision, precision_of
@@ -27,6 +34,7 @@ Features: TypeAlias = Any  # a pandas, polars or Arrow table, or what NumPy read
 CategoricalFeatures: TypeAlias = Sequence[int | str | bool] | None
 
 _FEW_ROWS = 16
+_SAMPLED_ROWS = 200  # at least this many, where there are, give the shares of missing values
 
 
 @dataclass(frozen=True)
@@ -64,7 +72,10 @@ def learn_schema(
     names = _names(table) if named else [f"x{i}" for i in range(table.shape[1])]
     if not isinstance(table, pd.DataFrame):
         precision = precision_of(getattr(X, "dtype", None))
-        columns = tuple(Column(name, precision=precision) for name in names)
+        columns = tuple(
+            Column(name, precision=precision, missing_share=share)
+            for name, share in zip(names, _missing_share(table).tolist(), strict=True)
+        )
         return Schema(columns, named), finite(table)
     check_distinct(names, names)
     marked = _marked_positions(categorical_features, names)
@@ -72,12 +83,45 @@ def learn_schema(
         learn_column(names[i], cells, i in marked, named)
         for i, (_, cells) in enumerate(table.items())
     ]
-    schema = Schema(tuple(column for column, _ in learned), named)
-    return schema, _separate(table, [values for _, values in learned])
+    columns = tuple(
+        replace(column, missing_share=float(_missing_share(values))) for column, values in learned
+    )
+    return Schema(columns, named), _separate(table, [values for _, values in learned])
 
 
 def encode(X: Features, schema: Schema, owner: str = "the model") -> Values:
-    """The values of a later table, read as ``schema`` says. Extra named columns are ignored."""
+    """Encode a later table as ``schema`` says. Extra named columns are ignored."""
+    values = _encode(X, schema, owner)
+    if len(values) >= FEWEST_EMPTY_ROWS:
+        _warn_about_empty_columns(values, schema)
+    return values
+
+
+def _warn_about_empty_columns(values: Values, schema: Schema) -> None:
+    first_row = values[0] if isinstance(values, np.ndarray) else [cells[0] for cells in values.T]
+    empty = [
+        column.name
+        for i in np.isnan(first_row).nonzero()[0]
+        if (column := schema.columns[i]).is_oddly_empty(len(values)) and np.isnan(values.T[i]).all()
+    ]
+    if empty:
+        warn(empty_columns_message(empty), EmptyColumnWarning)
+
+
+def empty_columns_message(names: list[str]) -> str:
+    return (
+        f"Column {listing(names)} has no known value in any of these rows, unlike in training. "
+        "The model must decide without it, so check where the rows came from."
+    )
+
+
+def _missing_share(values: Floats) -> Floats:
+    """Estimate each column's share of missing values. It is never 0, as rows are a sample."""
+    sample = values[:: max(len(values) // _SAMPLED_ROWS, 1)]
+    return (np.isnan(sample).sum(axis=0) + 1) / (len(sample) + 2)
+
+
+def _encode(X: Features, schema: Schema, owner: str) -> Values:
     X = as_pandas(X)
     if schema.named and isinstance(X, pd.DataFrame):
         X = named_columns(X, schema, owner)

@@ -1,4 +1,4 @@
-"""Writing a file so that it holds either what it held before or all that is new."""
+"""Writing a file so that it holds either its old contents or all of the new."""
 
 import os
 import secrets
@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import BinaryIO
 
 from fastcs.core.signals import cleaning_up_on_termination
+from fastcs.io.inputs import check_not_input
 
 _DRAFT = ".partial"
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A stream whose bytes take the place of ``path`` if the block ends well."""
+    """Open a stream whose bytes replace ``path`` if the block raises no error."""
     if path.exists() and not path.is_file():  # a pipe or a device
         with _naming(path), path.open("wb") as stream:
             yield stream
@@ -28,7 +29,8 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 @contextmanager
 def drafting(path: Path) -> Iterator[Path]:
-    """An empty file beside ``path``, which takes its place if the block ends well."""
+    """Create an empty file beside ``path``, which replaces it if the block raises no error."""
+    check_not_input(path)
     target = path.resolve()  # a link stays a link
     draft = target.with_name(f".{secrets.token_hex(8)}{_DRAFT}")
     with cleaning_up_on_termination(), _naming(path):
@@ -45,7 +47,7 @@ def drafting(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def _naming(path: Path) -> Iterator[None]:
-    """A failed write names no file, or only the draft."""
+    """Put ``path`` into an OSError that names no file, or only the draft."""
     try:
         yield
     except OSError as error:

@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 
 from fastcs.core.errors import InputError
+from fastcs.io.inputs import protect
 from fastcs.io.readers.arff import is_arff, open_arff
 from fastcs.io.readers.c5 import open_c5, sibling
 from fastcs.io.readers.compression import OPENERS, check_size, format_suffix
@@ -35,6 +36,7 @@ _OTHER_FORMATS = (
 def open_source(file: str | PathLike[str], options: Options, *, whole: bool = True) -> Source:
     """``whole`` says that all rows will be held at once, so that the limits on size apply."""
     path = _rows_file(Path(file).expanduser())
+    protect(path)
     suffix = format_suffix(path)
     if suffix in _ARCHIVES:
         raise InputError(f"{path.name} is compressed in a way that fastcs cannot read. Unpack it.")

@@ -15,7 +15,7 @@ from fastcs.core.wording import option
 from fastcs.data.schema import Schema, learn_schema
 from fastcs.io.columns.categories import parse_categories, parse_labels
 from fastcs.io.columns.cells import Cells, check_twins
-from fastcs.io.columns.features import parse_features
+from fastcs.io.columns.features import parse_features, repeated_identifiers
 from fastcs.io.columns.numbers import parse_numbers
 from fastcs.io.formats import open_source
 from fastcs.io.matching import Matcher
@@ -152,16 +152,15 @@ def load_table(
             _check_declared_values(source, block)
         matcher = Matcher(source, schema, [] if target_at is None else [target_at])
         X = matcher.frame(block)
-        matcher.note_unseen()
+        matcher.add_notes()
     test = None
     if source.test and schema is None:
         unnamed: dict[str, Any] = dict.fromkeys(ROW_OPTIONS)
-        test = load_table(
-            source.test, target, replace(options, **unnamed), learn_schema(X.head(1))[0]
-        )
+        test = load_table(source.test, target, replace(options, **unnamed), learn_schema(X)[0])
         source.notes += [f"{source.test.name}: {note}" for note in test.notes]
     check_twins(source, block, [*source.row_columns.values()])
     named = parse_row_columns(source, block, y, target_at)
+    typed = set() if schema else source.positions([*options.categorical, *options.numeric], "")
     marks = ", decimal commas" if "," in {*source.number_format.seen, options.decimal} else ""
     return Table(
         X=X,
@@ -172,6 +171,8 @@ def load_table(
         test=test,
         notes=tuple(source.notes),
         _has_weight_column="sample_weight" in named,
+        _typed_by_user=[name for i in typed if (name := source.names[i]) in X],
+        _repeated_identifiers=repeated_identifiers(source, block),
         _origin=f"{source.path.name} ({source.form}{marks})",
         _file_format=remember(source),
     )

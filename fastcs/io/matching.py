@@ -12,7 +12,7 @@ import pandas as pd
 
 from fastcs.core.errors import InputError, listing
 from fastcs.core.wording import option
-from fastcs.data.schema import Column, Schema
+from fastcs.data.schema import Column, Schema, empty_columns_message
 from fastcs.io.columns.cells import (
     MISSING_WORDS,
     NOT_APPLICABLE_SUFFIX,
@@ -76,18 +76,25 @@ class Matcher:
         self._vocabularies = [Vocabulary(column.categories) for column in schema.columns]
         self._unseen: Counter[str] = Counter()
         self._examples: dict[str, list[str]] = {}
+        self._n_rows = 0
+        self._empty = list(schema.columns)  # those that have had no value so far
 
     def frame(self, block: Block) -> pd.DataFrame:
         source, names = self._source, self._schema.names
         check_twins(source, block, set(self._positions))
         values = parse_each(source, lambda i: self._parse(i, block), range(len(names)))
+        self._n_rows += len(block.lines)
+        parsed = dict(zip(names, values.values(), strict=True))
+        self._empty = [column for column in self._empty if pd.isna(parsed[column.name]).all()]
         zoned = (
             names[i] for i, at in enumerate(self._positions) if source.names[at] in source.zoned
         )
-        return frame_of(dict(zip(names, values.values(), strict=True)), zoned)
+        return frame_of(parsed, zoned)
 
-    def note_unseen(self) -> None:
-        """Call after the last block."""
+    def add_notes(self) -> None:
+        """After the last block, note the columns that were empty or had unseen categories."""
+        if empty := [column.name for column in self._empty if column.is_oddly_empty(self._n_rows)]:
+            self._source.note(empty_columns_message(empty))
         for name, count in self._unseen.items():
             self._source.note(
                 f"{name!r} has values that the model never saw in {counted(count, 'row')}, such as "

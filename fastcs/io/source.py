@@ -119,6 +119,7 @@ class Source:
     has_not_applicable: bool = False  # N/A is a value of its own, not a missing one
     costs: dict[tuple[str, str], float] | None = None  # by (true, predicted)
     test: Path | None = None
+    identifiers: list[str] = field(default_factory=list)  # set by parse_features: left out
     n_hidden: int = 0  # last columns that a user does not see, and so does not count
     n_rows: int = 0  # where the file states it ahead of the rows
     options: Options = field(default_factory=Options)  # set by open_source

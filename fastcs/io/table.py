@@ -12,12 +12,13 @@ from fastcs.kernels.common.arrays import Floats
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Table:
-    """What ``read_table`` found. Printing it gives a summary.
+    """The contents of a file, as ``read_table`` returns them. Printing it gives a summary.
 
     Attributes
     ----------
     X : DataFrame
-        The features: float64, dates, clock times and categories.
+        The features: numbers, dates, clock times and categories. Numbers are float64, unless the
+        file stores float32.
     y : Series or None
         The labels: integers where all are written as such, else text. None without a target.
     lines : array of int
@@ -44,7 +45,9 @@ class Table:
     checked: pd.Series | None = None
     test: "Table | None" = None
     notes: tuple[str, ...] = ()
-    _has_weight_column: bool = False  # a study uses a format's own weights only if told to
+    _has_weight_column: bool = False  # a study uses ARFF's or C5.0's weights only if told to
+    _typed_by_user: list[str] = field(default_factory=list)  # as categorical or numeric
+    _repeated_identifiers: dict[str, pd.Categorical] = field(default_factory=dict)  # not in X
     _origin: str = field(default="")
     _file_format: dict[str, Any] = field(default_factory=dict)  # for a model to remember
 
@@ -59,7 +62,7 @@ class Table:
         titles = {"f": "Numbers", "M": "Dates", "O": "Clock times", "C": "Categories"}
         kinds = ["C" if dtype == "category" else dtype.kind for dtype in self.X.dtypes]
         for kind, title in titles.items():
-            if names := [name for name, own in zip(self.X, kinds, strict=True) if own == kind]:
+            if names := [name for name, its in zip(self.X, kinds, strict=True) if its == kind]:
                 parts.append(f"  {title}: {listing(names, 12)}")
         if n_missing := int(self.X.isna().sum().sum()):
             parts.append(f"  Missing: {counted(n_missing, 'cell')}")

@@ -121,6 +121,7 @@ def _column_record(column: Column) -> Record:
         precision=column.precision,
         zoned=column.zoned,
         duration=column.duration,
+        missing_share=column.missing_share,
     )
 
 
@@ -140,8 +141,10 @@ def _read_column(fields: Fields) -> Column:
         precision=fields.optional("precision", int),
         zoned=fields.optional("zoned", bool),
         duration=bool(fields.optional("duration", bool)),
+        missing_share=fields.optional("missing_share", float),
     )
     require(column.precision in (None, 16, 32, 64), "a column has an unknown precision")
+    require(0 <= (column.missing_share or 0) <= 1, "a column has a wrong share of missing values")
     most = MAX_CATEGORIES if column.has_categories else 0
     require(len(set(categories)) == len(categories) <= most, "a column has wrong categories")
     return column

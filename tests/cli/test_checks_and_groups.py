@@ -1,4 +1,4 @@
-"""--checked, --noise, --group and --time, and rows that vouch for each other."""
+"""--checked, --noise, --group and --time, and rows that leak their labels to each other."""
 
 import io
 import re
@@ -35,7 +35,7 @@ def write_loans():
     return loans[1:]
 
 
-def test_copies_do_not_vouch_for_each_other(command):
+def test_copies_do_not_leak_their_labels(command):
     random = np.random.default_rng(0)
     rows = pd.DataFrame(random.normal(size=(200, 3))).add_prefix("x")
     pd.concat([rows.assign(y=random.integers(0, 2, 200))] * 2).to_csv("a.csv", index=False)
@@ -45,18 +45,55 @@ def test_copies_do_not_vouch_for_each_other(command):
     assert "A model pays" not in result.stdout
 
 
+def customers(n_rows_each=10, seed=0):
+    """The features identify the customer, whose label is a coin toss."""
+    random = np.random.default_rng(seed)
+    customer = np.repeat(np.arange(1000 // n_rows_each), n_rows_each)
+    x = random.normal(size=1000)[customer] + random.normal(0, 1e-4, 1000)
+    y = random.integers(0, 2, 1000)[customer]
+    return pd.DataFrame({"customer": customer, "x": x, "y": y}).sample(frac=1, random_state=0)
+
+
 def test_a_customer_is_no_evidence_about_other_customers(command):
+    customers().to_csv("a.csv", index=False)
+    found = command(f"compare a.csv {QUICK}")
+    assert "A model pays" not in found.stdout
+    assert re.search("value of 'customer' .* repeated id.* not a feature", found.stderr)
+    named = command(f"compare a.csv {QUICK} --group customer")
+    assert "A model pays" not in named.stdout
+    assert "Note" not in named.stderr
+    assert "A model pays" in command(f"compare a.csv {QUICK} --numeric customer").stdout
+
+
+@pytest.mark.parametrize("n_rows_each", [2, 5])
+@pytest.mark.parametrize(("name", "spelling"), [("customer_id", "{}"), ("who", "C{}"), ("n", "{}")])
+def test_fit_and_audit_take_a_repeated_id_for_the_group(command, n_rows_each, name, spelling):
+    rows = customers(n_rows_each)
+    customer = rows.pop("customer")
+    rows[name], rows["email"] = customer.map(spelling.format), customer.map("p{}@a.org".format)
+    rows["income"] = np.random.default_rng(1).lognormal(size=1000)[customer]
+    rows.to_csv("a.csv", index=False)
+    command("fit a.csv --target y --out m.fastcs")
+    kept = fastcs.load("m.fastcs").feature_names_in_.tolist()
+    assert kept == ["x", "income"]
+    named = command(f"audit a.csv --target y --group {name} --ignore email")
+    assert command("audit a.csv --target y").stdout == named.stdout
+
+
+def test_a_quantity_of_each_customer_is_the_group_and_stays_a_feature(command):
+    rows = customers()
+    rows["income"] = np.random.default_rng(1).lognormal(size=100)[rows.pop("customer")]
+    rows.to_csv("a.csv", index=False)
+    assert "Groups of 'income': 100" in command("fit a.csv --target y --out m.fastcs").stderr
+    assert fastcs.load("m.fastcs").feature_names_in_.tolist() == ["x", "income"]
+
+
+def test_a_skewed_quantity_that_predicts_a_rare_class_is_no_id():
     random = np.random.default_rng(0)
-    customer = np.repeat(np.arange(100), 10)
-    x = random.normal(size=100)[customer] + random.normal(0, 1e-4, 1000)
-    y = random.integers(0, 2, 100)[customer]
-    pd.DataFrame({"customer": customer, "x": x, "y": y}).to_csv("a.csv", index=False)
-    fooled = command(f"compare a.csv {QUICK}")
-    assert "A model pays" in fooled.stdout
-    assert re.search("value of 'customer' .* repeated id.* --group", fooled.stderr)
-    grouped = command(f"compare a.csv {QUICK} --group customer")
-    assert "A model pays" not in grouped.stdout
-    assert "Note" not in grouped.stderr
+    level = random.lognormal(0.3, 1.1, 4000).round(1)
+    y = (level > 6) & (random.random(4000) < 0.75)
+    table = EncodedTable(*learn_schema(level[:, None]))
+    assert find_repeated_ids(table, y.astype(np.int32)) == []
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -68,7 +105,7 @@ def test_ordinary_columns_are_neither_copies_nor_ids(seed):
     for X, y in [(loans, loans.pop("risk") == "bad"), (few, few[0] == 1), (age, age["age"] > 50)]:
         table = EncodedTable(*learn_schema(X))
         assert find_copies(table) is None
-        assert find_repeated_ids(table, y.to_numpy(np.int32), None) == []
+        assert find_repeated_ids(table, y.to_numpy(np.int32)) == []
 
 
 def test_the_study_file_and_fit_command_keep_every_column(command, monkeypatch):

@@ -280,3 +280,12 @@ def test_a_c5_data_set_brings_its_costs_weights_and_test_rows(command):
     ranking = command("compare a.data --learner tree --folds 2").stdout
     assert ranking.splitlines()[3].split()[:2] == ["tree", "0.800"]
     assert "on test rows" in ranking
+
+
+def test_a_column_that_arrives_empty_is_named_once(command):
+    command("example")
+    command("fit loans.csv --target risk --out m.fastcs")
+    assert "no known value" not in command("predict m.fastcs outcomes.csv").stderr
+    pd.read_csv("outcomes.csv").assign(income=None).to_csv("b.csv", index=False)
+    for line in ("predict m.fastcs b.csv", "evaluate m.fastcs b.csv --target risk"):
+        assert command(line).stderr.count("Column 'income' has no known value") == 1

@@ -1,4 +1,5 @@
 import errno
+import shutil
 import signal
 from pathlib import Path
 
@@ -54,3 +55,28 @@ def test_sigterm_stops_a_study_as_ctrl_c_does(tmp_path):
             process.terminate()
         assert process.communicate()[1] == "Stopped. The same command resumes it.\n"
     assert process.returncode == -signal.SIGTERM
+
+
+REPORT_WITH_SIGNAL = """
+import signal, sys
+from fastcs.cli.main import main
+from fastcs.report.tables import terminal
+
+class Finaliser:
+    def __del__(self):  # Python drops an exception that is raised here
+        signal.raise_signal(signal.SIGTERM)
+
+directly = sys.argv.pop() == "directly"
+terminal.print_summary = lambda _: signal.raise_signal(signal.SIGTERM) if directly else Finaliser()
+main()
+"""
+
+
+@pytest.mark.parametrize("where", ["directly", "in a finaliser"])
+def test_sigterm_ends_a_report_before_it_writes_more(tmp_path, where):
+    stored = Path(__file__).parents[1] / "released" / "0035ff7" / "study"
+    study, out = shutil.copytree(stored, tmp_path / "study"), tmp_path / "out"
+    with start_python("-c", REPORT_WITH_SIGNAL, "report", study, "--out", out, where) as process:
+        process.communicate()
+    assert process.returncode == -signal.SIGTERM
+    assert not list(out.glob("*"))

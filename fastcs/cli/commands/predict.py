@@ -30,7 +30,12 @@ def predict(
     from fastcs.cli.assignments import capacity_by_name
     from fastcs.cli.output import checked_csv, write_frames
     from fastcs.cli.predictions import Predictions
-    from fastcs.cli.reading import print_notes, reading_options, remembered_format
+    from fastcs.cli.reading import (
+        print_notes,
+        reading_options,
+        remembered_format,
+        silence_empty_column_warning,
+    )
     from fastcs.io.remembered import open_like
     from fastcs.report.text import counted
 
@@ -45,6 +50,7 @@ def predict(
     options = reading_options(file_format).expecting(learner.schema_.names)
     remembered = remembered_format(learner, file_format)
     source = open_like(remembered, file, options, learner.schema_, whole=False)
+    silence_empty_column_warning()
     predictions = Predictions(learner, source, keep or [], reasons or 0, given)
     n_rows = write_frames(predictions.frames(), out)
     destination = f", in {out}" if out else ""

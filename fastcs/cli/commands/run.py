@@ -38,14 +38,14 @@ def run(
     no_report: NoReport = False,
 ) -> None:
     """Run a study of learners under label noise and costs."""
-    from fastcs.cli.output import reporting
+    from fastcs.cli.output import checked_folder, reporting
     from fastcs.report.tables.terminal import print_summary
     from fastcs.study.study import Study
 
     part = None if shard is None else _read_shard(shard, out)
     study_file = study_file or _DEMO
     study = Study.from_file(study_file)
-    folder = (out or _RUNS / study_file.stem).expanduser()
+    folder = checked_folder(out or _RUNS / study_file.stem, [study_file])
     folder.mkdir(parents=True, exist_ok=True)  # fails now, not after hours of work
     try:
         results = study.run(n_jobs=jobs, out=out, scheduler=scheduler, shard=part)

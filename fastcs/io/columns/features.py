@@ -12,7 +12,14 @@ from fastcs.core.errors import InputError, listing
 from fastcs.core.wording import option
 from fastcs.data.times import UTC_COLUMNS
 from fastcs.io.columns.categories import parse_categories
-from fastcs.io.columns.cells import NOT_APPLICABLE_SUFFIX, Cells, check_twins, matches, parse_each
+from fastcs.io.columns.cells import (
+    NOT_APPLICABLE_SUFFIX,
+    Cells,
+    check_twins,
+    factorize,
+    matches,
+    parse_each,
+)
 from fastcs.io.columns.dates import are_day_numbers, parse_dates, parse_times
 from fastcs.io.columns.numbers import are_long_codes, parse_numbers, plain_columns
 from fastcs.io.names import default_name
@@ -59,7 +66,7 @@ def parse_features(source: Source, block: Block, target_at: int | None) -> pd.Da
     columns = {
         source.names[i]: values for i, values in parse_each(source, parse, positions).items()
     }
-    identifiers = [name for name, values in columns.items() if values is None]
+    source.identifiers = identifiers = [name for name, values in columns.items() if values is None]
     note = (
         f"Left out, since it looks like an identifier: {listing(identifiers)}. "
         f"{option('categorical')} or {option('numeric')} keeps it."
@@ -173,13 +180,30 @@ def _words(name: str) -> list[str]:
     return _WORD.findall(_HUMP.sub(" ", name).lower())
 
 
+def is_named_like_id(name: str) -> bool:
+    """Whether a column's name is like loan_id, LoanID or 'Unnamed: 0'."""
+    words = _words(name)
+    return bool(words) and (words[0] in ("id", "unnamed") or words[-1] in _IDENTIFIER_WORDS)
+
+
+def repeated_identifiers(source: Source, block: Block) -> dict[str, pd.Categorical]:
+    """Return those of the columns left out as identifiers in which many values repeat."""
+    found = {}
+    for name in source.identifiers:
+        cells = Cells(source, block, source.names.index(name))
+        n_known, n_distinct = _variety(cells)
+        if n_distinct <= 0.8 * n_known:
+            codes = factorize(cells.text)[1]
+            found[name] = pd.Categorical.from_codes(codes, pd.RangeIndex(n_distinct))
+    return found
+
+
 def _is_named_identifier(cells: Cells) -> bool:
-    """Named like loan_id, LoanID or 'Unnamed: 0', with few values that repeat and no fractions."""
-    words = _words(cells.name)
-    if not words or (words[0] not in ("id", "unnamed") and words[-1] not in _IDENTIFIER_WORDS):
+    """Whether a column is named like an id, has few values that repeat, and has no fractions."""
+    if not is_named_like_id(cells.name):
         return False
     n_known, n_distinct = _variety(cells)
-    share = 0.5 if "id" in words and n_known >= _FEWEST_ROWS else 0.98
+    share = 0.5 if "id" in _words(cells.name) and n_known >= _FEWEST_ROWS else 0.98
     has_fractions = matches(cells.text, r"^-?\d*[.,]\d*[1-9]\d*$").mean() > 0.5
     return n_known > 2 and n_distinct >= share * n_known and not has_fractions
 

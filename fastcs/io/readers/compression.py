@@ -15,6 +15,7 @@ import pyarrow as pa
 
 from fastcs.core.errors import InputError, listing
 from fastcs.core.limits import MAX_FILE_BYTES, check_limit
+from fastcs.io.inputs import protect
 
 
 def _open_zip(path: Path) -> Any:
@@ -43,6 +44,7 @@ def is_compressed(path: Path) -> bool:
 
 @contextmanager
 def open_bytes(path: Path) -> Iterator[Any]:
+    protect(path)
     try:
         with OPENERS[path.suffix.lower()](path) if is_compressed(path) else path.open("rb") as file:
             yield file
