@@ -53,7 +53,7 @@ def _cost_assignment(
     label = next((label for label, _ in splits if label[-1] not in "<>"), splits[0][0])
     raise InputError(
         f"--cost names {label!r}, but the labels are {listing(classes, 30)}. "
-        "Give --cost once for each label. A decision that is no label needs --action."
+        "Give --cost once for each label. Any other decision needs --action."
     )
 
 

@@ -48,7 +48,9 @@ Monotone = Annotated[
         "or less likely (down).",
     ),
 ]
-Seed = Annotated[int, Option(min=0, max=2**31 - 1, metavar="N", help="Settles every random draw.")]
+Seed = Annotated[
+    int, Option(min=0, max=2**31 - 1, metavar="N", help="The seed of every random draw.")
+]
 
 
 def _checked_jobs(count: int) -> int:
@@ -69,7 +71,7 @@ Jobs = Annotated[
 
 @dataclass(frozen=True)
 class FileFormat:
-    """How a file is written."""
+    """The flags that say how a file is written."""
 
     no_header: Annotated[bool, Option("--no-header", help="The file has no column names.")] = False
     header_line: Annotated[
@@ -94,20 +96,20 @@ class FileFormat:
 
 @dataclass(frozen=True)
 class ProblemFlags:
-    """What is to be learned from a file."""
+    """The flags that say what to learn from a file: the labels, costs and column types."""
 
     target: Target = None
     cost: Annotated[
         Repeated,
         Option(
             metavar="LABEL=COST",
-            help="What an error on a row of this label costs, else 1; or what an action costs. "
+            help="The cost of an error on a row of this label (1 by default), or of an action. "
             "A number, or a formula such as 'bad=0.75 * amount'.",
         ),
     ] = None
     action: Annotated[
         Repeated,
-        Option(metavar="NAME", help="A decision that is no label, such as review."),
+        Option(metavar="NAME", help="A decision other than a label, such as review."),
     ] = None
     cost_file: Annotated[
         Path | None,
@@ -122,24 +124,26 @@ class ProblemFlags:
     group: Annotated[
         str | None,
         Option(
-            metavar="COLUMN", help="Hold out together the rows of one value, such as a customer."
+            metavar="COLUMN",
+            help="Hold out together the rows that share a value, such as a customer. By default, a "
+            "repeated id is found and used.",
         ),
     ] = None
     checked: Annotated[
         str | None,
-        Option(metavar="COLUMN", help="The true label of each row that was checked; else blank."),
+        Option(metavar="COLUMN", help="The true labels of verified rows, blank elsewhere."),
     ] = None
     noise: Annotated[
         Repeated,
         Option(
             metavar="none|LABEL=RATE",
-            help="Trust the labels, or give the share of a true class that has another label.",
+            help="Trust the labels (none), or give the share of a true class that is mislabelled.",
         ),
     ] = None
 
 
 def as_arguments(flags: FileFormat | ProblemFlags) -> list[str]:
-    """The words of a command line that gives these flags."""
+    """Turn the flags back into the words of a command line."""
     words = []
     for field in fields(flags):
         flag, value = f"--{field.name.replace('_', '-')}", getattr(flags, field.name)
@@ -153,11 +157,13 @@ def as_arguments(flags: FileFormat | ProblemFlags) -> list[str]:
 
 def with_shared_flags(command: Callable[..., None]) -> Callable[..., None]:
     """Show Typer the fields of each dataclass parameter, and hand the command the dataclass."""
-    own = inspect.signature(command).parameters
-    groups: dict[str, Any] = {n: p.annotation for n, p in own.items() if is_dataclass(p.annotation)}
+    declared = inspect.signature(command).parameters
+    groups: dict[str, Any] = {
+        n: p.annotation for n, p in declared.items() if is_dataclass(p.annotation)
+    }
     parameters = [
         parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
-        for name, whole in own.items()
+        for name, whole in declared.items()
         for parameter in (
             inspect.signature(groups[name]).parameters.values() if name in groups else [whole]
         )

@@ -1,4 +1,4 @@
-"""Columns that go from a user's file to the output just as they are written, such as an id."""
+"""``--keep``: columns, such as an id, that are copied from a user's file to the output."""
 
 from collections.abc import Collection, Iterable
 from pathlib import Path
@@ -13,7 +13,7 @@ from fastcs.io.source import Block, ColumnKey, Options, Source
 
 class Copier:
     def __init__(self, source: Source, keys: Iterable[ColumnKey], taken: Collection[str]) -> None:
-        """A column whose name is ``taken`` in the output gets another."""
+        """A column whose name is ``taken`` in the output gets the prefix ``file_``."""
         self._source = source
         self._positions = sorted(source.positions(keys, "keep"))
         self.names: list[str] = []
@@ -34,7 +34,7 @@ class Copier:
 def copied_rows(
     path: Path, options: Options, keys: Iterable[ColumnKey], taken: Collection[str]
 ) -> pd.DataFrame:
-    """Those columns of a whole file, indexed by line."""
+    """Read the columns to keep from a whole file, indexed by line."""
     source = open_source(path, options)
     copier = Copier(source, keys, taken)
     return pd.concat(copier.frame(block).set_axis(block.lines) for block in source.blocks)

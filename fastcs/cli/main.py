@@ -45,7 +45,7 @@ _LESS_MEMORY = {
 
 
 class _Commands(TyperGroup):
-    """Typer itself ends quietly on Ctrl-C and on a closed pipe."""
+    """Prints errors and warnings as short lines. Typer handles Ctrl-C and a closed pipe."""
 
     def invoke(self, ctx: Any) -> Any:
         with cleaning_up_on_termination(), warnings.catch_warnings():
@@ -68,7 +68,7 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 
 
 def _reason(error: Exception, command: str) -> str | None:
-    """What to tell the user, unless the error is a bug or Typer's own."""
+    """Return the message for a user's error, or None for a bug or an error of Typer's."""
     if lacks_memory(error):
         remedy = _LESS_MEMORY.get(command, "Close other programs, or use a larger machine.")
         return f"Out of memory. {remedy}"

@@ -12,7 +12,7 @@ from fastcs.kernels.common.arrays import Floats
 def add_attribute_noise(
     X: Features, schema: Schema, level: float, random: np.random.Generator
 ) -> Features:
-    """A copy of a DataFrame or array, with a share ``level`` of each column's cells drawn anew.
+    """Copy a DataFrame or array, and draw a share ``level`` of each column's cells anew.
 
     With one generator, a cell that changes at some level changes alike at every higher one.
     """

@@ -26,7 +26,7 @@ class CategoryCodes:
         self._are_texts = all(isinstance(category, str) for category in categories)
 
     def find(self, value: Hashable) -> float:
-        """The code of the equal category, or of the one that means the same; else NaN."""
+        """Return the code of the category that equals or means ``value``, or else NaN."""
         code = self.exact.get(value)
         if code is not None:
             return code

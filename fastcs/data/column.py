@@ -25,7 +25,7 @@ PLAIN_TYPES = set(map(np.dtype, "?bBhHiIlLqQd"))  # booleans, integers and float
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
 _DATES = {"datetime64", "datetime", "date"}
 _DURATIONS = {"timedelta64", "timedelta"}
-_STRAY_MERGES = 0.1  # of the rows: timestamps in nanoseconds lose so few, and are no codes
+_STRAY_MERGES = 0.1  # a smaller share of merged values suggests timestamps rather than codes
 
 
 class EmptyColumnWarning(UserWarning):
@@ -39,7 +39,7 @@ class Column:
     categories: tuple[Hashable, ...] = ()  # a category's code is its position here
     _: KW_ONLY
     precision: int | None = None  # the bits of the training numbers, where that is known
-    zoned: bool | None = None  # whether the training dates or times had a zone, likewise
+    zoned: bool | None = None  # whether the training dates or times had a zone, where that is known
     duration: bool = False  # whether the numbers are the seconds of durations
     missing_share: float | None = field(default=None, compare=False, repr=False)  # in training
 
@@ -53,7 +53,7 @@ class Column:
         return self.kind == "number" and self.precision not in NARROW_FLOATS
 
     def is_oddly_empty(self, n_rows: int) -> bool:
-        """Whether ``n_rows`` missing values in a row are too many for chance, given training."""
+        """Whether ``n_rows`` rows without any value are too unlikely, given the training rows."""
         share = 0.5 if self.missing_share is None else self.missing_share  # None in older models
         return n_rows >= FEWEST_EMPTY_ROWS and share < 0.9 and share**n_rows < 1e-6
 
@@ -67,7 +67,11 @@ class Column:
 
 
 def learn_column(name: str, cells: pd.Series, marked: bool, named: bool) -> tuple[Column, Floats]:
-    """``marked`` makes it a column of categories. In an array, not ``named``, nothing else does."""
+    """Infer a training column's type, and return it with the encoded values.
+
+    ``marked`` forces categories. In a table that is not ``named``, text is categorical only if it
+    is marked.
+    """
     cells = native_order(cells)
     content = types.infer_dtype(cells)
     if content == "categorical":
@@ -114,9 +118,9 @@ def encode_column(column: Column, cells: pd.Series) -> Floats:
 
 
 def look_up_cells(column: Column, cells: Any) -> list[float] | None:
-    """`encode_column` of a short NumPy or pandas array, with infinities left as they are.
+    """Encode a short NumPy or pandas array quickly, leaving infinities as they are.
 
-    None if a cell needs more than a look-up.
+    Return None if a cell needs more than a look-up, so that `encode_column` must do it.
     """
     is_numpy = type(cells) is np.ndarray
     if column.is_plain_number:
@@ -206,7 +210,9 @@ def _factorize(name: str, cells: pd.Series) -> tuple[Any, list[Any]]:
     try:
         codes, found = cells.factorize()
     except TypeError as error:
-        raise InputError(f"Column {name!r} holds cells that are no values: {error}") from None
+        raise InputError(
+            f"Column {name!r} holds cells that cannot be categories: {error}"
+        ) from None
     return codes, found.tolist()
 
 
@@ -216,9 +222,9 @@ def _category_codes(column: Column, cells: pd.Series) -> Floats:
         codes, found = array.codes, array.categories.tolist()
     else:
         codes, found = _factorize(column.name, cells)
-    own_codes = np.array([*map(column.codes.find, found), np.nan])
-    values = own_codes[codes]
-    if column.categories and np.isnan(own_codes[:-1]).any():
+    trained_codes = np.array([*map(column.codes.find, found), np.nan])
+    values = trained_codes[codes]
+    if column.categories and np.isnan(trained_codes[:-1]).any():
         known = codes >= 0
         unseen = codes[known & np.isnan(values)]
         if len(unseen) > max(1, known.sum() / 2):  # one new value is ordinary

@@ -9,7 +9,7 @@ _PURPOSES = {"car": 0.0, "home repair": -0.4, "education": -0.2, "business": 1.4
 
 
 def make_loans(n_rows: int, seed: int, first_id: int = 1) -> tuple[pd.DataFrame, pd.Series]:
-    """The table, whose column ``risk`` is as recorded, and the true risk of each row."""
+    """Return a table whose column ``risk`` has noisy labels, and the true label of each row."""
     random = np.random.default_rng(seed)
     income = random.lognormal(10.6, 0.4, n_rows).round(-2)
     amount = random.lognormal(9.2, 0.6, n_rows).round(-2)
@@ -38,6 +38,6 @@ def make_loans(n_rows: int, seed: int, first_id: int = 1) -> tuple[pd.DataFrame,
 
 
 def loan_costs() -> pd.DataFrame:
-    """As a cost file. A default loses most of the amount, and a refusal the interest."""
+    """Return the cost file: a default loses most of the amount, and a refusal the interest."""
     rows = [["good", 0, "0.12 * amount", 300], ["bad", "0.6 * amount", 0, 300]]
     return pd.DataFrame(rows, columns=["true", "good", "bad", "review"])

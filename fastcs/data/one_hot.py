@@ -11,18 +11,18 @@ from fastcs.data.schema import Schema
 from fastcs.data.selection import Selection
 from fastcs.kernels.common.arrays import Floats
 
-INFINITE_INPUT = 5.0  # in standard deviations: beyond nearly all numbers, yet no ruin to a fit
+INFINITE_INPUT = 5.0  # in standard deviations: beyond nearly all numbers, but small enough to fit
 
 
 class Scaling(NamedTuple):
-    """Per column of the table, from the training rows; 0 and 1 for a column of categories."""
+    """Each column's training mean and standard deviation; 0 and 1 for a categorical column."""
 
     centre: Floats
     spread: Floats
 
 
 def input_widths(schema: Schema) -> list[int]:
-    """How many inputs each column becomes. Two categories need only one."""
+    """Return the number of inputs for each column. Two categories need only one."""
     counts = (len(column.categories) if column.has_categories else 1 for column in schema.columns)
     return [1 if count <= 2 else count for count in counts]
 
@@ -46,7 +46,7 @@ def learn_scaling(table: EncodedTable, weights: Floats | None = None) -> Scaling
 
 
 def one_hot(table: EncodedTable, scaling: Scaling) -> Floats:
-    """Rows × inputs, C-ordered. A missing number is the mean; a missing category is none of them.
+    """Return C-ordered rows × inputs. A missing number is the mean, and a missing category 0.
 
     A column of two categories is one input of -1 or 1, and 0 where it is missing.
     """
@@ -77,7 +77,7 @@ def one_hot(table: EncodedTable, scaling: Scaling) -> Floats:
 
 
 def one_hot_selection(values: Floats, selection: Selection, scaling: Scaling) -> Floats:
-    """`one_hot` of `select`, for all columns at once: quicker where the rows are few."""
+    """Compute ``one_hot(select(...))`` for all columns at once, which is quicker on few rows."""
     columns, code_start, codes, gappy = selection
     counts = code_start[1:] - code_start[:-1]
     is_wide, numbers = counts > 2, (counts == 0).nonzero()[0]
@@ -94,7 +94,7 @@ def one_hot_selection(values: Floats, selection: Selection, scaling: Scaling) ->
     owners = np.arange(len(counts)).repeat(counts)
     rows, matched = (values.take(columns[owners], axis=1) == codes).nonzero()
     owner = owners[matched]
-    rank, is_own_input = matched - code_start[owner], is_wide[owner]
-    inputs[rows, starts[owner] + rank * is_own_input] = np.where(is_own_input, 1, 2 * rank - 1)
+    rank, is_one_hot = matched - code_start[owner], is_wide[owner]
+    inputs[rows, starts[owner] + rank * is_one_hot] = np.where(is_one_hot, 1, 2 * rank - 1)
     inputs[:, n_plain:] = np.where(np.isnan(values.take(gappy, axis=1)), 1, -1)
     return inputs

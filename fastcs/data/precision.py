@@ -16,13 +16,13 @@ NARROW_FLOATS: dict[int | None, Any] = {16: np.float16, 32: np.float32}
 
 
 def precision_of(dtype: Any) -> int:
-    """The bits of a NumPy or pandas float type. All other numbers are read as float64."""
+    """Return the bits of a NumPy or pandas float type. Other numbers are read as float64."""
     dtype = getattr(dtype, "numpy_dtype", dtype)
     return min(8 * dtype.itemsize, 64) if isinstance(dtype, np.dtype) and dtype.kind == "f" else 64
 
 
 def match_precision(values: Floats, given: int, learned: int | None) -> Floats:
-    """``values``, which came with ``given`` bits, for a model of numbers with ``learned`` bits."""
+    """Adjust numbers that had ``given`` bits for a model that was trained on ``learned`` bits."""
     if learned is None or given == learned:
         return values
     if given > learned:
@@ -51,7 +51,7 @@ def last_at_most(threshold: float, learned: int | None) -> float:
 
 
 def finite(values: NDArray[Any]) -> Floats:
-    """With ``LARGEST`` for infinity. Only an array that holds one is copied."""
+    """Replace infinities with ±``LARGEST``. The array is copied only if it holds one."""
     for start in range(0, len(values), 65_536):  # in blocks, to need no mask of the whole table
         if np.count_nonzero(np.isinf(values[start : start + 65_536])):
             return values.clip(-LARGEST, LARGEST)

@@ -48,7 +48,7 @@ class Schema:
 
     @cached_property
     def has_only_numbers(self) -> bool:
-        """And all in one precision, so that a table of numbers is encoded as a whole."""
+        """Whether all columns are numbers of one precision, so an array is encoded whole."""
         kinds = {(column.kind, column.precision) for column in self.columns}
         return len(kinds) == 1 and self.columns[0].kind == "number"
 
@@ -60,7 +60,7 @@ class Schema:
 def learn_schema(
     X: Features, categorical_features: CategoricalFeatures = None
 ) -> tuple[Schema, Values]:
-    """The schema of a training table, and its encoded values (rows × columns)."""
+    """Return the schema of a training table, and its encoded values (rows × columns)."""
     X = as_pandas(X)
     named = isinstance(X, pd.DataFrame)
     table = _as_table(X, numbers_only=categorical_features is None)
@@ -141,7 +141,7 @@ def _encode(X: Features, schema: Schema, owner: str) -> Values:
 
 
 def named_columns(table: pd.DataFrame, schema: Schema, owner: str) -> pd.DataFrame:
-    """The columns that ``schema`` names, in its order."""
+    """Select the columns that ``schema`` names, in its order."""
     names = _names(table)
     if names == schema.names:
         return table
@@ -149,7 +149,7 @@ def named_columns(table: pd.DataFrame, schema: Schema, owner: str) -> pd.DataFra
 
 
 def column_positions(names: list[str], schema: Schema, owner: str) -> list[int]:
-    """Where each of the columns of ``schema`` is among ``names``."""
+    """Return the position of each of the schema's columns among ``names``."""
     check_distinct(names, schema.names)
     position = {name: i for i, name in enumerate(names)}
     if absent := [name for name in schema.names if name not in position]:
@@ -158,7 +158,7 @@ def column_positions(names: list[str], schema: Schema, owner: str) -> list[int]:
 
 
 def _as_table(X: Features, numbers_only: bool) -> Any:
-    """A DataFrame, or a float64 array where there is nothing to encode."""
+    """Return a DataFrame, or a float64 array if there is nothing to encode."""
     if isinstance(X, pd.DataFrame):
         pass
     elif not numbers_only:
@@ -184,7 +184,7 @@ def _may_have_lost_digits(X: Features, values: Floats) -> bool:
 
 
 def _encode_few_rows(X: Features, schema: Schema) -> Floats | None:
-    """A short cut past pandas's cost per column, for cells that need no more than a look-up."""
+    """Encode a few rows without pandas's overhead per column. Return None for other input."""
     if not (isinstance(X, pd.DataFrame) or type(X) is np.ndarray):
         return None
     if X.shape[1:] != (len(schema.columns),) or not 0 < len(X) <= _FEW_ROWS:
@@ -212,7 +212,7 @@ def _separate(table: pd.DataFrame, encoded: list[Floats]) -> SeparateColumns:
 
 
 def _joined(table: pd.DataFrame, encoded: list[Floats]) -> Floats:
-    """Rows × columns. A table that encoding leaves as it is needs no copy."""
+    """Join encoded columns into rows × columns, without a copy if encoding changed nothing."""
     is_unchanged = (table.dtypes == np.float64).all() and all(
         np.may_share_memory(values, cells.values) or np.array_equal(values, cells, equal_nan=True)
         for values, (_, cells) in zip(encoded, table.items(), strict=True)

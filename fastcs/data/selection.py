@@ -1,4 +1,4 @@
-"""The part of a table that is worth a network's weights, chosen from its training rows.
+"""Choosing, from the training rows, the columns and categories that a network takes as inputs.
 
 A column that never varies is left out, and so is a category that the rows lack, or that is rare
 among many. A column of numbers with gaps gains a second column that marks them.
@@ -38,7 +38,8 @@ def learn_selection(table: EncodedTable) -> Selection:
             codes += kept
             is_kept = bool(kept)
         else:
-            gappy += [i] * bool(has_gaps)
+            if has_gaps:
+                gappy.append(i)
             is_kept = varies[i]
         if is_kept:
             columns.append(i)
@@ -47,7 +48,7 @@ def learn_selection(table: EncodedTable) -> Selection:
 
 
 def select(table: EncodedTable, selection: Selection) -> EncodedTable:
-    """The selected table, in which a category that was not kept is missing."""
+    """Apply a selection to a table. A category that was not kept becomes missing."""
     source = table.values
     values = source[:, np.concatenate([selection.columns, selection.gappy_columns])]
     columns = []
@@ -67,7 +68,7 @@ def select(table: EncodedTable, selection: Selection) -> EncodedTable:
 
 
 def thinned_columns(table: EncodedTable, selection: Selection) -> list[str]:
-    """The columns in which most of the rows that have a category lose it."""
+    """Name the columns in which most known values belong to categories that were not kept."""
     place = {int(i): at for at, i in enumerate(selection.columns)}
     values, names = table.values, []
     for i, column in enumerate(table.schema.columns):

@@ -1,4 +1,4 @@
-"""An encoded DataFrame. Most of its columns are views of the user's own, so trees copy none."""
+"""An encoded DataFrame, kept as separate columns so that trees can read it without a copy."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

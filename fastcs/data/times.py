@@ -16,7 +16,7 @@ _TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
 def date_seconds(cells: pd.Series) -> Floats:
-    """A date without a zone counts as UTC."""
+    """Convert dates to seconds since 1970. A date without a zone counts as UTC."""
     if isinstance(dates := cells.array, pd.arrays.DatetimeArray):
         stamps = np.asarray(dates if dates.tz is None else dates.tz_convert(None))
         seconds = stamps.view(np.int64) / _TICKS_PER_SECOND[dates.unit]
@@ -27,7 +27,7 @@ def date_seconds(cells: pd.Series) -> Floats:
 
 
 def has_zone(cells: pd.Series) -> bool:
-    """Of dates or clock times, of which at least one is known."""
+    """Whether dates or clock times, of which at least one is known, have a time zone."""
     if isinstance(cells.array, pd.arrays.DatetimeArray):
         return cells.array.tz is not None or cells.name in cells.attrs.get(UTC_COLUMNS, ())
     first = cells.iloc[cells.notna().to_numpy().argmax()]
@@ -41,20 +41,20 @@ def is_clock_time(value: Any) -> bool:
 
 
 def clock_seconds(value: Any) -> float:
-    """What the clock shows, in whatever zone."""
+    """Convert a clock time to seconds since midnight, ignoring any zone."""
     if isinstance(value, timedelta):
         return value.total_seconds()
     match = _CLOCK.fullmatch(
         value.replace(tzinfo=None).isoformat() if isinstance(value, time) else str(value).strip()
     )
     if match is None:
-        raise ValueError(f"{value!r} is no clock time, such as 08:30")
+        raise ValueError(f"{value!r} is not a clock time, such as 08:30")
     hours, minutes, seconds = match.groups("0")
     return 3600 * int(hours) + 60 * int(minutes) + float(seconds)
 
 
 def clock_text(seconds: float) -> str:
-    """Such as 08:30, with seconds if there are any."""
+    """Format seconds since midnight like 08:30, with seconds if there are any."""
     whole, microseconds = divmod(round(seconds * 10**6), 10**6)
     text = f"{whole // 3600:02}:{whole // 60 % 60:02}:{whole % 60:02}.{microseconds:06}"
     return text.rstrip("0") if microseconds else text[:8].removesuffix(":00")

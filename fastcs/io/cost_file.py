@@ -44,9 +44,9 @@ def read_cost_file(
     actions: Actions = None,
     columns: Columns = None,
 ) -> CostTable:
-    """The costs in a file: a table of true × decided, a list of cells, or C5.0's ``.costs``.
+    """Read a matrix of true class × decision, a list of its cells, or C5.0's ``.costs``.
 
-    The file adds to ``actions`` each decision that it prices and that it has as no true class.
+    A decision that the file prices, and that is not one of its true classes, becomes an action.
     """
     entries: Entries
     if format_suffix(path) == ".costs":
@@ -60,7 +60,7 @@ def read_cost_file(
         except InputError:
             if options.decimal is None:
                 raise
-            unmarked = replace(options, decimal=None)  # the flag was for the data's file
+            unmarked = replace(options, decimal=None)  # the option was meant for the data file
             entries, is_complete = _table_entries(path, classes, unmarked, columns, notes)
     actions = _with_priced_actions(action_names(actions), entries, classes)
     decisions = [*classes.tolist(), *actions]
@@ -77,7 +77,7 @@ def read_cost_file(
     named = f"{path.name} names {listing(unknown)}, but the labels are {listing(classes, 30)}."
     errors = (key for key in product(classes.tolist(), decisions) if key[0] != key[1])
     lacking = [key for key in errors if key not in cells]
-    if unknown and lacking:  # more likely a slip than a class without rows
+    if unknown and lacking:  # more likely a typing error than a class without rows
         raise InputError(f"{named} {_LAYOUT}." if is_complete else named)
     for true, decided in lacking:
         if is_complete or decided in actions:
@@ -101,7 +101,7 @@ def _with_priced_actions(
 def _table_entries(
     path: Path, classes: Labels, given: Options, features: Columns, notes: list[str]
 ) -> tuple[Entries, bool]:
-    """The costs in a table, and whether it is a matrix, which must have them all."""
+    """Return a table's costs, and whether it is a matrix, which must price every error."""
     options = Options(encoding=given.encoding, decimal=given.decimal, numbers_may_be_names=True)
     source = open_source(path, options.expecting([*map(str, classes), *chain(*_LIST_HEADERS)]))
     block = all_rows(source)
@@ -112,7 +112,7 @@ def _table_entries(
         true = _labels(by_name.get("true") or by_name["actual"])
         costs = _costs(by_name["cost"], features)
         if (is_blank := np.array([cost != cost for cost in costs])).any():
-            raise by_name["cost"].error(is_blank, "is no cost.")
+            raise by_name["cost"].error(is_blank, "is not a cost.")
         return list(zip(true, _labels(by_name["predicted"]), costs, strict=True)), False
     if len(columns) <= len(classes):
         raise InputError(
@@ -150,12 +150,12 @@ def _table_entries(
 
 def _labels(cells: Cells) -> list[str]:
     if cells.text.null_count:
-        raise cells.error(np.asarray(cells.text.is_null()), "is no label.")
+        raise cells.error(np.asarray(cells.text.is_null()), "is not a label.")
     return cells.text.to_pylist()
 
 
 def _holds_costs(cells: Cells, features: Columns) -> bool:
-    """Whether a column that is named for no class prices an action, or holds remarks."""
+    """Whether a column whose name is not a class holds an action's costs rather than remarks."""
     texts = cells.quantities.drop_null().to_pylist()
     if texts and all(text in (features or ()) for text in texts):
         return True
@@ -171,7 +171,7 @@ def _holds_costs(cells: Cells, features: Columns) -> bool:
 
 
 def _costs(cells: Cells, features: Columns) -> list[float | Formula]:
-    """NaN for a blank cell. Numbers are read as in any file, with their units and decimal marks."""
+    """Parse a column of numbers and formulas. A blank cell gives NaN."""
     texts = [] if cells.stores_numbers else cells.quantities.to_pylist()
     formulas = {}
     for row, text in enumerate(texts):
@@ -179,7 +179,7 @@ def _costs(cells: Cells, features: Columns) -> list[float | Formula]:
             if text is not None and (cost := _formula(text, features)) is not None:
                 formulas[row] = cost
         except InputError as error:
-            raise cells.error(np.arange(len(texts)) == row, f"is no cost. {error}") from None
+            raise cells.error(np.arange(len(texts)) == row, f"is not a cost. {error}") from None
     if formulas:
         cells = copy(cells)
         numbers = [None if row in formulas else text for row, text in enumerate(texts)]
@@ -192,7 +192,7 @@ def _costs(cells: Cells, features: Columns) -> list[float | Formula]:
 
 
 def _formula(text: str, features: Columns) -> float | Formula | None:
-    """None for what may be a number, such as (5) or 5 EUR."""
+    """Parse a formula. Return None for text that may be a number, such as (5) or 5 EUR."""
     is_arithmetic = bool(re.search(r"[*`]|\w\(", text))
     try:
         cost = read_cost(text)

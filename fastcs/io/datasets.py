@@ -16,7 +16,7 @@ from fastcs.io.source import Options
 
 
 def load_dataset(name: str) -> tuple[pd.DataFrame, pd.Series]:
-    """The features and labels of a public data set.
+    """Load the features and labels of a public data set.
 
     ``wdbc`` and ``simulation`` need no network. The others come from the folder that the
     environment variable ``FASTCS_DATA`` names or, where it is not set, from OpenML.
@@ -84,7 +84,7 @@ def _from_openml(name: str) -> tuple[pd.DataFrame, pd.Series]:
 
 
 def _column_name(dataset: str, name: str) -> str:
-    """OpenML percent-encodes punctuation in names, and writes the thyroid sets' spaces as _."""
+    """Undo OpenML's spelling: percent-encoded punctuation, and _ for the thyroid sets' spaces."""
     return name.replace("_", " ") if dataset in ("sick", "hypothyroid") else unquote(name)
 
 

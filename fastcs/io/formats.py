@@ -1,4 +1,4 @@
-"""Which reader a file gets, by its suffix."""
+"""Choosing the reader for a file, by its suffix."""
 
 from dataclasses import replace
 from itertools import chain
@@ -34,7 +34,7 @@ _OTHER_FORMATS = (
 
 
 def open_source(file: str | PathLike[str], options: Options, *, whole: bool = True) -> Source:
-    """``whole`` says that all rows will be held at once, so that the limits on size apply."""
+    """Open a file. The limits on size apply if it will be held in memory ``whole``."""
     path = _rows_file(Path(file).expanduser())
     protect(path)
     suffix = format_suffix(path)
@@ -42,7 +42,7 @@ def open_source(file: str | PathLike[str], options: Options, *, whole: bool = Tr
         raise InputError(f"{path.name} is compressed in a way that fastcs cannot read. Unpack it.")
     if suffix in _OTHER_FORMATS and suffix not in _READERS:
         raise InputError(
-            f"{path.name} is no table that fastcs reads. Save it as CSV, a workbook or Parquet."
+            f"{path.name} is not a table that fastcs reads. Save it as CSV, a workbook or Parquet."
         )
     try:
         if whole:
@@ -54,7 +54,7 @@ def open_source(file: str | PathLike[str], options: Options, *, whole: bool = Tr
 
 
 def _open_text(path: Path, options: Options) -> Source:
-    """A file whose suffix does not tell its format."""
+    """Open a text file whose format must be recognised from its contents."""
     text = chunks(path, options.encoding)
     first = next(text, Chunk("", 1))
     if format_suffix(path) == ".dat" and is_arff(first):
@@ -65,7 +65,7 @@ def _open_text(path: Path, options: Options) -> Source:
 
 
 def _rows_file(path: Path) -> Path:
-    """C5.0's users name a data set by its stem or by its .names file."""
+    """Return the file of rows. A C5.0 data set may be named by its stem or its .names file."""
     if path.is_dir():
         raise InputError(f"{path} is a folder. Name the file of rows in it.")
     if path.exists() and format_suffix(path) == ".names":

@@ -58,30 +58,31 @@ def read_table(
     ----------
     path : str or path
         Its suffix tells the format, and may be followed by ``.gz``, ``.bz2``, ``.xz``, ``.zst`` or
-        ``.zip``. Of a C5.0 data set, the ``.data`` or the ``.names`` file.
+        ``.zip``. For a C5.0 data set, give the ``.data`` or the ``.names`` file.
     target : str or int, optional
-        The column of labels. ARFF, C5.0 and libsvm files have their own. Rows without a label are
+        The column of labels. ARFF, C5.0 and libsvm files declare one. Rows without a label are
         left out.
     header : bool
         False if the file has no column names. They are then ``column1``, ``column2`` and so on.
     header_line : int, optional
-        The line of the column names, where it is not found.
+        The line of the column names, if it is not detected rightly.
     separator : str, optional
-        One character, ``"tab"`` or ``"space"``, where it is not found.
+        One character, ``"tab"`` or ``"space"``, if it is not detected rightly.
     decimal : {".", ","}, optional
         The decimal mark, where ``1,234`` could be read both ways.
     dates : {"day-first", "month-first"}, optional
         The order, where ``01/02/2024`` could be read both ways.
     encoding : str
-        Of a text file.
+        The encoding of a text file, or of the text in an SPSS, Stata or SAS file.
     sheet : str, optional
-        Of a workbook. By default the first that has the target.
+        The sheet of a workbook. By default the first that has the target.
     missing : list of str
         More texts that stand for a missing value, such as ``"unknown"`` or ``"-999"``.
     ignore, categorical, numeric : list of str or int
         Columns to leave out, to read as categories just as they are written, or to read as numbers.
     sample_weight, groups, time, checked : str or int, optional
-        Columns that are no features, but what `Dataset` takes by these names.
+        Columns to read as the `Dataset` fields of these names. They are not features. ``time``
+        may hold dates, numbers, or periods such as ``2024-03``, ``Mar 2024`` and ``2024Q1``.
     model : fitted fastcs learner, optional
         Read the features by the names and types that this model learned, as ``fastcs predict``
         does. Every row is kept, and there are no labels, unless ``target`` is given.
@@ -126,7 +127,7 @@ def load_table(
     needs_target: bool = False,
     remembered: Remembered | None = None,
 ) -> Table:
-    """``read_table`` for callers that show the notes themselves."""
+    """Do the work of `read_table`, without warning about the notes."""
     options = options.expecting([*(schema.names if schema else ()), target])
     source = (
         open_like(remembered or {}, path, options, schema) if schema else open_source(path, options)
@@ -232,7 +233,7 @@ def _weights(source: Source, block: Block) -> Floats | None:
 
 
 def _costs(source: Source, y: pd.Series | None, test: Table | None) -> pd.DataFrame | None:
-    """The file's costs, for the classes that have rows."""
+    """Return the costs that came with the file, for the classes that have rows."""
     if not source.costs or y is None or y.name != source.target:
         return None
     labels = {*y.unique().tolist(), *(() if test is None or test.y is None else test.y.tolist())}

@@ -1,4 +1,4 @@
-"""A later file, read by the names and types that a model learned, a block of rows at a time."""
+"""Reading a file by the column names and types that a model learned, a block at a time."""
 
 import re
 from collections import Counter, defaultdict
@@ -36,7 +36,7 @@ _TRUTHS = {
 
 
 class Vocabulary:
-    """Finds the value that a text stands for: as it is written, or else in the one way it can."""
+    """Finds the label or category that a text means, exactly or by an unambiguous spelling."""
 
     def __init__(self, values: Iterable[Hashable]) -> None:
         self.values = list(values)
@@ -55,7 +55,7 @@ class Vocabulary:
         return found[0] if len(found) == 1 else None
 
     def _meaning(self, value: Hashable) -> Hashable:
-        """The same for 7, 7.0 and 007, which spreadsheets turn into each other."""
+        """Return a key that is equal for 7, 7.0 and 007, which spreadsheets interchange."""
         if isinstance(value, date):
             value = pd.Timestamp(value).isoformat(" ")
         text = fold(str(value))
@@ -139,8 +139,8 @@ def _find_columns(source: Source, schema: Schema, ignored: set[int]) -> list[int
             f"{source.path.name} lacks the column {listing(absent, 30)}, which the model needs. "
             f"It has {listing(source.names, 30)}."
         )
-    own = (source.target, source.weight, *source.unused)
-    offered = [i for i in offered if source.names[i] not in own]
+    non_features = (source.target, source.weight, *source.unused)
+    offered = [i for i in offered if source.names[i] not in non_features]
     if len(offered) != len(schema.columns):
         raise InputError(
             f"Without names to match, columns are taken in order, but {source.path.name} has "
@@ -156,7 +156,9 @@ def _by_name(source: Source, names: Sequence[str], offered: list[int]) -> list[i
     wanted = set(names)
     for i in offered:
         exact[source.names[i]].append(i)
-        if source.names[i] not in wanted:  # or else it is taken
+        if (
+            source.names[i] not in wanted
+        ):  # a column with an exact match is not offered to other names
             folded[fold_name(source.names[i])].append(i)
     positions: list[int | None] = []
     for name in names:
@@ -168,7 +170,7 @@ def _by_name(source: Source, names: Sequence[str], offered: list[int]) -> list[i
             )
         positions.append(found[0] if found else None)
     at = dict(zip(names, positions, strict=True))
-    # The column that tells N/A from a missing number is made from that of the numbers.
+    # An indicator of N/A is derived from the numeric column that it belongs to.
     return [
         at.get(n.removesuffix(NOT_APPLICABLE_SUFFIX)) if i is None else i for n, i in at.items()
     ]

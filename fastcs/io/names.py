@@ -1,4 +1,4 @@
-"""Names and labels as people type them: the same but for case, spaces or punctuation."""
+"""Comparing names and labels regardless of case, spaces and punctuation."""
 
 import re
 import unicodedata
@@ -9,7 +9,7 @@ _JOINT = re.compile(r"(?<=\w)[_-](?=[^\W\d])|_")
 
 
 def fold(text: str) -> str:
-    """``text`` without what people vary as they type: case, spaces, Unicode form, a full stop."""
+    """Normalise case, spaces and Unicode form, and drop a final full stop."""
     folded = "".join(unicodedata.normalize("NFKC", text).casefold().split())
     return folded.removesuffix(".") or folded
 
@@ -19,7 +19,7 @@ def fold_name(name: str) -> str:
 
 
 def positions_of(name: str, names: Sequence[str]) -> list[int]:
-    """The columns of exactly this name, or else those that differ only in spelling."""
+    """Find the columns of exactly this name, or else those that differ only in spelling."""
     exact = [i for i, other in enumerate(names) if other == name]
     return exact or [i for i, other in enumerate(names) if fold_name(other) == fold_name(name)]
 

@@ -1,4 +1,4 @@
-"""How a model's training file was read, and the use of that on a later file."""
+"""Recording how a model's training file was read, and reading later files in the same way."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -30,14 +30,14 @@ _PLAIN = Options()
 
 
 def remember(source: Source) -> Remembered:
-    """Call once the cells have been parsed."""
+    """Return the options that a model should keep. Call this after the cells are parsed."""
     options = replace(
         source.options, decimal=_settled(source.number_format), dates=_settled(source.date_format)
     )
-    own = {name: getattr(options, name) for name in FIELDS if _is_given(options, name)}
+    given = {name: getattr(options, name) for name in FIELDS if _is_given(options, name)}
     if options.missing:
-        own["missing"] = list(map(str, options.missing))
-    return {"kind": _kind(source), **own}
+        given["missing"] = list(map(str, options.missing))
+    return {"kind": _kind(source), **given}
 
 
 def open_like(
@@ -48,10 +48,11 @@ def open_like(
     *,
     whole: bool = True,
 ) -> Source:
-    """``open_source``, with what is ``remembered`` wherever ``options`` and the file leave room.
+    """Open a file, using the ``remembered`` options wherever ``options`` does not set them.
 
-    Marks of missing values hold for any file. The rest holds for one of the same kind: the layout
-    if it finds the model's columns, and the formats for cells that read two ways.
+    The texts for missing values apply to any file. The other options apply only to a file of the
+    same format: the layout if it finds the model's columns, and the decimal mark and order of dates
+    if the cells are ambiguous.
     """
     kept = {name: value for name, value in remembered.items() if not _is_given(options, name)}
     if options.header_line or not options.header:  # these two contradict each other
@@ -79,5 +80,5 @@ def _settled(format_: Format) -> str | None:
 
 
 def _kind(source: Source) -> str:
-    """Such as "semicolon-separated" or "Parquet", without the name of a sheet or another file."""
+    """Return the file's format, such as "Parquet", without the name of a sheet or another file."""
     return "workbook" if source.form.startswith("sheet ") else source.form.partition(",")[0]

@@ -1,4 +1,4 @@
-"""What every format's reader is given, and what it hands back."""
+"""The options that every reader is given, and the `Source` that it returns."""
 
 import re
 from collections import defaultdict
@@ -49,7 +49,7 @@ class Options:
     numbers_may_be_names: bool = False
 
     def __post_init__(self) -> None:
-        for name in ("missing", "ignore", "categorical", "numeric"):  # one may stand for a list
+        for name in ("missing", "ignore", "categorical", "numeric"):  # accept a single value
             if isinstance(given := getattr(self, name), str) or not isinstance(given, Iterable):
                 given = [] if given is None else [given]
             object.__setattr__(self, name, tuple(given))
@@ -97,7 +97,7 @@ class Format:
 
 @dataclass
 class Source:
-    """An open file. All after ``blocks`` is what the format itself says about its columns."""
+    """An open file: its column names, its rows, and what its format says about the columns."""
 
     path: Path
     form: str  # for the summary: "semicolon-separated", "sheet 'Loans'"
@@ -106,7 +106,7 @@ class Source:
     notes: list[str] = field(default_factory=list)  # grows as the blocks are read
     has_names: bool = True
     stores_types: bool = False  # in binary, so that it has rows but no lines
-    declared: dict[str, Column] = field(default_factory=dict)  # no categories: any may occur
+    declared: dict[str, Column] = field(default_factory=dict)  # types that the file states
     target: str | None = None
     weight: str | None = None
     unused: list[str] = field(default_factory=list)
@@ -120,7 +120,7 @@ class Source:
     costs: dict[tuple[str, str], float] | None = None  # by (true, predicted)
     test: Path | None = None
     identifiers: list[str] = field(default_factory=list)  # set by parse_features: left out
-    n_hidden: int = 0  # last columns that a user does not see, and so does not count
+    n_hidden: int = 0  # trailing columns that users do not see; negative positions skip them
     n_rows: int = 0  # where the file states it ahead of the rows
     options: Options = field(default_factory=Options)  # set by open_source
     defers_ambiguity: bool = False  # see parse_each
@@ -162,7 +162,7 @@ class Source:
 
     @cached_property
     def twins(self) -> dict[str, list[int]]:
-        """The positions of each name that several columns have, but for those that are ignored."""
+        """The positions of the columns that share a name, by name. Ignored columns do not count."""
         places = defaultdict(list)
         for i, name in enumerate(self.names):
             if i not in self.ignored:
@@ -194,7 +194,7 @@ class Source:
         )
 
     def positions(self, keys: Iterable[ColumnKey], argument: str) -> set[int]:
-        """As ``position``. A key that is no name itself may list several, with commas."""
+        """Find the columns for several keys. One key may list several, separated by commas."""
         return {
             position
             for key in keys
@@ -229,7 +229,7 @@ def all_rows(source: Source) -> Block:
 
 
 def mask_of(condition: Any) -> Mask:
-    """An Arrow condition as a NumPy mask, false where it is null."""
+    """Convert an Arrow condition to a NumPy mask that is false where it is null."""
     return np.asarray(condition.fill_null(False))
 
 
@@ -238,6 +238,6 @@ def counted(count: int, noun: str) -> str:
 
 
 def excerpt(text: object) -> str:
-    """A cell or a line for a message."""
+    """Quote a cell or a line for a message, shortened if it is long."""
     shown = str(text).strip()
     return repr(shown if len(shown) <= 60 else f"{shown[:57]}...")

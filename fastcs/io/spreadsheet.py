@@ -14,7 +14,7 @@ _HARMLESS = re.compile(r"[-+]+|[-+](\d+\.?\d*|\.\d+)([eE][-+]?\d+)?%?")
 
 
 def as_text(value: object) -> object:
-    """``value``, behind an apostrophe if a spreadsheet would take it for a formula."""
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
     if isinstance(value, str) and _FORMULA_START.match(value) and not _HARMLESS.fullmatch(value):
         return f"'{value}"
     return value
@@ -30,7 +30,7 @@ def write_csv(frames: Iterable[pd.DataFrame], stream: BinaryIO) -> int:
 
 
 def csv_text(frame: pd.DataFrame, *, header: bool = True) -> str:
-    """``frame``, without its index, as CSV."""
+    """Format a DataFrame as CSV, without its index."""
     safe = pd.DataFrame({i: _text_column(cells) for i, (_, cells) in enumerate(frame.items())})
     safe.columns = pd.Index([as_text(str(name)) for name in frame.columns])
     options = {"index": False, "header": header, "lineterminator": "\n"}

@@ -186,7 +186,7 @@ def test_a_cost_file_s_corner_is_no_label(command, loans, good, bad):
         (",bad,fine\nbad,0,5\nfine,1,0\n", "names 'fine'"),
         (",bad,good\nbad,0,\ngood,1,0\n", "no cost for 'bad' taken for 'good'"),
         (",bad,good\nbad,0,lots\ngood,1,0\n", "line 2: 'lots'"),
-        ("true,predicted,cost\nbad,good,#REF!\n", "line 2: '#REF!' in column 'cost' is no cost"),
+        ("true,predicted,cost\nbad,good,#REF!\n", "line 2: '#REF!' in column 'cost' is not a cost"),
         (",bad,good\nbad,9,5\ngood,1,0\n", "below that of the right answer"),
     ],
 )

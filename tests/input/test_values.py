@@ -165,7 +165,7 @@ def test_clock_times_are_in_order(learner, form):
     model = learner().fit(column(times), AB)
     for later in ([time(7, 1), time(18, 1, 5)], ["7:01", "18:01:05"]):
         assert model.predict(column(later)).tolist() == ["a", "b"]
-    with pytest.raises(InputError, match="'c' must hold times: 8 is no clock time"):
+    with pytest.raises(InputError, match="'c' must hold times: 8 is not a clock time"):
         model.predict(column([8]))
 
 

@@ -125,7 +125,7 @@ def test_other_dat_files_are_delimited(read):
         (HEADER + "x,plain,good\n", "line 8: 'x' in column 'the amount' is not a number"),
         (HEADER + "1,plain\n", "line 8: 2 values for 3 attributes"),
         (HEADER + "1,'new car,good\n", "line 8: a quote is not closed"),
-        (HEADER + "{7 1}\n", "line 8: '7 1' is no attribute's index"),
+        (HEADER + "{7 1}\n", "line 8: '7 1' is not an attribute's index"),
         (HEADER + "1,plain,good,{-1}\n", "negative weight"),
         (HEADER.replace("NUMERIC", "relational"), "line 3: .* has the type 'relational'"),
         (HEADER.replace("purpose", "risk"), "line 5: the attribute 'risk' is declared twice"),

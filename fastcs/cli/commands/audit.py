@@ -46,9 +46,11 @@ def audit(
     if problem.table.sample_weight is not None:
         print_notes(["The rows' weights play no part in an audit."])
     copies, has_checked = None, problem.table.checked is not None
-    if keep:  # first, so that a mistyped name is told before the work
+    if keep:  # first, so that a mistyped name is reported before the work
         options = reading_options(file_format).expecting([problem_flags.target])
-        copies = copied_rows(file, options, keep, _COLUMNS + ("checked",) * has_checked)
+        copies = copied_rows(
+            file, options, keep, (*_COLUMNS, "checked") if has_checked else _COLUMNS
+        )
     with fit_progress():
         suspects, noise, classes = audit_and_estimate(
             problem.table.X,
@@ -64,7 +66,7 @@ def audit(
     suspects = suspects.iloc[:top].reset_index(drop=True)
     suspects.insert(0, "line", problem.table.lines[suspects.pop("row")])
     write_frames([suspects if copies is None else suspects.join(copies, on="line")], out)
-    order = "the most suspect first" + ", and the checked ones last" * has_checked
+    order = "the most suspect first" + (", and the checked ones last" if has_checked else "")
     print(
         "",
         *noise_lines(noise, classes),

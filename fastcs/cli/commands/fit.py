@@ -79,7 +79,7 @@ def fit(
 
 
 def _setting(assignment: str) -> tuple[str, Any]:
-    """A value as a study file has it, though a word needs no quotes."""
+    """Parse one ``--set``. The value is TOML, as in a study file, but a word needs no quotes."""
     name, equals, text = (part.strip() for part in assignment.partition("="))
     if not equals or name in ("costs", "actions", "categorical_features", "random_state"):
         raise InputError(

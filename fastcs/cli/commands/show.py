@@ -36,7 +36,7 @@ def show(
         print(*description(learner), sep="\n")
         if hasattr(learner, "to_text"):
             if not learner.cost_table_.is_plain:
-                print("\nA leaf shows its class at the mean costs. Each row is decided by its own.")
+                print("\nA leaf shows its class at the mean costs. Each row uses its own costs.")
             print(f"\n{learner.to_text().rstrip()}")
     elif not hasattr(learner, f"to_{form}"):
         raise InputError(

@@ -1,4 +1,4 @@
-"""Text cells as categories and as labels."""
+"""Parsing a column's text as categories or as class labels."""
 
 import re
 from collections import defaultdict
@@ -32,7 +32,10 @@ _WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,17})(\.0+)?")
 
 
 def parse_categories(cells: Cells, *, verbatim: bool) -> pd.Categorical:
-    """``verbatim`` keeps apart what differs in case, and takes no word for a missing value."""
+    """Parse a column as categories.
+
+    With ``verbatim``, values that differ only in case stay apart, and words such as NA are values.
+    """
     declared = cells.declared
     if declared and declared.categories:
         is_apart = cells.source.has_not_applicable and NOT_APPLICABLE not in declared.categories
@@ -63,7 +66,7 @@ def parse_categories(cells: Cells, *, verbatim: bool) -> pd.Categorical:
 
 
 def parse_labels(cells: Cells, *, verbatim: bool) -> pd.Categorical:
-    """The target's cells. Labels keep their spelling, so that predictions come out in it."""
+    """Parse the target column. Labels keep their spelling, which predictions then use."""
     if pa.types.is_boolean(cells.values.type):
         return parse_categories(cells, verbatim=False)
     declared = cells.declared
@@ -80,7 +83,7 @@ def parse_labels(cells: Cells, *, verbatim: bool) -> pd.Categorical:
 
 
 def whole_numbers(texts: Sequence[Any]) -> list[Any]:
-    """Integers if all are written as such, as pandas reads them; 007 and +1 stay text."""
+    """Convert the texts to integers if all are written as such. 007 and +1 stay text."""
     if all(text is None or _WHOLE.fullmatch(text) for text in texts):
         return [text and int(text.partition(".")[0]) for text in texts]
     return list(texts)

@@ -19,7 +19,7 @@ from fastcs.kernels.common.arrays import Ints
 Key = TypeVar("Key")
 Result = TypeVar("Result")
 
-# Missing wherever they stand; and the words that may be a category too.
+# Blanks are always missing. The words are missing too, unless a column is read verbatim.
 _BLANKS = ("", "?", "<null>")
 MISSING_WORDS = (
     *("NA", "N/A", "n/a", "NaN", "nan", "NaT", "NULL", "null", "<NA>", "\\N"),
@@ -34,13 +34,13 @@ _NO_QUANTITY = (
 
 
 class _AmbiguousFormat(Exception):
-    """A column parses two ways. The file's other columns may yet tell which."""
+    """A column can be parsed in two ways. The file's other columns may show which is right."""
 
 
 def parse_each(
     source: Source, parse: Callable[[Key], Result], keys: Iterable[Key]
 ) -> Mapping[Key, Result]:
-    """``parse`` for each column, leaving those that parse two ways until the others are done."""
+    """Call ``parse`` on each column. Ambiguous columns are parsed again after all the others."""
     results, order = {}, list(keys)
     for is_first_pass in (True, False):
         source.defers_ambiguity = is_first_pass
@@ -61,7 +61,7 @@ class Cells:
         self.lines = block.lines
 
     def resolve(self, format_: Format, usual: str | None) -> str | None:
-        """The format of a column that fits both, or None if the user must say."""
+        """Choose the format of an ambiguous column. Return None if the user must choose."""
         if self.source.defers_ambiguity:
             raise _AmbiguousFormat
         if format_.seen:
@@ -71,7 +71,7 @@ class Cells:
 
     @property
     def is_spare(self) -> bool:
-        """No name and no values: a margin, or what follows a separator at the end of each line."""
+        """Whether the column has no name and no values, as after a separator that ends lines."""
         return self.name == default_name(self.position) and self.text.null_count == len(self.lines)
 
     @property
@@ -86,7 +86,7 @@ class Cells:
 
     @cached_property
     def written(self) -> Any:
-        """Each cell as text, padding included. A code that has a label is that label."""
+        """The cells as text, with their padding. A code with a value label gives that label."""
         if labels := self.source.value_labels.get(self.name):
             places = pc.index_in(self.values, pa.array(list(labels)).cast(self.values.type))
             return pc.coalesce(pa.array(list(labels.values())).take(places), self._unlabelled)
@@ -106,7 +106,7 @@ class Cells:
 
     @cached_property
     def text(self) -> Any:
-        """Each cell without padding; null where it is blank or the user says that it is missing."""
+        """The cells without padding, with null for blanks and the user's missing values."""
         marks = [*_BLANKS, *(str(mark).strip() for mark in self.source.options.missing)]
         if self.declared and "?" in self.declared.categories:
             marks = [mark for mark in marks if mark != "?"]
@@ -114,7 +114,7 @@ class Cells:
 
     @cached_property
     def quantities(self) -> Any:
-        """``text``, with null also for whatever people write in place of a number or a date."""
+        """Like ``text``, but words for a missing number or date, such as "-", are null too."""
         return _null_at(self.text, _NO_QUANTITY)
 
     @property
@@ -122,7 +122,7 @@ class Cells:
         return pd.Categorical(mask_of(pc.equal(self.text, NOT_APPLICABLE)), [False, True])
 
     def error(self, rows: Mask, problem: str) -> InputError:
-        """An error about the first of ``rows``, which ``problem`` goes on to describe."""
+        """Make an error that quotes the first of ``rows``. ``problem`` ends the sentence."""
         source, row = self.source, int(rows.argmax())
         return InputError(
             f"{source.path.name}, {source.unit} {self.lines[row]}: "
@@ -130,9 +130,9 @@ class Cells:
         )
 
     def holds(self, noun: str, fits: Mask, codes: Ints, *, required: bool) -> bool:
-        """Whether the column holds numbers, or dates, given which of its distinct texts fit.
+        """Decide whether the column holds the type ``noun``, given which distinct texts fit it.
 
-        A few that do not fit, among many that do, are a mistake, not a reason for categories.
+        A few misfits among many fitting cells raise an error, since they are probably mistakes.
         """
         if fits.all():
             return True
@@ -153,7 +153,7 @@ class Cells:
 
 
 def check_twins(source: Source, block: Block, used: Collection[int]) -> None:
-    """Columns that share their name with one that is ``used`` must hold the same."""
+    """Raise an error if a ``used`` column has the name of another but different values."""
     for name, places in source.twins.items():
         if any(i in used for i in places):
             first, *others = (Cells(source, block, i).text.to_pylist() for i in places)
@@ -167,13 +167,13 @@ def check_twins(source: Source, block: Block, used: Collection[int]) -> None:
 
 
 def factorize(text: Any) -> tuple[Any, Ints]:
-    """The values that occur, and each cell's place among them: -1 for null."""
+    """Return the distinct values, and each cell's index among them, which is -1 for null."""
     values = pc.unique(text).drop_null()
     return values, np.asarray(pc.index_in(text, value_set=values).fill_null(-1))
 
 
 def per_cell(per_value: Any, codes: Ints, missing: Any) -> Any:
-    """What was worked out for each distinct value, for each cell."""
+    """Expand results for the distinct values of `factorize` to one result for each cell."""
     return np.append(per_value, missing)[codes]
 
 

@@ -30,7 +30,7 @@ _IDENTIFIER_WORDS = {"id", "uuid", "guid", "key", "no", "nr", "number", "index",
 _MANY_COLUMNS, _FEW_ROWS = 500, 5_000  # such a file is quicker to parse as one column
 _WORD = re.compile(r"[^\W\d_]+|#")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
-_FEWEST_ROWS = 20  # below this, values that are all different say nothing
+_FEWEST_ROWS = 20  # with fewer rows, all-distinct values are no sign of an identifier
 
 
 def parse_features(source: Source, block: Block, target_at: int | None) -> pd.DataFrame:
@@ -89,7 +89,7 @@ def parse_features(source: Source, block: Block, target_at: int | None) -> pd.Da
 
 
 def frame_of(columns: dict[str, Any], zoned: Iterable[str]) -> pd.DataFrame:
-    """The numbers go in as one array: pandas is slow to take many columns one by one."""
+    """Build a DataFrame. Many numeric columns go in as one array, which is much faster."""
     names = [
         n
         for n, values in columns.items()
@@ -111,7 +111,7 @@ def frame_of(columns: dict[str, Any], zoned: Iterable[str]) -> pd.DataFrame:
 
 
 def _not_applicable(source: Source, block: Block, positions: list[int]) -> dict[str, Any]:
-    """A number or a date has only one way to be absent, so N/A needs a column of its own."""
+    """Return an indicator column for each numeric or date column that has C5.0's N/A."""
     columns = {}
     for cells in (Cells(source, block, i) for i in positions):
         is_quantity = cells.declared and not cells.declared.has_categories
@@ -123,7 +123,10 @@ def _not_applicable(source: Source, block: Block, positions: list[int]) -> dict[
 
 
 def _infer(cells: Cells, plain: Floats | None) -> Any:
-    """The values of a column, or None if it looks like an identifier. ``plain`` is parsed."""
+    """Parse a column as the type that it seems to have. Return None for an identifier.
+
+    ``plain`` holds the column's numbers if `plain_columns` has parsed them already.
+    """
     source, declared = cells.source, cells.declared
     is_listed = declared is not None and bool(declared.categories or source.stores_types)
     may_identify = source.may_hold_identifiers and not is_listed
@@ -172,7 +175,7 @@ def _has_leading_zeros(cells: Cells) -> bool:
 
 
 def _are_stored_codes(cells: Cells) -> bool:
-    """Parquet has types, so whoever stored 007 as text meant text."""
+    """Whether a typed format, such as Parquet, stores digits like 007 as text on purpose."""
     return cells.source.stores_types and _has_leading_zeros(cells)
 
 
@@ -209,7 +212,7 @@ def _is_named_identifier(cells: Cells) -> bool:
 
 
 def _counts_rows(cells: Cells, numbers: Floats) -> bool:
-    """Row numbers; or whole numbers, all different, in a first column that has no name."""
+    """Whether a column holds row numbers, or distinct integers as an unnamed first column."""
     is_unnamed_first = cells.name == default_name(0) and cells.position == 0
     if len(numbers) < (_FEWEST_ROWS if cells.position == 0 else 100) or not _are_whole(
         numbers[:100]

@@ -148,7 +148,7 @@ def _plain(cells: Cells) -> Floats | None:
 
 
 def _may_group(text: Any, mark: str) -> bool:
-    """Whether each ``mark`` could as well group thousands."""
+    """Whether every ``mark`` in the column could also be a thousands separator."""
     grammar = _GRAMMARS["," if mark == "." else "."]
     return all(matches(part.drop_null(), grammar).all() for part in (text[:_SAMPLE], text))
 

@@ -28,11 +28,11 @@ _JAVA_FIELDS = {"y": "%Y", "yy": "%y", "M": "%m", "MMM": "%b", "MMMM": "%B", "d"
 _JAVA_FIELDS |= {"E": "%a", "EEEE": "%A", "H": "%H", "h": "%I", "m": "%M", "s": "%S", "S": "%f"}
 _JAVA_FIELDS |= {"a": "%p", "z": "%Z", "Z": "%z", "X": "%z"}
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
-_PLAIN = r"""(?:'[^'"\\,%{}\n]*'|[^'"\\,%{}\n]*)"""  # its quotes, if any, can simply go
+_PLAIN = r"""(?:'[^'"\\,%{}\n]*'|[^'"\\,%{}\n]*)"""  # a value whose quotes need no parsing
 
 
 def is_arff(first: Chunk) -> bool:
-    """For ``.dat``, which is KEEL's suffix and many other programs' too."""
+    """Whether a file starts like ARFF. KEEL's suffix ``.dat`` is used by other programs too."""
     return bool(re.search(r"^[ \t]*@(relation|attribute)\s", first.text, re.I | re.M))
 
 
@@ -46,7 +46,7 @@ def open_arff(path: Path, options: Options) -> Source:
                 return _with_rows(source, chain([Chunk(rest[len("@data") :], number)], text))
             with about(f"{path.name}, line {number}"):
                 _declare(source, _uncommented(line))
-    raise InputError(f"{path.name} has no @data line, so it is no ARFF file or it is cut off.")
+    raise InputError(f"{path.name} has no @data line, so it is not an ARFF file or it is cut off.")
 
 
 def _uncommented(line: str) -> str:
@@ -69,7 +69,7 @@ def _declare(source: Source, line: str) -> None:
         else:
             source.target = names[0]
     elif keyword not in ("", "@relation"):
-        raise InputError(f"{excerpt(line)} is no @relation, @attribute or @data line.")
+        raise InputError(f"{excerpt(line)} is not a @relation, @attribute or @data line.")
 
 
 def _declare_attribute(source: Source, text: str) -> None:
@@ -102,7 +102,7 @@ def _declare_attribute(source: Source, text: str) -> None:
 
 
 def _levels(text: str) -> list[str]:
-    """Between commas; or, as Weka reads them too, between spaces."""
+    """Split a nominal attribute's values at commas, or else at spaces, as Weka allows."""
     with suppress(InputError):
         if len(values := _values(text)) > 1:
             return values
@@ -110,7 +110,10 @@ def _levels(text: str) -> list[str]:
 
 
 def _date_format(name: str, pattern: str) -> str | None:
-    """For a Java pattern: the order of day and month, or else a format for strptime."""
+    """Translate a Java date pattern to "day-first", "month-first" or a strptime pattern.
+
+    Return None for a pattern that starts with the year, which needs no help.
+    """
     if not pattern or re.fullmatch(rf"yyyy[-/.]M+[-/.]d+{_USUAL_TIME}", pattern):
         return None
     if found := re.fullmatch(rf"(d+([-/.])M+|M+([-/.])d+)[-/.]y+{_USUAL_TIME}", pattern):
@@ -130,7 +133,7 @@ def _date_format(name: str, pattern: str) -> str | None:
 
 
 def _unquoted(value: str) -> str:
-    """Empty for a missing value: only in quotes is ? a value of its own."""
+    """Remove quotes and escapes. An unquoted ? is missing, and gives an empty string."""
     if not value.startswith(("'", '"')):
         return "" if value.strip() == "?" else value.strip()
     return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), value[1:-1])
@@ -147,7 +150,7 @@ def _values(text: str) -> list[str]:
 
 
 def _words(text: str) -> list[str]:
-    """As Weka splits a line: at commas, tabs and spaces. Empty if a quote is not closed."""
+    """Split a line at commas, tabs and spaces, as Weka does. An unclosed quote gives []."""
     words = _WORD.findall(text)
     is_closed = all(word[0] not in "'\"" or re.fullmatch(_QUOTED, word) for word in words)
     return list(map(_unquoted, words)) if is_closed else []
@@ -163,8 +166,8 @@ def _with_rows(source: Source, text: Iterator[Chunk]) -> Source:
 
 
 def _blocks(path: Path, text: Iterator[Chunk], columns: list[Column]) -> Iterator[Block]:
-    """Each row has one more cell, for its weight."""
-    # What a sparse row leaves unsaid: zero, or the first value declared.
+    """Yield the rows in blocks, with one extra column for the row weights."""
+    # The values that a sparse row omits: zero, or the first declared category.
     zeros = [str((*column.categories, 0)[0]) for column in columns]
     needs_quotes = any("?" in column.categories for column in columns)
     for chunk in text:
@@ -199,13 +202,13 @@ def _row(line: str, zeros: list[str]) -> list[str]:
     while at < len(text):
         found = _SPARSE_VALUE.match(text, at)
         if not found or int(found[1]) >= len(zeros):
-            raise InputError(f"{excerpt(text[at:])} is no attribute's index with a value.")
+            raise InputError(f"{excerpt(text[at:])} is not an attribute's index with a value.")
         row[int(found[1])], at = _unquoted(found[2]), found.end()
     return row
 
 
 def _dense_values(line: str, width: int) -> list[str]:
-    """Between commas, or else as Weka splits a line: at tabs and spaces too."""
+    """Split a dense row at commas, or else also at tabs and spaces, as Weka does."""
     with suppress(InputError):
         if len(values := _values(line)) == width:
             return values

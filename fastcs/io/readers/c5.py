@@ -18,14 +18,14 @@ Parsed = TypeVar("Parsed")
 
 
 def sibling(path: Path, suffix: str) -> Path | None:
-    """The file of the same stem with ``suffix``, in either case and perhaps compressed."""
+    """Find the file with the same stem and ``suffix``, in either case and perhaps compressed."""
     plain = path.with_suffix("") if is_compressed(path) else path
     endings = [case + packing for packing in ("", *OPENERS) for case in (suffix, suffix.upper())]
     return next(filter(Path.is_file, map(plain.with_suffix, endings)), None)
 
 
 def open_c5(path: Path, options: Options) -> Source:
-    """``path`` holds rows: it is the ``.data``, ``.test`` or ``.cases`` file."""
+    """Open a ``.data``, ``.test`` or ``.cases`` file, by the ``.names`` file beside it."""
     names_path = sibling(path, ".names")
     if names_path is None:
         return open_delimited(path, options)
@@ -37,7 +37,7 @@ def open_c5(path: Path, options: Options) -> Source:
     blocks = _blocks(path, chunks(path, options.encoding), names)
     source = Source(path, f"C5.0, by {names_path.name}", list(names.columns), blocks)
     source.declared, source.target, source.unused = names.columns, names.target, names.unused
-    source.may_hold_identifiers = False  # its owner declares those as label or ignore
+    source.may_hold_identifiers = False  # the .names file declares those as label or ignore
     source.has_not_applicable = True
     weight = names.columns.get(c5_grammar.CASE_WEIGHT)
     source.weight = weight.name if weight and weight.kind == "number" else None
@@ -86,7 +86,7 @@ def _blocks(path: Path, text: Iterator[Chunk], names: c5_grammar.Names) -> Itera
 
 
 def _plain_block(chunk: Chunk, width: int) -> Block | None:
-    """For rows of one line each, without escapes."""
+    """Parse a chunk with Arrow if each row is one line without escapes, or return None."""
     text = pc.replace_substring_regex(pa.scalar(chunk.text), r"(?m)[ \t]*(\|.*)?$|^[ \t]+", "")
     if "\\" in chunk.text or pc.match_substring_regex(text, r",\n|\.[ \t]").as_py():
         return None
@@ -95,7 +95,7 @@ def _plain_block(chunk: Chunk, width: int) -> Block | None:
 
 
 def _rows(first: Chunk, rest: Iterator[Chunk], width: int) -> Iterator[SplitRow]:
-    """The rows of a chunk, and of as many more as it takes to end a row."""
+    """Yield the rows of a chunk, reading further chunks if its last row is unfinished."""
     row: list[str] = []
     start = 0
     item = ""

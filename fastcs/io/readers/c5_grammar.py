@@ -20,7 +20,7 @@ _TOKEN = re.compile(
 
 
 class Entry(NamedTuple):
-    """``name: a, b, c.`` or, without a name, ``a, b, c.``"""
+    """One statement of a file: ``name: a, b, c.`` or, without a name, ``a, b, c.``"""
 
     line: int
     names: list[str]  # the items before a colon
@@ -35,7 +35,7 @@ class Names:
 
 
 def tokens(text: str, first_line: int = 1) -> Iterator[tuple[int, str, str]]:
-    """Each item's line, its text, and the mark that ends it: a comma, colon, period or newline."""
+    """Yield each item's line, its text, and the comma, colon, period or newline that ends it."""
     line, item = first_line, ""
     for token in _TOKEN.finditer(f"{text}\n"):
         if token["text"]:
@@ -68,7 +68,7 @@ def entries(text: str) -> Iterator[Entry]:
 
 
 def schema_in(text: str) -> Names | None:
-    """What a ``.names`` file declares. None if it is prose, as many in the UCI repository are."""
+    """Parse a ``.names`` file. Return None if it is prose, as many in the UCI repository are."""
     try:
         return parse_names(text)
     except InputError:
@@ -87,7 +87,7 @@ def _resembles_schema(text: str) -> bool:
 
 
 def _without_preamble(text: str) -> str:
-    """Some UCI files open with comment lines that start with a semicolon."""
+    """Blank the comment lines, starting with a semicolon, that open some UCI files."""
     preamble = re.match(r"(?:[ \t]*+(?:[;|][^\n]*+)?+\n)*+", text)
     assert preamble
     return "\n" * preamble[0].count("\n") + text[preamble.end() :]
@@ -170,7 +170,7 @@ def _distinct(values: list[str]) -> tuple[str, ...]:
 
 
 def parse_costs(text: str) -> dict[tuple[str, str], float]:
-    """Costs by (true, predicted). The file has the predicted class first."""
+    """Return costs by (true, predicted) class. The file gives the predicted class first."""
     costs = {}
     for entry in entries(text):
         try:

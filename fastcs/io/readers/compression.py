@@ -54,7 +54,7 @@ def open_bytes(path: Path) -> Iterator[Any]:
 
 
 def format_suffix(path: Path) -> str:
-    """The suffix of what is inside: ``.csv`` for ``loans.csv.gz``."""
+    """Return the suffix of the unpacked file: ``.csv`` for ``loans.csv.gz``."""
     if path.suffix.lower() == ".zip":
         with open_bytes(path) as member:
             return Path(member.name).suffix.lower()
@@ -62,7 +62,7 @@ def format_suffix(path: Path) -> str:
 
 
 def check_size(path: Path) -> None:
-    """For a file that will be held whole. A compressed one is measured by a trial unpacking."""
+    """Refuse a file that is too large to hold. A compressed one is unpacked to measure it."""
     if not is_compressed(path):
         size = path.stat().st_size
         check_limit(f"bytes in {path.name}", size, MAX_FILE_BYTES, "Use a sample of its rows.")
@@ -78,7 +78,7 @@ def check_size(path: Path) -> None:
 
 
 def whole_bytes(path: Path) -> BytesIO:
-    """For formats whose readers jump about in the file."""
+    """Read a whole file into memory, for readers that need to seek."""
     check_size(path)
     with open_bytes(path) as stream:
         return BytesIO(stream.read())

@@ -1,4 +1,4 @@
-"""CSV and its kin: cells between commas, semicolons, tabs, bars or spaces."""
+"""Delimited text, such as CSV: cells between commas, semicolons, tabs, bars or spaces."""
 
 import csv
 import re
@@ -20,14 +20,14 @@ from fastcs.io.source import Block, Options, Source, counted, excerpt
 
 # The first wins a tie: commas and spaces also occur within numbers and text.
 _SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", " ": "space"}
-_NONE = "\0"  # for a file of one column; no text that gets this far holds it
+_NONE = "\0"  # the separator of a file with one column; text with a NUL is refused earlier
 _ROW_NAMES = "row.names"
 _WIDE = 5_000  # with so many columns, Arrow's cost for each outweighs its speed
 _HEAD_CHARACTERS = 1_000_000
 
 
 def open_delimited(path: Path, options: Options, text: Iterator[Chunk] | None = None) -> Source:
-    """``text`` is for a caller that has begun to read the file."""
+    """Open a delimited file. A caller that has begun to read it passes its chunks as ``text``."""
     text = _from_line(text or chunks(path, options.encoding), options.header_line or 1)
     first = next(text, Chunk("\n", 1))
     announced = re.match(r'"?sep=(.)"?\1*\n', first.text)  # a line that Excel obeys
@@ -41,7 +41,7 @@ def open_delimited(path: Path, options: Options, text: Iterator[Chunk] | None = 
     head = _head(first, separator)
     try:
         layout = find_layout(path, head, options, notes)
-    except InputError:  # perhaps for this reason
+    except InputError:  # an unclosed quote may be the real cause
         _check_quotes(path, first, separator, head[-1].last_line if head else sys.maxsize)
         raise
     _check_quotes(path, first, separator, layout.first_line - 1 if layout.has_names else 0)
@@ -56,13 +56,13 @@ def open_delimited(path: Path, options: Options, text: Iterator[Chunk] | None = 
     form = "one column" if separator == _NONE else f"{word}-separated"
     source = Source(path, form, layout.names, blocks, notes, layout.has_names)
     source.form += "" if layout.has_names else ", no header"
-    source.unused = [_ROW_NAMES] * has_row_names
+    source.unused = [_ROW_NAMES] if has_row_names else []
     source.usual_decimal = None if separator in ";\t|" else "."
     return source
 
 
 def _check_quotes(path: Path, first: Chunk, separator: str, last_line: int) -> None:
-    """The head was split leniently. A stray quote in the header would swallow rows."""
+    """Refuse an unclosed quote up to ``last_line``, which would swallow the rows below it."""
     top = Chunk(first.text.removesuffix(first.from_line(last_line + 1).text), first.first_line)
     try:
         deque(_rows(top, iter([]), separator, strict=True), maxlen=0)
@@ -71,7 +71,7 @@ def _check_quotes(path: Path, first: Chunk, separator: str, last_line: int) -> N
 
 
 def _has_row_names(first: Chunk, head: list[HeadRow], layout: Layout) -> bool:
-    """Whether each row is one cell longer than the header, and opens as R's rows do."""
+    """Whether each row starts with a row name that has no heading, as R writes them."""
     rows = [row.cells for row in head if row.line >= layout.first_line]
     if not layout.has_names or {len(cells) for cells in rows} != {len(layout.names) + 1}:
         return False
@@ -107,11 +107,11 @@ def _named_separator(name: str) -> str:
 def _rows(
     chunk: Chunk, rest: Iterator[Chunk], separator: str, *, strict: bool
 ) -> Iterator[SplitRow]:
-    """The rows of a chunk, and of as many more as it takes to end outside of quotes."""
+    """Yield the rows of a chunk, reading further chunks if it ends inside quotes."""
     lines = deque(chunk.numbered())
 
     def record(taken: list[str]) -> Iterator[str]:
-        """The line in ``taken``, then each further one that the parser asks for."""
+        """Yield the line in ``taken``, then each further line that the parser asks for."""
         yield taken[0]
         while True:
             if not lines:
@@ -148,7 +148,7 @@ def _unquote(lines: Iterable[str], separator: str, strict: bool = False) -> list
 
 
 def _head(chunk: Chunk, separator: str) -> list[HeadRow]:
-    """The first rows that are not empty; fewer of them where they are very long."""
+    """Return the first rows that are not empty, and fewer of them if they are very long."""
     rows: list[HeadRow] = []
     size = 0
     with suppress(csv.Error):  # the wrong separator, or a fault that reading the rows will name
@@ -163,7 +163,7 @@ def _head(chunk: Chunk, separator: str) -> list[HeadRow]:
 
 
 def _find_separator(chunk: Chunk, options: Options) -> str:
-    """The one that shows the expected names, and gives the most rows the same number of cells."""
+    """Choose the separator that reveals the expected names and gives most rows one width."""
     scores: dict[str, tuple[bool, int, float]] = {}
     for separator in filter(chunk.text.__contains__, _SEPARATORS):
         rows = [row.cells for row in _head(chunk, separator)]
@@ -200,7 +200,7 @@ def _blocks(
 
 
 def _regular_block(chunk: Chunk, width: int, separator: str) -> Block | None:
-    """The fast path, where Arrow's parser reads quotes as the csv module does."""
+    """Parse a chunk with Arrow. Return None if Arrow might read its quotes differently."""
     text = chunk.text
     if separator in (" ", _NONE) or not separator.isascii():
         return None
@@ -218,7 +218,7 @@ def _regular_block(chunk: Chunk, width: int, separator: str) -> Block | None:
 def _table_rows(
     rows: Iterable[SplitRow], layout: Layout, comments: list[int]
 ) -> Iterator[SplitRow]:
-    """Without blank lines and comments. A row of another width may have shifted, so is refused."""
+    """Skip blank lines and comments. Refuse a row of the wrong width, as its cells may shift."""
     width, least = len(layout.names), max(layout.least_cells, 2)
     for line, cells in rows:
         if least <= len(cells) <= width:

@@ -1,4 +1,4 @@
-"""Where the table is in a sheet or a delimited file: below a title, among empty rows."""
+"""Finding the table in a sheet or a delimited file, below any title and among empty rows."""
 
 import re
 from collections import Counter
@@ -50,7 +50,7 @@ class Layout(NamedTuple):
 
 
 def find_layout(path: Path, head: list[HeadRow], options: Options, notes: list[str]) -> Layout:
-    """The columns of a file whose first rows that are not empty are ``head``."""
+    """Find the header and the first line of data, given the first non-empty rows as ``head``."""
     if options.header_line and not (head and head[0].line == options.header_line):
         raise InputError(
             f"{option('header_line', options.header_line)} names an empty line of {path.name}."
@@ -91,20 +91,20 @@ def _without_header(head: list[HeadRow], at: int) -> Layout:
 
 
 def _first_data_position(head: list[HeadRow]) -> int:
-    """Below any title, which is one cell, or a line with under half the cells of the others."""
+    """Skip any title: a row with one cell, or with under half the cells of the other rows."""
     usual = Counter(len(row.cells) for row in reversed(head)).most_common(1)[0][0]
     is_data = [2 * len(r.cells) > usual and (len(r.filled) > 1 or usual <= 2) for r in head]
     return int(np.argmax(is_data))
 
 
 def names_found(cells: list[str], options: Options) -> int:
-    """How many of the names that the caller expects are among ``cells``."""
+    """Count the names that the caller expects among ``cells``."""
     words = filterfalse(_NUMBER.fullmatch, set(cells)) if options.expected else ()
     return len(options.folded_names.intersection(map(fold_name, words)))
 
 
 def header_position(head: list[HeadRow], options: Options) -> int:
-    """The row with the expected names, or else the first that spans the columns in use."""
+    """Find the row with the expected names, or else the first that spans the columns in use."""
     counts = Counter(i for row in head for i in row.filled)
     used = {i for i, count in counts.items() if 2 * count > len(head)} or set(counts)
     wide = [i for i, row in enumerate(head) if 2 * len(row.filled & used) >= len(used)] or [0]
@@ -148,7 +148,7 @@ def _is_data(head: list[HeadRow], at: int, options: Options) -> bool:
 
 
 def data_rows(blocks: Iterator[Block], layout: Layout, notes: list[str]) -> Iterator[Block]:
-    """The blocks without empty rows, copies of the header, and a last row of totals."""
+    """Yield the blocks without empty rows, repeats of the header, and a last row of totals."""
     n_copies = n_empty = 0
     for block, following in pairwise(chain(blocks, [None])):
         assert block is not None
@@ -167,7 +167,7 @@ def data_rows(blocks: Iterator[Block], layout: Layout, notes: list[str]) -> Iter
 
 
 def _rows_reading(block: Block, texts: list[str]) -> Mask:
-    """The rows whose cells are ``texts``. As a rule, the first column rules all of them out."""
+    """Mark the rows whose cells equal ``texts``. The first column usually rules out all."""
     rows = np.ones(len(block.lines), bool)
     for cells, text in zip(block.columns, texts, strict=False):
         rows &= mask_of(pc.equal(_stripped(cells), text))

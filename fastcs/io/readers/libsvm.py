@@ -20,7 +20,7 @@ _FEATURE = re.compile(r"feature(\d{1,9})")
 
 
 def is_libsvm(first: Chunk) -> bool:
-    """Such files have any suffix, or none."""
+    """Whether a file starts like libsvm text. Such files have any suffix, or none."""
     rows = [row for _, row in zip(range(20), _rows(first), strict=False)]
     return any(":" in row for _, row in rows) and all(_ROW.fullmatch(row) for _, row in rows)
 

@@ -79,7 +79,10 @@ def _iconv_name(encoding: str) -> str:
 def _label_values(
     source: Source, name: str, labels: dict[Any, str], values: set[Any], is_ordinal: bool
 ) -> None:
-    """Codes are categories if each has a label. Ages with a label for 99 are still numbers."""
+    """Record a column's value labels. It is categorical only if every value has a label.
+
+    Ages in which only 99 has a label, for example, remain numbers.
+    """
     used = {code: labels[code].strip() for code in sorted(values & labels.keys())}
     source.value_labels[name] = used = {code: label for code, label in used.items() if label}
     if used and len(used) == len(values):

@@ -1,4 +1,4 @@
-"""Text files as chunks of whole lines, and those as blocks of cells."""
+"""Reading a text file in chunks of whole lines, and turning those into blocks of cells."""
 
 from collections.abc import Iterable, Iterator
 from io import TextIOWrapper
@@ -34,7 +34,7 @@ class Chunk(NamedTuple):
 
 
 def chunks(path: Path, encoding: str) -> Iterator[Chunk]:
-    """The file, a few million characters at a time, whatever its line ends."""
+    """Yield the file's text a few million characters at a time, with uniform line ends."""
     line = 1
     try:
         with open_bytes(path) as content, TextIOWrapper(content, encoding) as stream:
@@ -73,7 +73,10 @@ def _encoding_hint() -> str:
 def regular_block(
     chunk: Chunk, width: int, separator: str = ",", quote: str | bool = False
 ) -> Block | None:
-    """The fast path, by Arrow's parser. It tells no lines, so None unless each is one full row."""
+    """Parse a chunk with Arrow, which is the fast path.
+
+    Arrow does not report line numbers, so this returns None unless each line is one full row.
+    """
     content, names = chunk.text.encode(), [str(i) for i in range(width)]
     try:
         table = csv.read_csv(
@@ -92,7 +95,7 @@ def regular_block(
 
 
 def blocks_of(rows: Iterable[SplitRow], width: int) -> Iterator[Block]:
-    """The slow path: rows that were split one by one, cut or padded with nulls to ``width``."""
+    """Gather rows that were split one by one, cut or padded with nulls to ``width``."""
     lines: list[int] = []
     cells: list[str | None] = []
 
