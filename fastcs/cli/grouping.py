@@ -22,6 +22,7 @@ def group_by_repeated_id(table: Table, in_formulas: Collection[str]) -> Table:
     A column that is constant within each id, such as a customer's income, stays a feature. Where
     the file has no id, such a column stands in for it as the groups.
     """
+    assert table.y is not None
     columns = pd.concat([table.X, pd.DataFrame(table._repeated_identifiers)], axis=1)
     columns = columns.drop(columns=table._typed_by_user)
     if table.groups is not None or columns.empty:

@@ -67,6 +67,7 @@ def read_problem(
     classes = encode_labels(labels)[0]
     costs = _given_costs(problem_flags, table, classes, options, notes)
     table = group_by_repeated_id(table, {name for f in costs.formulas for name in f.columns})
+    assert table.y is not None
     if table.groups is not None and options.groups is None:
         options = replace(options, groups=str(table.groups.name))
     noise = problem_flags.noise

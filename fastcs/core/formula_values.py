@@ -11,7 +11,7 @@ import pandas as pd
 
 from fastcs.core.errors import InputError, listing, plain, warn
 from fastcs.core.formulas import Formula
-from fastcs.core.frames import as_narwhals, as_pandas, check_distinct, native_order
+from fastcs.core.frames import as_narwhals, as_pandas, check_distinct, from_records, native_order
 from fastcs.kernels.common.arrays import Floats
 
 
@@ -49,6 +49,7 @@ def warn_if_standardised(formulas: Sequence[Formula], X: Any) -> None:
 
 class _Columns:
     def __init__(self, X: Any, rows: Any, first: Formula) -> None:
+        X = from_records(X)
         self.X = X if isinstance(X, pd.DataFrame) else as_narwhals(X)
         self._rows = rows
         reads = f"The cost {first.text!r} reads the column {listing(first.columns)}"

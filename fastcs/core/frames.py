@@ -1,17 +1,48 @@
 """Tables and series of any library as pandas's, and the check that per-row arguments pair up."""
 
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from scipy.sparse import issparse
 from sklearn.utils import _safe_indexing
 
 from fastcs.core.errors import InputError, listing, warn
+from fastcs.core.limits import MAX_ONE_HOT_CELLS, check_limit
 
 EXACT_INTEGERS = 2**53  # a double holds every whole number up to this
+_WIDE_INTEGERS = (nw.Int128, nw.UInt128)
+
+
+def as_table(X: Any) -> Any:
+    """Convert any form of features to a DataFrame or an array. Other values stay as they are."""
+    if issparse(X):
+        n_cells = int(np.prod(X.shape, dtype=object))
+        check_limit(
+            "cells of sparse input", n_cells, MAX_ONE_HOT_CELLS, "Use fewer rows or columns."
+        )
+        return X.toarray()
+    return as_pandas(from_records(X))
+
+
+def from_records(X: Any) -> Any:
+    """Convert a list of dicts, a dict of columns, or one row as a dict or Series to a DataFrame."""
+    if isinstance(X, np.ndarray | pd.DataFrame) or issparse(X):  # a DOK matrix is a dict too
+        return X
+    if isinstance(X, pd.Series) and X.index.inferred_type == "string":
+        return pd.DataFrame([list(X.array)], columns=X.index)
+    if isinstance(X, Mapping):
+        if not all(map(pd.api.types.is_list_like, X.values())):
+            return pd.DataFrame([dict(X)])
+        if len({len(cells) for cells in X.values()}) > 1:
+            raise InputError("The columns of X have different lengths.")
+        return pd.DataFrame(dict(X))
+    if isinstance(X, list | tuple) and X and all(isinstance(row, Mapping) for row in X):
+        return pd.DataFrame(list(map(dict, X)))
+    return X
 
 
 def as_pandas(value: Any) -> Any:
@@ -19,9 +50,10 @@ def as_pandas(value: Any) -> Any:
     foreign = as_narwhals(value)
     if foreign is None:
         return value
-    converted = foreign.to_pandas()
     if isinstance(foreign, nw.Series):
-        return _restored(converted, foreign)
+        return _restored(_for_arrow(foreign).to_pandas(), foreign)
+    wide = [name for name, dtype in foreign.schema.items() if dtype in _WIDE_INTEGERS]
+    converted = foreign.with_columns(*(_for_arrow(foreign[name]) for name in wide)).to_pandas()
     for name in foreign.columns:
         if name in converted:  # Arrow turns a stored pandas index back into one
             converted[name] = _restored(converted[name], foreign[name])
@@ -125,12 +157,17 @@ def take_rows(X: Any, rows: Any) -> Any:
     """The rows at these positions, in the same sort of table."""
     if (foreign := as_narwhals(X)) is not None:
         return foreign[rows].to_native()
-    if not hasattr(X, "__getitem__"):
+    if issparse(X):
+        X = X.tocsr()
+    elif isinstance(X, Mapping):
+        X = from_records(X)
+    elif not hasattr(X, "__getitem__"):
         X = np.asarray(X)
     return _safe_indexing(native_order(X), rows)
 
 
 def count_rows(value: Any) -> int:
+    value = from_records(value) if isinstance(value, Mapping) else value
     if hasattr(value, "shape"):
         return int(value.shape[0])
     return len(value if hasattr(value, "__len__") else np.asarray(value))
@@ -144,11 +181,18 @@ def _is_reordering(index: pd.Index, other: pd.Index) -> bool:
     return index.nlevels == other.nlevels and index.isin(other).all() and other.isin(index).all()
 
 
+def _for_arrow(cells: Any) -> Any:
+    """Arrow has no integers of 128 bits. `_restored` brings back the digits that floats lose."""
+    return cells.cast(nw.Float64) if cells.dtype in _WIDE_INTEGERS else cells
+
+
 def _restored(cells: pd.Series, source: Any) -> pd.Series:
     """What ``to_pandas`` loses: digits of integers among nulls, and an order for categories."""
     if source.dtype.is_integer() and cells.dtype.kind not in "iu":
         if cells.dtype.kind != "f" or cells.abs().max() >= EXACT_INTEGERS:
             return pd.Series(source.to_list(), cells.index, object, cells.name)
+        if not cells.hasnans:
+            return cells.astype(np.int64)
     elif source.dtype == nw.Categorical and source.implementation.is_polars():
         # polars lists them as it met them, in this column or in any other.
         used = cells.cat.remove_unused_categories()

@@ -14,7 +14,7 @@ import pandas as pd
 from sklearn.utils.validation import check_array
 
 from fastcs.core.errors import InputError, listing, plain, warn
-from fastcs.core.frames import EXACT_INTEGERS, as_pandas, check_distinct, native_order
+from fastcs.core.frames import EXACT_INTEGERS, as_table, check_distinct, native_order
 from fastcs.core.limits import MAX_COLUMNS, MAX_ROWS, check_limit
 from fastcs.data.column import (
     FEWEST_EMPTY_ROWS,
@@ -30,7 +30,7 @@ from fastcs.data.precision import finite, match_precision, precision_of
 from fastcs.data.separate_columns import SeparateColumns, Values
 from fastcs.kernels.common.arrays import Floats
 
-Features: TypeAlias = Any  # a pandas, polars or Arrow table, or what NumPy reads as rows × columns
+Features: TypeAlias = Any  # whatever `as_table` takes, or what NumPy reads as rows × columns
 CategoricalFeatures: TypeAlias = Sequence[int | str | bool] | None
 
 _FEW_ROWS = 16
@@ -61,11 +61,11 @@ def learn_schema(
     X: Features, categorical_features: CategoricalFeatures = None
 ) -> tuple[Schema, Values]:
     """Return the schema of a training table, and its encoded values (rows × columns)."""
-    X = as_pandas(X)
+    X = X if isinstance(X, pd.Series) else as_table(X)  # in a fit, a Series is not one row
     named = isinstance(X, pd.DataFrame)
-    table = _as_table(X, numbers_only=categorical_features is None)
+    table = _checked_table(X, numbers_only=categorical_features is None)
     if not isinstance(table, pd.DataFrame) and _may_have_lost_digits(X, table):
-        table = _as_table(X, numbers_only=False)
+        table = _checked_table(X, numbers_only=False)
     check_limit("columns", table.shape[1], MAX_COLUMNS, "Select or combine columns first.")
     if 0 in table.shape:
         raise InputError(f"X needs at least one row and one column; its shape is {table.shape}.")
@@ -122,12 +122,12 @@ def _missing_share(values: Floats) -> Floats:
 
 
 def _encode(X: Features, schema: Schema, owner: str) -> Values:
-    X = as_pandas(X)
+    X = as_table(X)
     if schema.named and isinstance(X, pd.DataFrame):
         X = named_columns(X, schema, owner)
     if (few := _encode_few_rows(X, schema)) is not None:
         return few
-    table = _as_table(X, numbers_only=schema.has_only_numbers)
+    table = _checked_table(X, numbers_only=schema.has_only_numbers)
     if table.shape[1] != len(schema.columns):
         raise InputError(
             f"X has {table.shape[1]} features, but {owner} is expecting "
@@ -157,7 +157,7 @@ def column_positions(names: list[str], schema: Schema, owner: str) -> list[int]:
     return [position[name] for name in schema.names]
 
 
-def _as_table(X: Features, numbers_only: bool) -> Any:
+def _checked_table(X: Features, numbers_only: bool) -> Any:
     """Return a DataFrame, or a float64 array if there is nothing to encode."""
     if isinstance(X, pd.DataFrame):
         pass

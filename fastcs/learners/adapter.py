@@ -17,7 +17,7 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
 from fastcs.core.errors import InputError, listing
-from fastcs.core.frames import as_narwhals, as_pandas, count_rows, take_rows
+from fastcs.core.frames import as_narwhals, as_pandas, count_rows, from_records, take_rows
 from fastcs.core.labels import Labels
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.one_hot import Scaling, learn_scaling, one_hot
@@ -37,7 +37,7 @@ class RawTable:
         if issparse(X):
             X = X.tocsr()
         # scikit-learn reads polars, for which a pipeline may be written, but not all of Arrow.
-        self.X = as_pandas(X) if isinstance(X, pa.Table | pa.RecordBatch) else X
+        self.X = as_pandas(X) if isinstance(X, pa.Table | pa.RecordBatch) else from_records(X)
 
     def __len__(self) -> int:
         return count_rows(self.X)

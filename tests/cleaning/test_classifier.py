@@ -32,7 +32,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::fastcs.SaturationWarning", "err
 @parametrize_with_checks(
     [NoiseAwareClassifier(), NoiseAwareClassifier(LogisticRegression())],
     expected_failed_checks=lambda _: {
-        "check_sample_weight_equivalence_on_dense_data": "weights are relative, not row counts"
+        f"check_sample_weight_equivalence_on_{form}_data": "weights are relative, not row counts"
+        for form in ("dense", "sparse")
     },
 )
 def test_scikit_learn_checks(estimator, check):

@@ -42,7 +42,10 @@ def rows():
 @both
 @pytest.mark.filterwarnings("ignore")
 def test_estimator_checks(baseline):
-    counts = {"check_sample_weight_equivalence_on_dense_data": "weights are relative, not counts"}
+    counts = {
+        f"check_sample_weight_equivalence_on_{form}_data": "weights are relative, not counts"
+        for form in ("dense", "sparse")
+    }
     model = baseline(n_estimators=2)
     outcomes = check_estimator(model, expected_failed_checks=counts, on_skip=None)
     assert sum(outcome["status"] == "passed" for outcome in outcomes) > 50

@@ -41,7 +41,10 @@ def learner(request):
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("name", ["c5", "forest", "boost"])
 def test_estimator_checks(name):
-    counts = {"check_sample_weight_equivalence_on_dense_data": "weights are relative, not counts"}
+    counts = {
+        f"check_sample_weight_equivalence_on_{form}_data": "weights are relative, not counts"
+        for form in ("dense", "sparse")
+    }
     outcomes = check_estimator(LEARNERS[name](), expected_failed_checks=counts, on_skip=None)
     assert sum(outcome["status"] == "passed" for outcome in outcomes) > 50
 

@@ -30,7 +30,10 @@ def fitted(X=X, y=y, sample_weight=None, **parameters):
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("model", [LMClassifier(), LMClassifier.paper("LMRC")])
 def test_estimator_checks(model):
-    counts = {"check_sample_weight_equivalence_on_dense_data": "weights are relative, not counts"}
+    counts = {
+        f"check_sample_weight_equivalence_on_{form}_data": "weights are relative, not counts"
+        for form in ("dense", "sparse")
+    }
     outcomes = check_estimator(model, expected_failed_checks=counts, on_skip=None)
     assert sum(outcome["status"] == "passed" for outcome in outcomes) > 50
 
