@@ -66,10 +66,12 @@ def read_problem(
     notes: list[str] = []
     classes = encode_labels(labels)[0]
     costs = _given_costs(problem_flags, table, classes, options, notes)
+    features = table.X.columns
     table = group_by_repeated_id(table, {name for f in costs.formulas for name in f.columns})
     assert table.y is not None
     if table.groups is not None and options.groups is None:
-        options = replace(options, groups=str(table.groups.name))
+        ids = features.difference([*table.X, table.groups.name]).tolist()
+        options = replace(options, groups=str(table.groups.name), ignore=[*options.ignore, *ids])
     noise = problem_flags.noise
     rates = rates_by_label(noise, encode_labels(table.y)[0]) if noise else None
     understood = described_costs(costs, table)
