@@ -93,7 +93,7 @@ def capacity_by_name(assignments: Iterable[str], decisions: Labels) -> dict[Hash
         if limit is None:
             example = pd.Index(decisions).tolist()[-1]
             raise InputError(
-                f"--capacity {assignment!r} must give a whole number of rows or a share below 1, "
+                f"--capacity {assignment!r} must give a whole number of rows or a share up to 1, "
                 f"such as {f'{example}=200'!r}, {f'{example}=0.05'!r} or {f'{example}=5%'!r}."
             )
         decision = find_named("--capacity", name, decisions, "the model's decisions")
@@ -116,7 +116,7 @@ def _rows_or_share(text: str) -> float | None:
     number = _number(text)
     if number.is_integer() and number >= 0 and not re.search("[.%]", text):
         return int(number)
-    return number if 0 <= number < 1 else None
+    return number if 0 <= number <= 1 and text != "1.000" else None  # that may be a thousand
 
 
 def _number(text: str) -> float:

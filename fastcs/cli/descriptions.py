@@ -22,7 +22,7 @@ def description(model: Any) -> list[str]:
     elif hasattr(model, "noise_rates_"):
         lines += ["", *matrix_lines("Label noise", model.noise_rates_, ".1%")]
     if monotone := getattr(getattr(model, "estimator", None) or model, "monotone", None):
-        lines += ["", *direction_lines(monotone, model.schema_.names, model.classes_[-1])]
+        lines += ["", *direction_lines(monotone, model.schema_.names, model.classes_)]
     file_format = getattr(model, "file_format_", {})
     if flags := [option(name, value) for name, value in file_format.items() if name != "kind"]:
         lines += ["", f"Its file was read with {' '.join(flags)}; predict remembers that."]
@@ -40,5 +40,7 @@ def _column_lines(model: Any) -> list[str]:
         kind = f"{len(column.categories):,} categories" if column.has_categories else column.kind
         share = "" if importances is None else f"{importances[i]:.1%}"
         rows.append([f"  {shorten(column.name, 40)}", kind, share])
-    more = [f"  and {len(columns) - _MOST_COLUMNS:,} more"] * (len(columns) > _MOST_COLUMNS)
-    return aligned(rows, left=(0, 1)) + more
+    lines = aligned(rows, left=(0, 1))
+    if len(columns) > _MOST_COLUMNS:
+        lines.append(f"  and {len(columns) - _MOST_COLUMNS:,} more")
+    return lines

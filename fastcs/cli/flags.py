@@ -43,9 +43,9 @@ Keep = Annotated[
 Monotone = Annotated[
     Repeated,
     Option(
-        metavar="COLUMN=up|down",
-        help="As this column rises, the second label in sorted order may only get likelier (up) "
-        "or less likely (down).",
+        metavar="COLUMN=up|down:LABEL",
+        help="As this column rises, LABEL may only get likelier (up) or less likely (down), as in "
+        "debt=up:bad. Without :LABEL, this concerns the second label in sorted order.",
     ),
 ]
 Seed = Annotated[

@@ -3,6 +3,7 @@
 import pickle
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from tempfile import TemporaryFile
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,11 +13,11 @@ from fastcs.analysis.evaluation.rows import answers
 from fastcs.cli.kept_columns import Copier
 from fastcs.core.decisions import Limits, allocate, capacity_limits
 from fastcs.core.errors import about
+from fastcs.core.metrics import positive_class
 from fastcs.export.explanations import reason_columns
 from fastcs.io.matching import Matcher
 from fastcs.io.source import Source
 from fastcs.kernels.common.arrays import Floats, Ints
-from fastcs.learners.base import CostClassifier
 from fastcs.report.costs import cost_lines
 from fastcs.report.tables.plain import aligned
 from fastcs.report.text import shorten
@@ -24,13 +25,20 @@ from fastcs.report.text import shorten
 _MOST_PROBABILITIES = 1_000_000  # at a time: a model may have a thousand classes
 _MOST_LINES = 12
 
-Part = tuple[pd.DataFrame, Floats]  # some rows without their decision, and their expected costs
+
+class Part(NamedTuple):
+    """Some rows of the file, before they are decided."""
+
+    output: pd.DataFrame  # the prediction, the probabilities and the kept columns
+    expected: Floats  # rows × decisions
+    predicted: Ints
+    features: pd.DataFrame | None  # kept only where reasons are wanted
 
 
 class Predictions:
     def __init__(
         self,
-        model: CostClassifier,
+        model: Any,
         source: Source,
         keep: Sequence[str],
         n_reasons: int,
@@ -40,7 +48,7 @@ class Predictions:
         self._costs = model.cost_table_
         self._matcher = Matcher(source, model.schema_)
         self._names = ["prediction", *(f"p_{label}" for label in model.classes_), "expected_cost"]
-        self._decision = ["decision"] * bool(capacity or self._costs.actions)
+        self._decision = ["decision"] if capacity or self._costs.actions else []
         self._reasons = reason_columns(n_reasons)
         self._copier = Copier(source, keep, taken=[*self._names, *self._decision, *self._reasons])
         self._ranges: list[Floats] = []  # of the formulas, on each part
@@ -50,19 +58,20 @@ class Predictions:
         self._n_wanted = self._n_decided.copy()
 
     def frames(self) -> Iterator[pd.DataFrame]:
-        """At least one, so that a file without rows still gets a header."""
+        """Yield the output in parts. A file without rows gives one empty part, for the header."""
         if self._capacity:
             yield from self._within_capacity(self._parts())
         else:
-            for frame, expected in self._parts():
-                yield self._decided(frame, allocate(expected, {})) if self._decision else frame
+            for part in self._parts():
+                decided = allocate(part.expected, {}) if self._decision else part.predicted
+                yield self._decided(part, decided)
         if not self._sizes:
             names = [*self._names, *self._copier.names, *self._decision, *self._reasons]
             yield pd.DataFrame(columns=names)
         self._matcher.add_notes()
 
     def lines(self) -> list[str]:
-        """After the last frame: the costs, unless they are plain, and what was decided."""
+        """After the last frame, describe any formulas or actions, and count the decisions."""
         if not self._sizes:
             return []
         low, mean, high = np.transpose(self._ranges)
@@ -85,27 +94,24 @@ class Predictions:
     def _part(self, features: pd.DataFrame, copies: pd.DataFrame) -> Part:
         model = self._model
         with about(self._source.path.name):
-            own = self._costs.on(features)
-        probabilities, expected, predicted = answers(model, model._encode(features), own)
+            costs = self._costs.on(features)
+        probabilities, expected, predicted = answers(model, model._encode(features), costs)
         labels = pd.Categorical.from_codes(predicted, model.classes_)
-        columns = [labels, *probabilities.T, expected[np.arange(len(expected)), predicted]]
+        columns = [labels, *probabilities.T, np.nan]  # the expected cost awaits the decision
         frame = pd.DataFrame(dict(enumerate(columns))).set_axis(self._names, axis=1)
         frame = frame.join(copies.reset_index(drop=True))
-        if self._reasons:
-            reasons = model.reasons(features, len(self._reasons))
-            frame = frame.join(reasons.reset_index(drop=True))
-        self._ranges.append(own.ranges())
+        self._ranges.append(costs.ranges())
         self._sizes.append(len(frame))
-        return frame, expected
+        return Part(frame, expected, predicted, features if self._reasons else None)
 
     def _within_capacity(self, parts: Iterable[Part]) -> Iterator[pd.DataFrame]:
-        """No row is decided until all are seen, so the frames wait on disk."""
+        """Decide all rows together. The parts wait in a temporary file until all are seen."""
         with TemporaryFile() as waiting:
             costs = []
-            for frame, expected in parts:
-                pickle.dump(frame, waiting)
-                costs.append(expected.T)
-                self._n_wanted += self._counts(allocate(expected, {}))
+            for part in parts:
+                pickle.dump(part, waiting)
+                costs.append(part.expected.T)
+                self._n_wanted += self._counts(allocate(part.expected, {}))
             if not costs:
                 return
             self._limits = capacity_limits(self._capacity, self._costs.decisions, sum(self._sizes))
@@ -114,11 +120,23 @@ class Predictions:
             for codes in np.split(decided, np.cumsum(self._sizes)[:-1]):
                 yield self._decided(pickle.load(waiting), codes)
 
-    def _decided(self, frame: pd.DataFrame, codes: Ints) -> pd.DataFrame:
-        self._n_decided += self._counts(codes)
-        names = pd.Categorical.from_codes(codes, self._costs.decisions)
-        frame.insert(frame.shape[1] - len(self._reasons), "decision", names)
-        return frame
+    def _decided(self, part: Part, decided: Ints) -> pd.DataFrame:
+        """Add each row's decision, and the expected cost and the reasons of that decision."""
+        self._n_decided += self._counts(decided)
+        frame = part.output.assign(expected_cost=part.expected[np.arange(len(decided)), decided])
+        if self._decision:
+            frame["decision"] = pd.Categorical.from_codes(decided, self._costs.decisions)
+        if part.features is None:
+            return frame
+        # The reasons for an action, such as a review, are those for the costliest class to miss.
+        classes, features = self._model.classes_, part.features.reset_index(drop=True)
+        costliest = positive_class(self._model.cost_matrix_, np.ones(len(classes)))
+        towards = np.where(decided < len(classes), decided, costliest)
+        reasons = [
+            self._model.reasons(features[towards == code], len(self._reasons), label=classes[code])
+            for code in np.unique(towards)
+        ]
+        return frame.join(pd.concat(reasons))
 
     def _counts(self, codes: Ints) -> NDArray[np.intp]:
         return np.bincount(codes, minlength=len(self._n_decided))

@@ -1,4 +1,4 @@
-"""From a command's flags to a file's rows and costs, with word of how they were understood."""
+"""Reading a command's file and costs, and telling the user how they were understood."""
 
 import sys
 import warnings
@@ -95,7 +95,7 @@ def read_labelled(
     file_format: FileFormat,
     model: CostClassifier,
 ) -> Table:
-    """A later file as ``model`` reads it, with labels that are spelt as its classes are."""
+    """Read a labelled file by the model's columns, and spell its labels as the model does."""
     silence_empty_column_warning()
     is_feature = group in model.schema_.names
     options = reading_options(file_format, ProblemFlags(group=None if is_feature else group))
@@ -119,7 +119,7 @@ def read_labelled(
 
 
 def silence_empty_column_warning() -> None:
-    """The file's notes name empty columns, and judge the whole file, not each block of it."""
+    """Hide the warning about each block of rows: a note covers the whole file instead."""
     warnings.simplefilter("ignore", EmptyColumnWarning)
 
 
@@ -131,9 +131,9 @@ def remembered_format(model: CostClassifier, file_format: FileFormat) -> Remembe
 
 
 def described_costs(costs: CostTable, table: Table) -> str:
-    """With what each formula comes to. One that fails on a row is refused here, by its line."""
-    own = costs.on(table.X.set_axis(pd.Index(table.lines, name="line")))
-    return "\n".join(f"  {line}" for line in cost_lines(costs, own.ranges()))
+    """Describe the costs and each formula's range. Refuse a formula that fails on a row."""
+    row_costs = costs.on(table.X.set_axis(pd.Index(table.lines, name="line")))
+    return "\n".join(f"  {line}" for line in cost_lines(costs, row_costs.ranges()))
 
 
 def _given_costs(
@@ -146,8 +146,8 @@ def _given_costs(
     for name in actions:
         if not name or "=" in name or Vocabulary(classes.tolist()).find(name) is not None:
             raise InputError(
-                f"--action {name!r} must name a decision that is no label, and --cost gives its "
-                "price: --action review --cost review=12."
+                f"--action {name!r} must name a decision other than a label. Give its price "
+                "with --cost: --action review --cost review=12."
             )
     if problem_flags.cost_file:
         path = problem_flags.cost_file.expanduser()

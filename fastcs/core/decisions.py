@@ -38,7 +38,8 @@ def capacity_limits(capacity: Capacity, decisions: Labels, n_rows: int) -> Limit
                 f"The capacity of {plain(name)!r} is {most}. Give a whole number of rows, or a "
                 "share below 1."
             )
-        limits[code_of[name]] = floor(most * n_rows * (1 + ROUNDING) if most < 1 else most)
+        is_share = most <= 1 and isinstance(plain(most), float)
+        limits[code_of[name]] = floor(most * n_rows * (1 + ROUNDING) if is_share else most)
     if len(limits) == len(decisions) and sum(limits.values()) < n_rows:
         raise InputError(
             f"capacity leaves room for {sum(limits.values()):,} of {n_rows:,} rows. Raise a limit, "

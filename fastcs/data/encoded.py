@@ -53,12 +53,12 @@ class EncodedTable:
 
     @property
     def values(self) -> Floats:
-        """This table's own rows. Read-only use: it may be the caller's array."""
+        """The values of this table's rows. Do not write to them: they may be the caller's array."""
         joined = self.shared(_joined)
         return joined if self._is_whole else joined[self.rows]
 
     def take(self, selection: NDArray[Any]) -> "EncodedTable":
-        """Some of the rows, by mask or by distinct positions. No value is copied."""
+        """Select rows by a mask or by distinct positions, without copying any value."""
         part = object.__new__(EncodedTable)
         vars(part).update(vars(self), rows=self.rows[selection], _is_whole=False)
         return part
@@ -73,7 +73,7 @@ class EncodedTable:
         return twin
 
     def shared(self, build: Callable[["EncodedTable"], Product]) -> Product:
-        """``build(table)``, computed once for all subsets and threads: it may not read ``rows``."""
+        """``build(table)``, cached for all subsets and threads. It may not read ``rows``."""
         with self._lock:
             if build not in self._shared:
                 self._shared[build] = build(self)

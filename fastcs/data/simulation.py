@@ -112,7 +112,7 @@ def simulation_posterior(X: ArrayLike, *, minority: float = MINORITY) -> Floats:
 
 
 def bayes_limit(costs: Floats, minority: float = MINORITY) -> Expectation:
-    """What the best possible rule achieves under the 2 × 2 matrix ``costs``."""
+    """Return the figures of the best possible rule under the 2 × 2 matrix ``costs``."""
     return expectation(
         lambda X: cheapest_decision(simulation_posterior(X, minority=minority), costs),
         costs,
@@ -123,7 +123,7 @@ def bayes_limit(costs: Floats, minority: float = MINORITY) -> Expectation:
 def expectation(
     decide: Callable[[Floats], ArrayLike], costs: Floats, minority: float = MINORITY
 ) -> Expectation:
-    """What ``decide``, from points to labels 0 and 1, achieves. By quadrature: no test sample."""
+    """Return the figures of ``decide``, which labels points 0 or 1, by numerical integration."""
     points, masses = _quadrature()
     false_alarm_rate, hit_rate = np.asarray(decide(points), dtype=np.float64) @ masses
     rates = np.array([[1 - false_alarm_rate, false_alarm_rate], [1 - hit_rate, hit_rate]])
@@ -146,7 +146,7 @@ def generator(random_state: Seed) -> np.random.Generator:
 
 
 def _log_densities(points: Floats) -> Floats:
-    """Rows × classes, up to the constant that both share."""
+    """Return the log densities as rows × classes, without the constant that both share."""
     upper, lower = (
         -0.5 * (((points - centre) / _SPREAD) ** 2).sum(axis=1) for centre in (_CENTRE, -_CENTRE)
     )

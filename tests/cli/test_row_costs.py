@@ -72,8 +72,11 @@ def test_a_capacity_holds_over_all_blocks(command, model, monkeypatch, flags, ca
     assert table.columns[-4:].tolist() == ["expected_cost", "y", "decision", "reason_1"]
     assert table["decision"].tolist() == model.decide(NEW, capacity).tolist()
     assert table["prediction"].tolist() == model.predict(NEW).tolist()
-    least = model.expected_costs(NEW)[["bad", "good"]].min(axis=1)
-    assert table["expected_cost"].tolist() == pytest.approx(least.tolist())
+    expected = model.expected_costs(NEW)
+    of_decision = expected.to_numpy()[
+        np.arange(len(NEW)), expected.columns.get_indexer(table["decision"])
+    ]
+    assert table["expected_cost"].tolist() == pytest.approx(of_decision.tolist())
 
 
 def test_a_decision_column_comes_only_when_asked_for(command, files):
@@ -116,10 +119,12 @@ def test_the_noise_aware_booster_gives_reasons_and_sql(command, files):
     command(f"fit {FLAGS} {flags}")
     model = fastcs.load("m.fastcs")
     assert model.estimator.monotone == {"risk": -1}
-    assert "never rises" in command("show m.fastcs").stdout
+    assert "probability of 'good' never rises" in command("show m.fastcs").stdout
     assert command("show m.fastcs --as sql").stdout.strip() == model.to_sql()
-    reasons = table_in(command("predict m.fastcs new.csv --reasons 1"))["reason_1"]
-    assert reasons.fillna("").tolist() == model.reasons(NEW, 1)["reason_1"].fillna("").tolist()
+    table = table_in(command("predict m.fastcs new.csv --reasons 1"))
+    for label, rows in table.groupby("prediction"):
+        wanted = model.reasons(NEW.iloc[rows.index], 1, label=label)["reason_1"]
+        assert rows["reason_1"].fillna("").tolist() == wanted.fillna("").tolist()
 
 
 def test_compare_ranks_in_money_and_its_study_file_repeats_it(command, files):
@@ -169,7 +174,7 @@ def test_the_corrected_cost_is_that_of_each_row_s_true_label(command):
         ("fit loans.csv --target y --cost review=12", "needs --action"),
         ("fit loans.csv --target y --action review", "such as --cost review=12"),
         ("fit loans.csv --target y --action review=12", "--action review --cost review=12"),
-        ("fit loans.csv --target y --action BAD", "no label"),
+        ("fit loans.csv --target y --action BAD", "other than a label"),
         ("fit loans.csv --target y --cost-file costs.csv --action ask", "taken for 'ask'"),
         ("fit loans.csv --target y --learner noise_aware --set estimator=x", "--set estimator"),
         ("predict m.fastcs new.csv --capacity desk=3", "decisions are 'bad', 'good', 'review'"),

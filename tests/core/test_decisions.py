@@ -71,7 +71,8 @@ DECISIONS = np.array([0, 1, "review"], object)
 
 
 def test_a_capacity_is_a_count_or_a_share():
-    assert capacity_limits({"review": 0.29, 1: 1.0}, DECISIONS, 100) == {2: 29, 1: 1}
+    assert capacity_limits({"review": 0.29, 1: 1}, DECISIONS, 100) == {2: 29, 1: 1}
+    assert capacity_limits({1: 1.0}, DECISIONS, 100) == {1: 100}
     assert capacity_limits({"review": 0.999, 0: np.int64(0)}, DECISIONS, 100) == {2: 99, 0: 0}
 
 

@@ -20,7 +20,7 @@ def predict(
     reasons: Annotated[
         int | None,
         Option(
-            min=1, max=100, metavar="N", help="Name the N columns that most favour each prediction."
+            min=1, max=100, metavar="N", help="Name the N columns that most favour each decision."
         ),
     ] = None,
     file_format: FileFormat,
