@@ -12,7 +12,7 @@ from distributed import Client, LocalCluster
 
 from bench.study_workload import paper_study
 from bench.timing import in_turn, timed
-from fastcs.study.execution.cluster import MOST_BATCHES_PER_SECOND
+from fastcs.study.cluster import MOST_BATCHES_PER_SECOND
 
 
 def main():

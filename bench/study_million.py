@@ -14,7 +14,7 @@ from unittest.mock import patch
 
 from bench.study_workload import paper_study
 from fastcs import load_results
-from fastcs.study.results.store import STORE_NAME, Store
+from fastcs.study.store import STORE_NAME, Store
 
 FITS_PER_REPEAT = 288
 

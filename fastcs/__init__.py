@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from fastcs.analysis.evaluation.evaluation import Evaluation as Evaluation
     from fastcs.analysis.evaluation.evaluation import evaluate as evaluate
     from fastcs.analysis.results import Results as Results
+    from fastcs.analysis.results import load_results as load_results
+    from fastcs.analysis.results import merge_results as merge_results
     from fastcs.cleaning.audit import audit_labels as audit_labels
     from fastcs.cleaning.classifier import NoiseAwareClassifier as NoiseAwareClassifier
     from fastcs.cleaning.filters import filter_labels as filter_labels
@@ -39,10 +41,8 @@ if TYPE_CHECKING:
     from fastcs.learners.tree import CostTreeClassifier as CostTreeClassifier
     from fastcs.persistence.model_file import load as load
     from fastcs.persistence.model_file import save as save
-    from fastcs.study.design.learner import Learner as Learner
-    from fastcs.study.design.learner import grid as grid
-    from fastcs.study.results.merging import merge_results as merge_results
-    from fastcs.study.results.store import load_results as load_results
+    from fastcs.study.learner import Learner as Learner
+    from fastcs.study.learner import grid as grid
     from fastcs.study.study import Study as Study
 
 __version__ = "0.2.0"
@@ -69,12 +69,12 @@ _HOMES = class_names() | {
     "rare_class_error": "fastcs.core.saturation",
     "cost_of_error": "fastcs.core.saturation",
     "Dataset": "fastcs.data.dataset",
-    "Learner": "fastcs.study.design.learner",
-    "grid": "fastcs.study.design.learner",
+    "Learner": "fastcs.study.learner",
+    "grid": "fastcs.study.learner",
     "Results": "fastcs.analysis.results",
     "Study": "fastcs.study.study",
-    "load_results": "fastcs.study.results.store",
-    "merge_results": "fastcs.study.results.merging",
+    "load_results": "fastcs.analysis.results",
+    "merge_results": "fastcs.analysis.results",
 }
 __all__ = list(_HOMES)
 

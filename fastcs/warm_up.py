@@ -71,7 +71,9 @@ def _combinations() -> None:
     _fitted("NoiseAwareClassifier")
     _fitted("CostTreeClassifier").explain(_X)
     booster = fastcs.CostBoostClassifier(n_estimators=5)
-    fastcs.Study({"table": (_X, _Y)}, {"boost": booster}, repeats=1).run(n_jobs=1, progress=False)
+    metrics = ["roc_auc", "brier", "f1"]
+    study = fastcs.Study({"table": (_X, _Y)}, {"boost": booster}, metrics=metrics, repeats=1)
+    study.run(n_jobs=1, progress=False)
 
 
 # The likeliest first. A process that needs the tree is most often compiling it already.

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from fastcs.analysis.folds import FOLD_COLUMNS
+from fastcs.analysis.folds import CELL_KEYS, FIGURES
 from fastcs.analysis.results import Results
-from fastcs.study.design.description import CostsDescription, DatasetDescription, Description
+from fastcs.study.description import CostsDescription, DatasetDescription, Description
 
 HOSTILE = [
     "<script>alert(1)</script>",
@@ -94,7 +94,10 @@ def made_up(
         datasets=dict.fromkeys(datasets, data),
         versions={"fastcs": "0.1.0"},
     )
-    return Results(table[FOLD_COLUMNS], description)
+    return Results(
+        table[[*CELL_KEYS, "repeat", "fold", *FIGURES, "saturated", "fit_seconds", "error"]],
+        description,
+    )
 
 
 def with_failures(results, has_failed, message="ValueError: <b>no</b> $x_ [/red]"):

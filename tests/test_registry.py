@@ -18,7 +18,7 @@ from fastcs.learners.base import CostClassifier
 from fastcs.learners.stored.fields import Record
 from fastcs.learners.stored.trees import read_trees, tree_record
 from fastcs.registry import LEARNERS, kind_of, learner_class
-from fastcs.study.design.learner_definitions import learner_definition
+from fastcs.study.definitions import learner_definition
 from tests.export.test_sql import on_duckdb, on_sqlite
 from tests.kernels.test_prediction import N_CODES, random_table, random_tree
 from tests.plain.prediction import leaf_value

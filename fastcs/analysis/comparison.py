@@ -18,10 +18,9 @@ from fastcs.data.copies import find_copies
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.schema import learn_schema
 from fastcs.kernels.lm.network import count_weights
+from fastcs.learners.progress_bar import fit_progress
 from fastcs.registry import LEARNERS
-from fastcs.study.design.datasets import LoadedFile
-from fastcs.study.design.learner_definitions import make_learner_with
-from fastcs.study.execution.fit_progress import fit_progress
+from fastcs.study.definitions import make_learner_with
 from fastcs.study.study import Study
 
 _ROWS_TO_TEST = 3_000  # a smaller file is cross-validated again, in other folds
@@ -61,16 +60,15 @@ def compare_learners(
         repeats = usual if problem.table.time is None else 1
     kinds = kinds or _affordable_kinds(problem, folds, repeats, note)
     entry = problem.entry | ({} if problem.table.sample_weight is None else {"sample_weight": True})
-    if _look_for_repeats(problem, note):
-        entry["group_copies"] = True
+    _look_for_repeats(problem, note)
 
     def learner(kind: str, **usual: Any) -> Any:
         rates = problem.noise_parameter
         return make_learner_with(kind, noise_rates=rates, monotone=monotone, **usual)
 
     study = Study(
-        {name: LoadedFile(problem.table, entry)},
-        {kind: learner(kind, n_jobs=1) for kind in kinds},  # the study's threads run over folds
+        {name: (problem.table, entry)},
+        {kind: learner(kind, n_jobs=1) for kind in kinds},  # the study runs over folds
         costs={"given": problem.costs},
         actions=problem.actions or None,
         folds=folds,
@@ -101,8 +99,8 @@ def compare_learners(
     return Comparison(problem, results, noise, test_costs, held_out)
 
 
-def _look_for_repeats(problem: Problem, note: Callable[[str], None]) -> bool:
-    """Tell of rows that could vouch for each other. Returns whether some are copies."""
+def _look_for_repeats(problem: Problem, note: Callable[[str], None]) -> None:
+    """Tell of rows that could leak their label into a test fold."""
     with warnings.catch_warnings(action="ignore"):  # the study will give them
         table = EncodedTable(*learn_schema(problem.table.X))
     copies = find_copies(table)
@@ -111,7 +109,6 @@ def _look_for_repeats(problem: Problem, note: Callable[[str], None]) -> bool:
             f"Rows repeat: {len(copies) - copies.max() - 1:,} of {len(copies):,} have the features "
             "of an earlier row. Such copies stay on one side of each split."
         )
-    return copies is not None
 
 
 def _affordable_kinds(

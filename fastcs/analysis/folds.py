@@ -3,18 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from fastcs.study.design.description import Description
+from fastcs.study.description import Description
+from fastcs.study.fits import NOISE_FIGURES, SCORES
 
 CELL_KEYS = ["dataset", "learner", "noise", "noise_level", "costs", "cost_ratio", "cleaning"]
-FIT_KEYS = [*CELL_KEYS, "repeat", "fold"]
-SCORES = ["cost", "accuracy", "false_alarm_rate", "miss_rate"]
-FIGURES = [*SCORES, "actual_noise", "filter_precision", "filter_recall"]
-FOLD_COLUMNS = [*FIT_KEYS, *FIGURES, "saturated", "fit_seconds", "error"]
-# No metric may be called so: these are columns of the tables, or of those that reports build.
-TAKEN_NAMES = [
-    *FOLD_COLUMNS,
-    *("train_size", "saturation_cost", "bayes_cost", "n_fits", "n_failed", "method", "condition"),
-]
+FIGURES = [*SCORES, *NOISE_FIGURES]
 
 
 def cell_keys(table: pd.DataFrame) -> list[str]:

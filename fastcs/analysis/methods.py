@@ -12,8 +12,8 @@ import pandas as pd
 from fastcs.core.errors import InputError, check_choice, listing
 from fastcs.core.limits import MAX_COMPARISONS, check_limit
 from fastcs.kernels.common.arrays import Floats
-from fastcs.study.design.arms import ARMS
-from fastcs.study.design.description import Description
+from fastcs.study.cleaning import ARMS
+from fastcs.study.description import Description
 
 ROUNDING = 1e-12  # scores this close, relative to their size, are equal
 _SETTING = ["dataset", "noise", "noise_level", "costs", "cost_ratio", "train_size"]

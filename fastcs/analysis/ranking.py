@@ -10,7 +10,7 @@ from fastcs.analysis.evaluation.held_out import HeldOut
 from fastcs.analysis.statistics import compare
 from fastcs.core.errors import InputError
 from fastcs.core.noise import noise_matrix
-from fastcs.study.design.description import Description
+from fastcs.study.description import Description
 
 _CONSTANT = "constant"
 _NOTABLE_NOISE = 0.02  # of some class's labels

@@ -17,7 +17,7 @@ from fastcs.analysis.methods import (
     without_oracle,
 )
 from fastcs.core.errors import InputError, check_choice, check_number
-from fastcs.study.design.description import Description
+from fastcs.study.description import Description
 
 
 class RankTests:

@@ -1,6 +1,7 @@
 """The results of a study: one row per fit, and their summary with one row per cell."""
 
 import os
+from collections.abc import Iterable
 from copy import copy
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -12,9 +13,11 @@ from fastcs.analysis.methods import find_metric
 from fastcs.analysis.ranks import RankTests
 from fastcs.analysis.selection import select
 from fastcs.analysis.statistics import compare
-from fastcs.core.errors import InputError
-from fastcs.study.design.description import Description
-from fastcs.study.results.predictions import KeptPredictions
+from fastcs.core.errors import InputError, warn
+from fastcs.study.description import Description
+from fastcs.study.merge import merge
+from fastcs.study.predictions import KeptPredictions
+from fastcs.study.store import Folder, find_store, reading
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -343,3 +346,71 @@ class Results:
             f"<Results{shard}: {len(self.folds):,} of {self.description.n_fits:,} fits"
             f"{f', {failed:,} failed' if failed else ''}; see .summary() and .folds>"
         )
+
+
+def load_results(folder: Folder) -> Results:
+    """The results in a folder that ``Study.run(out=...)`` or ``fastcs run --out`` wrote.
+
+    The study may be finished, interrupted or still running. Where several studies have run in the
+    folder, these are the cells of the last one. Of a damaged store you get the fits that are whole,
+    and a warning.
+
+    Parameters
+    ----------
+    folder : str or path
+        The folder, or the ``study.sqlite`` in it.
+
+    Returns
+    -------
+    Results
+
+    Examples
+    --------
+    >>> import fastcs, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = fastcs.Study(["wdbc"], repeats=2).run(out=folder)
+    ...     fastcs.load_results(folder)
+    <Results: 6 of 6 fits; see .summary() and .folds>
+    """
+    with reading(find_store(folder)) as stored:
+        table = stored.table(stored.description(), stored.parts)
+    kept = KeptPredictions(stored.path, stored.parts)
+    results = Results(table.to_frame(), table.description, kept)
+    if stored.damage:
+        warn(
+            f"{stored.fault}. These are the {len(results.folds):,} fits that are whole, of "
+            f"{table.description.n_fits:,}. Run the study again to mend it."
+        )
+    return results
+
+
+def merge_results(folders: Iterable[Folder], out: Folder | None = None) -> Results:
+    """Join the shards of a study into the results that running it whole would give.
+
+    Shards that are missing, unfinished, given twice or of another study are named and refused.
+
+    Parameters
+    ----------
+    folders : list of folders
+        The ``out`` of each ``Study.run(out=..., shard=...)``, in any order. They stay as they are.
+    out : folder, optional
+        Gets the whole study, which ``load_results`` opens and ``Study.run`` resumes or extends.
+
+    Returns
+    -------
+    Results
+
+    Examples
+    --------
+    >>> import fastcs, tempfile
+    >>> study = fastcs.Study(["wdbc"], repeats=2)
+    >>> with tempfile.TemporaryDirectory() as runs:
+    ...     for i in (1, 2):
+    ...         study.run(out=f"{runs}/{i}", shard=(i, 2))
+    ...     fastcs.merge_results([f"{runs}/1", f"{runs}/2"], out=f"{runs}/all")
+    <Results of shard 1 of 2: 3 of 6 fits; see .summary() and .folds>
+    <Results of shard 2 of 2: 3 of 6 fits; see .summary() and .folds>
+    <Results: 6 of 6 fits; see .summary() and .folds>
+    """
+    table, kept = merge(folders, out)
+    return Results(table.to_frame(), table.description, kept)

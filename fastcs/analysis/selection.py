@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from fastcs.analysis.folds import cell_keys
 from fastcs.analysis.methods import method_names
 from fastcs.core.errors import InputError, check_choice, listing
-from fastcs.study.design.description import Description
-from fastcs.study.design.grid import AXES, Grid
+from fastcs.study.description import Description
+from fastcs.study.grid import AXES, Grid
 
 NUMERIC_KEYS = ("noise_level", "cost_ratio", "train_size")
 _LISTED_IN = {  # the entry of a study's definition that lists a key's values
@@ -65,7 +65,7 @@ def _nearest(value: Any, known: list[float]) -> Any:
 
 
 def _planned_cells(study: Description, folds: pd.DataFrame) -> pd.DataFrame:
-    cells = pd.DataFrame(dict(zip(AXES, keys, strict=True)) for keys in Grid(study).cell_keys())
+    cells = pd.DataFrame(dict(zip(AXES, keys, strict=True)) for keys in Grid(study).cells)
     pairs = zip(cells["dataset"], cells["costs"], strict=True)
     ratios = [study.datasets[dataset].costs[name].ratio for dataset, name in pairs]
     return cells.assign(cost_ratio=np.array(ratios, dtype=float))[cell_keys(folds)]

@@ -25,7 +25,7 @@ from fastcs.analysis.ranks import RankTests
 from fastcs.analysis.significance import holm
 from fastcs.core.errors import InputError, check_choice, check_number
 from fastcs.kernels.common.arrays import Floats
-from fastcs.study.design.description import Description
+from fastcs.study.description import Description
 
 
 def compare(

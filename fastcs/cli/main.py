@@ -40,7 +40,7 @@ _LESS_MEMORY = {
     "evaluate": "Try a sample of the rows.",
     "fit": f"{_LESS_DATA}; --learner tree needs least.",
     "predict": "Try a smaller model, or a CSV or Parquet file, which is read in blocks.",
-    "run": "Try --jobs 1, or split the study. With --out, the finished fits are kept.",
+    "run": "Try --jobs 1, or split the study. The finished fits are kept.",
 }
 
 

@@ -35,7 +35,7 @@ def about(subject: str) -> Iterator[None]:
         raise InputError(f"{subject}: {error}") from error.__cause__
 
 
-def lacks_memory(error: Exception) -> bool:
+def lacks_memory(error: BaseException) -> bool:
     """Whether memory ran out: for an array, a mapped file, a thread's stack or a library."""
     if isinstance(error, MemoryError) or getattr(error, "errno", None) == errno.ENOMEM:
         return True

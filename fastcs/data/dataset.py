@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fastcs.core.errors import InputError
-from fastcs.core.frames import as_pandas, check_rows, count_rows
+from fastcs.core.frames import as_pandas, as_table, check_rows, count_rows
 from fastcs.data.schema import Features
 
 ROW_FIELDS = ("sample_weight", "groups", "time", "true_labels", "checked")
@@ -64,7 +64,8 @@ class Dataset:
     def __post_init__(self) -> None:
         object.__setattr__(self, "costs", deepcopy(self.costs))
         for name in ("X", "y", *ROW_FIELDS):
-            value = _copied(as_pandas(getattr(self, name)))
+            value = getattr(self, name)
+            value = _copied(as_pandas(as_table(value) if name == "X" else value))
             is_absent = value is None and name in ROW_FIELDS
             if not is_absent and not (hasattr(value, "__len__") or hasattr(value, "__array__")):
                 raise InputError(f"{name} needs an entry for each row; it is {value!r}.")

@@ -1,7 +1,7 @@
 """Any scikit-learn classifier behind fastcs's own interface: tables and class codes in and out.
 
 An `EncodedTable` reaches a fastcs learner as it is, and any other as one-hot, imputed and scaled
-inputs. A `RawTable` reaches either untouched. Studies and `NoiseAwareClassifier` choose which.
+inputs. A `RawTable` reaches either untouched. `needs_user_rows` chooses which.
 """
 
 import re
@@ -12,7 +12,9 @@ import pandas as pd
 import pyarrow as pa
 from scipy.sparse import issparse
 from sklearn import get_config
+from sklearn.base import clone
 from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
@@ -24,7 +26,8 @@ from fastcs.data.one_hot import Scaling, learn_scaling, one_hot
 from fastcs.data.schema import Column, Features, Schema, column_positions, named_columns
 from fastcs.data.selection import Selection, learn_selection, select
 from fastcs.kernels.common.arrays import Floats, Ints
-from fastcs.learners.base import CostClassifier
+from fastcs.learners.base import CostClassifier, takes_encoded_tables
+from fastcs.learners.parameters import is_estimator, parameters_named
 
 
 class RawTable:
@@ -77,14 +80,16 @@ class AdaptedClassifier(NamedTuple):
     model: Any
     classes: Labels  # all that the caller knows; the model may have met fewer
     encoding: tuple[Selection, Scaling] | None = None
-    learned: Labels | None = None  # those it met, for a model without ``classes_``
+    learned: Any = None  # those it met, for a model without ``classes_``
+    knows_codes: bool = False  # whether it was given 0, 1, … in place of the ``learned`` labels
 
     def probabilities(self, table: EncodedTable | RawTable) -> Floats:
         if self.encoding is None and isinstance(table, EncodedTable):
             return self.model._probabilities(table)
         probabilities = np.zeros((len(table), len(self.classes)))
         if len(table):
-            learned = self._codes(getattr(self.model, "classes_", self.learned))
+            met = np.arange(len(self.learned)) if self.knows_codes else self.learned
+            learned = self._codes(getattr(self.model, "classes_", met))
             probabilities[:, learned] = self.model.predict_proba(_inputs(table, self.encoding))
         if not np.isfinite(probabilities).all():
             raise InputError(f"predict_proba of {type(self.model).__name__} gave NaN or infinity.")
@@ -100,6 +105,8 @@ class AdaptedClassifier(NamedTuple):
     def _codes(self, labels: Any) -> Ints:
         code_of = {label: code for code, label in enumerate(self.classes.tolist())}
         labels = np.ravel(labels)
+        if self.knows_codes:
+            labels = self.learned[labels.astype(np.intp)]
         if self.classes.dtype.kind in "mM":  # a date's Python value depends on its unit
             labels = labels.astype(self.classes.dtype)
         try:
@@ -115,11 +122,14 @@ def fit_adapted(
     labels: Ints,
     classes: Labels,
     weights: Floats | None = None,
-    **extras: Any,
+    *,
+    groups: Ints | None = None,
+    checked: Any = None,
 ) -> AdaptedClassifier:
-    """Fit ``model`` itself. A fastcs learner on an encoded table is fitted without costs.
+    """Fit ``model``. A fastcs learner on an encoded table is fitted without costs.
 
-    Any other gets the ``extras``, whose keywords are from `fit_keyword`.
+    Any other gets ``groups`` and ``checked`` if it takes them. It gets the user's own labels, which
+    its parameters may name. If it refuses them, as XGBoost does, a clone gets 0, 1, … instead.
     """
     encoding = None
     if isinstance(table, EncodedTable):
@@ -128,11 +138,73 @@ def fit_adapted(
             return AdaptedClassifier(model, classes)
         selection = learn_selection(table)
         encoding = selection, learn_scaling(select(table, selection), weights)
-    if weights is None:
-        model.fit(_inputs(table, encoding), classes[labels], **extras)
-    else:
-        _fit_with_weights(model, _inputs(table, encoding), classes[labels], weights, extras)
-    return AdaptedClassifier(model, classes, encoding, classes[np.unique(labels)])
+    X, (met, codes) = _inputs(table, encoding), np.unique(labels, return_inverse=True)
+    known = {"groups": groups, "checked": checked, "sample_weight": weights}
+    try:
+        _fit(model, X, classes[labels], known)
+    except (TypeError, ValueError) as refusal:
+        if isinstance(refusal, InputError) or not _may_want_codes(model, classes[met], checked):
+            raise
+        try:
+            _fit(model := clone(model), X, codes, known)
+        except Exception:
+            raise refusal from None
+        return AdaptedClassifier(model, classes, encoding, classes[met], knows_codes=True)
+    return AdaptedClassifier(model, classes, encoding, classes[met])
+
+
+def needs_user_rows(estimator: Any, *, in_study: bool = False) -> bool:
+    """Whether one-hot, scaled inputs would take away what the estimator needs.
+
+    A study gives them to a plain Pipeline and to a learner for counts all the same, so that all
+    learners can be compared on any table.
+    """
+    if isinstance(estimator, CostClassifier):
+        return not takes_encoded_tables(estimator)
+    if not hasattr(estimator, "get_params"):
+        return False
+    kinds = {"ColumnTransformer", "FrozenEstimator", "CostClassifier"}
+    parts = [estimator, *estimator.get_params().values()]
+    marks = parameters_named("categorical_features", estimator).values()
+    if any(_is_one_of(kinds, part) for part in parts):
+        return True
+    if any(not isinstance(mark, str | None) for mark in marks):
+        return True
+    return not in_study and (
+        any(isinstance(part, Pipeline) for part in parts)
+        or (hasattr(estimator, "__sklearn_tags__") and get_tags(estimator).input_tags.positive_only)
+    )
+
+
+def has_own_threshold(estimator: Any) -> bool:
+    """Whether its ``predict`` ends in one, which its ``predict_proba`` knows nothing of."""
+    if isinstance(estimator, Pipeline):
+        return has_own_threshold(estimator[-1])
+    if _is_one_of({"FixedThresholdClassifier", "TunedThresholdClassifierCV"}, estimator):
+        return True
+    is_wrapper = _is_search(estimator) or _is_one_of({"FrozenEstimator"}, estimator)
+    return is_wrapper and has_own_threshold(estimator.estimator)
+
+
+def _is_one_of(class_names: set[str], estimator: Any) -> bool:
+    """By name, since importing these classes would lengthen the start of every study."""
+    return any(maker.__name__ in class_names for maker in type(estimator).__mro__)
+
+
+def _may_want_codes(model: Any, labels: Labels, checked: Any) -> bool:
+    """Not where codes could change what a parameter means, nor if all of it is scikit-learn's."""
+    parameters = model.get_params()
+    packages = {
+        type(part).__module__.partition(".")[0]
+        for part in (model, *parameters.values())
+        if is_estimator(part)
+    }
+    names_labels = (checked is not None and fit_keyword(model, "checked")) or any(
+        key.endswith(("class_weight", "pos_label", "costs")) and not isinstance(value, str | None)
+        for key, value in parameters.items()
+    )
+    are_codes = labels.dtype.kind in "iu" and np.array_equal(labels, np.arange(len(labels)))
+    return bool(packages - {"sklearn", "fastcs"}) and not (names_labels or are_codes)
 
 
 def _inputs(table: Any, encoding: tuple[Selection, Scaling] | None) -> Features:
@@ -142,14 +214,20 @@ def _inputs(table: Any, encoding: tuple[Selection, Scaling] | None) -> Features:
     return inputs if inputs.shape[1] else np.zeros((len(table), 1))
 
 
-def _fit_with_weights(
-    model: Any, X: Features, y: Labels, weights: Floats, extras: dict[str, Any]
-) -> None:
+def _fit(model: Any, X: Features, y: Any, known: dict[str, Any]) -> None:
+    weights, groups = known["sample_weight"], known["groups"]
+    extras = {} if weights is None else {_route(model, "sample_weight")[0]: weights}
+    for name in ("groups", "checked"):
+        if known[name] is not None and (keyword := fit_keyword(model, name)):
+            extras[keyword] = known[name]
+    keyword, search = _route(model, "groups")
+    if groups is not None and keyword not in extras and _splits_by_groups(search):
+        search.cv = list(search.cv.split(X, y, groups))  # it takes groups only under routing
     try:
-        model.fit(X, y, **{_route(model, "sample_weight")[0]: weights}, **extras)
+        model.fit(X, y, **extras)
     except (TypeError, ValueError) as error:
         # A wrapper finds out only now that something within it takes none.
-        if not re.search("sample.weight", str(error)):
+        if weights is None or not re.search("sample.weight", str(error)):
             raise
         raise InputError(
             f"{type(model).__name__} takes no sample_weight as it is. Change it, or fit without "
@@ -164,7 +242,17 @@ def fit_keyword(model: Any, name: str) -> str | None:
         return keyword
     if get_config()["enable_metadata_routing"]:
         return keyword if get_routing_for_object(model).consumes("fit", [name]) else None
-    return keyword if _is_search(receiver) else None
+    passes_on = _is_one_of({"BaseSearchCV"}, receiver) and _splits_by_groups(receiver)
+    return keyword if name == "groups" and passes_on else None
+
+
+def _splits_by_groups(model: Any) -> bool:
+    """Whether it has a ``cv`` that may need groups. scikit-learn's other splitters warn of them."""
+    cv = getattr(model, "cv", None)
+    if not hasattr(cv, "get_n_splits"):
+        return False
+    is_sklearns = type(cv).__module__.startswith("sklearn.")
+    return not is_sklearns or bool(get_routing_for_object(cv).consumes("split", ["groups"]))
 
 
 def _route(model: Any, name: str) -> tuple[str, Any]:

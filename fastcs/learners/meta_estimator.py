@@ -2,14 +2,12 @@
 
 from typing import Any
 
-from sklearn.pipeline import Pipeline
-from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from fastcs.core.labels import Labels
 from fastcs.data.schema import Features
-from fastcs.learners.adapter import AdaptedClassifier, RawTable
-from fastcs.learners.base import CostClassifier, takes_encoded_tables
+from fastcs.learners.adapter import AdaptedClassifier, RawTable, needs_user_rows
+from fastcs.learners.base import CostClassifier
 from fastcs.learners.parameters import parameters_named
 from fastcs.learners.stored.fields import Fields, require
 
@@ -21,7 +19,7 @@ class MetaEstimator(CostClassifier):
 
     @property
     def _needs_user_rows(self) -> bool:
-        return needs_raw_table(self.estimator)
+        return needs_user_rows(self.estimator)
 
     def _training_table(self, X: Features, rows: Any = None) -> Any:
         if not self._needs_user_rows:
@@ -43,25 +41,10 @@ class MetaEstimator(CostClassifier):
         )
         # Unless it encodes the user's rows itself, its kernels are given this model's table.
         require(
-            self._needs_user_rows or (inner.schema_ == self.schema_ and not needs_raw_table(inner)),
+            self._needs_user_rows or (inner.schema_ == self.schema_ and not needs_user_rows(inner)),
             "the wrapped learner has other columns",
         )
         return AdaptedClassifier(inner, classes)
-
-
-def needs_raw_table(estimator: Any) -> bool:
-    """Whether encoding the table would take away what it needs, as it would from a Pipeline."""
-    if isinstance(estimator, CostClassifier):
-        return not takes_encoded_tables(estimator)
-    if not hasattr(estimator, "get_params"):
-        return False
-    parts = [estimator, *estimator.get_params().values()]
-    marks = parameters_named("categorical_features", estimator).values()
-    return (
-        any(isinstance(part, Pipeline | CostClassifier) for part in parts)
-        or any(not isinstance(mark, str | None) for mark in marks)
-        or (hasattr(estimator, "__sklearn_tags__") and get_tags(estimator).input_tags.positive_only)
-    )
 
 
 def has_costs(estimator: Any) -> bool:

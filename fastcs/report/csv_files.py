@@ -7,7 +7,7 @@ import pandas as pd
 from fastcs.analysis.folds import summarise
 from fastcs.io.atomic import replacing
 from fastcs.io.spreadsheet import write_csv
-from fastcs.study.design.description import Description
+from fastcs.study.description import Description
 
 _ROWS_AT_ONCE = 50_000
 

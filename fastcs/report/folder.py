@@ -19,7 +19,7 @@ from fastcs.report.page.render import evaluation_page, page
 from fastcs.report.tables.catalogue import report_tables
 from fastcs.report.tables.latex import typeset
 from fastcs.report.view import View
-from fastcs.study.design.description import Description
+from fastcs.study.description import Description
 
 PAGE = "report.html"
 EVALUATION_TABLES = ("summary.csv", "confusion.csv", "calibration.csv", "capacity.csv")

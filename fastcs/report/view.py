@@ -19,7 +19,7 @@ from fastcs.analysis.statistics import compare
 from fastcs.core.errors import InputError
 from fastcs.data.simulation import MINORITY, Expectation, bayes_limit
 from fastcs.report.text import level, short_names
-from fastcs.study.design.description import CostsDescription, Description
+from fastcs.study.description import CostsDescription, Description
 
 _SETTING = ["dataset", "noise", "noise_level", "costs"]
 _NAME_WIDTH = 32

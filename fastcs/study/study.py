@@ -1,38 +1,32 @@
 """``Study``: a user's grid of data sets, learners, noise and costs, checked and ready to run."""
 
-import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from inspect import signature
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from fastcs.analysis.folds import TAKEN_NAMES
-from fastcs.analysis.results import Results
-from fastcs.core.errors import InputError, about, listing, warn
-from fastcs.core.threads import count_threads
+from fastcs.core.errors import InputError, about, check_choice, check_number, listing, warn
 from fastcs.learners.parameters import cost_keys
-from fastcs.study.design.arms import cleaning_arms
-from fastcs.study.design.datasets import EncodedDataset, load_datasets
-from fastcs.study.design.given_folds import check_splitter
-from fastcs.study.design.learner_definitions import make_learner
-from fastcs.study.design.learners import adapt_learners
-from fastcs.study.design.metrics import study_metrics
-from fastcs.study.design.noise_models import default_levels, noise_models
-from fastcs.study.design.plan import Plan
-from fastcs.study.design.settings import (
-    Settings,
-    action_settings,
-    grid_values,
-    make_sampling,
-    ratio_settings,
-)
-from fastcs.study.design.shards import check_shard
-from fastcs.study.design.study_file import read_study_file
-from fastcs.study.execution.runner import run_plan
+from fastcs.study.cleaning import cleaning_arms
+from fastcs.study.datasets import StudyDataset, load_datasets
+from fastcs.study.definitions import make_learner
+from fastcs.study.fitting import study_learners
+from fastcs.study.given_folds import check_splitter
+from fastcs.study.grid import check_shard
+from fastcs.study.metrics import study_metrics
+from fastcs.study.noise import default_levels, noise_models
+from fastcs.study.plan import Plan
+from fastcs.study.replay import Replay, find_fit
+from fastcs.study.run import run_plan
+from fastcs.study.settings import action_settings, grid_values, make_sampling, ratio_settings
+from fastcs.study.study_file import read_study_file
+
+if TYPE_CHECKING:
+    from fastcs.analysis.results import Results
 
 
 class Study:
@@ -74,8 +68,9 @@ class Study:
         ``clean(X, y, costs, rng)`` that returns a mask of the rows to keep, or a `Dataset`.
     metrics : list of names, or dict by name, optional
         More columns of the results: "roc_auc", "average_precision", "log_loss", "brier",
-        "balanced_accuracy", "f1", "savings", or a function ``score(y_true, y_pred, proba)``.
-        Higher counts as better, unless the function has ``greater_is_better = False``.
+        "balanced_accuracy", "f1", "g_mean", "mcc", "savings", or a function
+        ``score(y_true, y_pred, proba)``. Higher counts as better, unless the function has
+        ``greater_is_better = False``.
     keep_predictions : bool
         Keeps each test row's answers on disk, for ``Results.predictions``.
     train_sizes : list of numbers, optional
@@ -89,6 +84,9 @@ class Study:
         Under "cv".
     train_size, test_size : int, default 1000
         Under "fresh".
+    group_copies : bool
+        Keeps the copies of a row on one side of every split, so that none is tested on a model
+        that has learned it. Rows that are equal by chance are no copies.
     repeats : int
     seed : int
         Settles every random draw.
@@ -133,6 +131,7 @@ class Study:
         folds: int | None = None,
         train_size: int | None = None,
         test_size: int | None = None,
+        group_copies: bool = True,
         repeats: int = 10,
         seed: int = 0,
     ) -> None:
@@ -145,18 +144,17 @@ class Study:
         models = noise_models(noise)
         levels = default_levels(models) if noise_levels is None else noise_levels
         flags = {"test_noise": test_noise, "keep_predictions": keep_predictions}
-        values = grid_values(levels, train_sizes, repeats, **flags)
-        values |= ratio_settings(cost_ratios, base_cost, costs)
-        arms, scores = cleaning_arms(cleaning), study_metrics(metrics, TAKEN_NAMES)
-        adapters = adapt_learners({"tree": make_learner("tree")} if learners is None else learners)
-        loaded = load_datasets(datasets)
-        has_own = [dataset.data.costs is not None for dataset in loaded]
-        estimators = [adapter.estimator for adapter in adapters]
-        values |= action_settings(actions, costs is not None or any(has_own), estimators)
-        if all(has_own) and (costs is not None or values["cost_ratios"] != [1]):
+        options = grid_values(levels, train_sizes, repeats, **flags, group_copies=group_copies)
+        options |= ratio_settings(cost_ratios, base_cost, costs)
+        arms, scores = cleaning_arms(cleaning), study_metrics(metrics)
+        checked = study_learners({"tree": make_learner("tree")} if learners is None else learners)
+        loaded = load_datasets(datasets, group_copies)
+        has_costs = [dataset.data.costs is not None for dataset in loaded]
+        estimators = [learner.estimator for learner in checked]
+        options |= action_settings(actions, costs is not None or any(has_costs), estimators)
+        if all(has_costs) and (costs is not None or options["cost_ratios"] != [1]):
             warn("Every data set has costs of its own, so the study's are not used.")
-        settings = Settings(models, arms, scores, costs, values)
-        self._plan = Plan(loaded, adapters, sampling, settings, cv)
+        self._plan = Plan(loaded, checked, models, arms, scores, costs, sampling, options, cv)
         _warn_about_replaced_costs(self._plan)
 
     @classmethod
@@ -183,22 +181,34 @@ class Study:
         scheduler: Any = None,
         progress: bool = True,
         shard: tuple[int, int] | None = None,
-    ) -> Results:
+        redo: Iterable[str] | str = (),
+        errors: str = "record",
+        time_limit: float | None = None,
+    ) -> "Results":
         """Do the fits. Where and in what order they run changes no figure.
 
         Parameters
         ----------
         n_jobs : int
-            Threads; -1 is one per core, -2 one fewer.
+            How many fits run at once; -1 is one per core, -2 one fewer. They start on threads, and
+            move to worker processes if the study is long enough to repay them.
         out : folder, optional
-            Keeps each fit as it finishes. Running into the same folder again resumes the study,
+            Keeps the fits as they finish. Running into the same folder again resumes the study,
             computes only what was added to it, and tries failed fits again.
         scheduler : address or ``distributed.Client``, optional
-            Sends the work to a Dask cluster instead of threads.
+            Sends the work to a Dask cluster.
         progress : bool
             Whether a terminal or notebook shows a progress bar.
         shard : (number, count), optional
             Does one part of the fits: (3, 10) is the third of ten. `merge_results` joins them.
+        redo : list of names, optional
+            Discards the fits that ``out`` holds of these learners, noise models, cleaning arms,
+            metrics, costs or data sets.
+        errors : {"record", "raise"}
+            A fit that raises is recorded as failed, or stops the study with its own traceback.
+        time_limit : number, optional
+            The seconds that one fit may take; past them, it has failed. All fits then run in
+            worker processes.
 
         Returns
         -------
@@ -210,46 +220,95 @@ class Study:
         >>> fastcs.Study(["wdbc"], repeats=1).run(n_jobs=2)
         <Results: 3 of 3 fits; see .summary() and .folds>
         """
-        n_threads, shard = count_threads(n_jobs), check_shard(shard)
-        if self._plan.sampling.protocol == "cv":
-            for dataset in self._plan.datasets:
-                if dataset.folds is None:
-                    _warn_about_small_classes(dataset, self._plan.sampling.folds)
-        return run_plan(
-            self._plan,
-            n_threads=n_threads,
+        from fastcs.analysis.results import Results
+
+        plan = self._plan
+        check_choice("errors", errors, ("record", "raise"))
+        if time_limit is not None:
+            check_number("time_limit", time_limit, 0.001, 10**9)
+        for dataset in plan.datasets:
+            if plan.sampling.protocol == "cv" and dataset.folds is None:
+                _warn_about_small_classes(dataset, plan.sampling.folds)
+        table, kept = run_plan(
+            plan,
+            n_jobs=n_jobs,
             out=out,
             scheduler=scheduler,
             progress=progress,
-            shard=shard,
+            shard=check_shard(shard),
+            redo=_parts_to_redo(plan, redo),
+            raises=errors == "raise",
+            time_limit=time_limit,
         )
+        results = Results(table.to_frame(), table.description, kept)
+        if len(failures := results.folds["error"].dropna()):
+            call = plan.replay_call(*np.argwhere(table.has_failed)[0])
+            warn(
+                f"{len(failures):,} of {len(results.folds):,} fits failed and are left out of the "
+                f"means. The first: {failures.iloc[0]}. To look into it: {call}"
+            )
+        return results
+
+    def replay(self, **keys: Any) -> Replay:
+        """One fit of the study, made again in this process, where a debugger can follow it.
+
+        Parameters
+        ----------
+        **keys
+            The fit's ``dataset``, ``learner``, ``noise``, ``noise_level``, ``costs`` or
+            ``cost_ratio``, ``cleaning``, ``train_size``, ``repeat`` and ``fold``, as in
+            ``Results.folds``. A key that has one value in the study may be left out.
+
+        Returns
+        -------
+        Replay
+            ``train`` is the `Dataset` that the learner got, after noise and cleaning, and ``test``
+            the one that it was scored on. ``model`` is fitted when it is first asked for.
+
+        Examples
+        --------
+        >>> import fastcs
+        >>> study = fastcs.Study(["wdbc"], noise_levels=[0, 0.2])
+        >>> fit = study.replay(noise_level=0.2, repeat=0, fold=1)
+        >>> len(fit.train.y), len(fit.model.predict(fit.test.X))
+        (379, 190)
+        """
+        return Replay(self._plan, find_fit(self._plan, keys))
 
     def __repr__(self) -> str:
-        learners = listing(adapter.name for adapter in self._plan.adapters)
+        learners = listing(learner.name for learner in self._plan.learners)
         datasets = listing(dataset.name for dataset in self._plan.datasets)
         return f"<Study of {learners} on {datasets}: {self._plan.n_fits:,} fits>"
 
 
+def _parts_to_redo(plan: Plan, redo: Any) -> set[str]:
+    known = plan.names_to_redo()
+    is_many = isinstance(redo, Iterable) and not isinstance(redo, str)
+    names = list(redo) if is_many else [] if redo is None else [redo]
+    for name in names:
+        check_choice("Each name in redo", name, known)
+    return {part for name in names for part in known[name]}
+
+
 def _warn_about_replaced_costs(plan: Plan) -> None:
-    for adapter in plan.adapters:
-        parameters = adapter.estimator.get_params()
-        given = [parameters[key] for key in cost_keys(adapter.estimator)]
-        if "costs" not in adapter.options and not all(
+    for learner in plan.learners:
+        parameters = learner.estimator.get_params()
+        given = [parameters[key] for key in cost_keys(learner.estimator)]
+        if "costs" not in learner.options and not all(
             costs is None or setting.equals(costs, dataset.classes)
             for costs in given
             for dataset, settings in zip(plan.datasets, plan.cost_settings, strict=True)
             for setting in settings
         ):
             warn(
-                f"The learner {adapter.name!r} has costs of its own, which the study replaces with "
+                f"The learner {learner.name!r} has costs of its own, which the study replaces with "
                 'each cell\'s. To keep them, give Learner(estimator, costs="own").'
             )
 
 
-def _warn_about_small_classes(dataset: EncodedDataset, folds: int) -> None:
+def _warn_about_small_classes(dataset: StudyDataset, folds: int) -> None:
     if len(small := dataset.classes[np.bincount(dataset.labels) < folds]):
-        warnings.warn(
+        warn(
             f"In data set {dataset.name!r}, the class {listing(small)} has fewer rows than the "
-            f"{folds} folds, so some folds lack it. Its rows are still tested and charged.",
-            stacklevel=3,
+            f"{folds} folds, so some folds lack it. Its rows are still tested and charged."
         )

@@ -8,7 +8,7 @@ from fastcs import CostTreeClassifier, Study, audit_labels, filter_labels
 from fastcs.cleaning.filters import FILTERS, LEAST_ROWS, rows_to_keep
 from fastcs.cleaning.label_quality import LabelQuality, judge_labels
 from fastcs.core.errors import InputError
-from fastcs.study.design import arms
+from fastcs.study import cleaning as arms
 from tests.cleaning.samples import blobs, noisy_blobs
 from tests.export.samples import mixed_table
 

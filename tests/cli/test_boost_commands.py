@@ -11,7 +11,7 @@ import pytest
 import fastcs
 from fastcs.data.loans import make_loans
 from fastcs.learners.progress import report_progress, watching
-from fastcs.study.execution import fit_progress
+from fastcs.learners import progress_bar
 from tests.export.test_sql import on_sqlite
 
 FIT = "fit loans.csv --target risk --cost bad=5 --out m.fastcs"
@@ -109,7 +109,7 @@ def test_only_a_long_fit_in_a_terminal_has_a_bar(monkeypatch, is_terminal, quiet
     screen.isatty = lambda: is_terminal
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr("sys.stderr", screen)
-    monkeypatch.setattr(fit_progress, "QUIET_SECONDS", quiet_seconds)
+    monkeypatch.setattr(progress_bar, "QUIET_SECONDS", quiet_seconds)
     with fit_progress.fit_progress():
         report_progress("Boosting", 3, 1_000)
         time.sleep(0.1)
@@ -118,6 +118,6 @@ def test_only_a_long_fit_in_a_terminal_has_a_bar(monkeypatch, is_terminal, quiet
 
 def test_the_rounds_of_fit_reach_the_bar(command, monkeypatch):
     heard = []
-    monkeypatch.setattr(fit_progress, "fit_progress", lambda: watching(lambda *n: heard.append(n)))
+    monkeypatch.setattr(progress_bar, "fit_progress", lambda: watching(lambda *n: heard.append(n)))
     command(BOOST)
     assert heard == [("Boosting", 10, 10)]

@@ -11,7 +11,7 @@ import pandas as pd
 
 import fastcs
 from fastcs.persistence.container import VERSION
-from fastcs.study.design.learner_definitions import make_learner
+from fastcs.study.definitions import make_learner
 from tests.export.samples import mixed_table
 
 SMALL = {

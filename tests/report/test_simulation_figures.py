@@ -8,9 +8,8 @@ from sklearn.pipeline import make_pipeline
 
 from fastcs import LMClassifier, Study, load_results, simulation_posterior
 from fastcs.core.errors import InputError
-from fastcs.study.design.datasets import load_datasets
-from fastcs.study.design.splits import Sampling, Split
-from fastcs.study.execution.replay import Replay
+from fastcs.report.figures.boundaries import first_fit
+from fastcs.report.view import View
 
 EXPERIMENTS = Path(__file__).parents[2] / "experiments"
 COSTS = np.array([[0.0, 2], [5, 0]])
@@ -47,14 +46,15 @@ def legend(figure):
 
 @pytest.mark.parametrize("learner", ["$default", "LMRC", "logit"])
 def test_a_replay_is_the_studys_own_first_fit(results, learner):
-    (dataset,) = load_datasets([{"minority": 0.1}])
-    split = Split(dataset, Sampling("fresh", 1, 7, 400, 1000), 0, 0)
-    replay = Replay(results.description, dataset.name, "trc", 0.1)
-    decisions = replay.decisions(learner, COSTS, split.test.table.values)
+    view = View.of(results.folds, results.description).only(
+        dataset="simulation 10%", noise_level=0.1
+    )
+    replay = first_fit(view, learner)
+    decisions = replay.decisions(first_fit(view).test.X)
     fits = results.folds.set_index(["dataset", "learner", "noise_level", "repeat"])
-    fit = fits.loc[dataset.name, learner, 0.1, 0]
-    assert COSTS[split.test.labels, decisions].mean() == pytest.approx(fit["cost"])
-    assert (replay.labels != replay.true_labels).mean() == pytest.approx(fit["actual_noise"])
+    fit = fits.loc["simulation 10%", learner, 0.1, 0]
+    assert COSTS[replay.test.y, decisions].mean() == pytest.approx(fit["cost"])
+    assert (replay.train.y != replay.train.true_labels).mean() == pytest.approx(fit["actual_noise"])
 
 
 def test_the_bayes_boundary_is_where_both_decisions_cost_the_same(results):

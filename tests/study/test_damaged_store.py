@@ -11,9 +11,8 @@ import pandas as pd
 import pytest
 
 from fastcs import load_results
-from fastcs.analysis.folds import FIT_KEYS
+from fastcs.analysis.folds import CELL_KEYS
 from fastcs.core.errors import InputError
-from fastcs.study.results import store_format
 from tests.released import cases
 from tests.study.helpers import FITS, Stump, assert_same_figures, execute, small_study
 
@@ -34,7 +33,7 @@ def whole(tmp_path_factory):
 
 
 def assert_part_of(found, expected):
-    shared = found.folds[FIT_KEYS].merge(expected.folds, how="left")
+    shared = found.folds[[*CELL_KEYS, "repeat", "fold"]].merge(expected.folds, how="left")
     pd.testing.assert_frame_equal(found.folds, shared, check_exact=True, check_dtype=False)
 
 

@@ -16,7 +16,7 @@ from sklearn.preprocessing import StandardScaler
 from fastcs import CostTreeClassifier, Dataset, Learner, NoiseAwareClassifier, Study, read_table
 from fastcs.core.errors import InputError
 from fastcs.data.splitters import encode_time, grouped_folds, periods
-from fastcs.study.design.splits import Split
+from fastcs.study.splits import Split
 from tests.study.helpers import FITS, Probe, Stump, assert_same_figures, blobs
 
 X, Y = blobs()
@@ -44,7 +44,7 @@ def study_of(data, learner=None, **options):
 def splits_of(data, **options):
     plan = study_of(data, **options)._plan
     for repeat, fold in np.ndindex(2, plan.sampling.folds):
-        split = Split(plan.datasets[0], plan.sampling, repeat, fold)
+        split = Split.of(plan.datasets[0], plan.sampling, repeat, fold)
         yield split.train.rows, split.test.rows
 
 

@@ -10,8 +10,8 @@ from sklearn.svm import LinearSVC
 
 from fastcs import CostTreeClassifier, Study, average_cost, load_results, savings
 from fastcs.core.errors import InputError
-from fastcs.study.design.metrics import METRICS
-from fastcs.study.results.store import Store
+from fastcs.study.metrics import METRICS
+from fastcs.study.store import Store
 from tests.study.helpers import FITS, Stump, assert_same_figures, blobs, execute, small_study
 
 
@@ -99,8 +99,8 @@ def test_predictions_wait_on_disk_in_a_folder_that_goes_with_the_results():
 
 def test_fits_wait_for_the_store_so_that_predictions_do_not_pile_up(monkeypatch):
     sizes, add = [], Store.add
-    monkeypatch.setattr("fastcs.study.execution.threads._MOST_WAITING_BYTES", 2_000)
-    monkeypatch.setattr("fastcs.study.execution.threads.TICK_SECONDS", 0.05)
+    monkeypatch.setattr("fastcs.study.threads._MOST_WAITING_BYTES", 2_000)
+    monkeypatch.setattr("fastcs.study.threads.TICK_SECONDS", 0.05)
     monkeypatch.setattr(Store, "add", lambda s, b: (sizes.append(len(b.extras)), add(s, b)))
     study = small_study(keep_predictions=True, noise_levels=0, repeats=1)  # 960 bytes a fit
     assert len(study.run(n_jobs=1).predictions) == 8 * 120

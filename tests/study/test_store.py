@@ -18,7 +18,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 from fastcs import cost_scorer, load_results
 from fastcs.core.errors import InputError
-from fastcs.study.design.identity import difference, learner_identity
+from fastcs.study.identity import difference, learner_identity
 from tests.study.helpers import (
     FITS,
     Probe,
@@ -132,7 +132,7 @@ def test_a_learner_that_only_failed_may_be_mended_under_its_name(tmp_path):
 
 
 def test_other_library_versions_are_pointed_out(tmp_path):
-    with patch("fastcs.study.design.plan.library_versions", lambda _: {"numpy": "1"}):
+    with patch("fastcs.study.plan.library_versions", lambda _: {"numpy": "1"}):
         small_study().run(out=tmp_path)
     with pytest.warns(UserWarning, match="numpy was 1 and is now"):
         small_study().run(out=tmp_path)
@@ -254,7 +254,7 @@ def test_a_store_suits_an_sqlite_of_999_variables_and_a_network_path(tmp_path, m
         return connection
 
     monkeypatch.setattr(sqlite3, "connect", limited)
-    monkeypatch.setattr("fastcs.study.execution.threads.TICK_SECONDS", 60)  # all rows in one batch
+    monkeypatch.setattr("fastcs.study.threads.TICK_SECONDS", 60)  # all rows in one batch
     monkeypatch.chdir(tmp_path)
     results = small_study().run(out="file:a")
     assert_same_figures(load_results(tmp_path / "file:a"), results)

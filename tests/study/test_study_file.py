@@ -8,7 +8,7 @@ from sklearn.pipeline import make_pipeline
 
 from fastcs import CostTreeClassifier, LMClassifier, Study
 from fastcs.core.errors import InputError
-from fastcs.study.design.learner_definitions import learner_definition, make_learner
+from fastcs.study.definitions import learner_definition, make_learner
 from tests.study.helpers import assert_same_figures, blobs
 
 EXPERIMENTS = sorted((Path(__file__).parents[2] / "experiments").glob("*.toml"))

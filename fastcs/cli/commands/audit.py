@@ -38,8 +38,8 @@ def audit(
     from fastcs.cli.kept_columns import copied_rows
     from fastcs.cli.output import checked_csv, write_frames
     from fastcs.cli.reading import print_notes, read_problem, reading_options
+    from fastcs.learners.progress_bar import fit_progress
     from fastcs.report.noise import noise_lines
-    from fastcs.study.execution.fit_progress import fit_progress
 
     out = checked_csv(out, [file, problem_flags.cost_file])
     problem = read_problem(file, problem_flags, file_format)

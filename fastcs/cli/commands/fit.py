@@ -41,9 +41,9 @@ def fit(
     from fastcs.cli.monotone import monotone_kinds, read_directions
     from fastcs.cli.output import checked_model
     from fastcs.cli.reading import learner_kind, print_notes, read_problem
+    from fastcs.learners.progress_bar import fit_progress
     from fastcs.report.text import counted, number
-    from fastcs.study.design.learner_definitions import make_learner_with
-    from fastcs.study.execution.fit_progress import fit_progress
+    from fastcs.study.definitions import make_learner_with
 
     out = checked_model(out, [file, problem_flags.cost_file])
     parameters = dict(map(_setting, settings or ()))

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from fastcs.cli.flags import Jobs, NoReport
+from fastcs.cli.flags import Jobs, NoReport, Repeated
 from fastcs.core.errors import InputError
 
 _DEMO = Path(__file__).with_name("wdbc.toml")
@@ -23,8 +23,8 @@ def run(
         Path | None,
         typer.Option(
             metavar="DIR",
-            help="Keep each fit here as it finishes, so that the same command resumes the study. "
-            f"Without it, only the tables, figures and report are written, to {_RUNS}/STUDY.",
+            help=f"The folder for the fits, tables, figures and report; {_RUNS}/STUDY by default. "
+            "The same command resumes the study there.",
         ),
     ] = None,
     jobs: Jobs = -1,
@@ -34,6 +34,17 @@ def run(
     shard: Annotated[
         str | None,
         typer.Option(metavar="I/N", help="Do only part I of N, from 1; `fastcs merge` joins them."),
+    ] = None,
+    redo: Annotated[
+        Repeated,
+        typer.Option(
+            metavar="NAME",
+            help="Discard the stored fits of this learner, noise model, cleaning arm, metric, "
+            "cost matrix or data set.",
+        ),
+    ] = None,
+    time_limit: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="A fit that takes longer has failed.")
     ] = None,
     no_report: NoReport = False,
 ) -> None:
@@ -46,12 +57,13 @@ def run(
     study_file = study_file or _DEMO
     study = Study.from_file(study_file)
     folder = checked_folder(out or _RUNS / study_file.stem, [study_file])
-    folder.mkdir(parents=True, exist_ok=True)  # fails now, not after hours of work
     try:
-        results = study.run(n_jobs=jobs, out=out, scheduler=scheduler, shard=part)
+        results = study.run(
+            jobs, folder, scheduler=scheduler, shard=part, redo=redo or (), time_limit=time_limit
+        )
     except KeyboardInterrupt:
-        advice = "The same command resumes it." if out else "With --out, a study can be resumed."
-        print(f"Stopped. {advice}", file=sys.stderr)
+        command = "The same command without --redo" if redo else "The same command"
+        print(f"Stopped. {command} resumes it.", file=sys.stderr)
         raise
     with reporting(results, folder, figures=not no_report):
         print_summary(results)
@@ -60,7 +72,7 @@ def run(
 
 
 def _read_shard(text: str, out: Path | None) -> tuple[int, int] | None:
-    from fastcs.study.design.shards import check_shard
+    from fastcs.study.grid import check_shard
 
     if not (numbers := re.fullmatch(r"([0-9]{1,9})/([0-9]{1,9})", text.strip())):
         raise InputError(f"--shard must be like 3/10, for the third of ten, not {text!r}.")

@@ -3,6 +3,7 @@
 A study keeps no models, so the learners are fitted again, on its first sample and with its seeds.
 """
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,9 @@ from fastcs.report.figures.panels import Onto, Room, panel_grid
 from fastcs.report.figures.series import look_order
 from fastcs.report.figures.style import INK, as_text, look, styled
 from fastcs.report.view import View
-from fastcs.study.execution.replay import Replay, can_replay
+from fastcs.study.replay import Replay
+from fastcs.study.study import Study
+from fastcs.study.study_file import read_learners, read_noise
 
 _X, _Y = np.linspace(-6.5, 6.5, 261), np.linspace(-5.5, 5.5, 221)
 _GRID = np.stack(np.meshgrid(_X, _Y), axis=-1).reshape(-1, 2)
@@ -34,7 +37,10 @@ _STRONG, _FAINT = ("#d55e00", "#005a96"), ("#d9c3b0", "#7d8fa3")
 
 
 def has_samples(view: View) -> bool:
-    return can_replay(view.description, view.first("noise"))
+    """Not under a user's noise function, of which a description has the name alone."""
+    entry = _noise_entry(view)
+    is_function = isinstance(entry, dict) and "python" in entry
+    return view.description.protocol == "fresh" and not is_function
 
 
 def has_boundaries(view: View) -> bool:
@@ -45,7 +51,7 @@ def has_boundaries(view: View) -> bool:
 def sample_figure(view: View, ax: Onto = None) -> Figure:
     """The first training sample with its true labels, and the Bayes boundary of each cost."""
     view = _one_setting(view)
-    replay = _replay(view)
+    sample = first_fit(view).train
     parts = list(zip(view.split("costs"), _BAYES_DASHES, strict=False))
     legend = _class_legend(_STRONG, "class")
     for part, dashes in parts:
@@ -53,7 +59,7 @@ def sample_figure(view: View, ax: Onto = None) -> Figure:
         legend.append((f"Bayes boundary, {as_text(part.costs_name(20))}", line))
     room = _ROOM._replace(width=5.2, height=4.4)
     figure, (panel,) = panel_grid([[_dataset_name(view)]], 1, room, legend, ax)
-    _draw_rows(panel, replay.points, replay.true_labels, _STRONG)
+    _draw_rows(panel, sample.X, sample.true_labels, _STRONG)
     panel.set_ylabel("x2")
     for part, dashes in parts:
         _draw_boundary(panel, _bayes_decisions(part), _bayes_style(dashes))
@@ -64,7 +70,7 @@ def sample_figure(view: View, ax: Onto = None) -> Figure:
 def boundaries_figure(view: View, ax: Onto = None) -> Figure:
     """A row of panels for each cost matrix, at the lowest noise level above 0 if there is one."""
     view = _one_setting(view)
-    replay, learners = _replay(view), _replayable(view)[:_MOST_LEARNERS]
+    sample, learners = first_fit(view).train, _replayable(view)[:_MOST_LEARNERS]
     if not learners:
         raise InputError("This figure needs a learner that a study file can describe.")
     order = look_order(view, view.values("learner"))
@@ -84,9 +90,10 @@ def boundaries_figure(view: View, ax: Onto = None) -> Figure:
     n_columns = len(panels) if len(panels) <= 3 else 2
     figure, grid = panel_grid(titles, n_columns, _ROOM, legend, ax)
     for panel, (part, group) in zip(grid, panels, strict=True):
-        _draw_rows(panel, replay.points, replay.labels, _FAINT)
+        _draw_rows(panel, sample.X, sample.y, _FAINT)
         for name in group:
-            decisions = replay.decisions(name, np.array(part.costs.matrix), _GRID)
+            with warnings.catch_warnings(action="ignore"):  # the study has reported them
+                decisions = first_fit(part, name).decisions(_GRID)
             _draw_boundary(panel, decisions, styles[name])
         _draw_boundary(panel, _bayes_decisions(part), bayes)
     for panel in grid[::n_columns]:
@@ -106,8 +113,28 @@ def _one_setting(view: View) -> View:
     return shown.spread("costs", _MOST_COSTS)
 
 
-def _replay(view: View) -> Replay:
-    return Replay(view.description, *map(view.first, ("dataset", "noise", "noise_level")))
+def first_fit(view: View, learner: str | None = None) -> Replay:
+    """The first repeat of the view's setting, without cleaning, from the study's definition."""
+    definition, name = view.description.definition, view.first("dataset")
+    data = view.description.datasets[name]
+    study = Study(
+        {name: {"minority": data.shares[1]}},
+        None if learner is None else read_learners(learner, definition["learners"][learner]),
+        noise={view.first("noise"): read_noise(_noise_entry(view))},
+        noise_levels=view.first("noise_level"),
+        costs={"given": data.costs[view.first("costs")].matrix},
+        protocol="fresh",
+        train_size=data.n_train,
+        test_size=data.n_test,
+        repeats=1,
+        seed=definition["seed"],
+    )
+    return study.replay()
+
+
+def _noise_entry(view: View) -> Any:
+    models, name = view.description.definition.get("noise"), view.first("noise")
+    return models[name] if isinstance(models, dict) else name
 
 
 def _replayable(view: View) -> list[str]:

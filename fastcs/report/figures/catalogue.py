@@ -28,7 +28,7 @@ from fastcs.report.figures.series import MOST_LEARNERS
 from fastcs.report.figures.style import to_bytes
 from fastcs.report.tables.scores import filter_cells
 from fastcs.report.view import View
-from fastcs.study.design.description import Description
+from fastcs.study.description import Description
 
 MOST_DATASETS = 12
 _PANEL_BUDGET = 72  # for the figures of one kind; it bounds a report's time and size

@@ -13,7 +13,7 @@ from fastcs.core.errors import InputError, check_choice, listing
 from fastcs.report.tables.catalogue import BY_ANY_METRIC, TABLES, report_tables
 from fastcs.report.tables.text_table import Entry, TextTable, bounded
 from fastcs.report.view import View
-from fastcs.study.design.description import Description
+from fastcs.study.description import Description
 
 _DEFINITIONS = r"""% Stand-ins for the packages booktabs, graphicx and longtable.
 \providecommand{\toprule}{\hline}

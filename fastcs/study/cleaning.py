@@ -1,0 +1,132 @@
+"""The cleaning arms of a study: from a fold's noisy training rows to those that a learner gets.
+
+To add an arm, write a function that gives the mask of the rows to keep, and list it in ``ARMS``.
+"""
+
+from collections.abc import Callable, Hashable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from fastcs.cleaning.filters import rows_to_keep
+from fastcs.cleaning.label_quality import LabelQuality, judge_labels
+from fastcs.core.cost_table import AnyCosts, CostTable, RowCosts
+from fastcs.core.errors import InputError, about
+from fastcs.core.frames import as_pandas
+from fastcs.data.dataset import Dataset
+from fastcs.data.labelled import EncodedRows, Mask
+from fastcs.kernels.common.arrays import Ints
+from fastcs.study.cleaned_rows import read_cleaned
+from fastcs.study.named import Named, check_function, named_entries
+from fastcs.study.splits import Split
+
+
+class NoisyRows:
+    """The training rows of a fold, under one noise model and level."""
+
+    def __init__(self, split: Split, sample: EncodedRows, true_labels: Ints) -> None:
+        self.split, self.sample = split, sample
+        self.flipped: Mask = sample.labels != true_labels  # for the oracle and scores, not filters
+        self.n_flipped = int(np.count_nonzero(self.flipped))
+        self.quality: LabelQuality | None = None  # judged once, for all filters and cost matrices
+
+
+class Training(NamedTuple):
+    identity: Hashable  # equal for arms that leave the same rows
+    sample: EncodedRows
+    precision: float
+    recall: float
+
+
+def _oracle(rows: NoisyRows, costs: AnyCosts) -> Mask:
+    return ~rows.flipped
+
+
+def _filter(method: str, rows: NoisyRows, costs: AnyCosts) -> Mask:
+    if rows.quality is None:
+        sample, split = rows.sample, rows.split
+        rows.quality = judge_labels(sample.table, sample.labels, len(split.classes), split.seed)
+    return rows_to_keep(rows.quality, method, costs)[0]
+
+
+ARMS: dict[str, Callable[[NoisyRows, AnyCosts], Mask] | None] = {
+    "none": None,
+    "oracle": _oracle,
+    "consensus": partial(_filter, "consensus"),
+    "majority": partial(_filter, "majority"),
+    "cost_guided": partial(_filter, "cost_guided"),
+}
+_COST_BLIND = ("none", "oracle", "consensus", "majority")
+
+
+class Arm(Named):
+    def __init__(self, name: str, given: Any) -> None:
+        super().__init__(name, given)
+        self.uses_costs = given not in _COST_BLIND  # otherwise it is asked once for all matrices
+        self.is_cheap = given in ("none", "oracle")
+
+    def clean(self, rows: NoisyRows, costs: AnyCosts) -> Training:
+        choose = ARMS[self.given] if isinstance(self.given, str) else self._ask_user
+        if choose is None:
+            return Training(None, rows.sample, np.nan, np.nan)
+        keep = choose(rows, costs)
+        if not len(keep.y if isinstance(keep, Dataset) else keep.nonzero()[0]):
+            raise InputError(f"Cleaning by {self.name!r} left no training row.")
+        if isinstance(keep, Dataset):
+            with about(f"What the cleaning {self.name!r} returned"):
+                identity, sample, untouched = read_cleaned(keep, rows.sample, rows.split.classes)
+            scores = (
+                (np.nan, np.nan) if untouched is None else precision_and_recall(rows, untouched)
+            )
+            return Training(identity, sample, *scores)
+        identity = None if keep.all() else keep.tobytes()
+        return Training(identity, rows.sample.take(keep), *precision_and_recall(rows, keep))
+
+    def _ask_user(self, rows: NoisyRows, costs: AnyCosts) -> Mask | Dataset:
+        split, sample = rows.split, rows.sample
+        table = costs.table if isinstance(costs, RowCosts) else CostTable(split.classes, costs)
+        X, y, prices = sample.features(), split.user_labels(sample), table.without_actions()
+        index = getattr(X, "index", None)
+        result = self.given(X, y, prices.to_frame(), split.generator("cleaning"))
+        if isinstance(result, Dataset):
+            return result
+        if isinstance(result, pd.Series) and isinstance(index, pd.Index) and index.is_unique:
+            places = index.get_indexer(result.index)  # as in X[mask], its order is of no account
+            if np.array_equal(np.sort(places), np.arange(len(index))):
+                result = result.iloc[places.argsort()]
+        keep = np.array(
+            None if isinstance(result, tuple) else np.asarray(as_pandas(result)).tolist()
+        )
+        if keep.dtype != bool or keep.shape != sample.labels.shape:
+            found = f"{keep.dtype} of shape {keep.shape}" if keep.ndim else type(result).__name__
+            raise InputError(
+                f"The cleaning {self.name!r} must return a Dataset, or True or False for each of "
+                f"the {len(sample.labels):,} rows; it returned {found}."
+            )
+        return keep
+
+
+def cleaning_arms(cleaning: Any) -> dict[str, Arm]:
+    arms = {}
+    for name, given in named_entries("cleaning", cleaning, ARMS).items():
+        if name in ("none", "oracle") and given != name:
+            raise InputError(
+                f"The name {name!r} is reserved for the built-in cleaning of that name. Give "
+                "yours another name."
+            )
+        if callable(given):
+            check_function(f"The cleaning {name!r}", given, "X, y, costs, rng")
+        arms[name] = Arm(name, given)
+    return arms
+
+
+def precision_and_recall(rows: NoisyRows, keep: Mask) -> tuple[float, float]:
+    """The share of removed rows that were flipped, and of flipped rows that were removed."""
+    n_removed = len(keep) - int(np.count_nonzero(keep))
+    n_caught = rows.n_flipped - int(np.count_nonzero(rows.flipped & keep))
+    return (
+        n_caught / n_removed if n_removed else np.nan,
+        n_caught / rows.n_flipped if rows.n_flipped else np.nan,
+    )

@@ -1,1 +1,0 @@
-"""What a study is: its data sets, costs, splits and the grid of its cells."""

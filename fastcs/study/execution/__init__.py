@@ -1,1 +1,0 @@
-"""Running a study's tasks, on threads or on a cluster."""

@@ -1,0 +1,125 @@
+"""A study's further metrics, built in or the user's own, each of one fit's test rows.
+
+Of two classes, the positive one is scored. Of more, each that the rows have is scored against the
+rest, and the mean is taken. What a fit cannot give, or the rows leave undefined, is NaN.
+"""
+
+from collections.abc import Callable
+from numbers import Real
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from fastcs.core.cost_table import RowCosts
+from fastcs.core.errors import InputError, listing, plain
+from fastcs.kernels.common.arrays import Ints
+from fastcs.kernels.common.scores import score_classes, score_probabilities, score_ranking
+from fastcs.study.fits import TAKEN_NAMES
+from fastcs.study.fitting import Fitted
+from fastcs.study.named import Named, check_function, named_entries
+
+Scores = tuple[float, ...]
+
+
+class Answers:
+    """What one fit makes of the test rows. One pass over them gives several scores at once."""
+
+    def __init__(
+        self, true: Ints, decided: Ints, fitted: Fitted, costs: RowCosts, positive: int
+    ) -> None:
+        self.true, self.decided, self.fitted = true, decided, fitted
+        self.costs, self.positive = costs, positive
+        self.passes: dict[Callable[[Answers], Scores], Scores] = {}
+
+
+def _of_ranking(answers: Answers) -> Scores:
+    if (scores := answers.fitted.scores()) is None:
+        return np.nan, np.nan
+    scores, true = np.require(scores, float, ["C", "W"]), answers.true
+    if scores.shape[1] == 2:
+        return score_ranking(true, scores, answers.positive, scores[:, answers.positive].argsort())
+    codes = np.unique(true).tolist()
+    by_class = [score_ranking(true, scores, code, scores[:, code].argsort()) for code in codes]
+    return tuple(map(fmean, zip(*by_class, strict=True)))
+
+
+def _of_probabilities(answers: Answers) -> Scores:
+    if (proba := answers.fitted.probabilities()) is None:
+        return np.nan, np.nan
+    return score_probabilities(answers.true, np.require(proba, float, ["C", "W"]))
+
+
+def _of_classes(answers: Answers) -> Scores:
+    n_classes, n_decisions = answers.costs.table.numbers.shape
+    counts = np.zeros((3, n_decisions))
+    return score_classes(answers.true, answers.decided, n_classes, answers.positive, counts)
+
+
+def _savings(answers: Answers) -> Scores:
+    costs, n_classes = answers.costs, len(answers.costs.table.classes)
+    constant = costs.by_decision(answers.true)[:, :n_classes].mean(axis=0).min()
+    cost = costs.incurred(answers.true, answers.decided).mean()
+    return (1 - cost / constant if constant > 0 else np.nan,)
+
+
+# The pass that gives each, its place among that pass's scores, and 1 if lower is better, else -1.
+METRICS: dict[str, tuple[Callable[[Answers], Scores], int, int]] = {
+    "roc_auc": (_of_ranking, 0, -1),
+    "average_precision": (_of_ranking, 1, -1),
+    "log_loss": (_of_probabilities, 0, 1),
+    "brier": (_of_probabilities, 1, 1),
+    "balanced_accuracy": (_of_classes, 0, -1),
+    "f1": (_of_classes, 1, -1),
+    "g_mean": (_of_classes, 2, -1),
+    "mcc": (_of_classes, 3, -1),
+    "savings": (_savings, 0, -1),
+}
+_ALWAYS_GIVEN = ("cost", "accuracy", "false_alarm_rate", "miss_rate")
+
+
+class Metric(Named):
+    @property
+    def sign(self) -> int:
+        if isinstance(self.given, str):
+            return METRICS[self.given][2]
+        return -1 if getattr(self.given, "greater_is_better", True) else 1
+
+    def score(self, answers: Answers) -> float:
+        if isinstance(self.given, str):
+            scores_of, place, _ = METRICS[self.given]
+            if scores_of not in answers.passes:
+                answers.passes[scores_of] = scores_of(answers)
+            return answers.passes[scores_of][place]
+        table, proba = answers.costs.table, answers.fitted.probabilities()
+        y_true, y_pred = table.classes[answers.true], table.decisions[answers.decided]
+        try:
+            value = self.given(y_true, y_pred, None if proba is None else proba.copy())
+        except Exception as error:
+            if proba is None:
+                error.add_note("Its proba is None, as the learner has no predict_proba.")
+            raise
+        value = plain(value[()] if isinstance(value, np.ndarray) else value)
+        if not isinstance(value, Real):
+            kind = type(value).__name__
+            raise InputError(f"The metric {self.name!r} must return a number; it returned {kind}.")
+        return float(value)
+
+
+def study_metrics(metrics: Any) -> dict[str, Metric]:
+    if metrics is None or (isinstance(metrics, list | tuple | dict) and not metrics):
+        return {}
+    chosen = {}
+    for name, given in named_entries("metrics", metrics, [*METRICS, *_ALWAYS_GIVEN]).items():
+        if given in _ALWAYS_GIVEN and given != name:
+            raise InputError(f"Every study has the column {given!r}, and it takes no other name.")
+        if callable(given):
+            check_function(f"The metric {name!r}", given, "y_true, y_pred, proba")
+        if given not in _ALWAYS_GIVEN:
+            chosen[name] = Metric(name, given)
+    taken = {*TAKEN_NAMES, *(f"{name}_se" for name in (*_ALWAYS_GIVEN, *chosen))}
+    if clashes := [name for name in chosen if name in taken]:
+        raise InputError(
+            f"The results have a column {listing(clashes)} already. Rename the metric."
+        )
+    return chosen

@@ -1,1 +1,0 @@
-"""A study's fits: their store, their summary and their statistics."""
