@@ -15,6 +15,7 @@ APPLICATION_ID = int.from_bytes(b"FSCS")
 _WAIT_SECONDS = 60
 _DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 _MAGIC = b"SQLite format 3\0"
+_BROKEN = "it is cut off, or its pages do not fit together"
 _LAST_ID = 2**40
 
 
@@ -84,16 +85,14 @@ class Tables:
         self.connection, self.path = connection, path
         self.version, self.damage = 0, list[str]()
         connection.text_factory = lambda content: content.decode(errors="replace")
-        connection.execute(
-            "PRAGMA writable_schema = ON"
-        )  # or SQLite refuses a file that is cut off
-        with self._noting_damage(), connection:
-            connection.execute("BEGIN")  # so that a running study adds no page meanwhile
+        self._check()
+        if self.damage:
+            connection.execute("PRAGMA writable_schema = ON")  # SQLite then reads what it can
             self._check()
         if self.damage and not self.version:
             with path.open("rb") as file:
                 if not _MAGIC.startswith(file.read(len(_MAGIC))):
-                    raise InputError(f"Cannot use {path} as a study's store: {self.damage[0]}.")
+                    raise InputError(f"Cannot use {path} as a study's store: it is not a database.")
 
     def rows(self, table: str, columns: list[str], n_at_once: int) -> Iterator[list[Any]]:
         """A table's rows with their ids, some at a time, so that a running study can write between.
@@ -122,6 +121,11 @@ class Tables:
             self.damage.append(fault)
 
     def _check(self) -> None:
+        with self._noting_damage(), self.connection:
+            self.connection.execute("BEGIN")  # so that a running study adds no page meanwhile
+            self._check_header_and_pages()
+
+    def _check_header_and_pages(self) -> None:
         def pragma(name: str) -> Any:
             return self.connection.execute(f"PRAGMA {name}").fetchone()[0]
 
@@ -140,7 +144,7 @@ class Tables:
             )
         self.version = version
         if self.path.stat().st_size % pragma("page_size") or pragma("quick_check(1)") != "ok":
-            self.note("it is cut off, or its pages do not fit together")
+            self.note(_BROKEN)
 
     @contextmanager
     def _noting_damage(self) -> Iterator[None]:
@@ -149,10 +153,7 @@ class Tables:
         except (sqlite3.DatabaseError, UnicodeDecodeError) as error:  # SQLite may quote bad text
             if _error_code(error) not in _DAMAGE_CODES:
                 raise
-            is_foreign = _error_code(error) == sqlite3.SQLITE_NOTADB
-            self.note(
-                str(error) if is_foreign else "it is cut off, or its pages do not fit together"
-            )
+            self.note(_BROKEN)
 
 
 def _error_code(error: Exception) -> int:

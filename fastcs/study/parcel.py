@@ -1,13 +1,15 @@
 """An object packed once for other processes, with the user's code and without copies of arrays."""
 
+import marshal
 import mmap
 import pickle
 import sys
 import sysconfig
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
+from io import BytesIO
 from pathlib import Path, PurePath
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any, NamedTuple
 from uuid import uuid4
 
@@ -15,6 +17,13 @@ import cloudpickle
 
 _ALIGNMENT = 64
 _LIBRARY_FOLDERS = str(Path(__file__).parents[1]), sysconfig.get_path("stdlib"), "<frozen"
+
+
+class _Pickler(cloudpickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, CodeType):  # cloudpickle drops its file's name, which errors show
+            return marshal.loads, (marshal.dumps(value),)
+        return super().reducer_override(value)
 
 
 class Parcel(NamedTuple):
@@ -39,8 +48,8 @@ class Parcel(NamedTuple):
     @classmethod
     def _pickled(cls, value: Any) -> "Parcel":
         arrays: list[pickle.PickleBuffer] = []
-        content = cloudpickle.dumps(value, protocol=5, buffer_callback=arrays.append)
-        return cls(uuid4().hex, [content, *(array.raw() for array in arrays)])
+        _Pickler(content := BytesIO(), protocol=5, buffer_callback=arrays.append).dump(value)
+        return cls(uuid4().hex, [content.getvalue(), *(array.raw() for array in arrays)])
 
     def in_file(self, path: Path) -> "Parcel":
         """For processes on this machine, which map the file and so share its memory."""

@@ -17,7 +17,7 @@ from fastcs.study.description import Description
 from fastcs.study.dispatch import Jobs
 from fastcs.study.fits import NOISE_FIGURES, SCORES, Fits, FitTable
 from fastcs.study.grid import AXES
-from fastcs.study.identity import ROW_DIGESTS, Part, difference, digest, part_name
+from fastcs.study.identity import ROW_DIGESTS, Part, difference, digest, parts_of
 from fastcs.study.plan import Plan
 from fastcs.study.probes import Probe, is_same, source_digest, warn_about_random_part
 from fastcs.study.store import Stored
@@ -137,8 +137,7 @@ class Resumption:
                 if again is not None and _change(new, again.batch) and not again.batch.errors:
                     warn_about_random_part(name)
                     continue
-                keys = dict(zip(AXES, table.grid.cells[fit[0, 0]], strict=True))
-                others = [part_name(noise=keys["noise"])] if keys["noise_level"] else []
+                others = parts_of(table.grid.cells[fit[0, 0]])
                 suspects = dict.fromkeys([name, *(other for other in others if other in unchecked)])
                 raise self._refusal(list(suspects), f"when a stored fit is made again, {change}")
 

@@ -10,8 +10,8 @@ import pytest
 
 import fastcs
 from fastcs.data.loans import make_loans
-from fastcs.learners.progress import report_progress, watching
 from fastcs.learners import progress_bar
+from fastcs.learners.progress import report_progress, watching
 from tests.export.test_sql import on_sqlite
 
 FIT = "fit loans.csv --target risk --cost bad=5 --out m.fastcs"

@@ -15,10 +15,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from fastcs import Study, load_results
 from fastcs.core.errors import InputError
 from fastcs.learners.base import CostClassifier
+from fastcs.study.splits import Split
 
 _PATHS = [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")]
 ENVIRONMENT = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, _PATHS))}
-FITS = []  # one entry for each fit of a learner below
+FITS = []  # one entry for each fit of a learner below, other than those of probes
+PROBE_SEED = Split.small(Study(["simulation"])._plan.datasets[0], 10).seed
 
 
 def blobs(n_rows=120, seed=0):
@@ -43,7 +45,8 @@ class Stump(CostClassifier):
         pass
 
     def _learn(self, table, labels, weights):
-        FITS.append((table.rows.copy(), labels.copy()))
+        if self.random_state != PROBE_SEED:
+            FITS.append((table.rows.copy(), labels.copy()))
         if self.pause:
             time.sleep(self.pause)
         self.cut_ = np.random.default_rng(self.random_state).uniform(0.5, 1.5)
@@ -98,6 +101,12 @@ def assert_same_figures(found, expected):
     pd.testing.assert_frame_equal(found, expected, check_exact=True)
 
 
+def batch_sizes(folder):
+    """The number of fits in each stored batch, by its id."""
+    with closing(sqlite3.connect(folder / "study.sqlite")) as connection:
+        return dict(connection.execute("SELECT id, json_extract(header, '$.n_fits') FROM batches"))
+
+
 def execute(folder, script):
     with closing(sqlite3.connect(folder / "study.sqlite")) as connection:
         connection.executescript(script)
@@ -110,11 +119,11 @@ def start_python(*arguments, **options):
     )
 
 
-def wait_for_rows(folder, more_than, process):
+def wait_for_rows(folder, more_than, process=None):
     """Reads the folder of a running study until it has grown."""
     deadline = time.monotonic() + 180
     while time.monotonic() < deadline:
-        assert process.poll() is None, process.communicate()
+        assert process is None or process.poll() is None, process.communicate()
         try:
             if (n_rows := len(load_results(folder).folds)) > more_than:
                 return n_rows

@@ -6,14 +6,23 @@ import time
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
+import joblib
 import pytest
 import sklearn
 from distributed import Client, LocalCluster, WorkerPlugin
-from sklearn.model_selection import KFold
+from sklearn.model_selection import KFold, ShuffleSplit
 
-from fastcs import Dataset, load_results
+from fastcs import Dataset, Study, load_results
 from fastcs.core.errors import InputError
-from tests.study.helpers import Probe, Stump, assert_same_figures, blobs, long_study, small_study
+from tests.study.helpers import (
+    Probe,
+    Stump,
+    assert_same_figures,
+    blobs,
+    long_study,
+    small_study,
+    wait_for_rows,
+)
 
 
 @pytest.fixture(scope="module")
@@ -34,12 +43,6 @@ def client():
 def study_plugins(client):
     names = client.run(lambda dask_worker: list(dask_worker.plugins))
     return [name for found in names.values() for name in found if name.startswith("fastcs")]
-
-
-def n_fits_done():
-    from tests.study.helpers import FITS
-
-    return len(FITS)
 
 
 class Counted(Stump):
@@ -90,7 +93,7 @@ def test_errors_and_warnings_come_home(client):
     study = small_study(learners={"p": Probe(complain)}, datasets={"b": blobs(30)}, repeats=1)
     with pytest.warns((RuntimeWarning, UserWarning)) as caught:
         folds = study.run(scheduler=client.scheduler.address).folds
-    assert (folds["error"] == "ValueError: no luck").all()
+    assert folds["error"].str.startswith("ValueError: no luck (in the learner 'p', at test_").all()
     assert sum("48 times: slow" in str(warning.message) for warning in caught) == 1
 
 
@@ -107,17 +110,31 @@ def test_scikit_learns_configuration_holds_in_every_fit(client):
 
 
 def test_a_worker_killed_midway_changes_no_figure(client, tmp_path):
-    victim, pid = next(iter(client.run(os.getpid).items()))
-    before = client.run(n_fits_done)[victim]
+    pid = next(iter(client.run(os.getpid).values()))
     with ThreadPoolExecutor(1) as pool:
         run = pool.submit(long_study(0.004).run, out=tmp_path, scheduler=client.scheduler.address)
-        while client.run(n_fits_done)[victim] < before + 100 and not run.done():
-            time.sleep(0.05)
+        wait_for_rows(tmp_path, 300)
         assert not run.done()
         os.kill(pid, signal.SIGKILL)
         results = run.result()
     assert_same_figures(results, long_study(0).run())
     assert_same_figures(load_results(tmp_path), results)
+
+
+def test_a_fit_that_ends_its_worker_or_passes_the_limit_has_failed(client):
+    client.run_on_scheduler(lambda dask_scheduler: setattr(dask_scheduler, "allowed_failures", 0))
+    learners = {"hangs": Probe(lambda X, y: time.sleep(600)), "stump": Stump()}
+    study = Study({"d": blobs()}, learners, cv=ShuffleSplit(1, random_state=0), repeats=1)
+    with pytest.warns(UserWarning, match="1 of 2 fits failed.*time limit of 2 s"):
+        folds = study.run(scheduler=client, time_limit=2).folds
+    assert folds["cost"].isna().tolist() == [True, False]
+
+
+def test_joblibs_configuration_can_name_the_cluster(client):
+    study = small_study(metrics={"pid": lambda y, p, proba: os.getpid()}, repeats=1)
+    client.wait_for_workers(2)
+    with joblib.parallel_config("dask", client=client):
+        assert set(study.run().folds["pid"]) <= set(client.run(os.getpid).values())
 
 
 def test_an_address_that_is_none_is_named():

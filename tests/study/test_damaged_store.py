@@ -1,10 +1,9 @@
 """Whatever happens to a store's bytes, no wrong figure comes out of it."""
 
 import shutil
-import sqlite3
 import warnings
-from contextlib import closing
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,7 @@ from fastcs import load_results
 from fastcs.analysis.folds import CELL_KEYS
 from fastcs.core.errors import InputError
 from tests.released import cases
-from tests.study.helpers import FITS, Stump, assert_same_figures, execute, small_study
+from tests.study.helpers import FITS, Stump, assert_same_figures, batch_sizes, execute, small_study
 
 PAGE = 4096
 FIRST_RELEASE = Path(__file__).parents[1] / "released" / "c67f3ef" / "study"
@@ -29,7 +28,8 @@ def study(**changes):
 @pytest.fixture(scope="module")
 def whole(tmp_path_factory):
     folder = tmp_path_factory.mktemp("whole")
-    return study().run(out=folder), (folder / "study.sqlite").read_bytes()
+    with patch("fastcs.study.batches._MOST_FITS", 1):  # so that the file is the same on any machine
+        return study().run(1, folder), (folder / "study.sqlite").read_bytes()
 
 
 def assert_part_of(found, expected):
@@ -51,7 +51,7 @@ def test_a_cut_off_store_keeps_its_whole_fits_and_a_resume_does_the_rest(tmp_pat
     results, content = whole
     (tmp_path / "study.sqlite").write_bytes(content[:-lost])
     found, said = loaded(tmp_path)
-    assert "study.sqlite is damaged (it is cut off)" in said
+    assert "study.sqlite is damaged (it is cut off" in said
     if lost > 0:
         assert_part_of(found, results)
         assert len(found.folds) >= len(results.folds) - 60 * -(-lost // PAGE) - 1
@@ -97,57 +97,66 @@ def test_fits_after_a_lost_page_are_kept(tmp_path, whole):
     assert len(results.folds) - 80 < len(found.folds) < len(results.folds)
 
 
-@pytest.mark.parametrize("change", ["cost = cost + 1e-9", "cost = 'x'", "fold = 7", "error = 'x'"])
-def test_only_the_changed_fit_runs_again(tmp_path, whole, change):
+@pytest.mark.parametrize(
+    "change",
+    [
+        "content = x'00' || substr(content, 2)",
+        "content = 'x'",
+        "header = header || ' '",
+        "checksum = 0",
+    ],
+)
+def test_only_the_changed_batch_runs_again(tmp_path, whole, change):
     (tmp_path / "study.sqlite").write_bytes(whole[1])
-    execute(tmp_path, f"UPDATE fits SET {change} WHERE id = 9")
+    n_lost = batch_sizes(tmp_path)[9]
+    execute(tmp_path, f"UPDATE batches SET {change} WHERE id = 9")
     FITS.clear()
-    with pytest.warns(UserWarning, match="239 fits are whole and are kept, and 1 are to run"):
+    with pytest.warns(UserWarning, match=f"whole and are kept, and {n_lost} are to run"):
         assert_same_figures(study().run(out=tmp_path), whole[0])
     assert len(FITS) == 1
 
 
-@pytest.mark.parametrize(
-    "script",
-    [
-        "UPDATE parts SET identity = '{}' WHERE name LIKE '%stump%'",
-        "DELETE FROM parts WHERE name LIKE '%stump%'",
-    ],
-)
-def test_fits_of_a_learner_that_is_no_longer_known_are_not_taken_for_anothers(
-    tmp_path, whole, script
-):
+def test_fits_of_a_run_that_is_no_longer_known_are_not_taken_for_anothers(tmp_path, whole):
     (tmp_path / "study.sqlite").write_bytes(whole[1])
-    execute(tmp_path, script)
+    execute(tmp_path, "UPDATE runs SET header = replace(header, 'smoothing', 'soothing')")
+    assert "description is lost" in loaded(tmp_path)[1]
     other = study(learners={"stump": Stump(smoothing=50)})
     with pytest.warns(UserWarning, match=r"\. 0 fits are whole"):
         assert_same_figures(other.run(out=tmp_path), other.run())
 
 
-def test_without_its_description_a_store_is_mended_with_no_fit(tmp_path, whole):
+@pytest.mark.parametrize("row", [1, 2])
+def test_with_one_record_of_its_run_a_store_is_mended_with_no_fit(tmp_path, whole, row):
     (tmp_path / "study.sqlite").write_bytes(whole[1])
-    execute(tmp_path, "UPDATE runs SET description = '{}'")
-    assert "description is lost. Run the study again" in loaded(tmp_path)[1]
+    execute(tmp_path, f"UPDATE runs SET header = '{{}}' WHERE id = {row}")
     with pytest.warns(UserWarning, match="240 fits are whole"):
         assert_part_of(study().run(out=tmp_path), whole[0])
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "UPDATE fits SET cost = cost + 1e-9 WHERE id = 9",
+        "UPDATE fits SET cost = 'x' WHERE id = 9",
+        "UPDATE extras SET content = x'03' WHERE id = 2",
+        "DELETE FROM parts WHERE name LIKE '%learner%' AND id % 2",
+    ],
+)
+def test_a_changed_store_of_version_2_is_mended(tmp_path, script):
+    folder = shutil.copytree(FIRST_RELEASE.parents[1] / "0035ff7" / "study", tmp_path / "study")
+    results = load_results(folder)
+    predictions = results.predictions
+    execute(folder, script)
+    with pytest.warns(UserWarning, match="is damaged"):
+        resumed = cases.STUDIES["0035ff7"]().run(out=folder)
+    np.testing.assert_allclose(resumed.folds["cost"], results.folds["cost"])
+    pd.testing.assert_frame_equal(resumed.predictions, predictions)
 
 
 def test_a_changed_description_of_the_first_release_is_named(tmp_path):
     folder = shutil.copytree(FIRST_RELEASE, tmp_path / "study")
     execute(folder, "UPDATE runs SET description = replace(description, 'cleaning', 'gleaning')")
     assert "is damaged (the study's description cannot be read)" in loaded(folder)[1]
-
-
-def test_mending_keeps_the_extras_that_are_whole(tmp_path, whole):
-    (tmp_path / "study.sqlite").write_bytes(whole[1])
-    extras = [(1, 1, 0, 0, "a", b"\0\1"), (2, 1, 0, 1, "a", b"\2")]
-    with closing(sqlite3.connect(tmp_path / "study.sqlite")) as connection, connection:
-        store_format.write_records(connection, "extras", extras)
-    execute(tmp_path, "UPDATE extras SET content = x'03' WHERE id = 2; DROP TABLE runs")
-    with pytest.warns(UserWarning, match="is damaged"):
-        study().run(out=tmp_path)
-    with closing(sqlite3.connect(tmp_path / "study.sqlite")) as connection:
-        assert [row[:-1] for row in connection.execute("SELECT * FROM extras")] == extras[:1]
 
 
 @pytest.mark.parametrize("lost", [3, PAGE])
@@ -160,5 +169,5 @@ def test_a_cut_off_store_of_the_first_release_is_mended_too(tmp_path, lost):
     assert 0 < len(found.folds) < len(results.folds)
     assert_part_of(found, results)
     with pytest.warns(UserWarning, match="is damaged"):
-        resumed = cases.study().run(out=path.parent)
+        resumed = cases.STUDIES["c67f3ef"]().run(out=path.parent)
     np.testing.assert_allclose(resumed.folds["cost"], results.folds["cost"])

@@ -122,7 +122,8 @@ def test_a_learner_gets_the_fields_of_its_training_rows(wrap):
     data = Dataset(X, Y, **FIELDS)
     GIVEN.clear()
     study_of(data, wrap(Taker())).run(n_jobs=1)
-    for (train, _), (y, weights, groups, checked) in zip(splits_of(data), GIVEN, strict=True):
+    first_repeat = list(splits_of(data))[:3]  # the second would be the same, and is not fitted
+    for (train, _), (y, weights, groups, checked) in zip(first_repeat, GIVEN, strict=True):
         assert y.tolist() == Y[train].tolist()
         assert weights == pytest.approx((train % 3) / (train % 3).mean())
         assert weights.all()

@@ -1,9 +1,12 @@
 import gc
+import pickle
+import shutil
 import tracemalloc
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import gmean
 from sklearn import metrics as reference
 from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import LinearSVC
@@ -11,8 +14,15 @@ from sklearn.svm import LinearSVC
 from fastcs import CostTreeClassifier, Study, average_cost, load_results, savings
 from fastcs.core.errors import InputError
 from fastcs.study.metrics import METRICS
-from fastcs.study.store import Store
-from tests.study.helpers import FITS, Stump, assert_same_figures, blobs, execute, small_study
+from tests.study.helpers import (
+    FITS,
+    Stump,
+    assert_same_figures,
+    batch_sizes,
+    blobs,
+    execute,
+    small_study,
+)
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
@@ -38,6 +48,8 @@ def test_metrics_equal_those_of_scikit_learn_on_the_kept_predictions(n_classes):
             "brier": np.sum((scored[0] - scored[1]) ** 2) / len(true),
             "balanced_accuracy": reference.balanced_accuracy_score(true, decided),
             "f1": reference.f1_score(true, decided, **f1),
+            "g_mean": gmean(reference.recall_score(true, decided, average=None)),
+            "mcc": reference.matthews_corrcoef(true, decided),
             "savings": savings(true, decided, costs),
             "own": proba[true == decided, 0].sum(),
         }
@@ -72,10 +84,9 @@ def test_a_store_resumes_with_both_and_fills_in_what_is_added(tmp_path):
         assert_same_figures(results, whole)
         pd.testing.assert_frame_equal(results.predictions, whole.predictions)
     assert not FITS
-    execute(
-        tmp_path, "UPDATE extras SET content = x'00' WHERE id >= (SELECT max(id) - 1 FROM extras)"
-    )
-    with pytest.warns(UserWarning, match="95 fits are whole"):
+    last, n_lost = batch_sizes(tmp_path).popitem()
+    execute(tmp_path, f"UPDATE batches SET content = x'00' WHERE id = {last}")
+    with pytest.warns(UserWarning, match=f"{96 - n_lost} fits are whole"):
         mended = small_study(**options).run(out=tmp_path)
     assert_same_figures(mended, whole)
     pd.testing.assert_frame_equal(mended.predictions, whole.predictions)
@@ -97,14 +108,34 @@ def test_predictions_wait_on_disk_in_a_folder_that_goes_with_the_results():
     assert not path.parent.exists()
 
 
-def test_fits_wait_for_the_store_so_that_predictions_do_not_pile_up(monkeypatch):
-    sizes, add = [], Store.add
-    monkeypatch.setattr("fastcs.study.threads._MOST_WAITING_BYTES", 2_000)
-    monkeypatch.setattr("fastcs.study.threads.TICK_SECONDS", 0.05)
-    monkeypatch.setattr(Store, "add", lambda s, b: (sizes.append(len(b.extras)), add(s, b)))
-    study = small_study(keep_predictions=True, noise_levels=0, repeats=1)  # 960 bytes a fit
-    assert len(study.run(n_jobs=1).predictions) == 8 * 120
-    assert max(sizes) <= 3
+def test_a_batch_holds_few_predictions_so_that_they_do_not_pile_up(monkeypatch, tmp_path):
+    monkeypatch.setattr("fastcs.study.batches._MOST_BYTES", 2_000)
+    options = {"noise": "trc", "cleaning": "none", "cost_ratios": 2, "repeats": 8}
+    study = small_study(keep_predictions=True, **options)  # 960 bytes a fit
+    assert len(study.run(n_jobs=1, out=tmp_path).predictions) == 16 * 120
+    assert max(batch_sizes(tmp_path).values()) <= 3
+
+
+def test_results_have_their_own_predictions_or_say_that_they_are_gone(tmp_path):
+    first = small_study(keep_predictions=True).run(out=tmp_path / "a")
+    expected = first.predictions
+    changed = small_study(keep_predictions=True, learners={"stump": Stump(smoothing=50)})
+    assert not changed.run(out=tmp_path / "a", redo=["stump"]).predictions.equals(expected)
+    pd.testing.assert_frame_equal(first.predictions, expected)
+    shutil.rmtree(tmp_path / "a")
+    with pytest.raises(InputError, match=r"are gone.*no longer exists"):
+        first.predictions  # noqa: B018
+    changed.run(out=tmp_path / "a")
+    with pytest.raises(InputError, match=r"are gone.*another study"):
+        first.predictions  # noqa: B018
+
+
+def test_results_take_temporary_predictions_along_to_another_process():
+    results = small_study(keep_predictions=True).run()
+    expected, content = results.predictions, pickle.dumps(results)
+    del results
+    gc.collect()
+    pd.testing.assert_frame_equal(pickle.loads(content).predictions, expected)
 
 
 def test_predictions_name_the_actions():

@@ -219,7 +219,7 @@ def test_a_faulty_function_fails_its_fits_with_the_cause(options, message):
         ({"noise": np.eye(2)}, "A matrix needs a name"),
         ({"noise": {"n": np.eye(3)}}, "Noise 'n' on data set 'd'.*shape"),
         ({"noise": {3: "trc"}}, "must be text"),
-        ({"cleaning": {"none": "oracle"}}, "Rename it"),
+        ({"cleaning": {"none": "oracle"}}, "is reserved"),
         ({"cleaning": {"c": lambda X: X}}, r"\(X, y, costs, rng\)"),
         ({"test_noise": "yes"}, "test_noise must be one of"),
     ],

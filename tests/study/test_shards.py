@@ -1,12 +1,21 @@
 import shutil
+from argparse import Namespace
 
-import numpy as np
 import pandas as pd
 import pytest
 
 from fastcs import load_results, merge_results
 from fastcs.core.errors import InputError
-from tests.study.helpers import FITS, Probe, Stump, assert_same_figures, blobs, execute, small_study
+from tests.study.helpers import (
+    FITS,
+    Probe,
+    Stump,
+    assert_same_figures,
+    batch_sizes,
+    blobs,
+    execute,
+    small_study,
+)
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -62,13 +71,16 @@ def test_empty_shards_and_failed_fits_merge_too(tmp_path):
     study = small_study(learners=learners, noise_levels=[0], repeats=1)
     with pytest.warns(UserWarning, match="fits failed"):
         whole, (folders, parts) = study.run(1), run_shards(study, tmp_path, 4)
-    assert [len(part.folds) for part in parts] == [16, 16, 16, 0]
+    assert sorted(len(part.folds) for part in parts) == [0, 16, 16, 16]
     assert_same_figures(merge_results(folders, tmp_path / "all"), whole)
 
 
 def test_an_unfinished_shard_is_named_and_resumes(folders, tmp_path):
-    execute(folders[1], "DELETE FROM fits WHERE repeat = 1")
-    with pytest.raises(InputError, match=r"Shard 2 of 3 is unfinished: .*2 lacks 16 of its 32"):
+    n_lost = batch_sizes(folders[1])[1]
+    execute(folders[1], "DELETE FROM batches WHERE id = 1")
+    with pytest.raises(
+        InputError, match=rf"Shard 2 of 3 is unfinished: .*2 lacks {n_lost} of its 32"
+    ):
         merge_results(folders, tmp_path / "all")
     assert not (tmp_path / "all").exists()
     assert "shard 2 of 3: 32 of 96" in repr(small_study().run(1, folders[1], shard=(2, 3)))
@@ -76,8 +88,9 @@ def test_an_unfinished_shard_is_named_and_resumes(folders, tmp_path):
 
 
 def test_a_damaged_shard_is_named(folders):
-    execute(folders[2], "UPDATE fits SET cost = cost + 1 WHERE id = 1")
-    with pytest.raises(InputError, match=r"Shard 3 .* is damaged and lacks 1 of"):
+    n_lost = batch_sizes(folders[2])[1]
+    execute(folders[2], "UPDATE batches SET checksum = checksum + 1 WHERE id = 1")
+    with pytest.raises(InputError, match=rf"Shard 3 .* is damaged and lacks {n_lost} of"):
         merge_results(folders)
 
 
@@ -117,9 +130,33 @@ def test_a_shard_of_another_study_is_refused(folders, tmp_path, changes, count, 
 
 
 def test_the_rule_that_deals_fits_to_shards_stays(folders):
-    folds = load_results(folders[0]).folds
-    assert set(folds["fold"]) == {0}
-    assert np.all(folds.groupby(["noise", "noise_level", "repeat"]).size() == 4)
+    folds = load_results(folders[0]).folds.query("noise == 'trc' or noise_level > 0")
+    dealt = folds.groupby(["noise", "noise_level"])["fold"].unique().map(list).to_dict()
+    assert dealt == {("prc", 0.2): [1], ("trc", 0.0): [2], ("trc", 0.2): [0]}
+
+
+def test_a_grown_grid_runs_only_its_new_fits(folders):
+    FITS.clear()
+    larger = small_study(noise_levels=[0, 0.1, 0.2])
+    for number, folder in enumerate(folders, 1):
+        larger.run(1, folder, shard=(number, 3))
+    assert len(FITS) == 24
+    assert_same_figures(merge_results(folders), larger.run())
+
+
+def test_shards_merge_though_their_functions_read_the_shards_number(tmp_path):
+    def study_of(args):
+        return small_study(cleaning={"c": lambda X, y, costs, rng: rng.random(len(y)) < args.keep})
+
+    for number in (1, 2):
+        study_of(Namespace(keep=0.9, shard=number)).run(
+            1, tmp_path / str(number), shard=(number, 2)
+        )
+    whole = study_of(Namespace(keep=0.9)).run()
+    assert_same_figures(merge_results([tmp_path / "1", tmp_path / "2"]), whole)
+    study_of(Namespace(keep=0.8)).run(1, tmp_path / "other", shard=(2, 2))
+    with pytest.raises(InputError, match="in the cleaning 'c', the answer to a test task differs"):
+        merge_results([tmp_path / "1", tmp_path / "other"])
 
 
 @pytest.mark.parametrize("shard", [(0, 3), (4, 3), (1, 0), (1.0, 3), "1/3", 3, (1, 10**9)])

@@ -4,6 +4,8 @@ import signal
 import sqlite3
 import threading
 import time
+import warnings
+from functools import partial, partialmethod
 from pathlib import Path
 from unittest.mock import patch
 
@@ -35,7 +37,9 @@ from tests.study.helpers import (
 X, Y = blobs()
 PAUSE = 0.004
 RUN_LONG_STUDY = f"""
-import signal, sys
+import math, signal, sys
+import fastcs.study.dispatch
+fastcs.study.dispatch.START_SECONDS = math.inf  # test_workers.py stops worker processes
 from tests.study.helpers import long_study
 signal.signal(signal.SIGINT, signal.default_int_handler)
 try:
@@ -43,6 +47,11 @@ try:
 except KeyboardInterrupt:
     print("interrupted", flush=True)
 """
+
+# To a store it reads as a Stump, and only its answers differ.
+Contrary = type(
+    "Stump", (Stump,), {"_side": partialmethod(lambda _, table: table.values[:, 0].astype(int) % 2)}
+)
 
 
 @pytest.fixture(scope="module")
@@ -109,14 +118,14 @@ def test_a_learners_identity_holds_no_address_and_misses_no_nested_change():
 
     assert " at 0x" not in str(identity())
     assert not difference(identity(), identity(step=lambda X: X + 1, n_jobs=2))
-    assert "func was" in difference(identity(), identity(step=lambda X: X + 2))
+    assert "source of" in difference(identity(), identity(step=lambda X: X + 2))
     assert "func was" in difference(identity(), identity(step=np.abs))
     assert "param_distributions was" in difference(identity(), identity(high=2))
     assert "scoring was" in difference(identity(), identity(cost=6))
 
 
 def test_failed_fits_are_kept_and_tried_again(tmp_path):
-    calls = iter(range(1_000))
+    calls = iter(range(-1, 1_000))  # the first is the probe's
     study = small_study(learners={"odd": Probe(lambda X, y: 1 / next(calls))})
     with pytest.warns(UserWarning, match="1 of 96 fits failed"):
         study.run(n_jobs=1, out=tmp_path)
@@ -163,16 +172,17 @@ def test_kills_and_ctrl_c_lose_nothing_and_a_folder_in_use_is_refused(tmp_path, 
             finally:
                 process.kill()
         assert said == ("interrupted\n" if stop == signal.SIGINT else "")
+        (tmp_path / "study.fitting").unlink(missing_ok=True)  # so that the next start is quick
         n_seen, n_rows = n_rows, len(load_results(tmp_path).folds)
         assert n_seen <= n_rows < len(unbroken.folds)
     assert_same_figures(long_study(PAUSE).run(n_jobs=16, out=tmp_path), unbroken)
 
 
 def test_a_long_fit_holds_up_neither_the_store_nor_ctrl_c(tmp_path):
-    calls, release, events = iter(range(1_000)), threading.Event(), []
+    calls, release, events = iter(range(-1, 1_000)), threading.Event(), []
 
     def hang_in_the_second_fit(X, y):
-        if next(calls):
+        if next(calls) > 0:  # the first is the probe's
             while not len(load_results(tmp_path).folds):
                 time.sleep(0.05)
             _thread.interrupt_main()
@@ -195,7 +205,7 @@ def test_a_kill_in_the_middle_of_a_write_is_rolled_back(tmp_path):
 import os, sqlite3, sys
 connection = sqlite3.connect(sys.argv[1])
 connection.execute("PRAGMA cache_size = 1")  # so that the change reaches the file
-connection.execute("UPDATE fits SET cost = -1, error = hex(zeroblob(5000))")
+connection.execute("UPDATE batches SET content = zeroblob(50000)")
 os.kill(os.getpid(), 9)
 """
     start_python("-c", script, tmp_path / "study.sqlite").communicate()
@@ -220,7 +230,7 @@ resource.setrlimit(resource.RLIMIT_FSIZE, (250_000, 250_000))
 @pytest.mark.parametrize(
     ("script", "message"),
     [
-        ("PRAGMA user_version = 3", "format version 3"),
+        ("PRAGMA user_version = 4", "format version 4"),
         ("PRAGMA application_id = 0", "another program"),
     ],
 )
@@ -254,13 +264,25 @@ def test_a_store_suits_an_sqlite_of_999_variables_and_a_network_path(tmp_path, m
         return connection
 
     monkeypatch.setattr(sqlite3, "connect", limited)
-    monkeypatch.setattr("fastcs.study.threads.TICK_SECONDS", 60)  # all rows in one batch
     monkeypatch.chdir(tmp_path)
     results = small_study().run(out="file:a")
     assert_same_figures(load_results(tmp_path / "file:a"), results)
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("code", ["SQLITE_BUSY", "SQLITE_IOERR_LOCK"])
+def test_a_file_system_without_locks_is_named(tmp_path, monkeypatch, code):
+    class Lockless(sqlite3.Connection):
+        def executescript(self, script):
+            error = sqlite3.OperationalError("database is locked")
+            error.sqlite_errorcode, error.sqlite_errorname = getattr(sqlite3, code), code
+            raise error
+
+    monkeypatch.setattr(sqlite3, "connect", partial(sqlite3.connect, factory=Lockless))
+    with pytest.raises(OSError, match="cannot lock files"):
+        small_study().run(out=tmp_path)
+
+
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_a_store_of_each_format_opens_and_resumes(tmp_path, version):
     kept = Path(__file__).with_name(f"store-v{version}.{'sql' if version == 1 else 'sqlite'}")
     if version == 1:
@@ -274,7 +296,11 @@ def test_a_store_of_each_format_opens_and_resumes(tmp_path, version):
     datasets = {"steps": (X, np.where(X["size"] > 1.6, "bad", "good"))}
     changes = {"noise": "trc", "noise_levels": 0.2, "cost_ratios": 2, "folds": 2, "repeats": 1}
     study = small_study(datasets=datasets, **changes)
-    with pytest.warns(UserWarning, match="other versions"):
+    changed = small_study(datasets=datasets, **changes, learners={"stump": Contrary()})
+    with pytest.raises(InputError, match="another version of the learner 'stump'"):
+        changed.run(out=tmp_path)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*other versions")
         resumed = study.run(out=tmp_path)
     assert_same_figures(resumed, study.run())
     pd.testing.assert_frame_equal(load_results(tmp_path).folds, resumed.folds)

@@ -276,11 +276,12 @@ def test_the_fresh_protocol_draws_new_samples_and_knows_the_bayes_limit():
 def test_a_failed_fit_is_recorded_and_the_rest_goes_on():
     calls = iter(range(100))
     learners = {"odd": Probe(lambda X, y: 1 / next(calls)), "stump": Stump()}
-    with pytest.warns(UserWarning, match="1 of 12 fits failed.*'odd'.*ZeroDivisionError"):
+    with pytest.warns(UserWarning, match="1 of 12 fits failed.*ZeroDivisionError.*'odd'"):
         results = small_study(**ONE_CELL, learners=learners).run(n_jobs=1)
     assert results.folds["cost"].isna().tolist() == [True] + [False] * 11
     odd, stump = results.summary().itertuples()
-    assert (odd.n_fits, odd.n_failed, odd.error) == (5, 1, "ZeroDivisionError: division by zero")
+    assert (odd.n_fits, odd.n_failed) == (5, 1)
+    assert odd.error.startswith("ZeroDivisionError: division by zero (in the learner 'odd', at")
     assert stump.n_failed == 0
 
 
