@@ -10,7 +10,7 @@ LOWEST_TESTS ?= tests/released tests/core tests/data tests/io \
 	tests/cli/test_run.py::test_without_a_file_the_study_on_wdbc_ends_in_a_table_and_figures
 
 .PHONY: demo test test-slow test-bounds test-lowest test-bench test-wheel lint peers
-.PHONY: bench bench-growth bench-startup bench-check bench-history
+.PHONY: bench bench-growth bench-startup bench-check bench-quick bench-baseline bench-history
 
 demo: $(VENV)/.runs
 	$(BIN)/fastcs run --out runs/demo
@@ -53,21 +53,31 @@ peers: $(VENV)/.develops
 	$(BIN)/python -m pip install --quiet --editable '.[peers]'
 
 bench: $(VENV)/.develops
-	$(BIN)/pytest bench --quiet --benchmark-autosave --benchmark-columns=min,median,rounds
-	$(BIN)/python -m bench.ratios --chart .benchmarks/speed.png
+	mkdir -p .benchmarks
+	$(BIN)/pytest bench --quiet --benchmark-columns=min,median,rounds
+	$(BIN)/python -m bench.speed.ratios --chart .benchmarks/speed.png
 
 bench-growth: $(VENV)/.develops
 	mkdir -p .benchmarks
-	$(BIN)/python -m bench.growth --plot .benchmarks/growth.png
+	$(BIN)/python -m bench.speed.growth --plot .benchmarks/growth.png
 
 bench-startup: $(VENV)/.develops
-	$(BIN)/python -m bench.startup $(BASE)
+	$(BIN)/python -m bench.speed.startup $(BASE)
 
 bench-check: $(VENV)/.develops
-	$(BIN)/python -m bench.check $(BASE)
+	$(BIN)/python -m bench.speed.check $(BASE)
+
+bench-quick: $(VENV)/.develops
+	$(BIN)/python -m bench.speed.check --quick
+
+# Commit the file that this writes.
+bench-baseline: $(VENV)/.develops
+	mkdir -p .benchmarks
+	$(BIN)/pytest bench --quiet -k test_tracked --benchmark-json .benchmarks/tracked.json
+	$(BIN)/python -m bench.speed.history .benchmarks/tracked.json
 
 bench-history: $(VENV)/.develops
-	$(BIN)/python -m bench.history
+	$(BIN)/python -m bench.speed.history
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

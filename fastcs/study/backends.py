@@ -138,7 +138,7 @@ class Processes(Backend):
 
 def _start_worker(lifeline: Any, path: Path) -> None:
     global report
-    gc.disable()  # until the study is loaded: searching the imports for cycles takes a tenth of them
+    gc.disable()  # until the study is loaded, which shortens the imports
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the caller ends its workers
     report = path.open("w")
     faulthandler.enable(report)

@@ -110,7 +110,7 @@ def test_only_a_long_fit_in_a_terminal_has_a_bar(monkeypatch, is_terminal, quiet
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr("sys.stderr", screen)
     monkeypatch.setattr(progress_bar, "QUIET_SECONDS", quiet_seconds)
-    with fit_progress.fit_progress():
+    with progress_bar.fit_progress():
         report_progress("Boosting", 3, 1_000)
         time.sleep(0.1)
     assert "Boosting: 3 of 1,000" in screen.getvalue() if is_shown else not screen.getvalue()

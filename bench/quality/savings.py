@@ -1,4 +1,4 @@
-"""Savings under costs that depend on the row, beside peers: python -m bench.savings [CASE ...]
+"""Savings under costs that depend on the row, beside peers: python -m bench.quality.savings [CASE ...]
 
 Each split trains on 40% of the rows and tests on 30%, with true labels. Every method is scored by
 the same plain arithmetic, which shares no code with fastcs's formulas.
@@ -15,7 +15,7 @@ import pandas as pd
 from joblib import Memory
 from sklearn.model_selection import StratifiedShuffleSplit
 
-from bench.boost_peers import TunedLightGBM
+from bench.quality.boost_peers import TunedLightGBM
 from fastcs import CostBoostClassifier, NoiseAwareClassifier
 
 N_SPLITS = 5

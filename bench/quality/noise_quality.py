@@ -1,6 +1,6 @@
 """NoiseAwareClassifier beside tuned LightGBM that is told the true rates.
 
-python -m bench.noise_quality [SET ...] [--noise NAME ...] [--seeds 0 1] [--cache FOLDER]
+python -m bench.quality.noise_quality [SET ...] [--noise NAME ...] [--seeds 0 1] [--cache FOLDER]
 
 Costs are summed over the folds, divided by the peer's, and averaged geometrically over the sets,
 the kinds of noise and the cost ratios. Under ratio r, a missed row of the rare class costs r false
@@ -16,9 +16,15 @@ import numpy as np
 import pandas as pd
 from joblib import dump, load
 
-from bench.boost_peers import TunedLightGBM
-from bench.boost_problems import table
-from bench.noise_problems import FOR_MANY_CLASSES, FOR_TWO_CLASSES, MANY_CLASSES, NINE, problems
+from bench.quality.boost_peers import TunedLightGBM
+from bench.quality.boost_problems import table
+from bench.quality.noise_problems import (
+    FOR_MANY_CLASSES,
+    FOR_TWO_CLASSES,
+    MANY_CLASSES,
+    NINE,
+    problems,
+)
 from fastcs import NoiseAwareClassifier, SaturationWarning
 from fastcs.core.costs import cheapest_decision
 

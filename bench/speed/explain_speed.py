@@ -1,4 +1,4 @@
-"""Shapley values on Adult, on one thread, beside LightGBM's: python -m bench.explain_speed
+"""Shapley values on Adult, on one thread, beside LightGBM's: python -m bench.speed.explain_speed
 
 Both boosters have 100 trees of 31 leaves. The tree and the forest have their defaults.
 """
@@ -8,7 +8,7 @@ from functools import partial
 from lightgbm import LGBMClassifier
 
 import fastcs
-from bench.timing import duration, machine, timed
+from bench.speed.timing import duration, machine, timed
 
 
 def main():

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import StratifiedKFold, train_test_split
 
-from bench.boost_problems import table
+from bench.quality.boost_problems import table
 from fastcs import add_label_noise
 from fastcs.core.noise import model_matrix
 

@@ -13,7 +13,7 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
-from bench.problems import COSTS, RATIO
+from bench.speed.problems import COSTS, RATIO
 from fastcs import CostForestClassifier, CostTreeClassifier
 
 

@@ -16,7 +16,7 @@ RATIOS = (1, 2, 5, 10)
 BASE_COST = 100
 
 
-def paper_study(repeats=10, datasets=DATASETS):
+def paper_study(repeats=10, datasets=DATASETS, **options):
     """288 fits per data set and repeat."""
     return Study(
         list(datasets),
@@ -26,6 +26,7 @@ def paper_study(repeats=10, datasets=DATASETS):
         base_cost=BASE_COST,
         cleaning=["none", "oracle"],
         repeats=repeats,
+        **options,
     )
 
 

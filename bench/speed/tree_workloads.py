@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from bench.problems import RATIO, synthetic
+from bench.speed.problems import RATIO, synthetic
 from fastcs.kernels.common.columns import index_columns
 from fastcs.kernels.common.entropy import information
 from fastcs.kernels.common.matrix import as_matrix

@@ -1,6 +1,6 @@
 """``fastcs compare`` on a CSV file of 10,000 rows × 20 columns, from start to exit.
 
-python -m bench.compare_speed
+python -m bench.speed.compare_speed
 """
 
 import resource

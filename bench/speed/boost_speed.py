@@ -1,4 +1,4 @@
-"""The booster beside LightGBM and XGBoost: python -m bench.boost_speed [GROUP ...]
+"""The booster beside LightGBM and XGBoost: python -m bench.speed.boost_speed [GROUP ...]
 
 All grow 100 trees of 31 leaves on 255 bins, with the same rate, penalty and columns, from the raw
 table. A ratio above 1 means that fastcs is faster.
@@ -20,9 +20,9 @@ from threadpoolctl import threadpool_limits
 from xgboost import XGBClassifier
 
 import fastcs
-from bench.boost_problems import splits, table
-from bench.growth import resident_bytes
-from bench.timing import duration, in_turn, machine, timed
+from bench.quality.boost_problems import splits, table
+from bench.speed.growth import resident_bytes
+from bench.speed.timing import duration, in_turn, machine, timed
 
 MILLION = "1000000"
 

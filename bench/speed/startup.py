@@ -1,4 +1,4 @@
-"""The first use of fastcs, and every later start: python -m bench.startup [COMMIT]
+"""The first use of fastcs, and every later start: python -m bench.speed.startup [COMMIT]
 
 With a commit, its first uses are timed in turn with the working tree's.
 """
@@ -9,8 +9,8 @@ import sys
 import tempfile
 import time
 
-from bench.check import ROOT, checkout
-from bench.timing import in_turn, machine
+from bench.speed.check import ROOT, checkout
+from bench.speed.timing import in_turn, machine
 
 LIBRARIES = "import numba, pandas, sklearn"
 TABLE = """

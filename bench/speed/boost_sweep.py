@@ -1,16 +1,16 @@
-"""A study of the booster beside a loop over LightGBM: python -m bench.boost_sweep
+"""A study of the booster beside a loop over LightGBM: python -m bench.speed.boost_sweep
 
-Both fit 100 rounds with the settings of bench.boost_speed, once for all cost ratios. The study gets
+Both fit 100 rounds with the settings of bench.speed.boost_speed, once for all cost ratios. The study gets
 DataFrames, and the loop ready arrays.
 """
 
 import numpy as np
 from sklearn.model_selection import RepeatedStratifiedKFold
 
-from bench.boost_problems import table
-from bench.boost_speed import rivals, show
-from bench.study_workload import BASE_COST, DATASETS
-from bench.timing import in_turn, machine
+from bench.quality.boost_problems import table
+from bench.speed.boost_speed import rivals, show
+from bench.speed.study_workload import BASE_COST, DATASETS
+from bench.speed.timing import in_turn, machine
 from fastcs import Study
 
 LEVELS = 0, 0.1, 0.2

@@ -1,6 +1,6 @@
 """``read_table`` against ``pandas.read_csv``, on wide and on long files.
 
-python -m bench.read_speed
+python -m bench.speed.read_speed
 """
 
 import tempfile

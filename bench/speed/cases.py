@@ -1,22 +1,26 @@
 """The workloads whose speed is tracked, and what each must return to count as having worked.
 
-Run as a program, this times the cases that are named on standard input, for bench/check.py.
+Run as a program, this times the cases that are named on standard input, for check.py.
 """
 
+import os
+import subprocess
 import sys
 import time
 from collections.abc import Callable
 from functools import cache
+from math import nan
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from bench import lm_workloads as lm
-from bench import rivals, tree_workloads
-from bench.problems import COSTS, synthetic
-from fastcs import CostBoostClassifier, CostTreeClassifier, NoiseAwareClassifier, Study
+from bench.speed import lm_workloads as lm
+from bench.speed import rivals, tree_workloads
+from bench.speed.problems import COSTS, synthetic
+from fastcs import CostBoostClassifier, CostTreeClassifier, NoiseAwareClassifier, Study, read_table
 
 _LEAST_SECONDS = 0.05  # a quicker case is repeated, for the clock's sake
 
@@ -24,6 +28,8 @@ _LEAST_SECONDS = 0.05  # a quicker case is repeated, for the clock's sake
 class Case(NamedTuple):
     prepare: Callable[[], Callable[[], Any]]
     is_sound: Callable[[Any], bool]
+    # CPU time leaves out the moments when other programs hold the core. Work on several needs more.
+    clock: Callable[[], float] = time.process_time
 
 
 def calibration():
@@ -82,6 +88,29 @@ def study():
     return lambda: grid.run(1, progress=False)
 
 
+def study_on_all_cores():
+    grid = Study(["wdbc"], noise_levels=[0, 0.2, 0.4], cost_ratios=[1, 2, 5, 10], repeats=20)
+    return lambda: grid.run(progress=False)
+
+
+def reading():
+    X, _, y, _ = synthetic(50_000)
+    folder = TemporaryDirectory()
+    table = pd.DataFrame(X).add_prefix("x").assign(kind=np.where(X[:, 0] > 0, "a", "b"), y=y)
+    table.to_csv(f"{folder.name}/table.csv", index=False)
+    return lambda: read_table(f"{folder.name}/table.csv", "y")
+
+
+def first_start():
+    """A new process with an empty kernel cache, to a tree's first prediction."""
+    script = "import fastcs; fastcs.CostTreeClassifier().fit([[0], [1]], [0, 1]).predict([[0]])"
+    with TemporaryDirectory() as cache:
+        start = time.perf_counter()
+        settings = os.environ | {"NUMBA_CACHE_DIR": cache}
+        subprocess.run([sys.executable, "-c", script], env=settings, check=True)
+        return time.perf_counter() - start
+
+
 def _learned(n_rows):
     """Half of the rows are of each class, so no constant answer costs less than about 0.5."""
     return lambda model: synthetic(n_rows).cost(model.predict(synthetic(n_rows).X_test)) < 0.45
@@ -117,6 +146,10 @@ CASES = {
     **_tracked_lm(lm.SMALL),
     **_tracked_lm(lm.LARGE),
     "study": Case(study, lambda results: results.folds["cost"].notna().all()),
+    "study-all-cores": Case(
+        study_on_all_cores, lambda results: results.folds["cost"].count() == 720, time.perf_counter
+    ),
+    "read-csv": Case(reading, lambda table: table.X.shape == (50_000, 21), time.perf_counter),
 }
 
 
@@ -127,17 +160,23 @@ def warmed(name):
     return run
 
 
-def cpu_seconds(run):
-    """CPU time, which leaves out the moments when other programs hold the core."""
-    start, count = time.process_time(), 0
-    while (seconds := time.process_time() - start) < _LEAST_SECONDS:
+def seconds(name):
+    """NaN where the case needs what this version of fastcs lacks."""
+    if name == "first-start":
+        return first_start()
+    try:
+        run, clock = warmed(name), CASES[name].clock
+    except (AttributeError, ImportError):
+        return nan
+    start, count = clock(), 0
+    while (elapsed := clock() - start) < _LEAST_SECONDS:
         run()
         count += 1
-    return seconds / count
+    return elapsed / count
 
 
 if __name__ == "__main__":
-    print(*CASES, flush=True)
+    print(*CASES, "first-start", flush=True)
     with threadpool_limits(1):
         for line in sys.stdin:
-            print(cpu_seconds(warmed(line.strip())), flush=True)
+            print(seconds(line.strip()), flush=True)

@@ -1,4 +1,4 @@
-"""One row of a DataFrame beside scikit-learn's forest on a ready array: python -m bench.one_row
+"""One row of a DataFrame beside scikit-learn's forest on a ready array: python -m bench.speed.one_row
 
 Each call of ``predict`` gets another row. A ratio above 1 means that fastcs is faster.
 """
@@ -6,8 +6,8 @@ Each call of ``predict`` gets another row. A ratio above 1 means that fastcs is 
 from sklearn.ensemble import RandomForestClassifier
 
 import fastcs
-from bench.problems import COSTS, public
-from bench.timing import duration, in_turn, machine
+from bench.speed.problems import COSTS, public
+from bench.speed.timing import duration, in_turn, machine
 
 N_ROWS = 50
 

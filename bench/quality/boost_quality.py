@@ -1,4 +1,4 @@
-"""The booster's defaults against tuned LightGBM: python -m bench.boost_quality [SET ...]
+"""The booster's defaults against tuned LightGBM: python -m bench.quality.boost_quality [SET ...]
 
 Each figure is ours ÷ the peer's on the same test rows, so below 1 is better. Under a ratio r, a
 missed row of the rare class costs r false alarms.
@@ -12,8 +12,8 @@ from joblib import Memory
 from scipy.stats import gmean
 from sklearn.metrics import log_loss
 
-from bench.boost_peers import TunedLightGBM
-from bench.boost_problems import CHOSEN_ON, CONFIRMED_ON, splits, table
+from bench.quality.boost_peers import TunedLightGBM
+from bench.quality.boost_problems import CHOSEN_ON, CONFIRMED_ON, splits, table
 from fastcs import CostBoostClassifier, average_cost
 
 RATIOS = 2, 5, 10

@@ -5,11 +5,11 @@ import tempfile
 import pytest
 from threadpoolctl import threadpool_limits
 
-from bench import lm_workloads as lm
-from bench import rivals
-from bench.cases import CASES, warmed
-from bench.problems import synthetic
-from bench.study_workload import paper_study, plain_loop, ready_arrays
+from bench.speed import lm_workloads as lm
+from bench.speed import rivals
+from bench.speed.cases import CASES, warmed
+from bench.speed.problems import synthetic
+from bench.speed.study_workload import paper_study, plain_loop, ready_arrays
 
 
 @pytest.fixture(autouse=True)

@@ -1,4 +1,4 @@
-"""How time and memory grow with the rows: python -m bench.growth [--plot FILE]"""
+"""How time and memory grow with the rows: python -m bench.speed.growth [--plot FILE]"""
 
 import argparse
 import re
@@ -13,9 +13,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 from threadpoolctl import threadpool_limits
 
-from bench import lm_workloads as lm
-from bench.problems import COSTS, synthetic_rows
-from bench.timing import duration, in_turn, machine
+from bench.speed import lm_workloads as lm
+from bench.speed.problems import COSTS, synthetic_rows
+from bench.speed.timing import duration, in_turn, machine
 from fastcs import CostForestClassifier, CostTreeClassifier, SaturationWarning
 from fastcs.kernels.tree import fitting
 

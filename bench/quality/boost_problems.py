@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import RepeatedStratifiedKFold
 
-from bench.problems import Problem, synthetic_rows
+from bench.speed.problems import Problem, synthetic_rows
 from fastcs import load_dataset
 
 # The booster's defaults were chosen on the first group alone.

@@ -1,8 +1,8 @@
-"""``decide`` under a capacity beside ``predict_proba``: python -m bench.decide_speed"""
+"""``decide`` under a capacity beside ``predict_proba``: python -m bench.speed.decide_speed"""
 
 from functools import partial
 
-from bench.timing import duration, in_turn, machine
+from bench.speed.timing import duration, in_turn, machine
 from fastcs import CostBoostClassifier, CostTreeClassifier
 from fastcs.data.loans import make_loans
 

@@ -1,4 +1,4 @@
-"""Every speed claim, measured beside its peer in one run: python -m bench.ratios [GROUP ...]"""
+"""Every speed claim, measured beside its peer in one run: python -m bench.speed.ratios [GROUP ...]"""
 
 import argparse
 from contextlib import ExitStack
@@ -8,12 +8,12 @@ import numpy as np
 from matplotlib.figure import Figure
 from threadpoolctl import threadpool_limits
 
-from bench import lm_workloads as lm
-from bench import rivals
-from bench.problems import public, synthetic
-from bench.rivals import MissingPeer, Rival
-from bench.study_workload import paper_study, plain_loop, ready_arrays
-from bench.timing import duration, in_turn, machine
+from bench.speed import lm_workloads as lm
+from bench.speed import rivals
+from bench.speed.problems import public, synthetic
+from bench.speed.rivals import MissingPeer, Rival
+from bench.speed.study_workload import paper_study, plain_loop, ready_arrays
+from bench.speed.timing import duration, in_turn, machine
 from fastcs.core.errors import InputError
 
 _LAYOUT = "{:33} {:22} {:>9} {:>9} {:>7}  {}"

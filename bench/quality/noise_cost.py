@@ -1,9 +1,16 @@
 """What NoiseAwareClassifier and the filters cost, as a share of the oracle-cleansed tree's cost.
 
-python -m bench.noise_cost [--repeats 10] [--confirm] [--filters]
+python -m bench.quality.noise_cost [--repeats 10] [--confirm] [--filters]
 """
 
-from bench.noise_workload import CONFIRMATION, against_the_oracle, load, parser, print_shares, run
+from bench.quality.noise_workload import (
+    CONFIRMATION,
+    against_the_oracle,
+    load,
+    parser,
+    print_shares,
+    run,
+)
 from fastcs import CostTreeClassifier, NoiseAwareClassifier
 from fastcs.cleaning.filters import FILTERS
 
