@@ -33,7 +33,7 @@ def learner_class(kind: str) -> Any:
 def kind_of(learner: object) -> str | None:
     """None for any other estimator, a subclass included: its kind would not bring back its code."""
     path = f"{type(learner).__module__}:{type(learner).__qualname__}"
-    return next((kind for kind, own in all_learners().items() if own == path), None)
+    return next((kind for kind, known_path in all_learners().items() if known_path == path), None)
 
 
 def class_names() -> dict[str, str]:

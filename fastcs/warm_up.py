@@ -1,6 +1,8 @@
 """Small jobs that between them call every kernel, and so leave them all compiled."""
 
+import os
 import sys
+import threading
 import warnings
 from typing import Any
 
@@ -90,11 +92,18 @@ def warm_up(n_processes: int) -> None:
     finally:
         for worker in workers:
             worker.kill()
+            worker.communicate()
+
+
+def _end_with_parent() -> None:
+    os.read(0, 1)
+    os._exit(1)
 
 
 if __name__ == "__main__":
     part, n_parts = map(int, sys.argv[1:])
     warnings.simplefilter("ignore")
+    threading.Thread(target=_end_with_parent, daemon=True).start()
     try:
         for job in JOBS[part::n_parts]:
             job()

@@ -5,7 +5,8 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.model_selection import StratifiedKFold
 
-from fastcs.core.costs import cheapest_decision, cost_matrix
+from fastcs.core.costs import cost_matrix
+from fastcs.core.decisions import cheapest_decision
 
 
 class TunedLightGBM(ClassifierMixin, BaseEstimator):

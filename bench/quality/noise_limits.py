@@ -1,4 +1,6 @@
-"""Where NoiseAwareClassifier's assumptions fail: python -m bench.quality.noise_limits [--repeats 10]
+"""Where NoiseAwareClassifier's assumptions fail.
+
+    python -m bench.quality.noise_limits [--repeats 10]
 
 Rows have five standard normal columns, and the true class depends on the first alone. A miss costs
 5 and a false alarm 1. Costs are expectations over the true class, on new rows.

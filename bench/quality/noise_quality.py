@@ -26,7 +26,7 @@ from bench.quality.noise_problems import (
     problems,
 )
 from fastcs import NoiseAwareClassifier, SaturationWarning
-from fastcs.core.costs import cheapest_decision
+from fastcs.core.decisions import cheapest_decision
 
 RATIOS = 2, 5, 10
 HARD_RATIO = 14

@@ -1,4 +1,6 @@
-"""Savings under costs that depend on the row, beside peers: python -m bench.quality.savings [CASE ...]
+"""Savings under costs that depend on the row, beside peers.
+
+    python -m bench.quality.savings [CASE ...]
 
 Each split trains on 40% of the rows and tests on 30%, with true labels. Every method is scored by
 the same plain arithmetic, which shares no code with fastcs's formulas.

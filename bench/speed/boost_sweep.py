@@ -1,6 +1,6 @@
 """A study of the booster beside a loop over LightGBM: python -m bench.speed.boost_sweep
 
-Both fit 100 rounds with the settings of bench.speed.boost_speed, once for all cost ratios. The study gets
+Both fit 100 rounds with the settings of boost_speed.py, once for all cost ratios. The study gets
 DataFrames, and the loop ready arrays.
 """
 

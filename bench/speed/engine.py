@@ -69,7 +69,8 @@ def processes(*commands, root=ROOT):
 
 def repeats_for(name, seconds):
     workload(name, 1).run(1)
-    (timing,) = in_turn([lambda study=workload(name, 2): study.run(1)], 2)
+    study = workload(name, 2)
+    (timing,) = in_turn([lambda: study.run(1)], 2)
     return 2 * max(1, round(seconds / timing.seconds))
 
 
@@ -134,7 +135,7 @@ def metrics():
 
 
 def memory():
-    """What belongs to a worker alone when its first fit begins, beside the same for a tiny table."""
+    """What belongs to a worker alone when its first fit begins, less that with a tiny table."""
 
     def private_bytes(n_rows):
         X = np.random.default_rng(0).random((n_rows, 50))

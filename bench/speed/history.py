@@ -1,7 +1,7 @@
 """The committed baseline of the tracked cases: python -m bench.speed.history [REPORT.json]
 
-With a report of pytest-benchmark, this renews the baseline. Without, it plots the baseline's history
-in git. Each figure is a case's time divided by that of work which no commit changes.
+With a report of pytest-benchmark, this renews the baseline. Without, it plots the baseline's
+history in git. Each figure is a case's time ÷ that of work which no commit changes.
 """
 
 import json

@@ -1,4 +1,6 @@
-"""One row of a DataFrame beside scikit-learn's forest on a ready array: python -m bench.speed.one_row
+"""One row of a DataFrame beside scikit-learn's forest on a ready array.
+
+    python -m bench.speed.one_row
 
 Each call of ``predict`` gets another row. A ratio above 1 means that fastcs is faster.
 """

@@ -1,4 +1,4 @@
-"""Every speed claim, measured beside its peer in one run: python -m bench.speed.ratios [GROUP ...]"""
+"""Every speed claim beside its peer, in one run: python -m bench.speed.ratios [GROUP ...]"""
 
 import argparse
 from contextlib import ExitStack

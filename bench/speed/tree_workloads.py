@@ -14,13 +14,13 @@ from fastcs.kernels.tree.builder import build
 from fastcs.kernels.tree.cells import lay_out_cells
 from fastcs.kernels.tree.fitting import NO_WEIGHTS
 from fastcs.kernels.tree.frames import PRUNE, enter, push
-from fastcs.kernels.tree.initialisation import Sample, Settings, initialise
+from fastcs.kernels.tree.initialisation import TreeRows, TreeSettings, initialise
 from fastcs.kernels.tree.numeric_splits import find_numeric_split
 from fastcs.kernels.tree.pruning import normal_deviate
 from fastcs.kernels.tree.workspace import allocate, enlarge
 
 N_ROWS = 30_000
-_UNPRUNED = Settings(2.0, 0.25, normal_deviate(0.25), prune=False)
+_UNPRUNED = TreeSettings(2.0, 0.25, normal_deviate(0.25), prune=False)
 
 
 def sorting():
@@ -73,7 +73,7 @@ def _workspace():
 def _sample():
     rows, labels = np.arange(N_ROWS, dtype=np.int32), synthetic(N_ROWS).y.astype(np.int32)
     weights = np.array([2, 2 * RATIO]) / (1 + RATIO)
-    return Sample(rows, labels, NO_WEIGHTS, weights, weights)
+    return TreeRows(rows, labels, NO_WEIGHTS, weights, weights)
 
 
 def _finished(work):

@@ -83,7 +83,7 @@ def compare_learners(
     if problem.noise_rates is not None:
         (dataset,) = results.description.datasets.values()
         noise = known_rates(problem.noise_rates, np.array(dataset.shares))
-    for kind in dict.fromkeys(["noise_aware"] * (noise is None) + tested):
+    for kind in dict.fromkeys(["noise_aware", *tested] if noise is None else tested):
         try:
             # The study has given the warnings already.
             with warnings.catch_warnings(action="ignore"), fit_progress():

@@ -1,5 +1,7 @@
 """The table of a study's fits: its columns, and its summary with one row per cell."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -20,9 +22,15 @@ def summarise(folds: pd.DataFrame, description: Description) -> pd.DataFrame:
     cells = folds.groupby(cell_keys(folds), sort=False, dropna=False)
     cell = cells.ngroup().to_numpy()
     summary = cells[[*FIGURES, *description.metrics]].mean().reset_index()
-    scores = [*SCORES, *description.metrics]
-    repeats = folds[scores].groupby([cell, folds["repeat"].to_numpy()]).mean()
-    for name, errors in repeats.groupby(level=0).sem().items():
+    scores, weights = [*SCORES, *description.metrics], _fold_weights(folds, description)
+    if weights is not None:
+        summary[scores] = _means(folds[scores], weights, [cell]).to_numpy()
+    repeats = _means(folds[scores], weights, [cell, folds["repeat"].to_numpy()]).groupby(level=0)
+    # Repeats of fixed folds that all came out alike are one experiment, with no standard error.
+    is_fixed = [description.datasets[name].has_fixed_folds for name in summary["dataset"]]
+    is_once = np.array(is_fixed, bool) & (repeats.nunique() <= 1).all(axis=1).to_numpy()
+    is_once &= repeats["cost"].count().to_numpy() == description.repeats
+    for name, errors in repeats.sem().mask(pd.Series(is_once), axis=0).items():
         summary.insert(summary.columns.get_loc(name) + 1, f"{name}_se", errors.to_numpy())
     n_fits, n_failed = cells["cost"].count().to_numpy(), cells["error"].count().to_numpy()
     costs = [
@@ -33,7 +41,25 @@ def summarise(folds: pd.DataFrame, description: Description) -> pd.DataFrame:
         saturated=(n_fits > 0) & (2 * cells["saturated"].sum().to_numpy() >= n_fits),
         saturation_cost=np.array([entry.saturation_cost for entry in costs], dtype=float),
         bayes_cost=np.array([entry.bayes_cost for entry in costs], dtype=float),
-        n_fits=n_fits,
+        n_fits=np.where(is_once, n_fits // description.repeats, n_fits),
         n_failed=n_failed,
         error=cells["error"].first().array,
     )
+
+
+def _fold_weights(folds: pd.DataFrame, description: Description) -> pd.Series | None:
+    """A period counts by its rows. None if no data set has folds by time."""
+    rows = {
+        name: data.period_rows for name, data in description.datasets.items() if data.period_rows
+    }
+    if not rows:
+        return None
+    keys = zip(folds["dataset"], folds["fold"], strict=True)
+    return pd.Series([rows[name][fold] if name in rows else 1 for name, fold in keys], folds.index)
+
+
+def _means(figures: pd.DataFrame, weights: pd.Series | None, keys: list[Any]) -> pd.DataFrame:
+    if weights is None:
+        return figures.groupby(keys).mean()
+    totals = figures.mul(weights, axis=0).groupby(keys).sum()
+    return totals / figures.notna().mul(weights, axis=0).groupby(keys).sum()

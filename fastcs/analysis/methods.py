@@ -1,6 +1,6 @@
-"""The table of fits, rearranged for comparing: a column of one metric for each contender.
+"""The table of fits, rearranged for comparing: a column of one metric for each method.
 
-A *contender* is a learner, a cleaning arm or a method. A *condition* is a cell of the grid without
+A *method* is a learner, a cleaning arm or a method. A *condition* is a cell of the grid without
 the thing compared; a *split* is one repeat and fold of a condition.
 """
 
@@ -30,7 +30,7 @@ class Metric(NamedTuple):
 
     @property
     def sign(self) -> int:
-        """A score times this is lower for the better contender."""
+        """A score times this is lower for the better method."""
         return -1 if self.higher_is_better else 1
 
 
@@ -39,10 +39,10 @@ COST = Metric("cost", higher_is_better=False)
 
 class Scores(NamedTuple):
     conditions: pd.DataFrame
-    contenders: list[str]
-    values: Floats  # split × contender, in order of condition; NaN for a failed or absent fit
+    methods: list[str]
+    values: Floats  # split × method, in order of condition; NaN for a failed or absent fit
     starts: np.ndarray  # each condition's first split
-    experiments: np.ndarray  # condition × contender; cells that are one experiment share a number
+    experiments: np.ndarray  # condition × method; cells that are one experiment share a number
 
 
 def study_metrics(study: Description) -> dict[str, bool]:
@@ -83,13 +83,13 @@ def method_names(table: pd.DataFrame) -> pd.Series:
 def arrange(folds: pd.DataFrame, between: str, metric: str) -> Scores:
     keys = [key for key in _SETTING if key in folds] + BETWEEN[between]
     condition, conditions = number_groups(folds, keys)
-    contender, names = pd.factorize(method_names(folds) if between == "method" else folds[between])
+    method, names = pd.factorize(method_names(folds) if between == "method" else folds[between])
     split, splits = number_groups(
         folds.assign(condition=condition), ["condition", "repeat", "fold"]
     )
     order = np.lexsort([splits[key].to_numpy() for key in ("fold", "repeat", "condition")])
     values = np.full((len(splits), len(names)), np.nan)
-    values[split, contender] = folds[metric].to_numpy(dtype=float)
+    values[split, method] = folds[metric].to_numpy(dtype=float)
     values = np.where(np.isfinite(values), values, np.nan)[order]
     starts = np.searchsorted(splits["condition"].to_numpy()[order], np.arange(len(conditions)))
 
@@ -98,7 +98,7 @@ def arrange(folds: pd.DataFrame, between: str, metric: str) -> Scores:
     experiments = np.arange(len(conditions) * len(names)).reshape(len(conditions), len(names))
     is_clean = (folds["noise_level"] == 0).to_numpy()
     shared = [key for key in ("dataset", "costs", "train_size", "learner") if key in folds]
-    cells = {"condition": condition, "contender": contender}
+    cells = {"condition": condition, "method": method}
     clean = folds[shared].assign(**cells)[is_clean].drop_duplicates(list(cells))
     ends, first = np.append(starts[1:], len(values)), dict[tuple[object, ...], int]()
     for *key, row, column in clean.itertuples(index=False):
@@ -120,17 +120,17 @@ def distinct_conditions(scores: Scores) -> np.ndarray:
 
 
 def choose_pairs(
-    contenders: list[str], baseline: str | None, n_conditions: int
+    methods: list[str], baseline: str | None, n_conditions: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The positions of the first and the second of each pair; the baseline comes second."""
-    count = len(contenders)
-    if baseline is not None and baseline not in contenders:
-        raise InputError(f"baseline must be one of {listing(contenders)}, not {baseline!r}.")
+    count = len(methods)
+    if baseline is not None and baseline not in methods:
+        raise InputError(f"baseline must be one of {listing(methods)}, not {baseline!r}.")
     n_pairs = count * (count - 1) // 2 if baseline is None else count - 1
     remedy = "Compare each with one of them, by giving baseline=."
     check_limit("comparisons", n_pairs * n_conditions, MAX_COMPARISONS, remedy)
     if baseline is None:
         first, second = np.triu_indices(count, 1)
         return first, second
-    position = contenders.index(baseline)
+    position = methods.index(baseline)
     return np.delete(np.arange(count), position), np.full(count - 1, position)

@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import has_fit_parameter
 
-from fastcs.core.cost_table import RowCosts
+from fastcs.core.cost_table import CostTable
 from fastcs.core.costs import cost_table
+from fastcs.core.decisions import best_constant
 from fastcs.core.errors import InputError, listing
 from fastcs.core.metrics import average_cost
+from fastcs.core.wording import option
 from fastcs.io.table import Table
 from fastcs.kernels.common.arrays import Floats, Ints
 
@@ -31,7 +33,7 @@ class Problem(NamedTuple):
         return self.all_costs.columns[len(self.all_costs) :].tolist()
 
     @property
-    def row_costs(self) -> RowCosts:
+    def row_costs(self) -> CostTable:
         return cost_table(self.costs, self.costs.index.to_numpy(), self.actions).on(self.table.X)
 
     @property
@@ -53,14 +55,16 @@ class Problem(NamedTuple):
         if table.checked is not None and "checked" not in taken:
             y = table.checked.where(table.checked.notna(), y).astype(y.dtype)
             if lost := set(self.y) - set(y):
-                raise InputError(f"--checked leaves no row with the label {listing(lost)}.")
+                raise InputError(
+                    f"{option('checked')} leaves no row with the label {listing(lost)}."
+                )
         learner.set_params(costs=self.costs, actions=self.actions or None)
         return learner.fit(table.X, y, sample_weight=table.sample_weight, **taken)
 
     def best_constant(self, weights: Floats | None = None) -> tuple[Any, float]:
-        """The cheapest class to give to every row, and its cost per row."""
-        costs = self.row_costs.of_constants(self.labels, weights)
-        return self.costs.index.tolist()[costs.argmin()], float(costs.min())
+        """The cheapest class or action to give to every row, and its cost per row."""
+        code, cost = best_constant(self.row_costs, self.labels, weights)
+        return self.costs.columns.tolist()[code], cost
 
     def test_cost(self, model: Any = None, answer: Any = None) -> float:
         """The cost per row of a C5.0 ``.test`` file, for a model or else a constant answer."""

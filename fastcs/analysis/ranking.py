@@ -44,10 +44,11 @@ def rank_learners(comparison: Comparison) -> Ranking:
     # A difference from a constant has the interval of the cost itself.
     level = folds[folds["learner"] == ranked.index[0]].assign(learner=_CONSTANT, cost=cost)
     bounds = _differences(pd.concat([folds, level]), results.description, _CONSTANT)
+    margins = (bounds["high"] - bounds["low"]) / 2
     least = problem.row_costs.least()  # a t interval may reach below what any row can cost
     ranked = ranked.assign(
-        low=(bounds["low"] + cost).clip(lower=least),
-        high=bounds["high"] + cost,
+        low=(ranked["cost"] - margins).clip(lower=least),
+        high=ranked["cost"] + margins,
         saving=(cost - ranked["cost"]) / abs(cost) if cost else np.nan,
         trails=False,
     )
@@ -87,12 +88,18 @@ def _corrected_costs(
         rates = noise_matrix(comparison.noise.rates, classes.to_numpy(), invertible=True)
     except InputError:
         return None
-    own, labels, unmixing = problem.row_costs, problem.labels, np.linalg.inv(rates).astype(float)
+    row_costs, labels, unmixing = (
+        problem.row_costs,
+        problem.labels,
+        np.linalg.inv(rates).astype(float),
+    )
 
     def cost(tested: HeldOut) -> float:
-        costs = own.take(tested.rows).unmixed(unmixing, labels[tested.rows], tested.decided)
+        costs = row_costs.take(tested.rows).unmixed(unmixing, labels[tested.rows], tested.decided)
         return float(np.average(costs, weights=tested.weights))
 
     first = comparison.held_out[kinds[0]]
-    constant = first._replace(decided=np.full_like(first.decided, classes.get_loc(answer)))
+    constant = first._replace(
+        decided=np.full_like(first.decided, problem.costs.columns.get_loc(answer))
+    )
     return pd.Series({kind: cost(comparison.held_out[kind]) for kind in kinds}), cost(constant)

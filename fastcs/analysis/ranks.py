@@ -1,6 +1,7 @@
 """Ranks across data sets, with Friedman's test of them all and Wilcoxon's of each pair."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -28,7 +29,7 @@ class RankTests:
     mean_ranks : Series
         Best first; 1 is the best possible. It is missing for one with no finished fit.
     scores : DataFrame
-        What is ranked and tested, as data set × contender: the metric's mean, or where data sets
+        What is ranked, as data set × method: the metric's mean, or where data sets
         have several settings, the mean rank over them, so that no cost matrix outweighs another.
     ranks : DataFrame
         The ranks of each row of ``scores``.
@@ -37,9 +38,9 @@ class RankTests:
     p_value : float
         Friedman's test by 9,999 permutations, which holds for few data sets too.
     pairs : DataFrame
-        Wilcoxon's test of each pair: the data sets on which the first ``wins``, ``ties`` and has
-        ``losses``, the ``statistic``, ``p_value``, ``p_holm``, and the ``winner`` where both
-        ``p_holm`` and Friedman's test are significant.
+        Wilcoxon's test of each pair alone: the data sets on which the first ``wins``, ``ties`` and
+        has ``losses``, the ``statistic``, ``p_value``, ``p_holm``, and the ``winner`` where
+        both ``p_holm`` and Friedman's test are significant.
     critical_difference : float
         Nemenyi's.
     n_missing : Series
@@ -62,18 +63,14 @@ class RankTests:
         self.baseline, self.confidence = baseline, confidence
         entrants = folds if between == "cleaning" else without_oracle(folds, study)
         arranged = arrange(entrants, between, metric.name)
-        values = pd.DataFrame(arranged.values, columns=pd.Index(arranged.contenders, name=between))
+        values = pd.DataFrame(arranged.values, columns=pd.Index(arranged.methods, name=between))
         self.n_missing = study.folds * study.repeats * len(arranged.conditions) - values.count()
 
         condition = np.searchsorted(arranged.starts, np.arange(len(values)), side="right") - 1
-        shared = values.dropna(axis="columns", how="all").dropna()
-        means = shared.groupby(condition[shared.index]).mean()
-        means = means[means.index.isin(distinct_conditions(arranged))]
-        datasets = pd.Index(arranged.conditions["dataset"].iloc[means.index])
-        self.scores, self._sign = means.set_axis(datasets), metric.sign
-        if datasets.has_duplicates:  # its settings are not independent: a data set has one vote
-            by_setting = _ranked(self._sign * self.scores)
-            self.scores, self._sign = by_setting.groupby(level=0, sort=False).mean(), 1
+        is_distinct = np.isin(condition, distinct_conditions(arranged))
+        self._values = values.set_axis(condition)[is_distinct]
+        self._datasets = arranged.conditions["dataset"]
+        self.scores, self._sign = self._by_dataset(values.columns[values.count() > 0])
         n_datasets, n_ranked = self.scores.shape
         if n_datasets < 2 or n_ranked < 2:
             raise InputError(
@@ -101,11 +98,8 @@ class RankTests:
     def pairs(self) -> pd.DataFrame:
         names = self.mean_ranks.dropna().index
         first, second = choose_pairs(names.tolist(), self.baseline, len(self.scores))
-        scores = self._sign * self.scores[names].to_numpy().T
-        ranks = self.ranks[names].to_numpy().T
-        is_tie = ranks[first] == ranks[second]
         # To ten digits, so that differences which are equal but for their last bits tie.
-        digits, exponent = np.frexp(np.where(is_tie, 0, scores[second] - scores[first]))
+        digits, exponent = np.frexp(self._leads(names, first, second))
         leads = np.ldexp(digits.round(10), exponent)
         ahead, behind, p = significance.wilcoxon(leads)
         p_holm = significance.holm(p)
@@ -124,6 +118,36 @@ class RankTests:
                 "winner": winner.where(is_sure),
             }
         )
+
+    def _means(self, names: pd.Index) -> pd.DataFrame:
+        """Settings × methods, over the splits that all of these finished, indexed by data set."""
+        means = self._values[names].dropna().groupby(level=0).mean()
+        return means.set_axis(pd.Index(self._datasets.iloc[means.index]))
+
+    def _by_dataset(self, names: pd.Index) -> tuple[pd.DataFrame, int]:
+        """The scores, and their sign. A data set has one vote, whatever its settings."""
+        means = self._means(names)
+        if not means.index.has_duplicates:
+            return means, self.metric.sign
+        return _ranked(self.metric.sign * means).groupby(level=0, sort=False).mean(), 1
+
+    def _leads(self, names: pd.Index, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """Pairs × data sets: how far the first is ahead. No third method plays any part in it.
+
+        Where data sets have several settings, it is the share of them won, less the share lost.
+        """
+
+        def leads(names: pd.Index, first: Any, second: Any) -> pd.DataFrame:
+            means = self.metric.sign * self._means(names)
+            one, other = means.to_numpy()[:, first], means.to_numpy()[:, second]
+            gaps = np.where(np.abs(other - one) > ROUNDING * np.abs(one), other - one, 0)
+            gaps = np.sign(gaps) if means.index.has_duplicates else gaps
+            return pd.DataFrame(gaps, means.index).groupby(level=0, sort=False).mean()
+
+        if self._values[names].notna().all(axis=None):
+            return leads(names, first, second).to_numpy().T
+        pairs = (names[[i, j]] for i, j in zip(first, second, strict=True))
+        return pd.concat([leads(pair, [0], [1]) for pair in pairs], axis=1).fillna(0).to_numpy().T
 
     @property
     def caveat(self) -> str:

@@ -136,28 +136,27 @@ class Results:
         self,
         *,
         between: str = "learner",
-        across: str = "folds",
         metric: str = "cost",
         baseline: str | None = None,
         confidence: float = 0.95,
         family: str = "study",
         higher_is_better: bool | None = None,
     ) -> pd.DataFrame:
-        """Which learner is better, and how surely.
+        """Which learner is better in each cell, and how surely. `rank` compares across data sets.
+
+        Each pair is tested by the Nadeau-Bengio corrected t-test, or by the plain paired test under
+        ``protocol="fresh"``.
 
         Parameters
         ----------
         between : "learner", "cleaning" or "method"
             What is compared, all else being equal. A method is a learner with a cleaning arm,
             named like "tree + consensus". The result has a column of this name.
-        across : "folds" or "datasets"
-            "folds" tests each pair in each cell, by the Nadeau-Bengio corrected t-test (the plain
-            paired test under ``protocol="fresh"``). "datasets" ranks them by Friedman's test.
         metric : "cost", "accuracy", "false_alarm_rate", "miss_rate" or one of the study's metrics
         baseline : str, optional
             Compare each with this one only, in place of all pairs.
         confidence : float
-            Of the intervals, of ``winner`` and of the critical difference.
+            Of the intervals and of ``winner``.
         family : "study" or "cell"
             Holm's correction covers the whole table, or each cell's pairs by themselves. Cells that
             are one experiment, such as level 0 of two noise models, count once.
@@ -167,12 +166,10 @@ class Results:
         Returns
         -------
         DataFrame
-            Across folds: the cell's keys, ``versus``, the mean ``difference`` (the first minus
+            The cell's keys, ``versus``, the mean ``difference`` (the first minus
             ``versus``), its interval from ``low`` to ``high``, ``p_value``, ``p_holm``, the
             ``winner`` where ``p_holm`` is significant, the ``n_pairs`` of fits used, and the
             ``n_missing`` ones of which a fit failed or has not run.
-            Across data sets, best first: ``mean_rank``, Nemenyi's ``critical_difference``,
-            Friedman's ``p_value``, the ``n_datasets`` ranked, and ``n_missing`` fits.
 
         References
         ----------
@@ -180,8 +177,6 @@ class Results:
                52, 2003.
         .. [2] S. Holm, "A simple sequentially rejective multiple test procedure", Scandinavian
                Journal of Statistics 6, 1979.
-        .. [3] J. Demšar, "Statistical comparisons of classifiers over multiple data sets", Journal
-               of Machine Learning Research 7, 2006.
 
         Examples
         --------
@@ -197,7 +192,6 @@ class Results:
             self.folds,
             self.description,
             between=between,
-            across=across,
             metric=find_metric(self.description, metric, higher_is_better),
             baseline=baseline,
             confidence=confidence,

@@ -20,9 +20,9 @@ def holm(p_values: Floats) -> Floats:
 
 
 def friedman_statistic(ranks: Floats) -> float:
-    """Friedman's chi-square for ranks (data set × contender), corrected for ties.
+    """Friedman's chi-square for ranks (data set × method), corrected for ties.
 
-    SciPy's function refuses two contenders.
+    SciPy's function refuses two methods.
     """
     centred = ranks - ranks.mean()
     spread = (centred**2).sum()
@@ -30,7 +30,7 @@ def friedman_statistic(ranks: Floats) -> float:
 
 
 def friedman_p_value(ranks: Floats) -> float:
-    """Friedman's test on ranks (data set × contender), by shuffling each data set's ranks.
+    """Friedman's test on ranks (data set × method), by shuffling each data set's ranks.
 
     The usual chi-square is too sure with few data sets: 0.046 for four wins in four, not 0.125.
     """

@@ -1,7 +1,7 @@
 """Which learner won, and how surely: the table of fits in, a table of comparisons out.
 
-Within a data set, contenders are compared on the splits they share, by Nadeau and Bengio's
-corrected t-test. Across data sets, they are ranked.
+Within a data set, methods are compared on the splits they share, by Nadeau and Bengio's
+corrected t-test.
 """
 
 from collections.abc import Mapping
@@ -21,9 +21,8 @@ from fastcs.analysis.methods import (
     arrange,
     choose_pairs,
 )
-from fastcs.analysis.ranks import RankTests
 from fastcs.analysis.significance import holm
-from fastcs.core.errors import InputError, check_choice, check_number
+from fastcs.core.errors import check_choice, check_number
 from fastcs.kernels.common.arrays import Floats
 from fastcs.study.description import Description
 
@@ -33,7 +32,6 @@ def compare(
     study: Description,
     *,
     between: str = "learner",
-    across: str = "folds",
     metric: Metric = COST,
     baseline: str | None = None,
     confidence: float = 0.95,
@@ -41,14 +39,9 @@ def compare(
 ) -> pd.DataFrame:
     """``Results.compare``: checks its options, and picks the test that the protocol calls for."""
     check_choice("between", between, BETWEEN)
-    check_choice("across", across, ("folds", "datasets"))
     check_choice("family", family, ("study", "cell"))
     check_number("confidence", confidence, 0.5, 0.9999)
     options: dict[str, Any] = {"between": between, "metric": metric, "confidence": confidence}
-    if across == "datasets":
-        if baseline is not None or family != "study":
-            raise InputError("baseline and family apply across folds, not across data sets.")
-        return _rank_table(RankTests(folds, study, **options))
     counts, overlaps = {}, {}
     for name, data in study.datasets.items():
         counts[name] = study.folds * (1 if data.has_fixed_folds else study.repeats)
@@ -82,14 +75,14 @@ def paired_differences(
     confidence: float = 0.95,
     family: str = "study",
 ) -> pd.DataFrame:
-    """One row for each condition and pair of contenders; ``Results.compare`` has the columns.
+    """One row for each condition and pair of methods; ``Results.compare`` has the columns.
 
     ``test_to_train`` is n_test / n_train where the splits share rows, and 0 where each is drawn
     afresh. ``n_splits`` is the number that a finished condition has. Both may be by data set.
     """
     scores = arrange(folds, between, metric.name)
-    first, second = choose_pairs(scores.contenders, baseline, len(scores.conditions))
-    n_conditions, names = len(scores.conditions), np.array(scores.contenders, dtype=object)
+    first, second = choose_pairs(scores.methods, baseline, len(scores.conditions))
+    n_conditions, names = len(scores.conditions), np.array(scores.methods, dtype=object)
     count, mean, variance = _moments(scores, first, second)
 
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -140,21 +133,11 @@ def _holm_once_each(p: Floats, one: np.ndarray, other: np.ndarray, family: str) 
     return np.where((one == other).ravel(), p.ravel(), adjusted[firsts][test])
 
 
-def _rank_table(ranks: RankTests) -> pd.DataFrame:
-    table = ranks.mean_ranks.to_frame().assign(
-        critical_difference=ranks.critical_difference,
-        p_value=ranks.p_value,
-        n_datasets=len(ranks.scores),
-        n_missing=ranks.n_missing,
-    )
-    return table.reset_index()
-
-
 def _moments(scores: Scores, first: np.ndarray, second: np.ndarray) -> Floats:
     """The count, mean and variance of the paired differences, each as condition × pair."""
     moments = np.empty((3, len(scores.conditions), len(first)))
     sizes = np.diff(scores.starts, append=len(scores.values))
-    step = max(1, len(scores.contenders))  # a batch of pairs is then no larger than the scores
+    step = max(1, len(scores.methods))  # a batch of pairs is then no larger than the scores
     for start in range(0, len(first), step):
         batch = slice(start, start + step)
         one, other = scores.values[:, first[batch]], scores.values[:, second[batch]]

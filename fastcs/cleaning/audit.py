@@ -9,9 +9,9 @@ from fastcs.cleaning.noise_estimate import NoiseEstimate
 from fastcs.core.costs import Costs, class_costs
 from fastcs.core.labels import Labels
 from fastcs.core.noise import NoiseRates, noise_matrix
+from fastcs.core.seeds import Seed
 from fastcs.core.threads import count_threads
 from fastcs.data.schema import CategoricalFeatures, Features
-from fastcs.data.simulation import Seed
 
 
 def audit_labels(
@@ -42,7 +42,7 @@ def audit_labels(
         As long as ``y``: the true label where someone has verified the row, and missing elsewhere.
         The rows may be picked at random or from the top of an audit.
     groups : array-like, optional
-        Rows with one value, such as a customer's, do not vouch for each other. Nor do copies.
+        Rows with one value, such as a customer's, are held out together, as copies always are.
     categorical_features : list of names, positions or booleans, optional
         Columns to read as categories although they hold numbers, or are part of an array.
     n_jobs : int, optional
@@ -97,7 +97,7 @@ def audit_and_estimate(
 ) -> tuple[pd.DataFrame, NoiseEstimate, Labels]:
     """The table of `audit_labels`, the rates behind it, and their classes."""
     table, labels, classes = encode_labelled(X, y, categorical_features, checked, groups)
-    own = class_costs(costs, classes, X)
+    row_costs = class_costs(costs, classes, X)
     flips = None if noise_rates is None else noise_matrix(noise_rates, classes, invertible=True)
     quality = judge_labels(
         table,
@@ -118,7 +118,7 @@ def audit_and_estimate(
         "label": classes[labels],
         "suggested": classes[quality.likeliest_other()],
         "p_wrong": p_wrong,
-        "cost_at_stake": (quality.truth * own.regrets(labels)).sum(axis=1),
+        "cost_at_stake": (quality.truth * row_costs.regrets(labels)).sum(axis=1),
     }
     if checked is not None:
         audit["checked"] = is_checked

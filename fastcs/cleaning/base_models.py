@@ -14,13 +14,13 @@ from fastcs.cleaning.blend import PROBABILITY_SCORES, probability_scores
 from fastcs.cleaning.pruned_trees import fit_pruned_trees, mean_probabilities
 from fastcs.cleaning.ridge import Ridges, fit_ridges, read_ridges, ridges_record
 from fastcs.data.encoded import EncodedTable
+from fastcs.data.folds import held_out_folds
 from fastcs.data.schema import Schema
 from fastcs.kernels.boost.ensemble import count_scores
 from fastcs.kernels.common.arrays import Floats, Ints
 from fastcs.kernels.common.sparse_tree import SparseTree
 from fastcs.learners.adapter import fit_adapted
 from fastcs.learners.boost import CostBoostClassifier
-from fastcs.learners.folds import held_out_folds
 from fastcs.learners.forest import CostForestClassifier
 from fastcs.learners.stored.ensembles import ensemble_record, read_ensemble
 from fastcs.learners.stored.fields import Fields, Record
@@ -113,8 +113,13 @@ def fit_base_models(
     weights: Floats | None,
     random: np.random.Generator,
     n_jobs: int | None,
+    *,
+    keeps_no_row: bool = False,
 ) -> tuple[BaseModels, BaseScores]:
-    """The models, and their out-of-fold scores of the training rows."""
+    """The models, and their out-of-fold scores of the training rows.
+
+    Models that may be saved must hold no training row, which ``keeps_no_row`` asks for.
+    """
     classes = np.arange(n_classes)
     forest = CostForestClassifier(
         max_features=0.3,
@@ -131,7 +136,8 @@ def fit_base_models(
     if len(table) <= SMALL_TABLE:
         pruned, of_pruned = fit_pruned_trees(table, labels, n_classes, weights, random, n_jobs)
         weights = np.ones(len(table)) if weights is None else weights
-        ridges, of_ridges = fit_ridges(table, labels, n_classes, weights, random) or (None, None)
+        fitted = fit_ridges(table, labels, n_classes, weights, random, keeps_no_row)
+        ridges, of_ridges = fitted or (None, None)
     return (
         BaseModels(forest, pruned, ridges, booster),
         BaseScores(of_forest, of_pruned, of_ridges, of_booster),
@@ -145,8 +151,11 @@ def out_of_bag(
     weights: Floats | None,
     random: np.random.Generator,
 ) -> Floats:
-    """A fitted forest's probabilities of its own rows. Its bags part groups, so rows that have
-    company are scored by smaller forests that saw none of it."""
+    """A fitted forest's probabilities of its own rows.
+
+    Its bags split groups, so a row that shares its group is scored by a smaller forest, which has
+    seen no row of that group.
+    """
     probabilities, groups = forest.oob_proba_.copy(), table.groups
     if groups is None:
         return probabilities
@@ -158,7 +167,9 @@ def out_of_bag(
     for fold in np.unique(folds[rows]):
         seed, train = int(random.integers(2**31)), folds != fold
         small = clone(forest).set_params(n_estimators=_HELD_OUT_TREES, random_state=seed)
-        own = None if weights is None else weights[train] / weights[train].mean()
-        fitted = fit_adapted(small, table.take(train), labels[train], forest.classes_, own)
+        train_weights = None if weights is None else weights[train] / weights[train].mean()
+        fitted = fit_adapted(
+            small, table.take(train), labels[train], forest.classes_, train_weights
+        )
         probabilities[~train] = fitted.probabilities(table.take(~train))
     return probabilities

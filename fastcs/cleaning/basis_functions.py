@@ -7,6 +7,8 @@ import numpy as np
 from fastcs.kernels.common.arrays import Floats, Ints
 
 MAX_LANDMARKS = 200
+_NEIGHBOURS = 5
+_JITTER = 0.1  # in standard deviations of the inputs
 
 
 class Prior(NamedTuple):
@@ -32,7 +34,7 @@ class StepBasis(NamedTuple):
 
 
 class RadialBasis(NamedTuple):
-    """How near a row is to some training rows: for smooth, curved boundaries."""
+    """How near a row is to some landmarks: for smooth, curved boundaries."""
 
     landmarks: Floats
     sharpness: float
@@ -46,15 +48,24 @@ class RadialBasis(NamedTuple):
 Basis = LinearBasis | StepBasis | RadialBasis
 
 
-def choose_bases(sample: Floats) -> list[tuple[Basis, Prior]]:
+def made_up_landmarks(sample: Floats, random: np.random.Generator) -> Floats:
+    """Points that lie among the rows and are none of them: each is the mean of a row's
+    neighbourhood, moved a little at random, since that mean may be a row where rows repeat."""
+    starts = sample[:MAX_LANDMARKS]
+    distances = (sample**2).sum(axis=1) - 2 * starts @ sample.T
+    nearest = np.argsort(distances, axis=1, kind="stable")[:, :_NEIGHBOURS]
+    return sample[nearest].mean(axis=1) + random.normal(0, _JITTER, starts.shape)
+
+
+def choose_bases(sample: Floats, landmarks: Floats) -> list[tuple[Basis, Prior]]:
     """From the inputs of some rows in random order."""
-    return [(LinearBasis(), Prior(100.0)), _radial_basis(sample)]
+    return [(LinearBasis(), Prior(100.0)), _radial_basis(sample, landmarks)]
 
 
-def _radial_basis(sample: Floats) -> tuple[RadialBasis, Prior]:
+def _radial_basis(sample: Floats, landmarks: Floats) -> tuple[RadialBasis, Prior]:
     """Nyström's approximation of a Gaussian kernel as wide as the mean distance between rows."""
     mean_distance = max(2 * float(sample.var(axis=0).sum()), 1e-3)
-    radial = RadialBasis(sample[:MAX_LANDMARKS].copy(), 1 / mean_distance)
+    radial = RadialBasis(landmarks, 1 / mean_distance)
     variances, axes = np.linalg.eigh(radial.expand(radial.landmarks))
     kept = variances > 1e-6
     directions = axes[:, kept] / np.sqrt(variances[kept])

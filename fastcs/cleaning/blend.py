@@ -51,14 +51,16 @@ class BlendFitter:
 
     def __init__(self, scores: Floats, weights: Floats) -> None:
         n_scores, _, n_classes = scores.shape
-        own = np.array(scores.transpose(0, 2, 1), order="C")
-        self._centre = own @ weights / weights.sum()
-        own -= self._centre[:, :, None]
-        own -= own.mean(axis=1, keepdims=True)
-        self._spread = np.sqrt(2 * np.einsum("skn,skn,n->s", own, own, weights) / weights.sum())
+        centred = np.array(scores.transpose(0, 2, 1), order="C")
+        self._centre = centred @ weights / weights.sum()
+        centred -= self._centre[:, :, None]
+        centred -= centred.mean(axis=1, keepdims=True)
+        self._spread = np.sqrt(
+            2 * np.einsum("skn,skn,n->s", centred, centred, weights) / weights.sum()
+        )
         self._spread[self._spread < 1e-9] = np.inf
-        own /= self._spread[:, None, None]
-        self._scores, self._weights = own, weights
+        centred /= self._spread[:, None, None]
+        self._scores, self._weights = centred, weights
         self._sds = np.repeat([_SLOPE_SD, _INTERCEPT_SD], [n_scores, n_classes])
         self._least = np.repeat([0, -np.inf], [n_scores, n_classes])
         self._start = np.repeat([1 / n_scores, 0], [n_scores, n_classes])

@@ -16,21 +16,18 @@ from fastcs.cleaning.clean_booster import (
     is_whole_booster,
 )
 from fastcs.cleaning.denoising import denoise
-from fastcs.cleaning.labelling import encode_checked, training_rows
+from fastcs.cleaning.evidence import training_rows
 from fastcs.cleaning.noise_estimate import NoiseEstimate, known_rates, read_noise_estimate
 from fastcs.cleaning.user_estimator import fit_user_estimator
 from fastcs.core.costs import Actions, Costs
 from fastcs.core.errors import about, warn
-from fastcs.core.frames import check_rows
-from fastcs.core.labels import encode_labels
 from fastcs.core.noise import NoiseRates, labelled_rates, noise_matrix
+from fastcs.core.seeds import Seed, generator
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.schema import CategoricalFeatures, Features
-from fastcs.data.simulation import Seed, generator
 from fastcs.kernels.common.arrays import Floats, Ints
 from fastcs.learners.adapter import AdaptedClassifier
 from fastcs.learners.flip_rates import check_noise_rates, warn_past_break_even
-from fastcs.learners.folds import encode_groups
 from fastcs.learners.forest import CostForestClassifier
 from fastcs.learners.meta_estimator import MetaEstimator, has_costs
 from fastcs.learners.parameters import check_classifier
@@ -143,17 +140,7 @@ class NoiseAwareClassifier(AroundBooster, MetaEstimator):
         groups : array-like, optional
             Rows with one value, such as a customer's, are held out together, as copies always are.
         """
-        if checked is None and groups is None:
-            return super().fit(X, y, sample_weight)
-        self._per_row: tuple[Ints | None, ...] = (
-            None if groups is None else encode_groups(groups),
-            None if checked is None else encode_checked(checked, encode_labels(y)[0]),
-        )
-        try:
-            check_rows(X=X, y=y, checked=checked, groups=groups)
-            return super().fit(X, y, sample_weight)
-        finally:
-            del self._per_row
+        return self._fit_user_rows(X, y, sample_weight, groups, checked)
 
     @property
     def noise_bounds_(self) -> pd.DataFrame:
@@ -174,17 +161,10 @@ class NoiseAwareClassifier(AroundBooster, MetaEstimator):
             with about("estimator"):
                 check_classifier(self.estimator, "predict_proba")
 
-    def _training_table(self, X: Features, rows: Any = None) -> Any:
-        if rows is not None and hasattr(self, "_per_row"):
-            self._per_row = tuple(None if own is None else own[rows] for own in self._per_row)
-        return super()._training_table(X, rows)
-
     def _learn(self, table: EncodedTable, labels: Ints, weights: Floats | None) -> None:
         n_classes, random = len(self.classes_), generator(self.random_state)
-        if hasattr(self, "_per_row"):
-            table.source_groups, table.source_checked = self._per_row
-        learned, labelling, groups = training_rows(table, labels, weights)
-        labels, self.learned_classes_ = labelling.corrected, learned
+        learned, evidence, groups = training_rows(table, labels, weights)
+        labels, self.learned_classes_ = evidence.corrected, learned
         given = np.eye(n_classes)
         if not isinstance(self.noise_rates, str | None):
             given = noise_matrix(self.noise_rates, self.classes_, invertible=True)
@@ -194,9 +174,15 @@ class NoiseAwareClassifier(AroundBooster, MetaEstimator):
             noise = known_rates(np.eye(1), np.ones(1))
         elif self.estimator is None:
             self.learner_, out_of_fold = fit_base_models(
-                table.grouped(groups), labels, len(learned), weights, random, self.n_jobs
+                table.grouped(groups),
+                labels,
+                len(learned),
+                weights,
+                random,
+                self.n_jobs,
+                keeps_no_row=True,
             )
-            self.blend_, noise, _ = denoise(out_of_fold.scores(), labelling, known)
+            self.blend_, noise, _ = denoise(out_of_fold.scores(), evidence, known)
         else:
             self.learner_, held_out = fit_user_estimator(
                 self.estimator,
@@ -209,10 +195,10 @@ class NoiseAwareClassifier(AroundBooster, MetaEstimator):
                 self.n_jobs,
             )
             if is_whole_booster(self.learner_):
-                blend, noise, _ = denoise(booster_scores(held_out), labelling, known)
+                blend, noise, _ = denoise(booster_scores(held_out), evidence, known)
                 self.blend_ = fold_blend_into(self.learner_.model, blend)
             else:
-                self.blend_, noise, _ = denoise(probability_scores(held_out), labelling, known)
+                self.blend_, noise, _ = denoise(probability_scores(held_out), evidence, known)
         noise = noise.among(n_classes, learned)
         self.noise_estimate_ = noise if known is None else known_rates(given, noise.shares)
         self.flips_ = self.noise_estimate_.rates
@@ -230,8 +216,9 @@ class NoiseAwareClassifier(AroundBooster, MetaEstimator):
         if self.learner_ is None:
             return np.ones((len(table), 1))
         if isinstance(self.learner_, AdaptedClassifier):
-            own = self.learner_.probabilities(table)
-            return self.blend_.clean(probability_scores(own)) if len(self.blend_.slopes) else own
+            observed = self.learner_.probabilities(table)
+            is_clean = not len(self.blend_.slopes)  # the noise is undone in a booster's leaves
+            return observed if is_clean else self.blend_.clean(probability_scores(observed))
         return self.blend_.clean(self.learner_.scores(table))
 
     def _describe(self) -> str:

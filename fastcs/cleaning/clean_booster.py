@@ -88,5 +88,5 @@ class AroundBooster(CostClassifier):
         if self.learner_ is None or len(self.learner_.model.classes_) < len(self.classes_):
             raise InputError("A booster is explained or exported only if it met every class.")
         booster = copy(self.learner_.model)
-        vars(booster).update({name: value for name, value in vars(self).items() if "cost" in name})
+        booster._keep_costs(self.cost_table_)
         return booster

@@ -5,18 +5,22 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
+from fastcs.cleaning.anchor_points import find_anchor_points
 from fastcs.cleaning.blend import Blend, BlendFitter, SoftmaxLoss, true_class_probabilities
-from fastcs.cleaning.floors import read_ends
-from fastcs.cleaning.labelling import Labelling
+from fastcs.cleaning.evidence import LabelEvidence
 from fastcs.cleaning.noise_estimate import NoiseEstimate, known_rates
 from fastcs.cleaning.rates import LEAST_GAIN, CheckedRows, RatePosterior, Rates
 from fastcs.kernels.common.arrays import Floats
 
 _ROUNDS = 3  # in which checked rows move the rates, and the rates the clean probabilities
 _LEAST_RATE = 1e-4  # at which checked rows are judged: any of them may be wrong
-_SLOPE_SD, _LABEL_SD, _CLASS_SD = 0.5, 1.0, 0.7  # of the priors of a departure from the flip model
-_SUREST = 0.01  # a checked row that belies the features must not drag the rest with it
-_DEPARTURE_LOG_ODDS = -1.0
+_SLOPE_SD, _LABEL_SD, _CLASS_SD = (
+    0.5,
+    1.0,
+    0.7,
+)  # of the priors on how the noise depends on the features
+_SUREST = 0.01  # limits the pull of a checked row that contradicts its features
+_DEPENDENCE_LOG_ODDS = -1.0  # the prior that it does
 
 
 class Denoised(NamedTuple):
@@ -26,17 +30,17 @@ class Denoised(NamedTuple):
 
 
 def denoise(
-    scores: Floats, labelling: Labelling, known: Floats | None, *, average: bool = True
+    scores: Floats, known_labels: LabelEvidence, known: Floats | None, *, average: bool = True
 ) -> Denoised:
     """``scores`` is scores × rows × classes. Without ``known`` rates they are estimated, and the
     probabilities are an ``average`` over their posterior, or else those near its upper end."""
-    fitter, weights = BlendFitter(scores, labelling.weights), labelling.weights
+    fitter, weights = BlendFitter(scores, known_labels.weights), known_labels.weights
     if known is None:
-        noise, likely = _estimate(fitter, scores, labelling)
-        truth = _average_truth(fitter, scores, labelling, likely if average else likely[-1:])
+        noise, likely = _estimate(fitter, scores, known_labels)
+        truth = _average_truth(fitter, scores, known_labels, likely if average else likely[-1:])
         blend = fitter.to_soft_labels(truth)
     else:
-        noise, evidence = known_rates(known, known[0]), labelling.evidence(known)
+        noise, evidence = known_rates(known, known[0]), known_labels.evidence(known)
         blend = fitter.to_evidence(evidence)
         truth = true_class_probabilities(blend.clean(scores), evidence)
     shares = (weights @ truth / weights.sum()).clip(0, 1)
@@ -44,22 +48,26 @@ def denoise(
 
 
 def _average_truth(
-    fitter: BlendFitter, scores: Floats, labelling: Labelling, likely: Floats
+    fitter: BlendFitter, scores: Floats, known_labels: LabelEvidence, likely: Floats
 ) -> Floats:
-    """Each row's true class, averaged over the ``likely`` rates: a doubtful rate is not bet on."""
+    """Each row's true class, averaged over the ``likely`` rates, so that none is taken as sure."""
     clean, by_flips = np.zeros((2, *scores.shape[1:]))
     for rates, count in zip(*np.unique(likely, axis=0, return_counts=True), strict=True):
-        own, share = (
-            fitter.to_evidence(labelling.evidence(rates)).clean(scores),
+        under_rates, share = (
+            fitter.to_evidence(known_labels.evidence(rates)).clean(scores),
             count / len(likely),
         )
-        clean += share * own
-        by_flips += share * true_class_probabilities(own, rates.T[labelling.labels])
-    return _overruled(clean, by_flips, labelling) if (labelling.checked >= 0).any() else by_flips
+        clean += share * under_rates
+        by_flips += share * true_class_probabilities(under_rates, rates.T[known_labels.labels])
+    return (
+        _recalibrated(clean, by_flips, known_labels)
+        if (known_labels.checked >= 0).any()
+        else by_flips
+    )
 
 
-def _estimate(fitter: BlendFitter, scores: Floats, labelling: Labelling) -> Rates:
-    labels, checked, weights = labelling
+def _estimate(fitter: BlendFitter, scores: Floats, known_labels: LabelEvidence) -> Rates:
+    labels, checked, weights = known_labels
     identity = np.eye(scores.shape[2])
     has_label = identity[labels]
     shares = weights @ has_label / weights.sum()
@@ -67,41 +75,43 @@ def _estimate(fitter: BlendFitter, scores: Floats, labelling: Labelling) -> Rate
     # Each label against the rest: the log of its probability by the fit, and by the shares.
     fit, chance = (np.log(np.abs(1 - has_label - p).clip(min=1e-12)) for p in (observed, shares))
     gains = weights @ (fit - chance)
-    # Flipped labels pull a blend that trusts them out of order, so the ends are read twice.
-    floors = read_ends(observed, labels, weights, identity).floors()
-    clean = fitter.to_evidence(floors.T[labels]).clean(scores)
-    posterior = RatePosterior(read_ends(clean, labels, weights, floors), shares, gains)
+    # Flipped labels distort a blend that trusts them, so the anchor points are chosen twice.
+    first_rates = find_anchor_points(observed, labels, weights, identity).observed_rates()
+    clean = fitter.to_evidence(first_rates.T[labels]).clean(scores)
+    posterior = RatePosterior(
+        find_anchor_points(clean, labels, weights, first_rates), shares, gains
+    )
     found, rows = posterior.estimate(), np.flatnonzero(checked >= 0)
     if not len(rows) and gains.max() < LEAST_GAIN:
         # Where the features predict nothing, any rates explain the labels equally well.
         low, high = np.minimum(found.noise.low, identity), np.maximum(found.noise.high, identity)
         return Rates(NoiseEstimate(identity, low, high, shares), identity[None])
     for _ in range(_ROUNDS if len(rows) else 0):
-        rates = _softened(found.noise.rates)
-        clean = fitter.to_evidence(labelling.evidence(rates)).clean(scores[:, rows])
+        rates = _never_zero(found.noise.rates)
+        clean = fitter.to_evidence(known_labels.evidence(rates)).clean(scores[:, rows])
         found = posterior.estimate(
-            CheckedRows(labels[rows], checked[rows], clean, labelling.check_weights[rows]), rates
+            CheckedRows(labels[rows], checked[rows], clean, known_labels.check_weights[rows]), rates
         )
     return found
 
 
-def _softened(rates: Floats) -> Floats:
+def _never_zero(rates: Floats) -> Floats:
     return (1 - _LEAST_RATE) * rates + _LEAST_RATE / len(rates)
 
 
-def _overruled(clean: Floats, by_flips: Floats, labelling: Labelling) -> Floats:
-    """Each row's true class, recalibrated on the checked rows as far as they belie the flip model.
+def _recalibrated(clean: Floats, by_flips: Floats, known_labels: LabelEvidence) -> Floats:
+    """Each row's true class, recalibrated on the checked rows where they contradict random flips.
 
     Where mistakes depend on the features, a label and the features deserve other weights than
-    Bayes' rule gives them. That departure counts by its posterior, from Laplace's approximation.
+    Bayes' rule gives them. That alternative counts by its posterior, from Laplace's approximation.
     """
-    labels, checked, _ = labelling
+    labels, checked, _ = known_labels
     rows, identity = np.flatnonzero(checked >= 0), np.eye(clean.shape[1])
     scores = np.array([np.log(clean + _SUREST), identity[labels]])
     loss = SoftmaxLoss(
         scores[:, rows].transpose(0, 2, 1),
         identity[checked[rows]].T,
-        labelling.check_weights[rows],
+        known_labels.check_weights[rows],
         np.repeat([_SLOPE_SD, _LABEL_SD, _CLASS_SD], [1, 1, len(identity)]),
         is_soft=True,
         offsets=np.log(by_flips[rows].T.clip(min=1e-12)),
@@ -111,9 +121,9 @@ def _overruled(clean: Floats, by_flips: Floats, labelling: Labelling) -> Floats:
     value, fitted = loss.at(best)
     hessian = loss.derivatives(best, fitted)[1] * np.outer(loss.sds, loss.sds)
     share = expit(
-        loss.at(none)[0] - value - np.linalg.slogdet(hessian)[1] / 2 + _DEPARTURE_LOG_ODDS
+        loss.at(none)[0] - value - np.linalg.slogdet(hessian)[1] / 2 + _DEPENDENCE_LOG_ODDS
     )
-    departed = true_class_probabilities(by_flips, Blend(best[:2], best[2:]).clean(scores))
-    truth = (1 - share) * by_flips + share * departed
+    dependent = true_class_probabilities(by_flips, Blend(best[:2], best[2:]).clean(scores))
+    truth = (1 - share) * by_flips + share * dependent
     truth[rows] = identity[checked[rows]]
     return truth

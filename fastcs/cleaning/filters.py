@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastcs.cleaning.label_quality import LabelQuality, encode_labelled, judge_labels
-from fastcs.core.cost_table import AnyCosts
-from fastcs.core.costs import TIE, Costs, class_costs, row_regrets
+from fastcs.core.cost_table import CostTable
+from fastcs.core.costs import Costs, class_costs, row_regrets
+from fastcs.core.decisions import ROUNDING
 from fastcs.core.errors import check_choice, listing
+from fastcs.core.seeds import Seed
 from fastcs.core.threads import count_threads
 from fastcs.data.schema import CategoricalFeatures, Features
-from fastcs.data.simulation import Seed
 from fastcs.kernels.common.arrays import Ints
 
 Mask = NDArray[np.bool_]
@@ -21,16 +22,16 @@ Mask = NDArray[np.bool_]
 LEAST_ROWS = 5  # that a class keeps, if it has as many
 
 
-def _majority(quality: LabelQuality, costs: AnyCosts) -> Mask:
+def _majority(quality: LabelQuality, costs: CostTable) -> Mask:
     return (quality.votes != quality.labels).mean(axis=0) > 0.5
 
 
-def _consensus(quality: LabelQuality, costs: AnyCosts) -> Mask:
+def _consensus(quality: LabelQuality, costs: CostTable) -> Mask:
     return np.all(quality.votes != quality.labels, axis=0)
 
 
-def _cost_guided(quality: LabelQuality, costs: AnyCosts) -> Mask:
-    """Rows whose label is expected to teach a dearer mistake than their removal would.
+def _cost_guided(quality: LabelQuality, costs: CostTable) -> Mask:
+    """Rows whose label is expected to teach a costlier mistake than their removal would.
 
     Kept, a row teaches its label, which costs C[k, label] if it is truly of class k. Removed, it
     leaves its place to the likeliest other class, which costs C[label, other] if it was right.
@@ -38,11 +39,11 @@ def _cost_guided(quality: LabelQuality, costs: AnyCosts) -> Mask:
     labels, truth = quality.labels, quality.truth
     harm = (truth * row_regrets(costs, labels)).sum(axis=1)
     loss = (truth * row_regrets(costs, quality.likeliest_other()))[np.arange(len(labels)), labels]
-    return harm > loss + TIE
+    return harm > loss + ROUNDING
 
 
 # Each gives the rows that it would remove.
-FILTERS: dict[str, Callable[[LabelQuality, AnyCosts], Mask]] = {
+FILTERS: dict[str, Callable[[LabelQuality, CostTable], Mask]] = {
     "majority": _majority,
     "consensus": _consensus,
     "cost_guided": _cost_guided,
@@ -83,7 +84,7 @@ def filter_labels(
         As long as ``y``: the true label where someone has verified the row, and missing elsewhere.
         The rows may be picked at random or from the top of an audit.
     groups : array-like, optional
-        Rows with one value, such as a customer's, do not vouch for each other. Nor do copies.
+        Rows with one value, such as a customer's, are held out together, as copies always are.
     categorical_features : list of names, positions or booleans, optional
         Columns to read as categories although they hold numbers, or are part of an array.
     n_jobs : int, optional
@@ -110,21 +111,21 @@ def filter_labels(
     """
     check_choice("method", method, FILTERS)
     table, labels, classes = encode_labelled(X, y, categorical_features, checked, groups)
-    own = class_costs(costs, classes, X)
+    row_costs = class_costs(costs, classes, X)
     quality = judge_labels(table, labels, len(classes), random_state, n_jobs=count_threads(n_jobs))
-    keep, spared = rows_to_keep(quality, method, own)
-    _, outvoted = rows_to_keep(quality, "majority", own)
-    if len(frail := np.union1d(spared, outvoted)):
+    keep, spared = rows_to_keep(quality, method, row_costs)
+    _, outvoted = rows_to_keep(quality, "majority", row_costs)
+    if len(unclear := np.union1d(spared, outvoted)):
         warnings.warn(
-            f"The {method} filter recognises few or no rows of the class {listing(classes[frail])}"
-            ", and keeps at least the most credible ones. The features may not tell that class "
-            "from the others; then a filter removes right labels.",
+            f"The {method} filter recognises few or no rows of the class "
+            f"{listing(classes[unclear])}, and keeps at least the most credible ones. The features "
+            "may not tell that class from the others; then a filter removes right labels.",
             stacklevel=2,
         )
     return keep
 
 
-def rows_to_keep(quality: LabelQuality, method: str, costs: AnyCosts) -> tuple[Mask, Ints]:
+def rows_to_keep(quality: LabelQuality, method: str, costs: CostTable) -> tuple[Mask, Ints]:
     """The mask, and the classes that were spared from losing nearly all of their rows."""
     labels, keep = quality.labels, ~FILTERS[method](quality, costs)
     n_classes = quality.clean.shape[1]

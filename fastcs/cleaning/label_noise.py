@@ -64,9 +64,6 @@ def add_label_noise(
     Zhu, Wu, Khoshgoftaar and Shi (2007). An empirical study of the noise impact on cost-sensitive
     learning. IJCAI.
 
-    Garcia, Lehmann, de Carvalho and Lorena (2019). New label noise injection methods for the
-    evaluation of noise filters. Knowledge-Based Systems 163.
-
     Examples
     --------
     >>> from fastcs import add_label_noise

@@ -7,15 +7,15 @@ from numpy.typing import ArrayLike
 
 from fastcs.cleaning.base_models import fit_base_models
 from fastcs.cleaning.denoising import denoise
-from fastcs.cleaning.labelling import encode_checked, training_rows
+from fastcs.cleaning.evidence import training_rows
 from fastcs.cleaning.noise_estimate import NoiseEstimate, known_rates
 from fastcs.core.frames import check_rows
 from fastcs.core.labels import Labels, encode_labels
+from fastcs.core.seeds import Seed, generator
 from fastcs.data.encoded import EncodedTable
+from fastcs.data.row_codes import encode_checked, encode_groups
 from fastcs.data.schema import CategoricalFeatures, Features, learn_schema
-from fastcs.data.simulation import Seed, generator
 from fastcs.kernels.common.arrays import Floats, Ints
-from fastcs.learners.folds import encode_groups
 
 
 class LabelQuality(NamedTuple):
@@ -41,8 +41,10 @@ def encode_labelled(
 ) -> tuple[EncodedTable, Ints, Labels]:
     classes, labels = encode_labels(y)
     table = EncodedTable(*learn_schema(X, categorical_features))
-    table.source_groups = None if groups is None else encode_groups(groups)
-    table.source_checked = None if checked is None else encode_checked(checked, classes)
+    table = table.knowing(
+        None if groups is None else encode_groups(groups),
+        None if checked is None else encode_checked(checked, classes, labels),
+    )
     check_rows(X=X, y=y, checked=checked, groups=groups)
     return table, labels, classes
 
@@ -60,10 +62,10 @@ def judge_labels(
     """No costs come in here: a cost-sensitive judge would take cheap errors for wrong labels.
 
     A filter must not ``average`` over the rates: a small chance of no noise would keep every wrong
-    label of a dear class, and the next learner would collapse. A lost right label harms far less.
+    label of a costly class, and the next learner would collapse. A lost right label harms far less.
     """
     random = generator(random_state)
-    learned, labelling, groups = training_rows(table, labels, None)
+    learned, evidence, groups = training_rows(table, labels, None)
     clean, truth = np.zeros((2, len(labels), n_classes))
     if len(learned) == 1:
         clean[:, learned] = 1
@@ -71,10 +73,10 @@ def judge_labels(
             labels, labels[None], clean, clean, known_rates(np.eye(n_classes), clean[0])
         )
     _, out_of_fold = fit_base_models(
-        table.grouped(groups), labelling.corrected, len(learned), None, random, n_jobs
+        table.grouped(groups), evidence.corrected, len(learned), None, random, n_jobs
     )
     scores = out_of_fold.scores()
-    blend, noise, truth[:, learned] = denoise(scores, labelling, flips, average=average)
+    blend, noise, truth[:, learned] = denoise(scores, evidence, flips, average=average)
     clean[:, learned] = blend.clean(scores)
-    votes = np.where(labelling.checked < 0, out_of_fold.votes(), labelling.checked)
+    votes = np.where(evidence.checked < 0, out_of_fold.votes(), evidence.checked)
     return LabelQuality(labels, learned[votes], clean, truth, noise.among(n_classes, learned))

@@ -46,13 +46,13 @@ class NoiseEstimate(NamedTuple):
     def among(self, n_classes: int, places: Ints) -> "NoiseEstimate":
         """With its classes at ``places``, and others that have no rows."""
         whole = known_rates(np.eye(n_classes), np.zeros(n_classes))
-        for matrix, own in zip(whole[:3], self[:3], strict=True):
-            matrix[np.ix_(places, places)] = own
+        for matrix, part in zip(whole[:3], self[:3], strict=True):
+            matrix[np.ix_(places, places)] = part
         whole.shares[places] = self.shares
         return whole
 
     def to_record(self) -> Record:
-        """All but the rates, which a model has always stored."""
+        """All but the rates, which are a field of the model itself."""
         return Record(low=self.low, high=self.high, shares=self.shares)
 
 

@@ -2,12 +2,13 @@
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 
+from fastcs.core.cost_table import equal_costs
+from fastcs.core.threads import count_threads
 from fastcs.data.encoded import EncodedTable
 from fastcs.kernels.common.arrays import Floats, Ints
-from fastcs.kernels.common.interrupts import stoppable
 from fastcs.kernels.common.sparse_tree import SparseTree, sparse_tree
+from fastcs.kernels.common.threads import in_threads
 from fastcs.kernels.common.tree_list import TreeList, add_leaf_shares
 from fastcs.kernels.forest.fitting import BAG_SHARE
 from fastcs.learners.presorted import source_matrix
@@ -32,13 +33,12 @@ def fit_pruned_trees(
 
     def grow(bag: np.ndarray) -> SparseTree:
         model = CostTreeClassifier(cost_method="none", min_cases=6, confidence=0.05)
-        own = None if weights is None else weights[bag] / weights[bag].mean()
-        classes, costs = np.arange(n_classes), 1 - np.eye(n_classes)
-        model._fit_encoded(table.take(bag), labels[bag], classes, costs, own)
+        bag_weights = None if weights is None else weights[bag] / weights[bag].mean()
+        costs = equal_costs(np.arange(n_classes))
+        model._fit_encoded(table.take(bag), labels[bag], costs.classes, costs, bag_weights)
         return sparse_tree(model.tree_)
 
-    with stoppable(grow) as work:
-        trees = Parallel(n_jobs or 1, backend="threading")(map(delayed(work), bags))
+    trees = in_threads(grow, bags, count_threads(n_jobs))
     matrix, sums = source_matrix(table), np.zeros((len(table), n_classes))
     for tree, bag in zip(trees, bags, strict=True):
         out_of_bag = sums[~bag]

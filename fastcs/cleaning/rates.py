@@ -1,13 +1,14 @@
-"""The posterior of the flip rates, from the labels at each class's end and from checked rows.
+"""The posterior of the flip rates, from the labels of the anchor points and from checked rows.
 
-A class's rate is the share of its rows that carry another label. At its end, that share is
+A class's flip rate is the share of its rows that carry another label. Among its anchor points,
 
-    floor = rate + blur × (others - rate),
+    observed rate = rate + overlap × (others - rate),
 
-where ``others`` is the share of other labels in the whole table. The blur is 0 if the end holds
-that class alone, and 1 if it is no purer than the table. Labels cannot part the rate from the blur,
-so there the priors do. Given a form of noise (none, one rate for all classes, or a rate each) and
-the table's level of blur, the classes are independent, and each has a curve over one grid of rates.
+where ``others`` is the share of other labels in the whole table. The overlap is 0 if the anchor
+points are all of that class, and 1 if they are no purer than the table. Labels cannot tell the rate
+from the overlap, so the priors do. Given a form of noise (none, one rate for all classes, or a rate
+each) and the table's level of overlap, the classes are independent, and each has a likelihood over
+one grid of rates.
 """
 
 from typing import NamedTuple
@@ -15,12 +16,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betaincinv, gammaln, logsumexp, softmax, xlogy
 
-from fastcs.cleaning.blur import BLURS, blur_priors, level_prior, rarity
-from fastcs.cleaning.floors import Ends
+from fastcs.cleaning.anchor_points import AnchorPoints
 from fastcs.cleaning.noise_estimate import TAIL, NoiseEstimate
+from fastcs.cleaning.overlap_prior import OVERLAPS, level_prior, overlap_priors, rarity
 from fastcs.kernels.common.arrays import Floats, Ints
 
-GRID = np.linspace(0, 0.85**0.5, 300) ** 2  # finest near 0, where a rare class feels each step
+GRID = np.linspace(0, 0.85**0.5, 300) ** 2  # finest near 0, where each step matters to a rare class
 _STEPS = np.gradient(GRID)
 LEAST_GAIN = 3.0  # in nats; below it, the features may find a class by chance alone
 
@@ -29,8 +30,10 @@ _MEAN_SHARED_RATE = 1.0
 _MEAN_RATES = 0.04, 0.2  # of a common class, and of a rare one
 _BEYOND_HALF = 0.02  # how much less likely it is that most of a class is mislabelled
 _BEYOND_OTHERS = 1e-3  # likewise for a rate that makes a label evidence against its own class
-_LEAST_PURITY = 0.25  # of an end that says something about its class
-_MOST_ROWS = 10_000  # that an end counts for, or its likelihood would fall between grid points
+_LEAST_PURITY = 0.25  # of anchor points that say something about their class
+_MOST_ROWS = (
+    10_000  # that anchor points count for, or their likelihood would fall between grid points
+)
 _QUANTILES = 0.1, 0.3, 0.5, 0.7, 0.9  # which stand for the posterior in an average
 _CONCENTRATIONS = 0.5, 2, 8, 32, 1_000  # of the priors for the labels that a class's flips get
 _BLOCK_ROWS = 4_096
@@ -73,29 +76,29 @@ class Rates(NamedTuple):
 
 
 class RatePosterior:
-    def __init__(self, ends: Ends, shares: Floats, gains: Floats) -> None:
+    def __init__(self, anchors: AnchorPoints, shares: Floats, gains: Floats) -> None:
         """``gains`` has what the held-out fit gains over each label's share, in nats."""
-        self._ends, self._shares = ends, shares
-        self._of_ends = np.stack([self._of_end(*end) for end in enumerate(gains)], axis=1)
-        self._level_prior = level_prior(ends.confusion, shares)
+        self._anchors, self._shares = anchors, shares
+        self._of_anchors = np.stack([self._of_class(*pair) for pair in enumerate(gains)], axis=1)
+        self._level_prior = level_prior(anchors.confusion, shares)
 
     def estimate(self, checked: CheckedRows | None = None, rates: Floats | None = None) -> Rates:
         """Checked rows are judged under ``rates``, an earlier estimate."""
-        curves, counts = self._of_ends, self._ends.counts
+        curves, counts = self._of_anchors, self._anchors.counts
         if checked is not None and rates is not None:
             curves, counts = curves + checked.log_likelihoods(rates), counts + checked.counts()
         return _estimate(self._marginals(curves), _target_counts(counts), self._shares)
 
-    def _of_end(self, k: int, gain: float) -> Floats:
-        """Levels × GRID: the log-likelihood of an end's labels, with its blur summed out."""
-        counts, others = self._ends.counts[k], 1 - self._shares[k]
-        priors = blur_priors(self._ends.blurs[k], max(gain, LEAST_GAIN), self._shares[k])
+    def _of_class(self, k: int, gain: float) -> Floats:
+        """Levels × GRID: the log-likelihood of the anchor points' labels, over all overlaps."""
+        counts, others = self._anchors.counts[k], 1 - self._shares[k]
+        priors = overlap_priors(self._anchors.overlaps[k], max(gain, LEAST_GAIN), self._shares[k])
         plausible = np.log(np.where(others >= GRID, 1, _BEYOND_OTHERS))
         if gain < LEAST_GAIN or counts[k] < _LEAST_PURITY * counts.sum():
             return np.tile(plausible, (len(priors), 1))
         counts = counts * min(1, _MOST_ROWS / counts.sum())
-        floors = (GRID + np.outer(BLURS, others - GRID)).clip(1e-12, 1 - 1e-12)
-        fits = (counts.sum() - counts[k]) * np.log(floors) + counts[k] * np.log1p(-floors)
+        observed = (GRID + np.outer(OVERLAPS, others - GRID)).clip(1e-12, 1 - 1e-12)
+        fits = (counts.sum() - counts[k]) * np.log(observed) + counts[k] * np.log1p(-observed)
         best = fits.max(axis=0)
         return best + np.log(priors @ np.exp((fits - best).clip(min=-300))) + plausible
 
@@ -124,7 +127,7 @@ def _exponential(mean: float, factors: Floats | float = 1.0) -> Floats:
 
 
 def _target_counts(counts: Floats) -> Floats:
-    """Dirichlet parameters for where each class's flips go: evenly, or to a few look-alikes."""
+    """Dirichlet parameters for where each class's flips go: evenly, or to a few similar classes."""
     n_classes = len(counts)
     is_flip = 1 - np.eye(n_classes)
     flips = counts * is_flip
@@ -138,9 +141,9 @@ def _target_counts(counts: Floats) -> Floats:
 
 
 def _estimate(marginals: Floats, targets: Floats, shares: Floats) -> Rates:
-    """A cell is a class's rate times the part of its flips that go to one label.
+    """An entry of the matrix is a class's rate times the part of its flips that go to one label.
 
-    The rate is the median. Between "no noise" and "the whole floor", a mean would be neither.
+    The rate is the median. Between "no noise" and "all that is observed", a mean would be neither.
     """
     below = marginals.cumsum(axis=1)
     least, medians, most, *quantiles = (

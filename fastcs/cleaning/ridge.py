@@ -13,6 +13,7 @@ from fastcs.cleaning.basis_functions import (
     RadialBasis,
     StepBasis,
     choose_bases,
+    made_up_landmarks,
 )
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.one_hot import Scaling, input_widths, learn_scaling, one_hot_selection
@@ -44,8 +45,10 @@ class Ridges(NamedTuple):
         """Members × rows × classes."""
         scores = np.empty((len(self.members), len(table), len(self.members[0].intercepts)))
         for rows, inputs in self.blocks(table):
-            for own, (basis, coefficients, intercepts) in zip(scores, self.members, strict=True):
-                own[rows] = basis.expand(inputs) @ coefficients + intercepts
+            for of_member, (basis, coefficients, intercepts) in zip(
+                scores, self.members, strict=True
+            ):
+                of_member[rows] = basis.expand(inputs) @ coefficients + intercepts
         return scores
 
     def blocks(self, table: EncodedTable) -> Iterator[tuple[Ints, Floats]]:
@@ -57,7 +60,12 @@ class Ridges(NamedTuple):
 
 
 def fit_ridges(
-    table: EncodedTable, labels: Ints, n_classes: int, weights: Floats, random: np.random.Generator
+    table: EncodedTable,
+    labels: Ints,
+    n_classes: int,
+    weights: Floats,
+    random: np.random.Generator,
+    keeps_no_row: bool = False,
 ) -> tuple[Ridges, Floats] | None:
     """The models and their leave-group-out scores, or None for no or too many inputs."""
     selection = learn_selection(table)
@@ -68,7 +76,9 @@ def fit_ridges(
     _, sample = next(ridges.blocks(table.take(random.permutation(len(table)))))
     shares = np.bincount(labels, weights, n_classes) / weights.sum()
     targets = np.eye(n_classes) - shares  # by label
-    fits = [_Regression(*choice, weights.sum()) for choice in choose_bases(sample)]
+    landmarks = made_up_landmarks(sample, random) if keeps_no_row else sample[:MAX_LANDMARKS].copy()
+    bases = choose_bases(sample, landmarks.clip(-FARTHEST_INPUT, FARTHEST_INPUT))
+    fits = [_Regression(*choice, weights.sum()) for choice in bases]
     for rows, inputs in ridges.blocks(table):
         for fit in fits:
             fit.add(inputs, targets[labels[rows]], weights[rows])
@@ -77,8 +87,10 @@ def fit_ridges(
     for members in _groups_by_size(table):
         rows = members.ravel()
         inputs = np.concatenate([inputs for _, inputs in ridges.blocks(table.take(rows))])
-        for own, fit in zip(left_out, fits, strict=True):
-            own[members] = shares + fit.left_out(inputs, targets[labels[members]], weights[members])
+        for scores, fit in zip(left_out, fits, strict=True):
+            scores[members] = shares + fit.left_out(
+                inputs, targets[labels[members]], weights[members]
+            )
     return ridges, left_out
 
 
@@ -161,8 +173,10 @@ class _Regression:
         residuals = targets - features @ self.coefficients
         # The same answer from the smaller of two systems: one of rows, or one of features.
         if weights.shape[1] <= len(self.inverse):
-            return targets - _undo(features @ pulls, residuals)
-        return features @ (self.coefficients - _undo(pulls @ features, pulls @ residuals))
+            return targets - _without_own_influence(features @ pulls, residuals)
+        return features @ (
+            self.coefficients - _without_own_influence(pulls @ features, pulls @ residuals)
+        )
 
     def _penalised_inverse(self, gram: Floats, cross: Floats, variation: float) -> Floats:
         """MacKay's evidence updates choose the penalty."""
@@ -178,6 +192,6 @@ class _Regression:
         return np.asarray(axes / (variances + penalty) @ axes.T, np.float64)
 
 
-def _undo(leverages: Floats, residuals: Floats) -> Floats:
+def _without_own_influence(leverages: Floats, residuals: Floats) -> Floats:
     system = (1 + 1e-9) * np.eye(leverages.shape[1]) - leverages
     return np.asarray(np.linalg.solve(system, residuals), np.float64)

@@ -3,17 +3,18 @@
 from typing import Any
 
 import numpy as np
+from sklearn import config_context, get_config
 from sklearn.base import clone
-from sklearn.utils.parallel import Parallel, delayed
 
 from fastcs.cleaning.base_models import out_of_bag
 from fastcs.core.labels import Labels
+from fastcs.core.threads import count_threads
 from fastcs.data.encoded import EncodedTable
+from fastcs.data.folds import held_out_folds
 from fastcs.kernels.common.arrays import Floats, Ints
-from fastcs.kernels.common.interrupts import stoppable
+from fastcs.kernels.common.threads import in_threads
 from fastcs.learners.adapter import AdaptedClassifier, RawTable, fit_adapted
 from fastcs.learners.boost import CostBoostClassifier
-from fastcs.learners.folds import held_out_folds
 from fastcs.learners.forest import CostForestClassifier
 from fastcs.learners.parameters import parameters_named, seeded_copy
 
@@ -35,14 +36,15 @@ def fit_user_estimator(
     estimator.set_params(**dict.fromkeys(parameters_named("costs", estimator)))
 
     def fit(rows: Any) -> AdaptedClassifier:
-        own = None if weights is None else weights[rows] / weights[rows].mean()
-        return fit_adapted(clone(estimator), table.take(rows), labels[rows], classes, own)
+        row_weights = None if weights is None else weights[rows] / weights[rows].mean()
+        return fit_adapted(clone(estimator), table.take(rows), labels[rows], classes, row_weights)
 
     def score_fold(fold: int) -> Floats:
         train, test = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
         if not np.ptp(labels[train]):  # many classifiers refuse a single class
             return np.eye(len(classes))[np.full(len(test), labels[train[0]])]
-        return fit(train).probabilities(table.take(test))
+        with config_context(**config):
+            return fit(train).probabilities(table.take(test))
 
     if isinstance(table, EncodedTable):
         table = table.grouped(groups)
@@ -53,8 +55,8 @@ def fit_user_estimator(
         if isinstance(whole.model, CostBoostClassifier) and whole.model.oof_scores_ is not None:
             return whole, whole.model.oof_proba_
     folds = held_out_folds(labels, groups, N_FOLDS, random)
-    with stoppable(score_fold) as work:
-        parts = Parallel(n_jobs or 1, backend="threading")(map(delayed(work), np.unique(folds)))
+    config = get_config()  # which is a setting of one thread
+    parts = in_threads(score_fold, np.unique(folds), count_threads(n_jobs))
     out_of_fold = np.empty((len(labels), len(classes)))
     out_of_fold[np.argsort(folds, kind="stable")] = np.concatenate(parts)
     return whole, out_of_fold

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fastcs.analysis.evaluation.rows import answers
 from fastcs.cli.kept_columns import Copier
 from fastcs.core.decisions import Limits, allocate, capacity_limits
 from fastcs.core.errors import about
@@ -18,6 +17,7 @@ from fastcs.export.explanations import reason_columns
 from fastcs.io.matching import Matcher
 from fastcs.io.source import Source
 from fastcs.kernels.common.arrays import Floats, Ints
+from fastcs.learners.answers import Answers
 from fastcs.report.costs import cost_lines
 from fastcs.report.tables.plain import aligned
 from fastcs.report.text import shorten
@@ -95,9 +95,14 @@ class Predictions:
         model = self._model
         with about(self._source.path.name):
             costs = self._costs.on(features)
-        probabilities, expected, predicted = answers(model, model._encode(features), costs)
+        answers = Answers(model, model._encode(features))
+        expected, predicted = answers.expected(costs), answers.predicted(costs)
         labels = pd.Categorical.from_codes(predicted, model.classes_)
-        columns = [labels, *probabilities.T, np.nan]  # the expected cost awaits the decision
+        columns = [
+            labels,
+            *answers.probabilities.T,
+            np.nan,
+        ]  # the expected cost awaits the decision
         frame = pd.DataFrame(dict(enumerate(columns))).set_axis(self._names, axis=1)
         frame = frame.join(copies.reset_index(drop=True))
         self._ranges.append(costs.ranges())

@@ -4,8 +4,8 @@ No matrix is built for each row: the rows share the numbers, and have a value fo
 """
 
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeAlias
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -23,12 +23,19 @@ _LEAST_STAKE = 1e-3  # a row whose errors are free still tells something of its 
 
 @dataclass(frozen=True, eq=False)
 class CostTable:
-    """The decisions are the classes, and then the actions."""
+    """The one form of costs. The decisions are the classes, and then the actions.
+
+    Formulas have ``values`` once `on` has worked them out for some rows. A table without formulas
+    serves any number of rows, and without actions too it is just its matrix of ``numbers``.
+    """
 
     classes: Labels
     numbers: Floats  # 0 where a formula stands
     actions: tuple[Hashable, ...] = ()
     formula_cells: dict[Cell, Formula] = field(default_factory=dict)
+    values: Floats = field(default_factory=lambda: np.empty((0, 0)))  # formulas × rows
+    training_mean: Floats | None = None  # in a fitted model, where there are formulas
+    varies: bool = False  # among that model's training rows
 
     @property
     def formulas(self) -> tuple[Formula, ...]:
@@ -40,21 +47,44 @@ class CostTable:
         return not (self.actions or self.formula_cells)
 
     @property
+    def matrix(self) -> Floats:
+        """True × predicted class: what a method that takes one matrix learns by."""
+        if self.training_mean is not None:
+            return self.training_mean
+        return self.numbers[:, : len(self.classes)].copy() if self.actions else self.numbers
+
+    @property
     def decisions(self) -> Labels:
         if not self.actions:
             return self.classes
         return np.fromiter([*pd.Index(self.classes), *self.actions], object)
 
-    def on(self, X: Any, rows: Any = None) -> "RowCosts":
+    def on(self, X: Any, rows: Any = None) -> Self:
         """The costs of the rows of ``X``, or of those at the positions ``rows``."""
         if not self.formula_cells:
-            return RowCosts(self, np.empty((0, 0)))
-        return RowCosts(self, formula_values(self.formulas, X, rows))
+            return self
+        return replace(self, values=formula_values(self.formulas, X, rows))
 
-    def without_actions(self) -> "CostTable":
+    def take(self, rows: Any) -> Self:
+        return replace(self, values=self.values[:, rows]) if len(self.values) else self
+
+    def as_learned(self, true: Ints, weights: Floats | None) -> Self:
+        """What a model keeps of its training rows' costs: their mean, and none of the rows."""
+        if not self.formula_cells:
+            return self
+        mean = self.mean_matrix(true, weights)
+        varies = not self.matches(mean).all()
+        return replace(self, values=np.empty((0, 0)), training_mean=mean, varies=varies)
+
+    def without_actions(self) -> Self:
+        if not self.actions:
+            return self
         n_classes = len(self.classes)
         cells = {cell: f for cell, f in self.formula_cells.items() if cell[1] < n_classes}
-        return CostTable(self.classes, self.numbers[:, :n_classes].copy(), (), cells)
+        kept = [self.formulas.index(formula) for formula in dict.fromkeys(cells.values())]
+        values = self.values[kept] if len(self.values) else self.values
+        numbers = self.numbers[:, :n_classes].copy()
+        return replace(self, numbers=numbers, actions=(), formula_cells=cells, values=values)
 
     def of_classes(self, codes: Ints, labels: Labels) -> "CostTable":
         """Only the classes with these ``codes``, which are now called ``labels``."""
@@ -75,45 +105,29 @@ class CostTable:
         columns = pd.Index(self.decisions, name="decision" if self.actions else "predicted")
         return pd.DataFrame(cells, pd.Index(self.classes, name="true"), columns)
 
-
-class RowCosts(NamedTuple):
-    """Each row's own costs. Without formulas, they serve any number of rows."""
-
-    table: CostTable
-    values: Floats  # table.formulas × rows
-
-    def take(self, rows: Any) -> "RowCosts":
-        return RowCosts(self.table, self.values[:, rows]) if len(self.values) else self
-
-    def without_actions(self) -> "RowCosts":
-        if not self.table.actions:
-            return self
-        table = self.table.without_actions()
-        return RowCosts(table, self.values[list(map(self.table.formulas.index, table.formulas))])
-
     def expected(self, probabilities: Floats) -> Floats:
         """Rows × decisions, with each decision's column in one piece."""
-        expected = self.table.numbers.T @ probabilities.T
+        expected = self.numbers.T @ probabilities.T
         for (true, decision), values in self._cells():
             expected[decision] += probabilities[:, true] * values
         return expected.T
 
     def by_decision(self, true: Ints) -> Floats:
         """Rows × decisions: what each would cost, for rows of the classes ``true``."""
-        costs = self.table.numbers[true]
+        costs = self.numbers[true]
         for (code, decision), values in self._cells():
             np.copyto(costs[:, decision], values, where=true == code)
         return costs
 
     def incurred(self, true: Ints, decided: Ints) -> Floats:
-        costs = self.table.numbers[true, decided]
+        costs = self.numbers[true, decided]
         for (code, decision), values in self._cells():
             np.copyto(costs, values, where=(true == code) & (decided == decision))
         return costs
 
     def regrets(self, decided: Ints) -> Floats:
         """Rows × classes: what ``decided`` costs beyond the right answer, if that class is true."""
-        numbers = self.table.numbers
+        numbers = self.numbers
         extra = (numbers - numbers.diagonal()[:, None]).T[decided]
         for (true, decision), values in self._cells():
             extra[:, true] += values * ((decided == decision) * 1.0 - (decision == true))
@@ -121,52 +135,56 @@ class RowCosts(NamedTuple):
 
     def unmixed(self, unmixing: Floats, observed: Ints, decided: Ints) -> Floats:
         """Like ``incurred``, for rows that are of each true class by ``unmixing[observed]``."""
-        costs = (unmixing @ self.table.numbers)[observed, decided]
+        costs = (unmixing @ self.numbers)[observed, decided]
         for (true, decision), values in self._cells():
             costs += unmixing[observed, true] * values * (decided == decision)
         return costs
 
-    def of_constants(self, true: Ints, weights: Floats | None = None) -> Floats:
-        """For each class, the cost per row of giving it to all rows."""
-        constants = (np.full_like(true, code) for code in range(len(self.table.classes)))
-        return np.array([np.average(self.incurred(true, c), weights=weights) for c in constants])
+    def constant_costs(self, true: Ints, weights: Floats | None = None) -> Floats:
+        """For each decision, the cost per row of giving it to all rows."""
+        shares = np.bincount(true, weights, len(self.classes))
+        costs = shares @ self.numbers
+        for (code, decision), values in self._cells():
+            is_of_class = true == code
+            costs[decision] += values @ (is_of_class if weights is None else is_of_class * weights)
+        return costs / shares.sum()
 
     def least(self) -> float:
         """What no row's cost is below."""
-        return float(min(self.table.numbers.min(), self.values.min(initial=np.inf)))
+        return float(min(self.numbers.min(), self.values.min(initial=np.inf)))
 
     def ranges(self) -> Floats:
         """Formulas × (smallest, mean, largest)."""
-        return np.array([(own.min(), own.mean(), own.max()) for own in self.values]).reshape(-1, 3)
+        return np.array([(row.min(), row.mean(), row.max()) for row in self.values]).reshape(-1, 3)
 
     def mean(self, true: Ints, weights: Floats | None = None) -> Floats:
         """Each cell's mean over the rows of its true class, or over all if it has none."""
-        matrix = self.table.numbers.copy()
+        matrix = self.numbers.copy()
         for cell, values in self._cells():
             rows = true == cell[0] if cell[0] in true else slice(None)
-            own = values[rows]  # about the first, so that equal values give that very number
+            first = values[rows][0]  # about which equal values average to that very number
             shares = None if weights is None else weights[rows]
-            matrix[cell] = own[0] + np.average(own - own[0], weights=shares)
+            matrix[cell] = first + np.average(values[rows] - first, weights=shares)
         return matrix
 
     def mean_matrix(self, true: Ints, weights: Floats | None = None) -> Floats:
         """The mean as a matrix to learn by: square, and no error cheaper than the right answer."""
-        matrix = self.mean(true, weights)[:, : len(self.table.classes)]
+        matrix = self.mean(true, weights)[:, : len(self.classes)]
         return np.maximum(matrix, matrix.diagonal()[:, None])
 
     def matches(self, matrix: Floats) -> NDArray[np.bool_]:
         """For each row, whether its costs of deciding on a class are just those of ``matrix``."""
-        own, others = self.without_actions(), matrix.copy()
-        same = np.ones(own.values.shape[1], bool)
-        for cell, values in own._cells():
+        of_classes, others = self.without_actions(), matrix.copy()
+        same = np.ones(of_classes.values.shape[1], bool)
+        for cell, values in of_classes._cells():
             same &= values == matrix[cell]
             others[cell] = 0.0
-        return same & (others == own.table.numbers).all()
+        return same & (others == of_classes.numbers).all()
 
     def relative_stakes(self, matrix: Floats) -> Floats:
         """Rows × classes: what the errors on each class cost on this row, as a multiple of what
         they cost in ``matrix``. Both are beyond the right answer."""
-        n_classes, numbers = len(matrix), self.table.numbers
+        n_classes, numbers = len(matrix), self.numbers
         stakes = np.tile(_stakes(numbers[:, :n_classes]), (self.values.shape[1], 1))
         for (true, decision), values in self._cells():
             if decision < n_classes:
@@ -177,17 +195,18 @@ class RowCosts(NamedTuple):
 
     def stake_weights(self, matrix: Floats, true: Ints, weights: Floats | None) -> Floats:
         """Row weights of mean 1 that turn weights by class from ``matrix`` into each row's own."""
-        own = self.relative_stakes(matrix)[np.arange(len(true)), true]
-        own = own if weights is None else own * weights
-        return own / own.mean()
+        stakes = self.relative_stakes(matrix)[np.arange(len(true)), true]
+        stakes = stakes if weights is None else stakes * weights
+        return stakes / stakes.mean()
 
     def _cells(self) -> Iterator[tuple[Cell, Floats]]:
-        values = dict(zip(self.table.formulas, self.values, strict=True))
-        return ((cell, values[formula]) for cell, formula in self.table.formula_cells.items())
+        values = dict(zip(self.formulas, self.values, strict=True))
+        return ((cell, values[formula]) for cell, formula in self.formula_cells.items())
 
 
-# What a fit or a decision is given. A matrix is the fast way, for a table that is plain.
-AnyCosts: TypeAlias = Floats | RowCosts
+def equal_costs(classes: Labels) -> CostTable:
+    """Every error costs 1."""
+    return CostTable(classes, 1.0 - np.eye(len(classes)))
 
 
 def _stakes(matrix: Floats) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from fastcs.core.cost_table import AnyCosts, CostTable, RowCosts
+from fastcs.core.cost_table import CostTable, equal_costs
 from fastcs.core.errors import InputError, listing, plain, warn
 from fastcs.core.formulas import Formula, parse_formula
 from fastcs.core.frames import labelled_matrix
@@ -18,17 +18,16 @@ from fastcs.kernels.common.arrays import Floats, Ints
 Costs: TypeAlias = "Mapping[Any, float | str] | pd.DataFrame | ArrayLike | None"
 Actions: TypeAlias = Sequence[Hashable] | None
 
-# Expected costs this close, in units of the cheapest error, are a tie whatever rounding did.
-TIE = 1e-9
-
 
 def cost_table(costs: Costs, classes: Labels, actions: Actions = None) -> CostTable:
     """``costs``, checked, for ``classes`` in their order and the declared ``actions``."""
     actions = action_names(actions)
     if taken := [name for name in actions if name in classes.tolist()]:
-        raise InputError(f"actions names {listing(taken)}, which is a class. An action is none.")
+        raise InputError(
+            f"actions names {listing(taken)}, which is a class. An action cannot be a class."
+        )
     if costs is None and not actions:
-        return CostTable(classes, 1.0 - np.eye(len(classes)))
+        return equal_costs(classes)
     decisions = [*classes.tolist(), *actions]
     costs = {} if costs is None else labelled_matrix(costs, decisions)
     if isinstance(costs, pd.Series):
@@ -41,7 +40,7 @@ def cost_table(costs: Costs, classes: Labels, actions: Actions = None) -> CostTa
     else:
         cells = _cells(costs)
         if cells.shape != (len(classes), len(decisions)):
-            more = f", with one more column for each action ({listing(actions)})" * bool(actions)
+            more = f", with one more column for each action ({listing(actions)})" if actions else ""
             raise InputError(
                 f"costs has shape {cells.shape}, but the {len(classes)} classes "
                 f"({listing(classes)}) need a square matrix of that size{more}, or a dict by label."
@@ -64,7 +63,7 @@ def cost_matrix(costs: Costs, classes: Labels) -> Floats:
     return table.numbers
 
 
-def class_costs(costs: Costs, classes: Labels, X: Any) -> RowCosts:
+def class_costs(costs: Costs, classes: Labels, X: Any) -> CostTable:
     """Each row's costs of deciding on a class. Actions may be priced too, and play no part."""
     costs = labelled_matrix(costs, classes.tolist())
     table = cost_table(costs, classes, priced_actions(costs, classes.tolist()))
@@ -146,22 +145,13 @@ def regrets(matrix: Floats) -> Floats:
     return extra / positive.min() if positive.size else extra
 
 
-def row_regrets(costs: AnyCosts, decided: Ints) -> Floats:
+def row_regrets(costs: CostTable, decided: Ints) -> Floats:
     """Rows × true classes: the `regrets` of the classes ``decided``, in a unit of their own."""
-    if not isinstance(costs, RowCosts):
-        return regrets(costs).T[decided]
-    own = costs.without_actions()
-    if not own.table.formula_cells:
-        return row_regrets(own.table.numbers, decided)
-    sizes = np.abs([*own.table.numbers.flat, *np.abs(own.values).mean(axis=1)])
-    return own.regrets(decided) / (sizes[sizes > 0].min() if sizes.any() else 1.0)
-
-
-def cheapest_decision(probabilities: Floats, matrix: Floats) -> Ints:
-    """For each row, the code of the class with the least expected cost; the first on a tie."""
-    expected = probabilities @ regrets(matrix)
-    is_cheapest = expected <= expected.min(axis=1, keepdims=True) + TIE
-    return is_cheapest.argmax(axis=1).astype(np.int32)
+    costs = costs.without_actions()
+    if not costs.formula_cells:
+        return regrets(costs.numbers).T[decided]
+    sizes = np.abs([*costs.numbers.flat, *np.abs(costs.values).mean(axis=1)])
+    return costs.regrets(decided) / (sizes[sizes > 0].min() if sizes.any() else 1.0)
 
 
 def _cells(values: Any) -> NDArray[Any]:

@@ -1,4 +1,7 @@
-"""From expected costs of rows × decisions to the decisions of least total cost, within limits."""
+"""From probabilities and costs to the decisions of least total expected cost, within limits.
+
+This is the one rule for deciding. Only a learner that follows a published method has its own.
+"""
 
 from collections.abc import Hashable, Mapping
 from heapq import heappop, heappush
@@ -8,6 +11,8 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from fastcs.core.cost_table import CostTable
+from fastcs.core.costs import regrets
 from fastcs.core.errors import InputError, check_number, listing, plain
 from fastcs.core.labels import Labels
 from fastcs.kernels.common.arrays import Floats, Ints
@@ -16,6 +21,7 @@ Capacity: TypeAlias = Mapping[Any, float] | None
 Limits: TypeAlias = dict[int, int]  # the most rows, by a decision's code
 
 ROUNDING = 1e-12  # expected costs that differ by this share of their size are equal
+_FEW_DECISIONS = 8
 
 
 def capacity_limits(capacity: Capacity, decisions: Labels, n_rows: int) -> Limits:
@@ -36,16 +42,45 @@ def capacity_limits(capacity: Capacity, decisions: Labels, n_rows: int) -> Limit
         if most > 1 and most != floor(most):
             raise InputError(
                 f"The capacity of {plain(name)!r} is {most}. Give a whole number of rows, or a "
-                "share below 1."
+                "share of at most 1.0."
             )
         is_share = most <= 1 and isinstance(plain(most), float)
         limits[code_of[name]] = floor(most * n_rows * (1 + ROUNDING) if is_share else most)
+        if most and n_rows and not limits[code_of[name]]:
+            raise InputError(
+                f"The capacity of {plain(name)!r} is a share of {most:g}, which of {n_rows:,} "
+                f"{'row' if n_rows == 1 else 'rows'} is none. Decide more rows at once, or give a "
+                "whole number of rows."
+            )
     if len(limits) == len(decisions) and sum(limits.values()) < n_rows:
         raise InputError(
             f"capacity leaves room for {sum(limits.values()):,} of {n_rows:,} rows. Raise a limit, "
             "or leave one decision without."
         )
     return limits
+
+
+def cheapest_decision(probabilities: Floats, costs: CostTable) -> Ints:
+    """For each row, the code of the decision with the least expected cost; the first on a tie."""
+    if costs.is_plain:  # as regrets, so that gains on the diagonal cannot hide a tie
+        return _cheapest(regrets(costs.numbers).T @ probabilities.T)
+    return _cheapest(costs.expected(probabilities).T)
+
+
+def constant_choices(costs: CostTable, limits: Limits, n_rows: int) -> list[int]:
+    """The codes of the decisions that all rows may get; if none may, those of the classes."""
+    codes = range(costs.numbers.shape[1])
+    allowed = [code for code in codes if limits.get(code, n_rows) >= n_rows]
+    return allowed or list(range(len(costs.classes)))
+
+
+def best_constant(
+    costs: CostTable, true: Ints, weights: Floats | None = None, limits: Limits | None = None
+) -> tuple[int, float]:
+    """The cheapest decision to give to every row, actions included, and its cost per row."""
+    per_row = costs.constant_costs(true, weights)
+    code = min(constant_choices(costs, limits or {}, len(true)), key=per_row.__getitem__)
+    return code, float(per_row[code])
 
 
 def allocate(expected: Floats, limits: Limits) -> Ints:
@@ -67,9 +102,11 @@ def _cheapest(costs: Floats) -> Ints:
     """``costs`` is decisions × rows, here and below."""
     bound = costs.min(axis=0)
     bound += ROUNDING * np.abs(bound)
+    if len(costs) > _FEW_DECISIONS:
+        return (costs <= bound).argmax(axis=0).astype(np.int32)
     decisions, is_open = np.zeros(len(bound), np.int32), np.ones(len(bound), bool)
-    for own in costs[:-1]:  # several times as fast as argmin over a short axis
-        is_open &= own > bound
+    for of_decision in costs[:-1]:  # several times as fast as argmin over a short axis
+        is_open &= of_decision > bound
         decisions += is_open
     return decisions
 
@@ -77,11 +114,11 @@ def _cheapest(costs: Floats) -> Ints:
 def _meet_one_limit(costs: Floats, decisions: Ints, limited: int, most: int) -> None:
     """Of the rows that want it, those keep it that gain most over their next best choice."""
     rows = np.flatnonzero(decisions == limited)
-    own = costs.take(rows, axis=1)
-    wanted = own[limited].copy()
-    own[limited] = inf
-    gains = own.min(axis=0) - wanted
-    replaced = _cheapest(own)
+    others = costs.take(rows, axis=1)
+    wanted = others[limited].copy()
+    others[limited] = inf
+    gains = others.min(axis=0) - wanted
+    replaced = _cheapest(others)
     replaced[_largest(gains, most, wanted)] = limited
     decisions[rows] = replaced
 
@@ -107,9 +144,9 @@ def _meet_limits(costs: Floats, limits: Limits) -> Ints:
     gains = costs[decisions, np.arange(n_rows)] - costs[limited]
     # Were a row outside a decision's best sum(room) to get it, one of those could take its place.
     is_candidate = np.zeros(n_rows, bool)
-    for own, code in zip(gains, limited, strict=True):
-        best = _largest(own, sum(room), costs[code])
-        is_candidate[best[own[best] > 0]] = True
+    for gain, code in zip(gains, limited, strict=True):
+        best = _largest(gain, sum(room), costs[code])
+        is_candidate[best[gain[best] > 0]] = True
     rows = np.flatnonzero(is_candidate)
     # Each row's best free decision comes first, as one more column with room for all.
     chosen = _transport(np.vstack([np.zeros(len(rows)), -gains[:, rows]]), [len(rows), *room])
@@ -128,8 +165,8 @@ def _transport(costs: Floats, room: list[int]) -> Ints:
     prices, room, placed = [0] * len(room), list(room), [-1] * len(exact)
     can_fill = [most < len(exact) for most in room]
     moves: list[list[list[tuple[int, int]]]] = [[[] for _ in nodes] for _ in nodes]
-    for new, own in enumerate(exact):
-        distance = [cost + price for cost, price in zip(own, prices, strict=True)]
+    for new, row_costs in enumerate(exact):
+        distance = [cost + price for cost, price in zip(row_costs, prices, strict=True)]
         arrival, unvisited, visited = [new] * len(room), list(nodes), []
         while not room[node := min(unvisited, key=distance.__getitem__)]:
             unvisited.remove(node)
@@ -166,4 +203,6 @@ def _exact_costs(costs: Floats) -> list[list[int]]:
     with np.errstate(over="ignore"):
         whole = np.rint(costs / unit).clip(-1e300, 1e300)
     first = 4 * (costs.shape[1] + 1) ** 2 * int(np.abs(whole).max(initial=1))
-    return [[int(cost) * (first - row) for cost in own] for row, own in enumerate(whole.T.tolist())]
+    return [
+        [int(cost) * (first - row) for cost in cells] for row, cells in enumerate(whole.T.tolist())
+    ]

@@ -1,6 +1,6 @@
 """What formulas come to on each row of a user's table, or an error that says where they fail."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from difflib import get_close_matches
 from numbers import Real
@@ -19,25 +19,39 @@ def formula_values(formulas: Sequence[Formula], X: Any, rows: Any = None) -> Flo
     """Formulas × rows, all finite. ``rows`` are the positions that count; by default all."""
     table = _Columns(X, rows, formulas[0])
     values = np.empty((len(formulas), len(table.X if rows is None else rows)))
-    for formula, own in zip(formulas, values, strict=True):
+    for formula, costs in zip(formulas, values, strict=True):
         columns = {name: table.numbers(name, formula) for name in formula.columns}
-        own[:] = formula.evaluate(columns)
-        if not np.isfinite(own).all():
-            wrong = np.flatnonzero(~np.isfinite(own))
+        costs[:] = formula.evaluate(columns)
+        if not np.isfinite(costs).all():
+            wrong = np.flatnonzero(~np.isfinite(costs))
             cells = ", ".join(f"{name!r} is {_shown(c[wrong[0]])}" for name, c in columns.items())
             raise InputError(
-                f"The cost {formula.text!r} is {_shown(own[wrong[0]])} at {table.row(wrong[0])}, "
+                f"The cost {formula.text!r} is {_shown(costs[wrong[0]])} at {table.row(wrong[0])}, "
                 f"where {cells}. Every row needs a finite cost, and {len(wrong):,} "
                 f"{'has' if len(wrong) == 1 else 'have'} none."
             )
     return values
 
 
-def warn_if_standardised(formulas: Sequence[Formula], X: Any) -> None:
-    """A scaler that keeps the names turns amounts into z-scores, and nothing else would show it."""
+def check_amounts(formulas: Sequence[Formula], X: Any, originals: Iterable[Any]) -> None:
+    """Refuse a formula's column that the steps of a pipeline have changed on its way to ``X``.
+
+    ``originals`` are the tables that the pipelines were given. Filling in a gap is no change.
+    """
     readers = {name: formula for formula in formulas for name in formula.columns}
     for name, formula in readers.items():
         cells = _Columns(X, None, formula).numbers(name, formula)
+        for original in originals:
+            try:
+                given = _Columns(original, None, formula).numbers(name, formula)
+            except InputError:  # a step makes the column
+                continue
+            if _is_changed(given, cells):
+                raise InputError(
+                    f"The cost {formula.text!r} reads the column {name!r}, which a step of the "
+                    "Pipeline changes, so the model would decide by wrong amounts. Let that column "
+                    'through as it is: ColumnTransformer(..., remainder="passthrough").'
+                )
         with np.errstate(all="ignore"):
             is_standard = abs(cells.mean()) < 1e-6 and abs(cells.std() - 1) < 1e-6
         if is_standard and np.abs(cells).max() != 1:  # a column of -1 and 1 may be so by itself
@@ -45,6 +59,14 @@ def warn_if_standardised(formulas: Sequence[Formula], X: Any) -> None:
                 f"The cost {formula.text!r} reads the column {name!r}, which has been scaled to "
                 "mean 0 and standard deviation 1. In a Pipeline, let it through unscaled."
             )
+
+
+def _is_changed(given: Floats, seen: Floats) -> bool:
+    is_known = ~np.isnan(given)
+    if len(given) == len(seen):
+        return not np.allclose(given[is_known], seen[is_known], rtol=1e-6, atol=0)
+    # A sampler drops, repeats or adds rows, but a good part of them keep their amounts.
+    return bool(np.isin(seen, given).sum() < min(len(seen), is_known.sum()) / 2)
 
 
 class _Columns:

@@ -85,12 +85,3 @@ def relative_weights(sample_weight: ArrayLike, n_rows: int) -> Floats:
         raise InputError("sample_weight is all zero: at least one weight must be positive.")
     weights = weights / weights.max()  # first, so that the sum cannot overflow
     return weights / weights[weights > 0].mean()
-
-
-def stratified_folds(labels: Ints, n_folds: int, random: np.random.Generator) -> Ints:
-    """Each row's fold. The shuffled rows of one class after another are dealt out like cards."""
-    shuffled = random.permutation(len(labels))
-    dealt = shuffled[labels[shuffled].astype(np.int16).argsort(kind="stable")]
-    folds = np.empty(len(labels), np.int32)
-    folds[dealt] = np.arange(len(labels)) % n_folds
-    return folds

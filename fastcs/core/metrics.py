@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,16 +12,9 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRequest
 from sklearn.utils.validation import column_or_1d
 
-from fastcs.core.cost_table import RowCosts
-from fastcs.core.costs import (
-    TIE,
-    Costs,
-    cost_table,
-    is_alike,
-    named_labels,
-    priced_actions,
-    regrets,
-)
+from fastcs.core.cost_table import CostTable
+from fastcs.core.costs import Costs, cost_table, is_alike, named_labels, priced_actions, regrets
+from fastcs.core.decisions import ROUNDING, Capacity, capacity_limits, constant_choices
 from fastcs.core.errors import InputError, listing, warn
 from fastcs.core.frames import as_pandas, check_rows, labelled_matrix
 from fastcs.core.labels import Labels, encode_labels, relative_weights
@@ -82,13 +76,16 @@ def savings(
     labels: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
     noise_rates: "NoiseRates | None" = None,
+    capacity: Capacity = None,
 ) -> float:
-    """The share that ``y_pred`` saves of what the best constant class costs on the same rows.
+    """The share that ``y_pred`` saves of what the best constant decision costs on the same rows.
 
     Parameters
     ----------
     y_true, y_pred, costs, X, labels, sample_weight, noise_rates
-        As for `average_cost`.
+        As for `average_cost`. An action that ``costs`` prices counts as a constant decision.
+    capacity : dict, optional
+        As for a learner's ``decide``. A decision that it limits cannot be the constant one.
 
     Returns
     -------
@@ -111,13 +108,14 @@ def savings(
     0.75
     """
     scoring = _scoring(y_true, y_pred, costs, labels, sample_weight, noise_rates, X)
-    return savings_of(scoring.cost(), scoring.best_constant_cost())
+    return savings_of(scoring.cost(), scoring.best_constant_cost(capacity))
 
 
 def savings_of(cost: float, constant_cost: float) -> float:
     """From two costs per row."""
     if constant_cost > 0:
-        return 1 - cost / constant_cost
+        share = 1 - cost / constant_cost
+        return 0.0 if abs(share) < ROUNDING else share
     warn(
         f"The best constant answer costs {constant_cost:g} per row, so savings as a share of that "
         f"have no meaning. These decisions cost {cost:g}: they save {constant_cost - cost:g} "
@@ -179,6 +177,14 @@ class CostScorer:
         request.score.add_request(param="sample_weight", alias=True)
         return request
 
+    # TunedThresholdClassifierCV takes a scorer apart, and reads these four.
+    _sign, _kwargs, _get_metadata_request = -1, MappingProxyType[str, Any]({}), get_metadata_routing
+
+    def _score_func(self, y_true: ArrayLike, y_pred: ArrayLike, sample_weight: Any = None) -> float:
+        return average_cost(
+            y_true, y_pred, self.costs, self.labels, sample_weight, self.noise_rates
+        )
+
     def _accept_sample_weight(self) -> bool:
         """scikit-learn's searches ask this before they pass on the weights given to ``fit``."""
         return True
@@ -187,7 +193,7 @@ class CostScorer:
 def positive_class(matrix: Floats, counts: NDArray[Any]) -> int:
     """The code of the class that is costliest to miss; on a tie the rarest, then the last."""
     stakes = regrets(matrix).sum(axis=1)
-    costliest = np.flatnonzero(stakes >= stakes.max() - TIE)[::-1]
+    costliest = np.flatnonzero(stakes >= stakes.max() * (1 - ROUNDING))[::-1]
     return int(costliest[counts[costliest].argmin()])
 
 
@@ -202,8 +208,9 @@ def final_step(estimator: Any, X: Any) -> tuple[Any, Any]:
     """The learner at the end of pipelines and searches, and the table that reaches it."""
     if hasattr(estimator, "decide") or (inner := _inner(estimator)) is None:
         return estimator, X
-    if isinstance(estimator, Pipeline) and len(estimator) > 1:
-        X = estimator[:-1].transform(X)
+    for _, step in estimator.steps[:-1] if isinstance(estimator, Pipeline) else ():
+        if hasattr(step, "transform") and not hasattr(step, "fit_resample"):  # as in its predict
+            X = step.transform(X)
     return final_step(inner, X)
 
 
@@ -221,7 +228,7 @@ def _inner(estimator: Any) -> Any:
 
 
 class _Scoring(NamedTuple):
-    costs: RowCosts
+    costs: CostTable
     observed: Ints
     decided: Ints
     weights: Floats | None
@@ -234,8 +241,10 @@ class _Scoring(NamedTuple):
             costs = self.costs.unmixed(self.unmixing, self.observed, self.decided)
         return float(np.average(costs, weights=self.weights))
 
-    def best_constant_cost(self) -> float:
-        codes = range(len(self.costs.table.classes))
+    def best_constant_cost(self, capacity: Capacity) -> float:
+        n_rows = len(self.decided)
+        limits = capacity_limits(capacity, self.costs.decisions, n_rows)
+        codes = constant_choices(self.costs, limits, n_rows)
         return min(self._replace(decided=np.full_like(self.decided, c)).cost() for c in codes)
 
 

@@ -36,6 +36,7 @@ class EncodedTable:
         self._is_whole = True
         self._shared: dict[Callable[..., Any], Any] = {}
         self._lock = RLock()
+        self.memo: dict[Any, Any] = {}  # work on these very rows, which lasts as long as they do
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -60,7 +61,7 @@ class EncodedTable:
     def take(self, selection: NDArray[Any]) -> "EncodedTable":
         """Select rows by a mask or by distinct positions, without copying any value."""
         part = object.__new__(EncodedTable)
-        vars(part).update(vars(self), rows=self.rows[selection], _is_whole=False)
+        vars(part).update(vars(self), rows=self.rows[selection], _is_whole=False, memo={})
         return part
 
     def grouped(self, groups: Ints | None) -> "EncodedTable":
@@ -70,6 +71,12 @@ class EncodedTable:
         if groups is not None:
             twin.source_groups = np.zeros(len(self.source), np.int32)
             twin.source_groups[self.rows] = groups
+        return twin
+
+    def knowing(self, groups: Ints | None, checked: Ints | None) -> "EncodedTable":
+        """A whole table, with its rows' groups and checked labels."""
+        twin = object.__new__(EncodedTable)
+        vars(twin).update(vars(self), source_groups=groups, source_checked=checked, memo={})
         return twin
 
     def shared(self, build: Callable[["EncodedTable"], Product]) -> Product:

@@ -6,20 +6,20 @@ and at (-2, -2), each with variances 2 and 1.
 
 from collections.abc import Callable
 from functools import cache
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import softmax
 
-from fastcs.core.costs import cheapest_decision
+from fastcs.core.cost_table import CostTable
+from fastcs.core.decisions import cheapest_decision
 from fastcs.core.errors import InputError, check_number
 from fastcs.core.limits import MAX_ROWS
+from fastcs.core.seeds import Seed, generator
 from fastcs.data.precision import LARGEST
 from fastcs.data.schema import Column, Schema, encode
 from fastcs.kernels.common.arrays import Floats
-
-Seed: TypeAlias = int | np.random.SeedSequence | np.random.Generator | np.random.RandomState | None
 
 MINORITY = 0.2
 _CENTRE = np.array([2.0, 2.0])
@@ -114,7 +114,9 @@ def simulation_posterior(X: ArrayLike, *, minority: float = MINORITY) -> Floats:
 def bayes_limit(costs: Floats, minority: float = MINORITY) -> Expectation:
     """Return the figures of the best possible rule under the 2 × 2 matrix ``costs``."""
     return expectation(
-        lambda X: cheapest_decision(simulation_posterior(X, minority=minority), costs),
+        lambda X: cheapest_decision(
+            simulation_posterior(X, minority=minority), CostTable(np.arange(2), costs)
+        ),
         costs,
         minority,
     )
@@ -130,19 +132,6 @@ def expectation(
     shares = rates * [[1 - minority], [minority]]
     figures = (shares * costs).sum(), shares.trace(), false_alarm_rate, 1 - hit_rate
     return Expectation(*map(float, figures))
-
-
-def generator(random_state: Seed) -> np.random.Generator:
-    """A source of random numbers for a user's ``random_state``."""
-    if isinstance(random_state, np.random.RandomState):
-        return np.random.default_rng(random_state.randint(2**31, size=4))
-    try:
-        return np.random.default_rng(random_state)
-    except (TypeError, ValueError):
-        raise InputError(
-            "random_state must be a whole number of at least 0, a NumPy generator or None, "
-            f"not {random_state!r}."
-        ) from None
 
 
 def _log_densities(points: Floats) -> Floats:

@@ -9,6 +9,8 @@ import pandas as pd
 from fastcs.core.errors import check_number
 from fastcs.core.labels import class_code
 from fastcs.data.schema import Features, Schema
+from fastcs.kernels.common.arrays import Ints
+from fastcs.learners.answers import Answers
 
 if TYPE_CHECKING:
     from fastcs.learners.explainable import ExplainableClassifier
@@ -34,19 +36,24 @@ def reasons(
     table = model._encode(X)
     check_number("top", top, 1, max(len(table.schema.columns), _SPARE_REASONS), whole=True)
     if label is None:
-        towards = model._decisions(table, model.cost_matrix_)
+        towards = explained_classes(model, X)
     else:
         towards = np.full(len(table), class_code(model.classes_, label))
     names = np.fromiter([*column_labels(table.schema, X), None], object)
     chosen, size = np.full((len(table), top), None), max(1, _CELLS_AT_ONCE // len(names))
     for code in np.unique(towards).tolist():
-        own = np.flatnonzero(towards == code)
-        for rows in np.split(own, range(size, len(own), size)):
+        of_class = np.flatnonzero(towards == code)
+        for rows in np.split(of_class, range(size, len(of_class), size)):
             pushes = model._contributions(table.take(rows), code)[:, :-1]
             order = np.argsort(-pushes, axis=1, kind="stable")[:, :top]
             order[np.take_along_axis(pushes, order, axis=1) <= NO_PUSH] = -1
             chosen[rows, : order.shape[1]] = names[order]
     return pd.DataFrame(chosen, _index_of(X), reason_columns(top), dtype=object)
+
+
+def explained_classes(model: "ExplainableClassifier", X: Features) -> Ints:
+    """The codes of what ``predict`` gives, under each row's own costs."""
+    return Answers(model, model._encode(X)).predicted(model.cost_table_.without_actions().on(X))
 
 
 def reason_columns(top: int) -> list[str]:

@@ -130,10 +130,10 @@ def _comparisons(terms: _Terms, choice: _Choice) -> Iterator[str]:
     # Where errors are priced by true class, a class with no share loses anyway.
     checks_shares = rule.needs_share and not is_priced_by_true_class(rule.costs)
 
-    def is_no_dearer(own: int, other: int) -> str:
-        extra = weighted_sum(terms.values, expected[:, own] - expected[:, other])
+    def costs_no_more(candidate: int, other: int) -> str:
+        extra = weighted_sum(terms.values, expected[:, candidate] - expected[:, other])
         if rule.smoothed:  # (support * extra + prior's extra) / (support + 1) <= TIE
-            room = TIE - float(choice.prior @ (rule.costs[:, own] - rule.costs[:, other]))
+            room = TIE - float(choice.prior @ (rule.costs[:, candidate] - rule.costs[:, other]))
             support = weighted_sum(terms.values, terms.support)
             return f"({support}) * ({extra} - {literals.rough(TIE)}) <= {literals.rough(room)}"
         check = f"{extra} <= {literals.rough(TIE)}"
@@ -142,8 +142,8 @@ def _comparisons(terms: _Terms, choice: _Choice) -> Iterator[str]:
     def share(code: int) -> str:
         return weighted_sum(terms.values, terms.shares[:, code])
 
-    for place, own in enumerate(order[:-1]):
-        checks = [f"{share(own)} > 0"] if checks_shares else []
-        checks += limited(is_no_dearer(own, other) for other in order[place + 1 :])
-        yield f"WHEN {chain(checks, ' AND ')} THEN {choice.labels[own]}"
+    for place, candidate in enumerate(order[:-1]):
+        checks = [f"{share(candidate)} > 0"] if checks_shares else []
+        checks += limited(costs_no_more(candidate, other) for other in order[place + 1 :])
+        yield f"WHEN {chain(checks, ' AND ')} THEN {choice.labels[candidate]}"
     yield f"ELSE {choice.labels[order[-1]]}"

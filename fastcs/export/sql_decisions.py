@@ -27,14 +27,16 @@ def row_decision_sql(
     """
     labels = _labels(costs)
 
-    def is_no_dearer(own: int, other: int) -> str:
-        extras = (_extra(costs, true, own, other) for true in range(len(shares)))
+    def costs_no_more(candidate: int, other: int) -> str:
+        extras = (_extra(costs, true, candidate, other) for true in range(len(shares)))
         terms = [f"{share} * {extra}" for share, extra in zip(shares, extras, strict=True) if extra]
         return f"{chain(terms, ' + ') or 0} <= 0"
 
     def branches() -> Iterator[str]:
-        for own, label in enumerate(labels[:-1]):
-            checks = limited(is_no_dearer(own, other) for other in range(own + 1, len(labels)))
+        for candidate, label in enumerate(labels[:-1]):
+            checks = limited(
+                costs_no_more(candidate, other) for other in range(candidate + 1, len(labels))
+            )
             yield f"WHEN {chain(checks, ' AND ')} THEN {label}"
 
     lines = [*_unpriced(costs, schema), *first, *limited(branches())]
@@ -63,9 +65,9 @@ def _unpriced(costs: CostTable, schema: Schema) -> list[str]:
     return [literals.comment(note), f"WHEN NOT COALESCE({chain(finite, ' AND ')}, 1 = 0) THEN NULL"]
 
 
-def _extra(costs: CostTable, true: int, own: int, other: int) -> str:
+def _extra(costs: CostTable, true: int, candidate: int, other: int) -> str:
     """What ``own`` costs beyond ``other``, less what rounding may add to a tie. Empty for 0."""
-    a, b = _cell(costs, true, own), _cell(costs, true, other)
+    a, b = _cell(costs, true, candidate), _cell(costs, true, other)
     if a == b:
         return ""
     if isinstance(a, float) and isinstance(b, float):

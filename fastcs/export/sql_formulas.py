@@ -55,9 +55,9 @@ def _operation_sql(operation: Operation) -> str:
         return f"CASE WHEN {a} >= 0 THEN sqrt({a}) END"
     sign = {"min": "<=", "max": ">="}[name]  # the engines share no such function
 
-    def branch(own: int) -> str:
-        checks = limited(f"{values[own]} {sign} {v}" for i, v in enumerate(values) if i != own)
-        return f"WHEN {chain(checks, ' AND ')} THEN {values[own]}"
+    def branch(place: int) -> str:
+        checks = limited(f"{values[place]} {sign} {v}" for i, v in enumerate(values) if i != place)
+        return f"WHEN {chain(checks, ' AND ')} THEN {values[place]}"
 
     return f"CASE {' '.join(limited(map(branch, range(len(values)))))} END"
 

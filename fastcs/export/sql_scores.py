@@ -9,7 +9,8 @@ from math import log
 import numpy as np
 
 from fastcs.core.cost_table import CostTable
-from fastcs.core.costs import TIE, regrets
+from fastcs.core.costs import regrets
+from fastcs.core.decisions import ROUNDING
 from fastcs.core.labels import Labels
 from fastcs.data.schema import Schema
 from fastcs.export import sql_literals as literals
@@ -79,7 +80,7 @@ def decision_sql(scores: list[str], costs: Floats, labels: list[str], schema: Sc
         return labels[0]
     if len(labels) == 2:
         false_alarm, miss = costs[0, 1], costs[1, 0]
-        threshold = literals.rough(log((false_alarm + TIE) / (miss - TIE)))
+        threshold = literals.rough(log(false_alarm / miss) + ROUNDING)
         return f"CASE WHEN {scores[0]} <= {threshold} THEN {labels[0]} ELSE {labels[1]} END"
     if is_priced_by_true_class(costs):  # the class with the most price × probability is cheapest
         shifts = np.log(costs.max(axis=1)).tolist()
@@ -102,11 +103,13 @@ def decision_sql(scores: list[str], costs: Floats, labels: list[str], schema: Sc
 
 
 def least(values: Sequence[str], labels: Sequence[str]) -> str:
-    """The label of the least value, or the first of those within TIE of it."""
+    """The label of the least value, or the first of those that equal it but for rounding."""
 
     def branches() -> Iterator[str]:
-        for own, label in enumerate(labels[:-1]):
-            checks = [f"{values[own]} <= {other} + {TIE}" for other in values[own + 1 :]]
+        for candidate, label in enumerate(labels[:-1]):
+            checks = [
+                f"{values[candidate]} <= {other} + {ROUNDING}" for other in values[candidate + 1 :]
+            ]
             yield f"WHEN {chain(checks, ' AND ')} THEN {label}"
 
     return "\n".join(["CASE", *limited(branches()), f"ELSE {labels[-1]} END"])

@@ -18,6 +18,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
+from fastcs.core.cost_table import equal_costs
 from fastcs.core.errors import InputError, listing
 from fastcs.core.frames import as_narwhals, as_pandas, count_rows, from_records, take_rows
 from fastcs.core.labels import Labels
@@ -33,10 +34,10 @@ from fastcs.learners.parameters import is_estimator, parameters_named
 class RawTable:
     """Features that fastcs does not encode, which give out their rows as an EncodedTable does."""
 
-    source_groups: Ints | None = None
-    source_checked: Ints | None = None
-
-    def __init__(self, X: Features) -> None:
+    def __init__(
+        self, X: Features, groups: Ints | None = None, checked: Ints | None = None
+    ) -> None:
+        self.groups, self.checked = groups, checked
         if issparse(X):
             X = X.tocsr()
         # scikit-learn reads polars, for which a pipeline may be written, but not all of Arrow.
@@ -45,13 +46,8 @@ class RawTable:
     def __len__(self) -> int:
         return count_rows(self.X)
 
-    @property
-    def groups(self) -> Ints | None:
-        return self.source_groups
-
-    @property
-    def checked(self) -> Ints | None:
-        return self.source_checked
+    def knowing(self, groups: Ints | None, checked: Ints | None) -> "RawTable":
+        return RawTable(self.X, groups, checked)
 
     def take(self, rows: Any) -> "RawTable":
         return RawTable(take_rows(self.X, rows))
@@ -134,7 +130,7 @@ def fit_adapted(
     encoding = None
     if isinstance(table, EncodedTable):
         if isinstance(model, CostClassifier):
-            model._fit_encoded(table, labels, classes, 1 - np.eye(len(classes)), weights)
+            model._fit_encoded(table, labels, classes, equal_costs(classes), weights)
             return AdaptedClassifier(model, classes)
         selection = learn_selection(table)
         encoding = selection, learn_scaling(select(table, selection), weights)

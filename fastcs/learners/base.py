@@ -1,5 +1,6 @@
 """What every learner shares: checking and encoding input, and taking the cheapest decision."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,18 +10,20 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from fastcs.core.cost_table import AnyCosts, CostTable, RowCosts
-from fastcs.core.costs import Actions, Costs, cheapest_decision
-from fastcs.core.decisions import Capacity, allocate, capacity_limits
-from fastcs.core.formula_values import warn_if_standardised
+from fastcs.core.cost_table import CostTable
+from fastcs.core.costs import Actions, Costs, cost_table
+from fastcs.core.decisions import Capacity, capacity_limits
+from fastcs.core.errors import InputError
+from fastcs.core.formula_values import check_amounts
 from fastcs.core.frames import as_column, as_pandas, check_rows, take_rows
 from fastcs.core.labels import Labels, encode_labels, relative_weights
 from fastcs.data.encoded import EncodedTable
+from fastcs.data.row_codes import encode_checked, encode_groups
 from fastcs.data.schema import CategoricalFeatures, Features, encode, learn_schema
 from fastcs.kernels.common.arrays import Floats, Ints
-from fastcs.learners.folds import encode_groups
+from fastcs.learners.answers import Answers
 from fastcs.learners.stored.fields import Fields, Record
-from fastcs.learners.wrappers import find_renaming, member_costs
+from fastcs.learners.wrappers import find_renaming, member_costs, pipeline_inputs
 
 
 class CostClassifier(ClassifierMixin, BaseEstimator):
@@ -28,14 +31,11 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
 
     A subclass writes ``_check_parameters``, ``_learn`` and ``_probabilities``. Code within fastcs
     that already holds an encoded table, such as a study, skips the checks on users' input: it calls
-    ``_check_parameters`` once, then ``_fit_encoded``, ``_probabilities`` and ``_decisions``.
-    Under formulas or actions, ``_row_decisions`` stands in for the last.
+    ``_check_parameters`` once, then ``_fit_encoded``, and asks `Answers`.
 
     A learner in `fastcs.registry` also writes ``_describe``, ``_to_record`` and ``_from_record``.
     """
 
-    _cost_table: CostTable | None = None  # None where ``cost_matrix_`` says it all
-    _costs_varied = False  # among the training rows, so that ``cost_matrix_`` is a mean
     actions: Actions = None  # a subclass need not take it
     costs: Costs
     categorical_features: CategoricalFeatures
@@ -54,28 +54,31 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
         y: ArrayLike,
         sample_weight: ArrayLike | None,
         groups: ArrayLike | None = None,
+        checked: ArrayLike | None = None,
     ) -> Self:
         self._check_parameters()
         classes, labels = encode_labels(y)
         table = self._training_table(X)
         weights = None if sample_weight is None else relative_weights(sample_weight, len(labels))
-        group_codes = None if groups is None else encode_groups(groups)
-        check_rows(X=X, y=y, sample_weight=sample_weight, groups=groups)
+        check_rows(X=X, y=y, sample_weight=sample_weight, groups=groups, checked=checked)
+        known = [
+            None if groups is None else encode_groups(groups),
+            None if checked is None else encode_checked(checked, classes, labels),
+        ]
         kept = None
         if weights is not None and not weights.all():
             kept = np.flatnonzero(weights)
             table, labels, weights = self._training_table(X, kept), labels[kept], weights[kept]
-            group_codes = None if group_codes is None else group_codes[kept]
-        table.source_groups = group_codes
+            known = [None if codes is None else codes[kept] for codes in known]
+        table = table.knowing(*known)
         self._fit_encoded(table, labels, classes, self._training_costs(X, classes, kept), weights)
         self._warn_about_fit(table, labels)
         return self
 
     def predict(self, X: Features) -> Labels:
         """The cheapest class for each row. `decide` considers the actions too."""
-        table = self._encode(X)
-        own = None if self._cost_table is None else self._cost_table.without_actions().on(X)
-        return self.classes_.take(self._predicted(table, own))
+        answers = Answers(self, self._encode(X))
+        return self.classes_.take(answers.predicted(self.cost_table_.without_actions().on(X)))
 
     def expected_costs(self, X: Features) -> pd.DataFrame:
         """What each decision is expected to cost on each row: a column per class, then per action.
@@ -91,7 +94,7 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
         0  9.0   5.0
         1  9.0  20.0
         """
-        expected = self._expected_costs(self._encode(X), self.cost_table_.on(X))
+        expected = Answers(self, self._encode(X)).expected(self.cost_table_.on(X))
         index = X.index if isinstance(X, pd.DataFrame) else None
         return pd.DataFrame(expected, index, self.cost_table_.decisions, copy=False)
 
@@ -102,7 +105,7 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
         ----------
         X : table
         capacity : dict, optional
-            For a class or an action, the most rows of ``X`` that may get it. A number below 1 is
+            For a class or an action, the most rows of ``X`` that may get it. A float up to 1.0 is
             a share of the rows. Ties go to the earlier row.
 
         Returns
@@ -123,12 +126,9 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
         >>> model.decide(new, capacity={"review": 1}).tolist()
         ['good', 'good', 'review']
         """
-        costs = self.cost_table_
-        if not costs.actions and (capacity is None or capacity == {}):
-            return self.predict(X)
-        table = self._encode(X)
+        costs, table = self.cost_table_, self._encode(X)
         limits = capacity_limits(capacity, costs.decisions, len(table))
-        return costs.decisions.take(allocate(self._expected_costs(table, costs.on(X)), limits))
+        return costs.decisions.take(Answers(self, table).decided(costs.on(X), limits))
 
     def predict_proba(self, X: Features) -> Floats:
         """Each row's class probabilities, undistorted by costs, in the order of ``classes_``."""
@@ -141,10 +141,17 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
 
     @property
     def cost_table_(self) -> CostTable:
-        """The costs with their formulas and actions. ``cost_matrix_`` is what the fit saw."""
+        """The costs that decide, with their formulas and actions."""
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
-        return self._cost_table or CostTable(self.classes_, self.cost_matrix_)
+        if self.costs is not self._priced[0] or self.actions is not self._priced[1]:
+            self._follow_changed_costs()
+        return self._costs
+
+    @property
+    def cost_matrix_(self) -> Floats:
+        """True × predicted class. A formula's cell has its mean over the training rows."""
+        return self.cost_table_.matrix
 
     @property
     def n_features_in_(self) -> int:
@@ -161,7 +168,7 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
         table: EncodedTable,
         labels: Ints,
         classes: Labels,
-        costs: AnyCosts,
+        costs: CostTable,
         weights: Floats | None = None,
     ) -> Self:
         """Fit to checked input: one class code per row, and positive weights of mean 1.
@@ -170,14 +177,10 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
         """
         self.schema_ = table.schema
         self.classes_ = classes
-        if isinstance(costs, RowCosts):
-            self._cost_table, self.cost_matrix_ = costs.table, costs.mean_matrix(labels, weights)
-            self._costs_varied = not costs.matches(self.cost_matrix_).all()
-        else:
-            self._cost_table, self.cost_matrix_, self._costs_varied = None, costs, False
+        self._keep_costs(costs.as_learned(labels, weights))
         self.__dict__.pop("file_format_", None)  # of an earlier fit
         try:
-            if isinstance(costs, RowCosts) and self._costs_varied:
+            if self._costs.varies:
                 self._learn_by_row_costs(table, labels, weights, costs)
             else:
                 self._learn(table, labels, weights)
@@ -186,17 +189,35 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
             raise
         return self
 
+    def _keep_costs(self, costs: CostTable) -> None:
+        self._costs, self._priced = costs, (self.costs, self.actions)
+
+    def _follow_changed_costs(self) -> None:
+        """After ``set_params``, the costs that the model shows must be those that decide."""
+        old, new = self._costs, cost_table(self.costs, self.classes_, self.actions)
+        if new.to_frame().equals(old.to_frame()):
+            new = old
+        elif self._fit_uses_costs:
+            raise InputError(
+                f"This {type(self).__name__} has learned from other costs than it has now. Fit it "
+                "again, or give it its earlier costs back."
+            )
+        elif new.formula_cells:
+            new = replace(new, training_mean=old.matrix, varies=True)
+        self._keep_costs(new)
+
     def _training_table(self, X: Features, rows: ArrayLike | None = None) -> EncodedTable:
         """All rows or some. Those left out add no category to the schema."""
         if rows is not None:
             X = take_rows(as_pandas(X), rows)
         return EncodedTable(*learn_schema(X, self.categorical_features))
 
-    def _training_costs(self, X: Features, classes: Labels, rows: ArrayLike | None) -> AnyCosts:
+    def _training_costs(self, X: Features, classes: Labels, rows: ArrayLike | None) -> CostTable:
         renaming = self.__dict__.pop("_renaming", None)
         costs = member_costs(self.costs, classes, self.actions, renaming)
-        warn_if_standardised(costs.formulas, X)
-        return costs.numbers if costs.is_plain else costs.on(X, rows)
+        if costs.formula_cells:
+            check_amounts(costs.formulas, X, pipeline_inputs())
+        return costs.on(X, rows)
 
     def _encode(self, X: Features) -> EncodedTable:
         if not self.__sklearn_is_fitted__():  # first, since the full check is slow for one row
@@ -210,36 +231,24 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
         raise NotImplementedError
 
     def _learn_by_row_costs(
-        self, table: EncodedTable, labels: Ints, weights: Floats | None, own: RowCosts
+        self, table: EncodedTable, labels: Ints, weights: Floats | None, costs: CostTable
     ) -> None:
-        """For a method that can take each row's ``own`` costs, and not only their mean."""
+        """For a method that can take each row's own costs, and not only their mean."""
         self._learn(table, labels, weights)
 
     def _probabilities(self, table: EncodedTable) -> Floats:
         raise NotImplementedError
 
-    def _decisions(self, table: EncodedTable, costs: Floats) -> Ints:
-        """Class codes. ``costs`` may differ from the fit's unless ``_fit_uses_costs``."""
-        return cheapest_decision(self._probabilities(table), costs)
+    def _decisions(self, table: EncodedTable, costs: CostTable) -> Ints | None:
+        """Class codes by a published method's own rule, or None for the cheapest decision.
 
-    def _expected_costs(self, table: EncodedTable, own: RowCosts) -> Floats:
-        return own.expected(self._probabilities(table))
+        ``costs`` have no actions, and may differ from the fit's unless ``_fit_uses_costs``.
+        """
+        return None
 
-    def _row_decisions(self, table: EncodedTable, own: RowCosts) -> Ints:
-        """Codes of the decisions that ``own`` prices."""
-        if self._ignores_costs:
-            return self._decisions(table, self.cost_matrix_)
-        return allocate(self._expected_costs(table, own), {})
-
-    def _predicted(self, table: EncodedTable, own: RowCosts | None) -> Ints:
-        """The codes of ``predict``."""
-        if own is None or not (own := own.without_actions()).table.formula_cells:
-            return self._decisions(table, self.cost_matrix_)
-        decisions = self._row_decisions(table, own)
-        # A formula that never varied stands for its number, to which a learner's own rule applies.
-        if not self._costs_varied and (same := own.matches(self.cost_matrix_)).any():
-            decisions[same] = self._decisions(table, self.cost_matrix_)[same]
-        return decisions
+    def _cost_free(self, probabilities: Floats, costs: CostTable) -> Floats:
+        """For a method whose probabilities hold the costs already, which may not count twice."""
+        return probabilities
 
     @property
     def _ignores_costs(self) -> bool:
@@ -264,7 +273,7 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
         raise NotImplementedError
 
     def _to_record(self) -> Record:
-        """What a fit learned, beyond ``classes_``, ``schema_`` and ``cost_matrix_``."""
+        """What a fit learned, beyond ``classes_``, ``schema_`` and its costs."""
         raise NotImplementedError
 
     def _from_record(self, fields: Fields) -> None:

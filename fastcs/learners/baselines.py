@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from fastcs.core.cost_table import CostTable, RowCosts
+from fastcs.core.cost_table import CostTable
 from fastcs.core.costs import Actions, Costs, regrets
-from fastcs.core.decisions import allocate
+from fastcs.core.decisions import cheapest_decision
 from fastcs.core.errors import about, check_number, warn
+from fastcs.core.seeds import Seed, generator
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.schema import CategoricalFeatures
-from fastcs.data.simulation import Seed, generator
 from fastcs.kernels.common.arrays import Floats, Ints
 from fastcs.learners.adapter import AdaptedClassifier, RawTable, fit_adapted
 from fastcs.learners.meta_estimator import MetaEstimator, has_costs
@@ -73,20 +73,14 @@ class _Baseline(MetaEstimator):
         total = sum(self._answers(self.members_, table)) / self.distortion_
         return total / total.sum(axis=1, keepdims=True)
 
-    def _decisions(self, table: Table, costs: Floats) -> Ints:
+    def _decisions(self, table: Table, costs: CostTable) -> Ints | None:
+        if costs.formula_cells and not self.cost_table_.varies:
+            return None  # else the voters have learned these costs
         votes = np.zeros((len(table), len(self.classes_)))
         for answer in self._answers(self.voters_, table):
             votes[np.arange(len(table)), answer.argmax(axis=1)] += 1
             votes += answer / (len(self.voters_) + 1)  # under one vote in all: it settles ties
         return votes.argmax(axis=1).astype(np.int32)
-
-    def _row_decisions(self, table: EncodedTable, own: RowCosts) -> Ints:
-        if self._costs_varied and not own.table.actions:
-            return self._decisions(table, self.cost_matrix_)  # the voters have learned these costs
-        return super()._row_decisions(table, own)
-
-    def _matrix_costs(self) -> RowCosts:
-        return CostTable(self.classes_, regrets(self.cost_matrix_)).on(None)
 
     def _warn_about_fit(self, table: EncodedTable, labels: Ints) -> None:
         if self.costs is None and self.estimator is not None and has_costs(self.estimator):
@@ -165,10 +159,12 @@ class MetaCostClassifier(_Baseline):
         self.categorical_features = categorical_features
 
     def _learn(self, table: EncodedTable, labels: Ints, weights: Floats | None) -> None:
-        self._learn_by_row_costs(table, labels, weights, self._matrix_costs())
+        self._learn_by_row_costs(
+            table, labels, weights, CostTable(self.classes_, self.cost_matrix_)
+        )
 
     def _learn_by_row_costs(
-        self, table: EncodedTable, labels: Ints, weights: Floats | None, own: RowCosts
+        self, table: EncodedTable, labels: Ints, weights: Floats | None, costs: CostTable
     ) -> None:
         random, n_classes = generator(self.random_state), len(self.classes_)
         odds = None if weights is None else weights / weights.sum()
@@ -176,10 +172,10 @@ class MetaCostClassifier(_Baseline):
         for _ in range(self.n_estimators):
             rows = np.sort(random.choice(len(labels), len(labels), p=odds))
             self.members_.append(self._fit_member(_resampled(table, rows), labels[rows], random))
-        cheapest = allocate(own.without_actions().expected(self._probabilities(table)), {})
+        cheapest = cheapest_decision(self._probabilities(table), costs.without_actions())
         self.voters_ = [self._fit_member(table, cheapest, random, weights)]
         is_even = np.allclose(regrets(self.cost_matrix_), 1 - np.eye(n_classes))
-        if is_even and self._cost_table is None:
+        if is_even and self.cost_table_.is_plain:
             self.members_ = self.voters_
 
     def _describe(self) -> str:
@@ -245,12 +241,14 @@ class CostingClassifier(_Baseline):
         self.members_ = self.voters_ = self._sampled_members(table, labels, weights, stakes[labels])
 
     def _learn_by_row_costs(
-        self, table: EncodedTable, labels: Ints, weights: Floats | None, own: RowCosts
+        self, table: EncodedTable, labels: Ints, weights: Floats | None, costs: CostTable
     ) -> None:
         self._learn(table, labels, weights)
-        own = own.without_actions()
-        errors = own.by_decision(labels) - own.incurred(labels, labels)[:, None]
-        self.voters_ = self._sampled_members(table, labels, weights, errors.clip(0).sum(axis=1))
+        # A row on which an error is the cheaper answer teaches that answer.
+        by_decision, rows = costs.without_actions().by_decision(labels), np.arange(len(labels))
+        extra = by_decision - by_decision.min(axis=1, keepdims=True)
+        taught = np.where(extra[rows, labels] > 0, extra.argmin(axis=1), labels).astype(np.int32)
+        self.voters_ = self._sampled_members(table, taught, weights, extra.sum(axis=1))
 
     def _sampled_members(
         self, table: EncodedTable, labels: Ints, weights: Floats | None, stakes: Floats

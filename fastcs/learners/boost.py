@@ -14,21 +14,21 @@ from fastcs.core.costs import Actions, Costs
 from fastcs.core.errors import InputError, check_choice, check_number, listing, plain
 from fastcs.data.copies import find_copies, join_groups
 from fastcs.data.encoded import EncodedTable
+from fastcs.data.folds import held_out_folds
 from fastcs.data.schema import CategoricalFeatures, Features, Schema
 from fastcs.kernels.boost.binning import MAX_BINS
 from fastcs.kernels.boost.ensemble import count_scores
 from fastcs.kernels.boost.model import MAX_LEAVES
 from fastcs.kernels.boost.prediction import predict_rows
-from fastcs.kernels.boost.threads import Threads
-from fastcs.kernels.boost.workspace import MAX_FOLDS, Sample, Settings
+from fastcs.kernels.boost.workspace import MAX_FOLDS, BoostRows, BoostSettings
 from fastcs.kernels.common.arrays import Bytes, Floats, Ints
 from fastcs.kernels.common.model import Tree
 from fastcs.kernels.common.shapley import prepare_game
+from fastcs.kernels.common.threads import Threads
 from fastcs.learners.boost_training import Trainer, binned_table
 from fastcs.learners.contributions import sum_contributions
 from fastcs.learners.ensemble_parameters import check_max_features, check_n_jobs, columns_per_node
 from fastcs.learners.explainable import ExplainableClassifier
-from fastcs.learners.folds import held_out_folds
 from fastcs.learners.presorted import source_matrix
 from fastcs.learners.stored.ensembles import ensemble_record, read_ensemble, read_scores
 from fastcs.learners.stored.fields import Fields, Record
@@ -225,7 +225,7 @@ class CostBoostClassifier(ExplainableClassifier):
         folds = self._folds(table, labels, seed)
         with Threads(effective_n_jobs(self.n_jobs or 1)) as threads:
             binned = binned_table(table, n_categories, self.max_bins, threads)
-            sample = Sample(
+            sample = BoostRows(
                 binned, np.require(labels, np.int32, ["C", "W"]), singles, folds, directions
             )
             trainer = Trainer(sample, len(self.classes_), seed, threads)
@@ -251,12 +251,12 @@ class CostBoostClassifier(ExplainableClassifier):
             )
         return folds.astype(np.uint8)
 
-    def _settings(self, n_rows: int, n_columns: int) -> Settings:
+    def _settings(self, n_rows: int, n_columns: int) -> BoostSettings:
         """More rows bear larger trees, and longer steps keep their rounds affordable."""
         rate, l2 = 0.1, 1.0
         if self.n_estimators == "auto":
             rate, l2 = min(max(0.05 * (n_rows / 1_000) ** 0.16, 0.04), 0.2), 5.0
-        return Settings(
+        return BoostSettings(
             learning_rate=self.learning_rate or rate,
             max_leaves=self.max_leaves or int(np.clip(np.sqrt(n_rows) / 12, 16, 127)),
             min_cases=self.min_cases,

@@ -1,17 +1,16 @@
 """A booster's training: a given number of rounds, or as many as held-out folds call for."""
 
-from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
+from typing import NamedTuple
 
 import numpy as np
 
 from fastcs.data.encoded import EncodedTable
 from fastcs.kernels.boost.binning import BinnedTable, bin_table
 from fastcs.kernels.boost.ensemble import Ensemble, weighted_sum
-from fastcs.kernels.boost.fitting import Booster, count_shards
-from fastcs.kernels.boost.threads import Threads
-from fastcs.kernels.boost.workspace import Sample, Settings, allocate
+from fastcs.kernels.boost.fitting import Booster, count_stripes
+from fastcs.kernels.boost.workspace import BoostRows, BoostSettings, allocate
 from fastcs.kernels.common.arrays import Floats, Singles
+from fastcs.kernels.common.threads import Threads
 from fastcs.learners.presorted import sorted_columns, source_matrix
 from fastcs.learners.progress import report_progress
 
@@ -24,21 +23,18 @@ _SMOOTH_LEAVES = 5
 _SHARES = 0, 0.25, 0.5, 0.75, 1  # that such trees may have in the model
 _BINS_PER_REPORT = 10**8
 
-_LAST_BINNED: WeakKeyDictionary[EncodedTable, tuple[Any, BinnedTable]] = WeakKeyDictionary()
-
 
 def binned_table(
     table: EncodedTable, n_categories: list[int], max_bins: int, threads: Threads
 ) -> BinnedTable:
     """Kept for as long as ``table``: a study fits a fold's rows again at each level of noise."""
-    settings, last = (n_categories, max_bins), _LAST_BINNED.get(table)
-    if last is not None and last[0] == settings:
-        return last[1]
-    # A sort with row numbers is worth its memory only if other subsets of the rows share it.
-    presorted = sorted_columns(table) if len(table) < len(table.source) else None
-    binned = bin_table(source_matrix(table), table.rows, *settings, presorted, threads.map)
-    _LAST_BINNED[table] = settings, binned
-    return binned
+    if (key := (*n_categories, max_bins)) not in table.memo:
+        # A sort with row numbers is worth its memory only if other subsets of the rows share it.
+        presorted = sorted_columns(table) if len(table) < len(table.source) else None
+        settings = n_categories, max_bins, presorted, threads.map
+        table.memo.clear()  # the bins of other settings
+        table.memo[key] = bin_table(source_matrix(table), table.rows, *settings)
+    return table.memo[key]
 
 
 class Trained(NamedTuple):
@@ -48,23 +44,23 @@ class Trained(NamedTuple):
 
 
 class Trainer(NamedTuple):
-    sample: Sample
+    sample: BoostRows
     n_classes: int
     seed: int
     threads: Threads
 
-    def train(self, settings: Settings, n_rounds: int) -> Trained:
+    def train(self, settings: BoostSettings, n_rounds: int) -> Trained:
         """On all rows."""
         booster = Booster(self.sample, self.n_classes, self.seed)
-        n_shards = count_shards(self.sample, self.threads.count)
-        shards = allocate(self.sample, len(booster.scores), settings, n_shards)
+        n_stripes = count_stripes(self.sample, self.threads.count)
+        stripes = allocate(self.sample, len(booster.scores), settings, n_stripes)
         stride = 1 + _BINS_PER_REPORT // (booster.scores.size * len(self.sample.directions))
         while booster.n_rounds < n_rounds:
-            booster.boost(min(stride, n_rounds - booster.n_rounds), shards, self.threads)
+            booster.boost(min(stride, n_rounds - booster.n_rounds), stripes, self.threads)
             report_progress("Boosting", booster.n_rounds, n_rounds)
         return Trained(booster.ensemble(), booster.gains, None)
 
-    def train_by_folds(self, settings: Settings) -> Trained:
+    def train_by_folds(self, settings: BoostSettings) -> Trained:
         """Choose the rounds on the sample's folds, then train on all rows.
 
         A small table pins no cut down, and small trees with random cuts often do better there. So
@@ -86,20 +82,22 @@ class Trainer(NamedTuple):
         share = min(mixtures, key=lambda share: self._loss(mixtures[share]))
         plans = (1 - share, settings, n_rounds), (share, smooth, n_smooth)
         shares = [part for part, _, _ in plans if part]
-        members = [self.train(own, rounds) for part, own, rounds in plans if part]
+        members = [
+            self.train(plan_settings, rounds) for part, plan_settings, rounds in plans if part
+        ]
         ensemble = weighted_sum([member.ensemble for member in members], shares)
         gains = np.average([member.gains for member in members], axis=0, weights=shares)
         return Trained(ensemble, gains, mixtures[share])
 
-    def _choose_rounds(self, settings: Settings, most: int) -> tuple[int, Singles]:
+    def _choose_rounds(self, settings: BoostSettings, most: int) -> tuple[int, Singles]:
         """Boost all folds in step. Returns the best number of rounds, and the scores at it."""
         sample, threads = self.sample, self.threads
         folds = range(sample.folds.max() + 1)
         boosters = [Booster(sample, self.n_classes, self.seed + 1 + fold, fold) for fold in folds]
         # Threads share each tree of a large table, and otherwise take a fold each.
-        n_shards, n_scores = count_shards(sample, threads.count), len(boosters[0].scores)
-        n_teams = 1 if n_shards > 1 else min(threads.count, len(folds))
-        teams = [allocate(sample, n_scores, settings, n_shards) for _ in range(n_teams)]
+        n_stripes, n_scores = count_stripes(sample, threads.count), len(boosters[0].scores)
+        n_teams = 1 if n_stripes > 1 else min(threads.count, len(folds))
+        teams = [allocate(sample, n_scores, settings, n_stripes) for _ in range(n_teams)]
 
         def advance(team: int) -> None:
             for booster in boosters[team::n_teams]:

@@ -6,7 +6,6 @@ import numpy as np
 from joblib import effective_n_jobs
 
 from fastcs.data.encoded import EncodedTable
-from fastcs.kernels.boost.threads import Threads
 from fastcs.kernels.common.arrays import Floats, Ints
 from fastcs.kernels.common.interrupts import stop_if_abandoned, stoppable
 from fastcs.kernels.common.model import Tree
@@ -16,6 +15,7 @@ from fastcs.kernels.common.shapley import (
     gather_columns,
     mark_blended_columns,
 )
+from fastcs.kernels.common.threads import Threads
 from fastcs.learners.presorted import source_matrix
 
 _CELLS_PER_PART = 2**16  # they and their sums stay in the cache from one tree to the next

@@ -6,7 +6,7 @@ from operator import iadd
 from typing import TypeVar
 
 import numpy as np
-from joblib import Parallel, delayed, effective_n_jobs
+from joblib import effective_n_jobs
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
@@ -15,9 +15,9 @@ from fastcs.core.errors import InputError, check_choice, check_number
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.schema import CategoricalFeatures
 from fastcs.kernels.common.arrays import Floats, Ints
-from fastcs.kernels.common.interrupts import stoppable
 from fastcs.kernels.common.shapley import prepare_game
 from fastcs.kernels.common.sparse_tree import SparseTree
+from fastcs.kernels.common.threads import in_threads
 from fastcs.kernels.common.tree_list import TreeList, add_leaf_shares
 from fastcs.kernels.forest.fitting import RandomTrees
 from fastcs.learners.contributions import sum_contributions
@@ -181,5 +181,4 @@ class CostForestClassifier(ExplainableClassifier):
         if n_parts <= 1:
             return [work(slice(0, count))]
         parts = [slice(i * count // n_parts, (i + 1) * count // n_parts) for i in range(n_parts)]
-        with stoppable(work) as work:
-            return Parallel(n_parts, backend="threading")(map(delayed(work), parts))
+        return in_threads(work, parts, n_parts)

@@ -7,16 +7,16 @@ import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from fastcs.core.cost_table import RowCosts
+from fastcs.core.cost_table import CostTable
 from fastcs.core.costs import Actions, Costs
 from fastcs.core.errors import InputError, check_choice, check_number, listing, warn
 from fastcs.core.limits import MAX_LM_CATEGORIES, MAX_LM_WEIGHTS, SLOW_LM_WEIGHTS, check_limit
 from fastcs.core.noise import NoiseRates, labelled_rates, noise_matrix
+from fastcs.core.seeds import Seed, generator
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.one_hot import input_widths, learn_scaling, one_hot
 from fastcs.data.schema import CategoricalFeatures, Schema
 from fastcs.data.selection import LEAST_ROWS, learn_selection, select, thinned_columns
-from fastcs.data.simulation import Seed, generator
 from fastcs.kernels.common.arrays import Floats, Ints
 from fastcs.kernels.lm.network import (
     Network,
@@ -186,10 +186,10 @@ class LMClassifier(CostClassifier):
         return self.loss == "squared" and self.cost_weighting is None
 
     def _learn_by_row_costs(
-        self, table: EncodedTable, labels: Ints, weights: Floats | None, own: RowCosts
+        self, table: EncodedTable, labels: Ints, weights: Floats | None, costs: CostTable
     ) -> None:
         if self.cost_weighting == "class":
-            weights = own.stake_weights(self.cost_matrix_, labels, weights)
+            weights = costs.stake_weights(self.cost_matrix_, labels, weights)
         self._learn(table, labels, weights)
 
     def _learn(self, table: EncodedTable, labels: Ints, weights: Floats | None) -> None:
@@ -275,20 +275,20 @@ class LMClassifier(CostClassifier):
             probabilities[start : start + len(rows), self.learned_classes_] = outputs
         return probabilities
 
-    def _decisions(self, table: EncodedTable, costs: Floats) -> Ints:
-        if self.loss == "log":
-            return super()._decisions(table, costs)
+    def _decisions(self, table: EncodedTable, costs: CostTable) -> Ints | None:
+        if self.loss == "log" or (costs.formula_cells and not self._ignores_costs):
+            return None
         return self._probabilities(table).argmax(axis=1).astype(np.int32)
 
-    def _expected_costs(self, table: EncodedTable, own: RowCosts) -> Floats:
-        outputs = self._probabilities(table)
-        if self.cost_weighting:  # the costs are in the outputs already, and may not count twice
-            weighed = self.cost_matrix_.sum(axis=1) - self.cost_matrix_.diagonal()
-            outputs /= np.where(weighed > 0, weighed, 1.0)
-            if self.cost_weighting == "class" and self._costs_varied:
-                outputs /= own.relative_stakes(self.cost_matrix_)
-            outputs /= outputs.sum(axis=1, keepdims=True)
-        return own.expected(outputs)
+    def _cost_free(self, probabilities: Floats, costs: CostTable) -> Floats:
+        if not self.cost_weighting:
+            return probabilities
+        matrix = self.cost_matrix_
+        stakes = matrix.sum(axis=1) - matrix.diagonal()
+        outputs = probabilities / np.where(stakes > 0, stakes, 1.0)
+        if self.cost_weighting == "class" and self.cost_table_.varies:
+            outputs /= costs.relative_stakes(matrix)
+        return outputs / outputs.sum(axis=1, keepdims=True)
 
     def _describe(self) -> str:
         return f"a network of {self.hidden:,} hidden units"

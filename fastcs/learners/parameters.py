@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from fastcs.core.cost_table import AnyCosts, CostTable, RowCosts
+from fastcs.core.cost_table import CostTable
 from fastcs.core.errors import InputError
-from fastcs.core.labels import Labels
 from fastcs.kernels.common.arrays import Ints
 from fastcs.learners.base import CostClassifier
 
@@ -46,8 +45,8 @@ def seeded_copy(estimator: Any, seed: int, *, keep_generators: bool = False) -> 
     """
     model = clone(estimator)
     for part in _with_candidates(model):
-        for key, own in parameters_named("random_state", part).items():
-            if own is None or not (keep_generators or isinstance(own, Integral)):
+        for key, value in parameters_named("random_state", part).items():
+            if value is None or not (keep_generators or isinstance(value, Integral)):
                 part.set_params(**{key: seed})
         for splitter in filter(_is_unseeded_splitter, part.get_params().values()):
             splitter.random_state = seed
@@ -68,18 +67,17 @@ def takes_costs(estimator: Any) -> bool:
     return any(map(cost_keys, _with_candidates(estimator)))
 
 
-def set_costs(estimator: Any, costs: AnyCosts, classes: Labels, labels: Ints) -> None:
+def set_costs(estimator: Any, table: CostTable, labels: Ints) -> None:
     """Set the outermost ``costs`` and ``actions``, for a fit to the class codes ``labels``."""
-    table = costs.table if isinstance(costs, RowCosts) else CostTable(classes, costs)
     present = np.unique(labels)
     by_code = table.of_classes(present, np.arange(len(present)))
     for part in _with_candidates(estimator, for_costs=True):
         for key in cost_keys(part):
-            own = by_code if _sees_codes(part, key) else table
+            given = by_code if _sees_codes(part, key) else table
             if (actions_key := f"{key.removesuffix('costs')}actions") in part.get_params():
-                part.set_params(**{key: own.to_frame(), actions_key: list(own.actions) or None})
+                part.set_params(**{key: given.to_frame(), actions_key: list(given.actions) or None})
             else:
-                part.set_params(**{key: own.without_actions().to_frame()})
+                part.set_params(**{key: given.without_actions().to_frame()})
 
 
 def _with_candidates(estimator: Any, *, for_costs: bool = False) -> Iterator[Any]:

@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
+from fastcs.core.cost_table import CostTable
 from fastcs.core.costs import Actions, Costs
 from fastcs.core.errors import SaturationWarning, check_choice, check_number, plain, warn
 from fastcs.core.limits import MAX_SUBSET_CATEGORIES, check_limit
+from fastcs.core.wording import for_caller
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.schema import CategoricalFeatures
 from fastcs.kernels.common.arrays import Floats, Ints
@@ -18,7 +20,7 @@ from fastcs.kernels.common.model import LEAF
 from fastcs.kernels.common.prediction import DecisionRule, add_shares, decide
 from fastcs.kernels.common.shapley import prepare_game
 from fastcs.kernels.tree.fitting import NO_COSTS, NO_WEIGHTS
-from fastcs.kernels.tree.initialisation import Sample, Settings
+from fastcs.kernels.tree.initialisation import TreeRows, TreeSettings
 from fastcs.kernels.tree.pruning import normal_deviate
 from fastcs.learners.annotated_tree import AnnotatedTree, one_leaf_per_node
 from fastcs.learners.contributions import credit_blending, sum_contributions
@@ -163,7 +165,7 @@ class CostTreeClassifier(ExplainableClassifier):
     def _learn(self, table: EncodedTable, labels: Ints, weights: Floats | None) -> None:
         if self.subsets:
             _check_subset_sizes(table)
-        costs = tree_costs(self.cost_matrix_)
+        costs = tree_costs(self._costs.matrix)
         method = self.cost_method_ = costs.method_in_effect(self.cost_method)
         class_weight = cost_factor = costs.ones
         min_cases = float(self.min_cases)
@@ -175,8 +177,8 @@ class CostTreeClassifier(ExplainableClassifier):
         weights = NO_WEIGHTS if weights is None else single(weights * class_weight[labels])
         confidence = float(self.confidence)
         self.tree_ = pruned_trees(table).fit(
-            Sample(table.rows, labels, weights, class_weight, cost_factor),
-            Settings(min_cases, confidence, normal_deviate(confidence), bool(self.prune)),
+            TreeRows(table.rows, labels, weights, class_weight, cost_factor),
+            TreeSettings(min_cases, confidence, normal_deviate(confidence), bool(self.prune)),
             bool(self.subsets),
             costs.regrets if method == "c5" else NO_COSTS,
         )
@@ -190,7 +192,12 @@ class CostTreeClassifier(ExplainableClassifier):
         weighted /= weighted.sum(axis=1, keepdims=True)
         return weighted
 
-    def _decisions(self, table: EncodedTable, costs: Floats) -> Ints:
+    def _decisions(self, table: EncodedTable, costs: CostTable) -> Ints | None:
+        if costs.formula_cells and not self._ignores_costs:
+            return None
+        return self._by_c50s_rule(table, costs.matrix)
+
+    def _by_c50s_rule(self, table: EncodedTable, costs: Floats) -> Ints:
         return decide(self.tree_, source_matrix(table), table.rows, self._decision_rule(costs))
 
     def _contributions(self, table: EncodedTable, code: int) -> Floats:
@@ -207,8 +214,9 @@ class CostTreeClassifier(ExplainableClassifier):
         """The model itself is asked about each node, so that no export restates how it decides."""
         check_is_fitted(self)
         tree, costs, lookup = self.tree_, self.cost_matrix_, copy(self)
+        table = self.cost_table_
         lookup.tree_, nodes = one_leaf_per_node(tree)
-        decision, probabilities = lookup._decisions(nodes, costs), lookup._probabilities(nodes)
+        decision, probabilities = lookup._by_c50s_rule(nodes, costs), lookup._probabilities(nodes)
         return AnnotatedTree(
             tree,
             self.schema_,
@@ -219,10 +227,10 @@ class CostTreeClassifier(ExplainableClassifier):
             self.distortion_,
             expected_cost=(probabilities * costs.T[decision]).sum(axis=1),
             class_rows=np.where(tree.size[:, None] > 0, tree.value / self.distortion_, 0.0),
-            row_costs=self._cost_table
-            if self.cost_table_.actions or not self._ignores_costs
+            row_costs=table
+            if table.actions or (table.formula_cells and not self._ignores_costs)
             else None,
-            fixed_costs=None if self._costs_varied else costs,
+            fixed_costs=None if self.cost_table_.varies else costs,
         )
 
     def _describe(self) -> str:
@@ -243,20 +251,22 @@ class CostTreeClassifier(ExplainableClassifier):
     def _warn_about_fit(self, table: EncodedTable, labels: Ints) -> None:
         if tree_costs(self.cost_matrix_).is_even or self.cost_method_ == "none":
             return
-        if self._costs_varied:  # then the decisions by their mean say nothing
+        if self.cost_table_.varies:  # then the decisions by their mean say nothing
             return
-        decisions = self._decisions(
+        decisions = self._by_c50s_rule(
             table.take(np.arange(0, len(table), 1 + len(table) // 1000)), self.cost_matrix_
         )
         if np.ptp(decisions) or not np.ptp(labels):
             return
-        if not np.ptp(self._decisions(table, self.cost_matrix_)):
+        if not np.ptp(self._by_c50s_rule(table, self.cost_matrix_)):
             warn(
                 f"This tree gives every training row the class "
                 f"{plain(self.classes_[decisions[0]])!r}: at these costs it found no rows for "
                 "which another answer is cheaper. A few wrong labels are enough to cause that. "
-                "Use NoiseAwareClassifier (--learner noise_aware), or check the labels with "
-                "audit_labels (fastcs audit).",
+                + for_caller(
+                    python="Use NoiseAwareClassifier, or check the labels with audit_labels.",
+                    command="Use --learner noise_aware, or check the labels with fastcs audit.",
+                ),
                 SaturationWarning,
             )
 

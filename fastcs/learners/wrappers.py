@@ -6,6 +6,7 @@ what it found along, since it may be fitted in another process.
 """
 
 import sys
+import traceback
 from collections.abc import Iterator
 from numbers import Integral
 from types import FrameType
@@ -13,6 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from sklearn.pipeline import Pipeline
 
 from fastcs.core.cost_table import CostTable
 from fastcs.core.costs import Actions, Costs, action_names, cost_table, named_labels
@@ -39,11 +41,6 @@ def find_renaming(inherited: Renaming | None = None) -> Renaming | None:
         return None
     if inherited and inherited.labels and (found.labels is None or _are_codes(found.labels)):
         return inherited
-    if found.labels is None:  # one of joblib's threads: the wrapper waits in another
-        others = map(_renaming_above, sys._current_frames().values())
-        known = {other for other in others if other and other.labels}
-        if len(known) == 1:
-            return known.pop()
     return found
 
 
@@ -51,6 +48,8 @@ def member_costs(
     costs: Costs, classes: Labels, actions: Actions, inherited: Renaming | None
 ) -> CostTable:
     """The costs for ``classes``, which may be a wrapper's codes for the user's labels."""
+    if costs is not None and (wrapper := _calibrator_above()):
+        _warn_that_costs_are_idle(wrapper)
     renaming = None if costs is None or classes.dtype.kind != "i" else find_renaming(inherited)
     if renaming is None or classes[0] < 0:
         return _costs_of_fold(costs, classes, actions)
@@ -59,20 +58,43 @@ def member_costs(
     labels = np.array(renaming.labels, dtype=object)
     costs = labelled_matrix(costs, labels)
     named = set(_named_classes(costs, actions))
+    if not renaming.uses_decisions:
+        _warn_that_costs_are_idle(renaming.wrapper)
     if not named and np.shape(costs)[:1] != labels.shape:
         return cost_table(costs, classes, actions)
     if not named <= set(labels) and named <= set(range(len(labels))):
         labels = np.arange(len(labels))  # the user has allowed for the renaming
-    if named and not renaming.uses_decisions and not _are_codes(labels.tolist()):
-        warn(
-            f"{renaming.wrapper} renames the labels for its members, and decides from their "
-            "probabilities, in which costs play no part. To have the costs act, wrap it: "
-            f"NoiseAwareClassifier({renaming.wrapper}(...), costs=costs, noise_rates=None)."
-        )
     if len(classes) < len(labels):
         absent = listing(np.delete(np.array(renaming.labels, dtype=object), classes))
         warn(f"A fit within {renaming.wrapper} has no rows of the class {absent}.")
     return cost_table(costs, labels, actions).of_classes(classes, classes)
+
+
+def _calibrator_above() -> str | None:
+    modules = (
+        frame.f_globals.get("__name__") for frame, _ in traceback.walk_stack(sys._getframe())
+    )
+    return "CalibratedClassifierCV" if "sklearn.calibration" in modules else None
+
+
+def _warn_that_costs_are_idle(wrapper: str) -> None:
+    warn(
+        f"{wrapper} decides from its members' probabilities, in which costs play no part. To have "
+        f"the costs act, wrap it: NoiseAwareClassifier({wrapper}(...), costs=costs, "
+        "noise_rates=None)."
+    )
+
+
+def pipeline_inputs() -> list[Any]:
+    """The ``X`` of each Pipeline that this thread is now fitting."""
+    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
+    return [
+        frame.f_locals["X"]
+        for frame in frames
+        if frame.f_code.co_name == "fit"
+        and isinstance(frame.f_locals.get("self"), Pipeline)
+        and "X" in frame.f_locals
+    ]
 
 
 def _costs_of_fold(costs: Costs, classes: Labels, actions: Actions) -> CostTable:
@@ -83,10 +105,10 @@ def _costs_of_fold(costs: Costs, classes: Labels, actions: Actions) -> CostTable
             continue
         labels = encode_labels(y)[0]
         places = pd.Index(labels).get_indexer(pd.Index(classes))
-        own = labelled_matrix(costs, labels)
-        if places.min() >= 0 and (named_labels(own) or np.shape(own)[:1] == labels.shape):
+        given = labelled_matrix(costs, labels)
+        if places.min() >= 0 and (named_labels(given) or np.shape(given)[:1] == labels.shape):
             warn(f"A training fold has no rows of the class {listing(np.delete(labels, places))}.")
-            return cost_table(own, labels, actions).of_classes(places, classes)
+            return cost_table(given, labels, actions).of_classes(places, classes)
     return cost_table(costs, classes, actions)
 
 

@@ -9,7 +9,7 @@ from typing import Any, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from fastcs.core.costs import cost_matrix
+from fastcs.core.costs import cost_table
 from fastcs.core.errors import InputError
 from fastcs.core.frames import labelled_matrix
 from fastcs.core.labels import Labels
@@ -64,8 +64,8 @@ def learner_record(learner: Any) -> Record:
             cost_matrix=learner.cost_matrix_,
             **learner._to_record(),
         )
-        if learner._cost_table is not None:
-            record["fitted"]["row_costs"] = costs_record(learner._cost_table, learner._costs_varied)
+        if not learner.cost_table_.is_plain:
+            record["fitted"]["row_costs"] = costs_record(learner.cost_table_)
         if hasattr(learner, "file_format_"):
             record["fitted"]["file_format"] = Record(learner.file_format_)
     return record
@@ -84,11 +84,10 @@ def read_learner(fields: Fields) -> Any:
         learner.classes_ = classes = _read_classes(fitted)
         learner.schema_ = _read_schema(fitted.record("schema"))
         costs = fitted.floats("cost_matrix", (len(classes), len(classes)))
-        learner.cost_matrix_ = cost_matrix(costs, classes)
-        learner._cost_table, learner._costs_varied = None, False
+        table = cost_table(costs, classes)
         if "row_costs" in fitted:
-            stored = fitted.record("row_costs")
-            learner._cost_table, learner._costs_varied = read_costs(stored, classes)
+            table = read_costs(fitted.record("row_costs"), classes, table.numbers)
+        learner._keep_costs(table)
         learner._from_record(fitted)
         if "file_format" in fitted:
             learner.file_format_ = _read_file_format(fitted.record("file_format"))

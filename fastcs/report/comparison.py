@@ -24,6 +24,9 @@ def ranking_lines(comparison: Comparison, ranking: Ranking) -> list[str]:
         + (f" in {counted(description.repeats, 'repeat')}" if description.repeats > 1 else ""),
         *aligned(_table(ranking)),
     ]
+    if dataset.periods:
+        periods = f"The periods: {'; '.join(dataset.periods)}. Each counts by its rows."
+        lines += textwrap.wrap(periods, WIDTH, break_on_hyphens=False)
     errors = folds.groupby("learner", sort=False)["error"].first().dropna()
     failures = [f"{k} is not ranked: {e.removeprefix('InputError: ')}" for k, e in errors.items()]
     for paragraph in (*failures, _verdict(ranking)):

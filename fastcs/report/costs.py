@@ -17,7 +17,7 @@ _WIDTH = 100
 
 
 def cost_lines(costs: CostTable, ranges: Floats | None = None) -> list[str]:
-    """``ranges`` is that of `RowCosts`, where there are rows."""
+    """``ranges`` is from `CostTable.ranges`, where there are rows."""
     if costs.is_plain:
         return matrix_lines("Costs", costs.to_frame())
     lines = aligned(cost_rows(costs))
@@ -43,8 +43,8 @@ def cost_rows(costs: CostTable) -> list[list[str]]:
 
 def formula_rows(costs: CostTable, ranges: Floats) -> list[list[str]]:
     rows = [
-        [f"  {shorten(formula.text)}", *map(number, own)]
-        for formula, own in zip(costs.formulas, ranges, strict=True)
+        [f"  {shorten(formula.text)}", *map(number, extremes)]
+        for formula, extremes in zip(costs.formulas, ranges, strict=True)
     ]
     return [["Formula", "smallest", "mean", "largest"], *rows]
 
@@ -62,7 +62,7 @@ def _listed_rows(costs: CostTable) -> list[list[str]]:
         code: {_cell(costs, true, code) for true in range(n_classes)}
         for code in range(n_classes, len(names))
     }
-    flat = {code: min(own) for code, own in prices.items() if len(own) == 1}
+    flat = {code: min(amounts) for code, amounts in prices.items() if len(amounts) == 1}
     largest = np.argsort(-costs.numbers, axis=None, kind="stable")
     numeric = (divmod(at, len(names)) for at in largest if costs.numbers.flat[at])
     cells: dict[tuple[int, str], list[str]] = {}  # the decisions of one true class and cost
@@ -71,8 +71,11 @@ def _listed_rows(costs: CostTable) -> list[list[str]]:
             cells.setdefault((true, _cell(costs, true, decision)), []).append(names[decision])
     rows = [[f"  any class, decided {names[code]}", price] for code, price in flat.items()]
     rows += [
-        [f"  true {names[true]}, decided {first}" + f" or {len(more):,} more" * bool(more), cost]
+        [
+            f"  true {names[true]}, decided {first}" + (f" or {len(more):,} more" if more else ""),
+            cost,
+        ]
         for (true, cost), (first, *more) in cells.items()
     ]
-    cut = [[f"  and {len(rows) - _MOST_LINES:,} more", ""]] * (len(rows) > _MOST_LINES)
+    cut = [[f"  and {len(rows) - _MOST_LINES:,} more", ""]] if len(rows) > _MOST_LINES else []
     return [["Costs", ""], *rows[:_MOST_LINES], *cut]

@@ -18,7 +18,6 @@ Rows = list[list[str]]  # the first is the header
 _WIDTH = 88
 _MOST_CLASSES = 8
 _MOST_CELLS = 10
-_FEW_ROWS = 20  # of a class; below this, a bootstrap interval is too narrow
 
 
 def evaluation_lines(measures: Measures) -> list[str]:
@@ -91,16 +90,7 @@ def caveats(measures: Measures) -> list[str]:
             "amount per row, and not as a share."
         )
     if measures.limits.get(measures.constant, measures.n_rows) < measures.n_rows:
-        sentences.append(
-            f"Always answering {_quoted(measures.constant)} would break the capacity, which the "
-            "model has to keep."
-        )
-    counts = measures.confusion.sum(axis=1)
-    if counts.min() < _FEW_ROWS:
-        sentences.append(
-            f"The class {_quoted(counts.index.tolist()[counts.argmin()])} has "
-            f"{counted(round(counts.min()), 'row')} here, so the intervals may be too narrow."
-        )
+        sentences.append("The capacity allows no constant answer, so this one would break it.")
     if measures.allows_for_noise:
         sentences.append(
             "The model allows for wrong labels, but these figures take the labels as true. Where "
@@ -153,8 +143,8 @@ def _confusion_rows(measures: Measures) -> list[Rows]:
             for t, d in cells
         ]
         return [[["The costliest cells", "rows", "cost"], *rows]]
-    n_rows = [[down[t], *(f"{n:,.0f}" for n in own)] for t, own in enumerate(counts)]
-    totals = [[down[t], *(number(cost, scale) for cost in own)] for t, own in enumerate(costs)]
+    n_rows = [[down[t], *(f"{n:,.0f}" for n in row)] for t, row in enumerate(counts)]
+    totals = [[down[t], *(number(cost, scale) for cost in row)] for t, row in enumerate(costs)]
     return [[["Rows", *across], *n_rows], [["Their cost", *across], *totals]]
 
 
@@ -177,7 +167,7 @@ def _capacity_rows(measures: Measures) -> list[Rows]:
             ]
             for count in sorted(counts)
         ]
-        alone = ", with no other limit" * (len(measures.limits) > 1)
+        alone = ", with no other limit" if len(measures.limits) > 1 else ""
         header = [f"Capacity of {_quoted(name)}{alone}", "share", "total cost", "saves"]
         tables.append([header, *rows])
     return tables

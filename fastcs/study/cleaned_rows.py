@@ -9,13 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from fastcs.cleaning.labelling import encode_checked
 from fastcs.core.errors import InputError
 from fastcs.core.labels import Labels, relative_weights
 from fastcs.data.dataset import Dataset
 from fastcs.data.labelled import EncodedRows, Mask, class_codes
+from fastcs.data.row_codes import encode_checked, encode_groups
 from fastcs.kernels.common.arrays import Ints
-from fastcs.learners.folds import encode_groups
 from fastcs.study.identity import digest
 
 
@@ -29,28 +28,29 @@ def read_cleaned(data: Dataset, given: EncodedRows, classes: Labels) -> Cleaned:
     new = given.with_features(data.X)._replace(labels=class_codes(data.y, classes), rows=None)
     hashes = _row_hashes(new)
     origin = _origins(new, hashes, given)
-    is_traced, table = origin >= 0, new.table
+    is_traced = origin >= 0
     weights = None if given.weights is None else np.where(is_traced, given.weights[origin], 1.0)
     if data.sample_weight is not None:
         factors = relative_weights(data.sample_weight, len(origin))
         weights = factors if weights is None else factors * weights
+    groups, checked = given.table.groups, given.table.checked
     if data.groups is not None:
-        table.source_groups = encode_groups(data.groups)
-    elif (groups := given.table.groups) is not None:
+        groups = encode_groups(data.groups)
+    elif groups is not None:
         alone = groups.max() + 1 + np.arange(len(origin))
-        table.source_groups = np.where(is_traced, groups[origin], alone).astype(np.int32)
+        groups = np.where(is_traced, groups[origin], alone).astype(np.int32)
     if data.checked is not None:
-        table.source_checked = encode_checked(data.checked, classes)
-    elif (checked := given.table.checked) is not None:
-        table.source_checked = np.where(is_traced, checked[origin], -1).astype(np.int32)
+        checked = encode_checked(data.checked, classes, new.labels)
+    elif checked is not None:
+        checked = np.where(is_traced, checked[origin], -1).astype(np.int32)
     if weights is not None and not weights.any():
         raise InputError("every row has the weight 0.")
     is_used = np.ones(len(origin), bool) if weights is None else weights > 0
     untouched = np.zeros(len(given.labels), bool)
     untouched[origin[is_traced & is_used & (new.labels == given.labels[origin])]] = True
-    parts = hashes, new.labels, weights, table.groups, table.checked
+    parts = hashes, new.labels, weights, groups, checked
     identity = tuple(None if part is None else digest(None, part) for part in parts)
-    sample = new._replace(weights=weights).take(is_used)
+    sample = new._replace(table=new.table.knowing(groups, checked), weights=weights).take(is_used)
     return Cleaned(identity, sample, untouched if is_traced.any() else None)
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 
 from fastcs.cleaning.filters import rows_to_keep
 from fastcs.cleaning.label_quality import LabelQuality, judge_labels
-from fastcs.core.cost_table import AnyCosts, CostTable, RowCosts
+from fastcs.core.cost_table import CostTable
 from fastcs.core.errors import InputError, about
 from fastcs.core.frames import as_pandas
 from fastcs.data.dataset import Dataset
@@ -40,18 +40,18 @@ class Training(NamedTuple):
     recall: float
 
 
-def _oracle(rows: NoisyRows, costs: AnyCosts) -> Mask:
+def _oracle(rows: NoisyRows, costs: CostTable) -> Mask:
     return ~rows.flipped
 
 
-def _filter(method: str, rows: NoisyRows, costs: AnyCosts) -> Mask:
+def _filter(method: str, rows: NoisyRows, costs: CostTable) -> Mask:
     if rows.quality is None:
         sample, split = rows.sample, rows.split
         rows.quality = judge_labels(sample.table, sample.labels, len(split.classes), split.seed)
     return rows_to_keep(rows.quality, method, costs)[0]
 
 
-ARMS: dict[str, Callable[[NoisyRows, AnyCosts], Mask] | None] = {
+ARMS: dict[str, Callable[[NoisyRows, CostTable], Mask] | None] = {
     "none": None,
     "oracle": _oracle,
     "consensus": partial(_filter, "consensus"),
@@ -67,7 +67,7 @@ class Arm(Named):
         self.uses_costs = given not in _COST_BLIND  # otherwise it is asked once for all matrices
         self.is_cheap = given in ("none", "oracle")
 
-    def clean(self, rows: NoisyRows, costs: AnyCosts) -> Training:
+    def clean(self, rows: NoisyRows, costs: CostTable) -> Training:
         choose = ARMS[self.given] if isinstance(self.given, str) else self._ask_user
         if choose is None:
             return Training(None, rows.sample, np.nan, np.nan)
@@ -84,10 +84,9 @@ class Arm(Named):
         identity = None if keep.all() else keep.tobytes()
         return Training(identity, rows.sample.take(keep), *precision_and_recall(rows, keep))
 
-    def _ask_user(self, rows: NoisyRows, costs: AnyCosts) -> Mask | Dataset:
+    def _ask_user(self, rows: NoisyRows, costs: CostTable) -> Mask | Dataset:
         split, sample = rows.split, rows.sample
-        table = costs.table if isinstance(costs, RowCosts) else CostTable(split.classes, costs)
-        X, y, prices = sample.features(), split.user_labels(sample), table.without_actions()
+        X, y, prices = sample.features(), split.user_labels(sample), costs.without_actions()
         index = getattr(X, "index", None)
         result = self.given(X, y, prices.to_frame(), split.generator("cleaning"))
         if isinstance(result, Dataset):

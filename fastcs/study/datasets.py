@@ -10,23 +10,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fastcs.cleaning.labelling import encode_checked
 from fastcs.core.errors import InputError, about, check_choice, check_number, listing, warn
 from fastcs.core.labels import Labels, encode_labels, relative_weights
 from fastcs.data.copies import find_copies, join_groups
 from fastcs.data.dataset import Dataset
 from fastcs.data.datasets import DATASET_NAMES, SIMULATION_ROWS
 from fastcs.data.encoded import EncodedTable
+from fastcs.data.folds import GivenFolds
 from fastcs.data.labelled import EncodedRows, class_codes
+from fastcs.data.row_codes import encode_checked, encode_groups, encode_time
 from fastcs.data.schema import learn_schema
 from fastcs.data.simulation import MINORITY, make_simulation
-from fastcs.data.splitters import encode_time
 from fastcs.io.datasets import load_dataset
 from fastcs.io.loading import read_table
 from fastcs.io.table import Table
 from fastcs.kernels.common.arrays import Floats, Ints
-from fastcs.learners.folds import encode_groups
-from fastcs.study.given_folds import GivenFolds
 from fastcs.study.identity import ROW_DIGESTS, digest
 
 _SIMULATION_KEYS = ("name", "minority", "rows")
@@ -132,8 +130,8 @@ def _load(name: str, source: Any, group_copies: bool) -> StudyDataset:
     table = EncodedTable(*learn_schema(data.X))
     groups = None if data.groups is None else encode_groups(data.groups)
     copies = find_copies(table) if entry.get("group_copies", group_copies) else None
-    table.source_groups = join_groups(groups, copies)
-    table.source_checked = None if data.checked is None else encode_checked(data.checked, classes)
+    checked = None if data.checked is None else encode_checked(data.checked, classes, seen)
+    table = table.knowing(join_groups(groups, copies), checked)
     weights = data.sample_weight
     weights = None if weights is None else relative_weights(weights, len(labels))
     rows = EncodedRows(data.X, table, seen, weights, table.rows)

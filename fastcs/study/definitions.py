@@ -1,10 +1,11 @@
-"""A learner from its kind and parameters, as study files and commands give them, and back."""
+"""A learner or a splitter from its kind and parameters, as a study file gives them, and back."""
 
 from collections.abc import Mapping
 from inspect import signature
 from typing import Any
 
 import numpy as np
+from sklearn import model_selection
 from sklearn.base import is_classifier
 from sklearn.utils import all_estimators
 
@@ -35,8 +36,8 @@ def make_learner(kind: str, parameters: Mapping[str, Any] | None = None) -> Any:
         raise InputError(f"{maker.__name__} needs the parameter {listing(absent)}.")
     if isinstance(inner := given.get("estimator"), Mapping):
         with about("estimator"):
-            own = {key: value for key, value in inner.items() if key != "kind"}
-            given["estimator"] = make_learner(inner.get("kind", ""), own)
+            parameters_given = {key: value for key, value in inner.items() if key != "kind"}
+            given["estimator"] = make_learner(inner.get("kind", ""), parameters_given)
     # False stands for None, which TOML lacks, wherever the default shows that no flag is meant.
     for name, value in given.items():
         if value is False and not isinstance(known[name].default, bool):
@@ -109,3 +110,36 @@ def toml_value(value: Any) -> Any:
     if isinstance(value, str | int | float):
         return value
     raise TypeError(f"TOML cannot hold {value!r}")
+
+
+def make_splitter(table: dict[str, Any]) -> Any:
+    """From a study file's table: ``class``, one of scikit-learn's, and its parameters."""
+    given = dict(table)
+    name = given.pop("class", None)
+    maker = getattr(model_selection, name) if name in _splitter_names() else None
+    if maker is None:
+        raise InputError(f"class must be one of {', '.join(_splitter_names())}, not {name!r}.")
+    try:
+        return maker(**given)
+    except (TypeError, ValueError) as error:
+        raise InputError(str(error)) from None
+
+
+def splitter_definition(cv: Any) -> dict[str, Any]:
+    """The table of a study file that makes ``cv``, or its class's name where none can."""
+    maker = type(cv)
+    if maker.__module__.startswith("sklearn.") and maker.__name__ in _splitter_names():
+        known = vars(cv) | getattr(cv, "cvargs", {})
+        given = {name: known.get(name) for name in signature(maker).parameters}
+        try:
+            values = {name: toml_value(v) for name, v in given.items() if v is not None}
+        except TypeError:
+            pass
+        else:
+            return {"class": maker.__name__, **values}
+    return {"python": maker.__name__}
+
+
+def _splitter_names() -> list[str]:
+    endings = "Fold", "Split", "Out"
+    return [n for n in model_selection.__all__ if n.endswith(endings) and not n.startswith("Base")]

@@ -38,6 +38,8 @@ class DatasetDescription:
     costs: dict[str, CostsDescription]  # by the name in the ``costs`` column
     split_by: str = "rows"  # or "groups" or "time"; under ``cv``, "splitter" or "fixed"
     test_shares: list[float] | None = None  # the mean over folds, where they are not stratified
+    period_rows: list[int] | None = None  # under time, each fold's test rows, by which it counts
+    periods: list[str] | None = None  # and the times that it tests
     class_type: str | None = None  # the dtype of dates or durations, whose ``classes`` are text
 
     @property

@@ -18,9 +18,8 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone, is_regressor
 
-from fastcs.core.cost_table import AnyCosts, RowCosts
-from fastcs.core.costs import cheapest_decision
-from fastcs.core.decisions import allocate
+from fastcs.core.cost_table import CostTable
+from fastcs.core.decisions import cheapest_decision
 from fastcs.core.errors import InputError, about
 from fastcs.core.metrics import decisions_of
 from fastcs.data.encoded import EncodedTable
@@ -36,6 +35,7 @@ from fastcs.learners.adapter import (
     has_own_threshold,
     needs_user_rows,
 )
+from fastcs.learners.answers import Answers
 from fastcs.learners.base import CostClassifier, takes_encoded_tables
 from fastcs.learners.parameters import check_classifier, seeded_copy, set_costs, takes_costs
 from fastcs.study.definitions import learner_definition
@@ -50,7 +50,7 @@ class Fitted:
     model: Any
     _known: Floats | None = None
 
-    def decide(self, costs: AnyCosts) -> Ints:
+    def decide(self, costs: CostTable) -> Ints:
         """From the test rows' costs to the codes of their decisions."""
         raise NotImplementedError
 
@@ -68,19 +68,16 @@ class Fitted:
 
 
 class _FittedNative(Fitted):
-    def __init__(self, model: Any, test: EncodedTable) -> None:
-        self.model, self._test = model, test
+    def __init__(self, model: CostClassifier, test: EncodedTable) -> None:
+        self.model, self._answers = model, Answers(model, test)
 
-    def decide(self, costs: AnyCosts) -> Ints:
-        if isinstance(costs, RowCosts):
-            return self.model._row_decisions(self._test, costs)
-        has_own_rule = type(self.model)._decisions is not CostClassifier._decisions
-        if has_own_rule or (probabilities := self.probabilities()) is None:
-            return self.model._decisions(self._test, costs)
-        return cheapest_decision(probabilities, costs)  # one prediction serves all costs
+    def decide(self, costs: CostTable) -> Ints:
+        if costs.actions and not self.model._ignores_costs:
+            return self._answers.decided(costs, {})
+        return self._answers.predicted(costs)
 
     def _probabilities(self) -> Floats:
-        return self.model._probabilities(self._test)
+        return self._answers.probabilities
 
 
 class _FittedOther(Fitted):
@@ -89,13 +86,11 @@ class _FittedOther(Fitted):
         self._test, self._predicts = test, predicts
         self._predictions: Ints | None = None
 
-    def decide(self, costs: AnyCosts) -> Ints:
+    def decide(self, costs: CostTable) -> Ints:
         if not self._predicts and (probabilities := self.probabilities()) is not None:
-            if isinstance(costs, RowCosts):
-                return allocate(costs.expected(probabilities), {})
             return cheapest_decision(probabilities, costs)
-        if isinstance(costs, RowCosts) and costs.table.actions and takes_costs(self.model):
-            code_of = pd.Index(costs.table.decisions).get_loc
+        if costs.actions and takes_costs(self.model):
+            code_of = pd.Index(costs.decisions).get_loc
             return np.array([*map(code_of, decisions_of(self.model, self._test.X))], np.int32)
         if self._predictions is None:
             self._predictions = self._adapted.predictions(self._test)
@@ -160,11 +155,11 @@ class StudyLearner:
             split.shared["one-hot"] = tables, *(one_hot(table, scaling) for table in tables)
         return tuple(inputs.copy("K") for inputs in split.shared["one-hot"][1:])
 
-    def fit(self, split: Split, train: EncodedRows, test: EncodedRows, costs: AnyCosts) -> Fitted:
+    def fit(self, split: Split, train: EncodedRows, test: EncodedRows, costs: CostTable) -> Fitted:
         train_inputs, test_inputs = map(RawTable, self.inputs(split, train, test))
         model, labels = seeded_copy(self.estimator, split.seed), self.labels(train)
         if self.uses_costs:
-            set_costs(model, costs, split.classes, labels)
+            set_costs(model, costs, labels)
         known = {"groups": train.table.groups, "checked": checked_labels(split, train)}
         adapted = fit_adapted(model, train_inputs, labels, split.classes, _weights(train), **known)
         fitted = _FittedOther(adapted, test_inputs, self._predicts)
@@ -181,7 +176,7 @@ class _NativeLearner(StudyLearner):
         self._is_seeded = isinstance(parameters.get("random_state", 0), Integral)
         self._is_nested = any("__" in key for key in parameters)
 
-    def fit(self, split: Split, train: EncodedRows, test: EncodedRows, costs: AnyCosts) -> Fitted:
+    def fit(self, split: Split, train: EncodedRows, test: EncodedRows, costs: CostTable) -> Fitted:
         if self._is_nested:
             model = seeded_copy(self.estimator, split.seed)
         else:  # clone() would take as long as fitting a small tree

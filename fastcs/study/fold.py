@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 
-from fastcs.core.cost_table import CostTable, RowCosts
 from fastcs.core.errors import lacks_memory
 from fastcs.kernels.common.scores import score_decisions
 from fastcs.study.cleaning import Arm, NoisyRows, Training
@@ -21,7 +20,7 @@ from fastcs.study.description import prediction_type
 from fastcs.study.fitting import Fitted, StudyLearner
 from fastcs.study.grid import ALL_ROWS
 from fastcs.study.identity import part_name
-from fastcs.study.metrics import Answers, Metric
+from fastcs.study.metrics import Metric, ScoredFit
 from fastcs.study.noise import NoiseModel
 from fastcs.study.parcel import is_users_file
 from fastcs.study.splits import Split
@@ -112,28 +111,25 @@ class NoisyFold:
     def _score(
         self, fitted: Fitted, seconds: float, costs: CostSetting
     ) -> tuple[tuple[Any, ...], list[float], bytes]:
-        own, true = costs.of_rows(self.test), self.test.labels
-        decided = fitted.decide(own)
-        if isinstance(own, RowCosts):
-            _, *others = score_decisions(true, decided, own.table.numbers, costs.positive)
-            scores = float(own.incurred(true, decided).mean()), *others, seconds
-        else:
-            scores = *score_decisions(true, decided, own, costs.positive), seconds
+        table, true = costs.of_rows(self.test), self.test.labels
+        decided = fitted.decide(table)
+        scores = *score_decisions(true, decided, table.numbers, costs.positive), seconds
+        if table.formula_cells:
+            scores = float(table.incurred(true, decided).mean()), *scores[1:]
         if not (self._metrics or self._keeps_predictions):
             return scores, [], b""
-        own = own if isinstance(own, RowCosts) else CostTable(self.split.classes, own).on(None)
-        answers, values = Answers(true, decided, fitted, own, costs.positive), []
-        predictions = self._predictions(answers) if self._keeps_predictions else b""
+        scored, values = ScoredFit(true, decided, fitted, table, costs.positive), []
+        predictions = self._predictions(scored) if self._keeps_predictions else b""
         for metric in self._metrics.values():
             if callable(metric.given):
                 fitted.probabilities()  # first, since its errors are the learner's
                 self.running = "metric", metric.name
-            values.append(metric.score(answers))
+            values.append(metric.score(scored))
         return scores, values, predictions
 
-    def _predictions(self, answers: Answers) -> bytes:
-        kept = np.empty(len(answers.true), prediction_type(len(self.split.classes)))
-        kept["row"], kept["true"], kept["decided"] = self.test.rows, answers.true, answers.decided
-        proba = answers.fitted.probabilities()
+    def _predictions(self, scored: ScoredFit) -> bytes:
+        kept = np.empty(len(scored.true), prediction_type(len(self.split.classes)))
+        kept["row"], kept["true"], kept["decided"] = self.test.rows, scored.true, scored.decided
+        proba = scored.fitted.probabilities()
         kept["proba"] = nan if proba is None else proba
         return kept.tobytes()

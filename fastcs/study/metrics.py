@@ -11,8 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from fastcs.core.cost_table import RowCosts
+from fastcs.core.cost_table import CostTable
+from fastcs.core.decisions import best_constant
 from fastcs.core.errors import InputError, listing, plain
+from fastcs.core.metrics import savings_of
 from fastcs.kernels.common.arrays import Ints
 from fastcs.kernels.common.scores import score_classes, score_probabilities, score_ranking
 from fastcs.study.fits import TAKEN_NAMES
@@ -22,49 +24,48 @@ from fastcs.study.named import Named, check_function, named_entries
 Scores = tuple[float, ...]
 
 
-class Answers:
+class ScoredFit:
     """What one fit makes of the test rows. One pass over them gives several scores at once."""
 
     def __init__(
-        self, true: Ints, decided: Ints, fitted: Fitted, costs: RowCosts, positive: int
+        self, true: Ints, decided: Ints, fitted: Fitted, costs: CostTable, positive: int
     ) -> None:
         self.true, self.decided, self.fitted = true, decided, fitted
         self.costs, self.positive = costs, positive
-        self.passes: dict[Callable[[Answers], Scores], Scores] = {}
+        self.passes: dict[Callable[[ScoredFit], Scores], Scores] = {}
 
 
-def _of_ranking(answers: Answers) -> Scores:
-    if (scores := answers.fitted.scores()) is None:
+def _of_ranking(scored: ScoredFit) -> Scores:
+    if (scores := scored.fitted.scores()) is None:
         return np.nan, np.nan
-    scores, true = np.require(scores, float, ["C", "W"]), answers.true
+    scores, true = np.require(scores, float, ["C", "W"]), scored.true
     if scores.shape[1] == 2:
-        return score_ranking(true, scores, answers.positive, scores[:, answers.positive].argsort())
+        return score_ranking(true, scores, scored.positive, scores[:, scored.positive].argsort())
     codes = np.unique(true).tolist()
     by_class = [score_ranking(true, scores, code, scores[:, code].argsort()) for code in codes]
     return tuple(map(fmean, zip(*by_class, strict=True)))
 
 
-def _of_probabilities(answers: Answers) -> Scores:
-    if (proba := answers.fitted.probabilities()) is None:
+def _of_probabilities(scored: ScoredFit) -> Scores:
+    if (proba := scored.fitted.probabilities()) is None:
         return np.nan, np.nan
-    return score_probabilities(answers.true, np.require(proba, float, ["C", "W"]))
+    return score_probabilities(scored.true, np.require(proba, float, ["C", "W"]))
 
 
-def _of_classes(answers: Answers) -> Scores:
-    n_classes, n_decisions = answers.costs.table.numbers.shape
+def _of_classes(scored: ScoredFit) -> Scores:
+    n_classes, n_decisions = scored.costs.numbers.shape
     counts = np.zeros((3, n_decisions))
-    return score_classes(answers.true, answers.decided, n_classes, answers.positive, counts)
+    return score_classes(scored.true, scored.decided, n_classes, scored.positive, counts)
 
 
-def _savings(answers: Answers) -> Scores:
-    costs, n_classes = answers.costs, len(answers.costs.table.classes)
-    constant = costs.by_decision(answers.true)[:, :n_classes].mean(axis=0).min()
-    cost = costs.incurred(answers.true, answers.decided).mean()
-    return (1 - cost / constant if constant > 0 else np.nan,)
+def _savings(scored: ScoredFit) -> Scores:
+    _, constant = best_constant(scored.costs, scored.true)
+    cost = scored.costs.incurred(scored.true, scored.decided).mean()
+    return (savings_of(cost, constant) if constant > 0 else np.nan,)
 
 
 # The pass that gives each, its place among that pass's scores, and 1 if lower is better, else -1.
-METRICS: dict[str, tuple[Callable[[Answers], Scores], int, int]] = {
+METRICS: dict[str, tuple[Callable[[ScoredFit], Scores], int, int]] = {
     "roc_auc": (_of_ranking, 0, -1),
     "average_precision": (_of_ranking, 1, -1),
     "log_loss": (_of_probabilities, 0, 1),
@@ -85,14 +86,14 @@ class Metric(Named):
             return METRICS[self.given][2]
         return -1 if getattr(self.given, "greater_is_better", True) else 1
 
-    def score(self, answers: Answers) -> float:
+    def score(self, scored: ScoredFit) -> float:
         if isinstance(self.given, str):
             scores_of, place, _ = METRICS[self.given]
-            if scores_of not in answers.passes:
-                answers.passes[scores_of] = scores_of(answers)
-            return answers.passes[scores_of][place]
-        table, proba = answers.costs.table, answers.fitted.probabilities()
-        y_true, y_pred = table.classes[answers.true], table.decisions[answers.decided]
+            if scores_of not in scored.passes:
+                scored.passes[scores_of] = scores_of(scored)
+            return scored.passes[scores_of][place]
+        table, proba = scored.costs, scored.fitted.probabilities()
+        y_true, y_pred = table.classes[scored.true], table.decisions[scored.decided]
         try:
             value = self.given(y_true, y_pred, None if proba is None else proba.copy())
         except Exception as error:

@@ -12,20 +12,27 @@ import pandas as pd
 
 from fastcs.core.errors import InputError, about
 from fastcs.core.limits import MAX_FITS, MAX_PREDICTION_BYTES, check_limit
+from fastcs.data.folds import draw_folds
 from fastcs.kernels.common.arrays import Floats, Longs
 from fastcs.study.cleaning import Arm
 from fastcs.study.costs import CostSetting, named_settings, proportional_setting
 from fastcs.study.datasets import StudyDataset
-from fastcs.study.definitions import is_own_learner
+from fastcs.study.definitions import is_own_learner, splitter_definition
 from fastcs.study.description import DatasetDescription, Description, prediction_type
 from fastcs.study.fitting import StudyLearner
-from fastcs.study.given_folds import draw_folds, splitter_definition
 from fastcs.study.grid import ALL_ROWS, AXES, Mask
 from fastcs.study.identity import GIVEN_FOLDS, TEST_NOISE, digest, library_versions, part_name
 from fastcs.study.metrics import Metric
 from fastcs.study.named import definitions
 from fastcs.study.noise import NoiseModel
-from fastcs.study.splits import FoldSizes, Sampling, measure_folds, split_by, splitter_seeds
+from fastcs.study.splits import (
+    FoldSizes,
+    Sampling,
+    measure_folds,
+    period_names,
+    split_by,
+    splitter_seeds,
+)
 
 
 class CellTraits(NamedTuple):
@@ -214,10 +221,13 @@ class Plan:
         costs = self._costs if dataset.data.costs is None else dataset.data.costs
         if costs is None:
             return [
-                proportional_setting(shares, r, values["base_cost"]) for r in values["cost_ratios"]
+                proportional_setting(dataset.classes, shares, r, values["base_cost"])
+                for r in values["cost_ratios"]
             ]
         settings = named_settings(dataset, shares, costs, values.get("actions"))
-        if self.sampling.protocol == "fresh" and any(setting.own for setting in settings):
+        if self.sampling.protocol == "fresh" and not all(
+            setting.table.is_plain for setting in settings
+        ):
             raise InputError('Formulas and actions need protocol="cv".')
         return settings
 
@@ -280,7 +290,7 @@ class Plan:
     def _describe_dataset(
         self, dataset: StudyDataset, settings: list[CostSetting]
     ) -> DatasetDescription:
-        n_train, n_test, tested, *_, row_shares = self._fold_sizes[dataset.name]
+        n_train, n_test, tested, *_, row_shares, period_rows = self._fold_sizes[dataset.name]
         way, class_type = split_by(dataset), pd.Index(dataset.classes).dtype
         return DatasetDescription(
             n_rows=n_train + n_test if way == "rows" else len(dataset.labels),
@@ -293,6 +303,8 @@ class Plan:
             costs={costs.name: costs.describe(tested, row_shares, dataset) for costs in settings},
             split_by=way,
             test_shares=None if way == "rows" else tested.tolist(),
+            period_rows=period_rows,
+            periods=period_names(dataset, self.sampling) if way == "time" else None,
             class_type=str(class_type) if class_type.kind in "mM" else None,
         )
 

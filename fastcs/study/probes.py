@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import fastcs
-from fastcs.core.cost_table import CostTable
 from fastcs.core.errors import warn
 from fastcs.core.noise import flip_labels, model_matrix
 from fastcs.data.labelled import EncodedRows
@@ -20,7 +19,7 @@ from fastcs.study.cleaning import NoisyRows
 from fastcs.study.costs import proportional_setting
 from fastcs.study.fitting import Fitted
 from fastcs.study.identity import digest
-from fastcs.study.metrics import Answers
+from fastcs.study.metrics import ScoredFit
 from fastcs.study.plan import Plan
 from fastcs.study.splits import Split
 
@@ -89,22 +88,21 @@ def _outputs(plan: Plan, probe: Probe) -> list[Any]:
     split, part = Split.small(plan.datasets[probe.dataset], _ROWS), plan.part(*probe[:2])
     if probe.axis == "noise":
         return _of_rows(part.apply(split, "train", probe.level))
-    costs = proportional_setting(split.dataset.shares, _COST_RATIO, 1.0)
+    costs = proportional_setting(split.classes, split.dataset.shares, _COST_RATIO, 1.0)
     counts = np.bincount(split.train.labels, minlength=len(split.classes))
     rates, draws = model_matrix("trc", _FLIP_RATE, counts), split.noise_draws("train")
     train = split.train.relabelled(flip_labels(split.train.labels, rates, draws))
     if probe.axis == "cleaning":
-        return _of_rows(part.clean(NoisyRows(split, train, split.true_labels), costs.matrix).sample)
+        return _of_rows(part.clean(NoisyRows(split, train, split.true_labels), costs.table).sample)
     if probe.axis == "learner":
-        fitted = part.fit(split, train, split.test, costs.matrix)
-        return [fitted.decide(costs.matrix), fitted.scores()]
+        fitted = part.fit(split, train, split.test, costs.table)
+        return [fitted.decide(costs.table), fitted.scores()]
     true, random = split.test.labels, split.generator("metric")
     proba = random.random((len(true), len(split.classes))) ** 3
     proba[np.arange(len(true)), true] += 0.3
     proba /= proba.sum(axis=1, keepdims=True)
     decided = proba.argmax(axis=1).astype(np.int32)
-    prices = CostTable(split.classes, costs.matrix).on(None)
-    return [part.score(Answers(true, decided, _MadeUpFit(proba), prices, costs.positive))]
+    return [part.score(ScoredFit(true, decided, _MadeUpFit(proba), costs.table, costs.positive))]
 
 
 def _of_rows(rows: EncodedRows) -> list[Any]:

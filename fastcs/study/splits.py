@@ -15,12 +15,12 @@ import numpy as np
 import pandas as pd
 
 from fastcs.core.errors import InputError
-from fastcs.core.labels import stratified_folds
+from fastcs.core.frames import as_column
 from fastcs.data.dataset import Dataset
 from fastcs.data.encoded import EncodedTable
+from fastcs.data.folds import grouped_folds, periods, stratified_folds
 from fastcs.data.labelled import EncodedRows, Mask
 from fastcs.data.simulation import make_simulation
-from fastcs.data.splitters import grouped_folds, periods
 from fastcs.kernels.common.arrays import Floats, Ints
 from fastcs.study.datasets import StudyDataset
 
@@ -166,6 +166,17 @@ def split_by(dataset: StudyDataset) -> str:
     return "rows" if dataset.rows.table.source_groups is None else "groups"
 
 
+def period_names(dataset: StudyDataset, sampling: Sampling) -> list[str]:
+    """The first and the last time that each fold tests."""
+    assert dataset.time is not None
+    times, names = pd.Series(as_column(dataset.data.time)), []
+    for _, is_test in fold_rows(dataset, sampling, 0, range(sampling.folds)):
+        rows = np.flatnonzero(is_test)
+        ends = times.iloc[rows[[dataset.time[rows].argmin(), dataset.time[rows].argmax()]]]
+        names.append(" to ".join(dict.fromkeys(ends.astype(str).str.removesuffix(".0"))))
+    return names
+
+
 class FoldSizes(NamedTuple):
     n_train: int  # these three are means over all folds
     n_test: int
@@ -173,6 +184,7 @@ class FoldSizes(NamedTuple):
     least_train: int
     most_test: int
     row_shares: Floats | None = None  # each row's part in a mean score, unless all are alike
+    period_rows: list[int] | None = None
 
 
 def measure_folds(dataset: StudyDataset, sampling: Sampling, repeats: int) -> FoldSizes:
@@ -197,7 +209,7 @@ def measure_folds(dataset: StudyDataset, sampling: Sampling, repeats: int) -> Fo
             n_train.append(np.count_nonzero(is_train))
             counts.append(np.bincount(dataset.labels[is_test], minlength=len(dataset.classes)))
             if row_shares is not None:
-                row_shares += is_test / counts[-1].sum()
+                row_shares += is_test / (counts[-1].sum() if time is None else 1)
     if not all(n_train):
         cause = "the weights outside its test rows are all 0."
         if time is not None and groups is not None:
@@ -206,7 +218,13 @@ def measure_folds(dataset: StudyDataset, sampling: Sampling, repeats: int) -> Fo
         raise InputError(f"a fold has no row to train on: {cause}")
     n_test = np.sum(counts, axis=1, keepdims=True)
     means = round(np.mean(n_train)), round(n_test.mean()), (counts / n_test).mean(axis=0)
-    return FoldSizes(*means, int(min(n_train)), int(n_test.max()), row_shares)
+    sizes = FoldSizes(*means, int(min(n_train)), int(n_test.max()), row_shares)
+    if time is None:
+        return sizes
+    # Periods may be of very unequal size, so their mean is that over rows.
+    return sizes._replace(
+        test_shares=np.sum(counts, axis=0) / n_test.sum(), period_rows=n_test.ravel().tolist()
+    )
 
 
 def _generator(*keys: int | str) -> np.random.Generator:

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from fastcs.core.errors import InputError, about, check_choice, check_number, listing, warn
+from fastcs.data.folds import check_splitter
 from fastcs.learners.parameters import cost_keys
 from fastcs.study.cleaning import cleaning_arms
 from fastcs.study.datasets import StudyDataset, load_datasets
 from fastcs.study.definitions import make_learner
 from fastcs.study.fitting import study_learners
-from fastcs.study.given_folds import check_splitter
 from fastcs.study.grid import check_shard
 from fastcs.study.metrics import study_metrics
 from fastcs.study.noise import default_levels, noise_models
@@ -295,9 +295,9 @@ def _warn_about_replaced_costs(plan: Plan) -> None:
         parameters = learner.estimator.get_params()
         given = [parameters[key] for key in cost_keys(learner.estimator)]
         if "costs" not in learner.options and not all(
-            costs is None or setting.equals(costs, dataset.classes)
+            costs is None or setting.equals(costs)
             for costs in given
-            for dataset, settings in zip(plan.datasets, plan.cost_settings, strict=True)
+            for settings in plan.cost_settings
             for setting in settings
         ):
             warn(

@@ -11,8 +11,7 @@ import pandas as pd
 
 from fastcs.core.costs import action_names
 from fastcs.core.errors import InputError, about, listing
-from fastcs.study.definitions import KINDS, make_learner
-from fastcs.study.given_folds import make_splitter
+from fastcs.study.definitions import KINDS, make_learner, make_splitter
 from fastcs.study.learner import OPTIONS, Learner, grid
 from fastcs.study.settings import FLAGS
 
@@ -78,8 +77,10 @@ def _check_none_strayed(table: dict[str, Any], study_keys: Collection[str]) -> N
             "a study gives every learner its costs, from cost_ratios or [costs.NAME], unless "
             'it has costs = "own" and own_costs.'
         )
-    own = ("costs", "cv", "actions") if "kind" in table else ()  # a learner may have these too
-    if strayed := [key for key in table if key in study_keys and key not in own]:
+    learners_keys = (
+        ("costs", "cv", "actions") if "kind" in table else ()
+    )  # a learner may have these too
+    if strayed := [key for key in table if key in study_keys and key not in learners_keys]:
         raise InputError(
             f"{listing(strayed)} belongs to the study: move it above the first [table]."
         )
@@ -110,10 +111,10 @@ def read_learners(name: str, table: dict[str, Any]) -> dict[str, Any]:
         raise InputError(
             f'{listing(unused)} needs costs = "own". The study\'s keys go above the first [table].'
         )
-    if isinstance(own := given.pop("own_costs", None), dict) and "matrix" in own:
-        own = _labelled(own, action_names(given.get("actions")))
-    if own is not None:
-        given["costs"] = own
+    if isinstance(own_costs := given.pop("own_costs", None), dict) and "matrix" in own_costs:
+        own_costs = _labelled(own_costs, action_names(given.get("actions")))
+    if own_costs is not None:
+        given["costs"] = own_costs
     if not isinstance(axes, dict) or not all(isinstance(v, list) for v in axes.values()):
         raise InputError("grid must be a table of lists, as in grid = { min_cases = [2, 10] }.")
     # Each value goes through make_learner, where false may stand for None.

@@ -8,7 +8,7 @@ from scipy.special import expit
 from fastcs import NoiseAwareClassifier, add_label_noise
 from fastcs.cleaning.blend import probability_scores
 from fastcs.cleaning.denoising import denoise
-from fastcs.cleaning.labelling import Labelling
+from fastcs.cleaning.evidence import LabelEvidence
 from tests.cleaning.samples import THREE_RATES, blobs, fitted, noisy_blobs
 
 pytestmark = pytest.mark.filterwarnings("ignore::fastcs.SaturationWarning", "error::RuntimeWarning")
@@ -21,7 +21,9 @@ def estimate(slope, rates, seed, n_checked=0):
     true = (random.random(1_500) < risk).astype(int)
     flips = np.array([[1 - rates[0], rates[0]], [rates[1], 1 - rates[1]]])
     labels = add_label_noise(true, noise_rates=flips, random_state=1_000 + seed)
-    labelling = Labelling(labels, np.where(np.arange(1_500) < n_checked, true, -1), np.ones(1_500))
+    labelling = LabelEvidence(
+        labels, np.where(np.arange(1_500) < n_checked, true, -1), np.ones(1_500)
+    )
     return denoise(probability_scores(np.c_[1 - risk, risk] @ flips), labelling, None).noise
 
 
@@ -40,6 +42,18 @@ def test_the_bounds_hold_the_true_rates():
         widths.append(high - low)
     assert np.mean(covered) >= 0.85
     assert np.mean(widths) < 0.2
+
+
+def test_a_fitted_models_bounds_hold_the_true_rates():
+    covered = []
+    for seed, rates in enumerate([(0, 0), (0.1, 0.1), (0.25, 0.25), (0.02, 0.3)] * 3):
+        random = np.random.default_rng(seed)
+        X = random.normal(size=(800, 3))
+        true = (random.random(800) < expit((2, 4, 10)[seed // 4] * (X[:, 0] - 0.5))).astype(int)
+        labels = true ^ (random.random(800) < np.take(rates, true))
+        bounds = fitted(X, labels).noise_bounds_.loc[[(0, 1), (1, 0)]]
+        covered += [*(bounds["low"] <= rates) & (rates <= bounds["high"])]
+    assert np.mean(covered) >= 0.8
 
 
 def test_overlap_is_not_taken_for_noise():
@@ -65,7 +79,7 @@ def test_bounds_are_labelled_true_then_observed():
     assert (bounds.index.names, bounds.columns.tolist()) == (["true", "observed"], ["low", "high"])
     assert bounds.loc[("b", "a"), "high"] < 0.1 < bounds.loc[("a", "b"), "low"]
     assert model.noise_rates_.stack().between(bounds["low"], bounds["high"]).all()
-    assert (bounds["high"] - bounds["low"]).mean() < 0.15
+    assert (bounds["high"] - bounds["low"]).max() < 0.15
 
 
 @pytest.mark.parametrize(("given", "rate"), [(None, 0), ({1: 0.2}, 0.2)])

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from fastcs import CostTreeClassifier, Study, audit_labels, filter_labels
 from fastcs.cleaning.filters import FILTERS, LEAST_ROWS, rows_to_keep
-from fastcs.cleaning.label_quality import LabelQuality, judge_labels
+from fastcs.cleaning.label_quality import LabelQuality, encode_labelled, judge_labels
+from fastcs.core.costs import cost_table
 from fastcs.core.errors import InputError
 from fastcs.study import cleaning as arms
 from tests.cleaning.samples import blobs, noisy_blobs
@@ -105,7 +106,7 @@ def test_the_audit_puts_wrong_labels_first_with_honest_probabilities():
     assert (audit["suggested"] != audit["label"]).all()
     first = audit.head(50)
     assert np.mean(first["suggested"] == names[true[first["row"]]]) > 0.95
-    assert audit["p_wrong"].sum() == pytest.approx(np.sum(y != true), rel=0.15)
+    assert audit["p_wrong"].sum() == pytest.approx(np.sum(y != true), rel=0.1)
 
 
 def test_costs_change_what_is_at_stake_and_nothing_else():
@@ -143,3 +144,16 @@ def test_bad_input_is_named():
     for function in (filter_labels, audit_labels):
         with pytest.raises(InputError, match="20 rows, but y has 19"):
             function(X, y[1:])
+
+
+def test_a_filter_takes_the_rates_near_the_top_of_their_posterior():
+    """Averaged over them, a chance of no noise would keep the costly class's wrong labels."""
+    X, y, _ = noisy_blobs(300, 0.1, gap=2)
+    table, labels, _ = encode_labelled(X, y, None)
+    averaged, upper = (judge_labels(table, labels, 2, 0, average=flag) for flag in (True, False))
+    removed = [
+        ~rows_to_keep(q, "cost_guided", cost_table({1: 10}, np.arange(2)))[0]
+        for q in (averaged, upper)
+    ]
+    assert removed[1].sum() > removed[0].sum()
+    assert (filter_labels(X, y, "cost_guided", {1: 10}) == ~removed[1]).all()

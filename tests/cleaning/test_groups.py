@@ -1,10 +1,11 @@
-"""Copies of a row, and rows of one group, do not vouch for each other."""
+"""Copies of a row, and rows of one group, are held out together, so that no label leaks."""
 
 import numpy as np
 import pytest
 from sklearn.neighbors import KNeighborsClassifier
 
 from fastcs import CostBoostClassifier, CostForestClassifier, audit_labels, filter_labels
+from fastcs.cleaning.label_quality import encode_labelled, judge_labels
 from fastcs.core.errors import InputError
 from tests.cleaning.samples import blobs, fitted
 
@@ -45,6 +46,16 @@ def test_coin_tosses_of_customers_do_not_pass_for_sure_labels(estimator):
     assert fooled.noise_bounds_.loc[(0, 1), "high"] < 0.1
     assert grouped.noise_bounds_.loc[(0, 1), "high"] > 0.25
     assert grouped.noise_estimate_.includes_no_noise
+
+
+def test_coin_tosses_of_customers_predict_nothing():
+    random = np.random.default_rng(0)
+    X, groups = customers(random)
+    y = random.integers(0, 2, 100)[groups]
+    table, labels, _ = encode_labelled(X, y, None, groups=groups)
+    held_out = judge_labels(table, labels, 2, 0)
+    assert np.abs(np.mean(held_out.votes == labels, axis=1) - 0.5).max() < 0.15
+    assert held_out.clean[np.arange(500), labels].mean() < 0.55
 
 
 def test_a_mislabelled_customer_is_found():

@@ -8,8 +8,8 @@ from scipy.special import softmax
 from fastcs.cleaning import ridge
 from fastcs.cleaning.basis_functions import choose_bases
 from fastcs.cleaning.blend import BlendFitter, SoftmaxLoss, true_class_probabilities
+from fastcs.cleaning.evidence import LabelEvidence
 from fastcs.cleaning.label_quality import encode_labelled
-from fastcs.cleaning.labelling import Labelling
 from tests.cleaning.samples import THREE_RATES, blobs
 from tests.export.samples import mixed_table
 
@@ -59,7 +59,7 @@ def test_the_optimum_does_not_depend_on_where_the_search_starts():
 
 def test_bayes_rule_reads_rates_as_true_then_observed():
     flips = np.array([[0.9, 0.1], [0.3, 0.7]])
-    evidence = Labelling(np.array([0, 1, 1]), np.array([-1, -1, 0]), np.ones(3)).evidence(flips)
+    evidence = LabelEvidence(np.array([0, 1, 1]), np.array([-1, -1, 0]), np.ones(3)).evidence(flips)
     truth = true_class_probabilities(np.full((3, 2), 0.5), evidence)
     np.testing.assert_allclose(truth, [[0.75, 0.25], [0.125, 0.875], [1, 0]])
 

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fastcs.core.costs import cheapest_decision, cost_matrix
+from fastcs.core.costs import cost_matrix
+from fastcs.core.decisions import cheapest_decision
 from fastcs.core.errors import InputError
 
 CLASSES = np.array(["bad", "good"], dtype=object)

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fastcs
-from fastcs.core.costs import cheapest_decision
+from fastcs.core.decisions import cheapest_decision
 from fastcs.core.errors import InputError
 from fastcs.core.saturation import break_even_rates, constant_answer_costs
 

@@ -114,18 +114,18 @@ def test_a_nodes_size_is_the_weight_of_its_training_rows():
 
 
 @pytest.mark.parametrize(("n_classes", "n_estimators"), [(2, 8), (3, 3), (2, "auto")])
-def test_shards_grow_the_trees_of_one_thread(monkeypatch, n_classes, n_estimators):
+def test_stripes_grow_the_trees_of_one_thread(monkeypatch, n_classes, n_estimators):
     X, y, weights = mixed_table(7, 3_300, n_classes, 300)
     model = CostBoostClassifier(
         n_estimators=n_estimators, learning_rate=1, max_leaves=5, categorical_features=[4, 5]
     ).set_params(random_state=0)
     alone = model.fit(X, y, weights).ensemble_.packed, model.oof_scores_
-    for name in ("_BINS_PER_SHARD", "_BINS_PER_CELL"):
+    for name in ("_BINS_PER_STRIPE", "_BINS_PER_CELL"):
         monkeypatch.setattr(fitting, name, 1)
     calls, advance = set(), fitting.advance
     monkeypatch.setattr(fitting, "advance", lambda *given: calls.add(given[0]) or advance(*given))
     model.set_params(n_jobs=3).fit(X, y, weights)
-    assert {work.state[0].shard for work in calls} == {0, 1, 2}
+    assert {work.state[0].stripe for work in calls} == {0, 1, 2}
     np.testing.assert_equal((model.ensemble_.packed, model.oof_scores_), alone)
 
 

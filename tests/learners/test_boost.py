@@ -16,10 +16,10 @@ import fastcs
 from fastcs import CostBoostClassifier
 from fastcs.core.errors import InputError
 from fastcs.data.encoded import EncodedTable
+from fastcs.data.folds import held_out_folds
 from fastcs.data.schema import learn_schema
 from fastcs.learners import boost_training
 from fastcs.learners.boost_training import Trainer
-from fastcs.learners.folds import held_out_folds
 from fastcs.learners.progress import watching
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore:Most values of column")
@@ -164,7 +164,7 @@ def test_held_out_probabilities_are_as_good_as_those_of_new_rows():
     assert model.n_estimators_ == len(model.trees_) == 7
 
 
-def test_a_customer_cannot_vouch_for_itself():
+def test_a_customer_is_held_out_whole():
     random = np.random.default_rng(0)
     customer = np.repeat(np.arange(100), 10)
     X, y = random.normal(size=(100, 4))[customer], random.integers(2, size=100)[customer]

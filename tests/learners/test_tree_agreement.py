@@ -71,21 +71,8 @@ def cases(reference_folder):
     return cases
 
 
-def test_agrees_without_subsets(cases):
-    agreement = cases.query("subsets == 0")["agreement"]
-    assert len(agreement) == 42
-    assert agreement.mean() >= 0.99
-    assert (agreement >= 0.95).mean() >= 0.9
-
-
-def test_agrees_with_subsets(cases):
-    agreement = cases.query("subsets == 1")["agreement"]
-    assert len(agreement) == 14
-    assert agreement.mean() >= 0.97
-
-
 def test_matches_every_row_and_leaf_count(cases):
-    """Stricter than the promise above, so that the loss of any one small rule shows."""
+    assert cases["subsets"].value_counts().to_dict() == {0: 42, 1: 14}
     # C5.0 was told of all the file's classes, and their number enters the least size of a branch.
     differing = cases.query("agreement < 1 or (leaves != our_leaves and unseen_classes == 0)")
     assert differing.empty, differing.to_string()

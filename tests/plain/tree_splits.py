@@ -253,16 +253,16 @@ def eligible_columns(training):
 def choose_split(training, rows):
     """The split for a node, or None where it stays a leaf."""
     candidates = [candidate_of(training, rows, column) for column in eligible_columns(training)]
-    contenders = [
+    methods = [
         candidate for candidate in candidates if candidate and single(candidate.gain) >= 1e-4
     ]
-    if not contenders:
+    if not methods:
         return None
     blend = np.clip((len(training.labels) // training.n_classes - 500) / 500, 0, 1)
-    mean_gain = np.mean([single(candidate.gain) for candidate in contenders])
-    floor = (1 - blend) * mean_gain + blend * 0.9 * log2(len(contenders)) / rows.weight.sum()
+    mean_gain = np.mean([single(candidate.gain) for candidate in methods])
+    floor = (1 - blend) * mean_gain + blend * 0.9 * log2(len(methods)) / rows.weight.sum()
     leader = None
-    for candidate in contenders:
+    for candidate in methods:
         if single(candidate.gain) >= 0.999 * floor and (
             leader is None or displaces(candidate, leader)
         ):

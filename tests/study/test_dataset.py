@@ -15,7 +15,8 @@ from sklearn.preprocessing import StandardScaler
 
 from fastcs import CostTreeClassifier, Dataset, Learner, NoiseAwareClassifier, Study, read_table
 from fastcs.core.errors import InputError
-from fastcs.data.splitters import encode_time, grouped_folds, periods
+from fastcs.data.folds import grouped_folds, periods
+from fastcs.data.row_codes import encode_time
 from fastcs.study.splits import Split
 from tests.study.helpers import FITS, Probe, Stump, assert_same_figures, blobs
 

@@ -20,7 +20,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from fastcs import LMClassifier, NoiseAwareClassifier, SaturationWarning, Study, average_cost
 from fastcs.core.errors import InputError
-from fastcs.core.labels import stratified_folds
+from fastcs.data.folds import stratified_folds
 from tests.study.helpers import FITS, Probe, Stump, assert_same_figures, blobs, small_study
 
 ONE_CELL = {"noise": "trc", "noise_levels": 0, "cost_ratios": 2, "cleaning": "none"}

@@ -9,16 +9,16 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from fastcs.analysis.evaluation.measures import Measures
-from fastcs.analysis.evaluation.rows import DecidedRows, answers, decisions
-from fastcs.core.cost_table import RowCosts
+from fastcs.analysis.evaluation.rows import DecidedRows
 from fastcs.core.decisions import Capacity, capacity_limits
-from fastcs.core.errors import InputError, check_number, listing, warn
+from fastcs.core.errors import InputError, check_number, listing
 from fastcs.core.frames import check_rows
 from fastcs.core.labels import encode_labels, relative_weights
 from fastcs.core.metrics import final_step
+from fastcs.data.row_codes import encode_groups
 from fastcs.data.schema import Features
+from fastcs.learners.answers import Answers
 from fastcs.learners.base import CostClassifier
-from fastcs.learners.folds import encode_groups
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -44,7 +44,8 @@ def evaluate(
     y : array-like of shape (n_samples,)
         Taken as true.
     capacity : dict, optional
-        As for ``decide``.
+        As for ``decide``. Where it cuts through rows that tie, every figure is the mean over which
+        of them get the decision.
     sample_weight : array-like of shape (n_samples,), optional
         Relative weights of the rows. A capacity still counts rows.
     groups : array-like of shape (n_samples,), optional
@@ -75,7 +76,7 @@ def evaluate(
     constant     9.0     0.00
     """
     check_number("random_state", random_state, 0, whole=True)
-    given, (model, X) = X, final_step(model, X)
+    model, X = final_step(model, X)
     if not isinstance(model, CostClassifier):
         raise InputError(
             f"evaluate needs a fastcs learner, which knows its costs, not {type(model).__name__}. "
@@ -93,16 +94,16 @@ def evaluate(
             f"{listing(costs.classes, 30)}."
         )
     true = np.array([code_of[label] for label in labels.tolist()], np.int32)[codes]
-    n_rows, own = len(true), costs.on(X)
+    n_rows, costs = len(true), costs.on(X)
     weights = np.ones(n_rows) if sample_weight is None else relative_weights(sample_weight, n_rows)
     limits = capacity_limits(capacity, costs.decisions, n_rows)
-    answered = answers(model, table, own)
+    answers = Answers(model, table)
     rows = DecidedRows(
-        own if given is X else _costs_as_given(own, given),
+        costs,
         true,
-        answered.probabilities,
-        answered.expected,
-        decisions(answered, limits),
+        answers.probabilities,
+        answers.expected(costs),
+        answers.decided(costs, limits),
         weights,
         None if groups is None else encode_groups(groups),
         limits,
@@ -110,22 +111,6 @@ def evaluate(
     rates = getattr(model, "noise_rates_", None)
     allows_for_noise = rates is not None and bool(np.diagonal(rates).min() < 0.99)
     return Evaluation(Measures.of(rows, type(model).__name__, allows_for_noise, random_state))
-
-
-def _costs_as_given(seen: RowCosts, X: Features) -> RowCosts:
-    """What the rows really cost, where a pipeline's steps lie between ``X`` and the learner."""
-    try:
-        real = seen.table.on(X)
-    except InputError:  # a step makes a formula's column, or fills it in
-        return seen
-    for formula, *values in zip(seen.table.formulas, real.values, seen.values, strict=True):
-        if not np.allclose(*values):
-            warn(
-                f"The Pipeline changes the column {listing(formula.columns)} of the cost "
-                f"{formula.text!r}, so the model decides by other costs than it is charged here. "
-                "Let that column through unchanged."
-            )
-    return real
 
 
 class Evaluation:
@@ -166,7 +151,8 @@ class Evaluation:
     def summary(self) -> pd.DataFrame:
         """A row each for the ``model``, its ``cost-blind`` decisions and the best ``constant``.
 
-        The cost-blind decision is the likeliest class. ``cost`` is per row; ``saved`` is how far
+        The constant may be any class or action that the capacity allows for all rows. The
+        cost-blind decision is the likeliest class. ``cost`` is per row; ``saved`` is how far
         that lies below the constant's, and ``savings`` that as a share, or NaN if the constant
         costs nothing. Each has a 95% bootstrap interval, as in ``cost_low`` and ``cost_high``.
         ``total_cost`` is that of all rows.

@@ -8,8 +8,8 @@ import pandas as pd
 from fastcs.analysis.evaluation.measures import Measures
 from fastcs.analysis.evaluation.rows import DecidedRows
 from fastcs.analysis.problem import Problem
+from fastcs.data.row_codes import encode_groups
 from fastcs.kernels.common.arrays import Floats, Ints
-from fastcs.learners.folds import encode_groups
 from fastcs.registry import learner_class
 
 
@@ -20,7 +20,7 @@ class HeldOut(NamedTuple):
     decided: Ints
     probabilities: Floats
     repeats: Ints
-    weights: Floats  # under which each fold counts alike, as in a study's means
+    weights: Floats  # under which the mean over rows is the study's mean over folds
 
 
 class Winner(NamedTuple):
@@ -33,25 +33,27 @@ def held_out_by_learner(predictions: pd.DataFrame, problem: Problem) -> dict[str
     costs = problem.costs
     return {
         str(kind): HeldOut(
-            own["row"].to_numpy(np.int32),
-            costs.columns.get_indexer(own["y_pred"]).astype(np.int32),
-            own[[f"proba_{label}" for label in costs.index]].to_numpy(),
-            own["repeat"].to_numpy(np.int32),
-            1 / own.groupby(["repeat", "fold"])["row"].transform("size").to_numpy(),
+            tested["row"].to_numpy(np.int32),
+            costs.columns.get_indexer(tested["y_pred"]).astype(np.int32),
+            tested[[f"proba_{label}" for label in costs.index]].to_numpy(),
+            tested["repeat"].to_numpy(np.int32),
+            np.ones(len(tested))
+            if problem.table.time is not None
+            else 1 / tested.groupby(["repeat", "fold"])["row"].transform("size").to_numpy(),
         )
-        for kind, own in predictions.groupby("learner", sort=False)
+        for kind, tested in predictions.groupby("learner", sort=False)
     }
 
 
 def evaluate_winner(problem: Problem, kind: str, held_out: HeldOut, is_noisy: bool) -> Winner:
     """On the first repeat alone, so that no row counts twice."""
     rows, decided, probabilities, *_ = (part[held_out.repeats == 0] for part in held_out)
-    own, groups = problem.row_costs.take(rows), problem.table.groups
+    costs, groups = problem.row_costs.take(rows), problem.table.groups
     decided_rows = DecidedRows(
-        own,
+        costs,
         problem.labels[rows],
         probabilities,
-        own.expected(probabilities),
+        costs.expected(probabilities),
         decided,
         weights=np.ones(len(rows)),
         groups=None if groups is None else encode_groups(groups)[rows],

@@ -1,6 +1,7 @@
 """All that is measured on a model's decided rows. It is small: the rows are not kept."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -26,7 +27,7 @@ class Measures(NamedTuple):
     formula_ranges: Floats  # formulas × (smallest, mean, largest)
     limits: dict[Hashable, int]
     n_decided: dict[Hashable, int]  # by decision, without the weights
-    constant: Hashable  # the best constant class
+    constant: Hashable  # the best constant decision
     summary: pd.DataFrame
     confusion: pd.DataFrame
     confusion_costs: pd.DataFrame
@@ -35,7 +36,10 @@ class Measures(NamedTuple):
 
     @classmethod
     def of(cls, rows: DecidedRows, model: str, allows_for_noise: bool, seed: int) -> Self:
-        table, has_weights = rows.costs.table, bool((rows.weights != 1).any())
+        table, has_weights = (
+            replace(rows.costs, values=np.empty((0, 0))),
+            bool((rows.weights != 1).any()),
+        )
         names = pd.Index(table.decisions).tolist()
         summary, constant = summarise(rows, np.random.default_rng(seed))
         costliest = tables.costliest_classes(rows)
@@ -44,7 +48,8 @@ class Measures(NamedTuple):
             tables.capacity_curve(rows, code, summary["cost"][CONSTANT])
             for code in limited[:_MOST_CURVES]
         ]
-        incurred = rows.costs.incurred(rows.true, rows.decided)
+        confusion = tables.confusion(rows, in_money=False)
+        is_whole = not has_weights and rows.chances() is None
         return cls(
             model=model,
             allows_for_noise=allows_for_noise,
@@ -57,8 +62,8 @@ class Measures(NamedTuple):
             n_decided=dict(zip(names, np.bincount(rows.decided, None, len(names)), strict=True)),
             constant=plain(names[constant]),
             summary=summary,
-            confusion=tables.confusion(rows, rows.weights).astype(float if has_weights else int),
-            confusion_costs=tables.confusion(rows, incurred * rows.weights),
+            confusion=confusion.astype(int if is_whole else float),
+            confusion_costs=tables.confusion(rows, in_money=True),
             calibration=tables.calibration(rows, costliest),
             capacity=pd.concat(curves, ignore_index=True),
         )
@@ -77,4 +82,4 @@ class Measures(NamedTuple):
 
     @property
     def curves(self) -> dict[Hashable, pd.DataFrame]:
-        return {plain(name): own for name, own in self.capacity.groupby("decision", sort=False)}
+        return {plain(name): curve for name, curve in self.capacity.groupby("decision", sort=False)}

@@ -3,62 +3,62 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from fastcs.core.cost_table import RowCosts
-from fastcs.core.costs import cheapest_decision
+from fastcs.core.cost_table import CostTable
 from fastcs.core.decisions import Limits, allocate
-from fastcs.data.encoded import EncodedTable
 from fastcs.kernels.common.arrays import Floats, Ints
-from fastcs.learners.base import CostClassifier
 
-
-class Answers(NamedTuple):
-    probabilities: Floats
-    expected: Floats  # rows × decisions
-    predicted: Ints  # as by ``predict``
+_TIE_DIGITS = 10
 
 
 class DecidedRows(NamedTuple):
-    costs: RowCosts
+    costs: CostTable
     true: Ints
     probabilities: Floats
-    expected: Floats
+    expected: Floats  # rows × decisions
     decided: Ints
     weights: Floats  # of mean 1, where they are positive
     groups: Ints | None
     limits: Limits
 
+    def chances(self) -> Floats | None:
+        """Rows × decisions, where a capacity cuts through rows that tie; else None."""
+        return _chances(self.expected, self.decided) if self.limits else None
 
-def answers(model: CostClassifier, table: EncodedTable, own: RowCosts) -> Answers:
-    """With one walk of the model, unless it has a rule of its own."""
-    probabilities = model._probabilities(table)
-    if _overrides(model, "_expected_costs"):
-        expected = model._expected_costs(table, own)
-    else:
-        expected = own.expected(probabilities)
-    has_own_rule = _overrides(model, "_decisions", "_row_decisions", "_predicted")
-    if has_own_rule or (own.table.formula_cells and not model._costs_varied):
-        predicted = model._predicted(table, own)
-    elif model._costs_varied:
-        predicted = allocate(expected[:, : len(model.classes_)], {})
-    else:
-        predicted = cheapest_decision(probabilities, model.cost_matrix_)
-    return Answers(probabilities, expected, predicted)
+    def incurred(self) -> Floats:
+        return self._mean_costs(self.decided, self.chances())
 
+    def cost_blind(self) -> Floats:
+        """What each row costs under its likeliest class, within the limits on classes if they
+        leave room for all rows."""
+        n_rows, n_classes = self.probabilities.shape
+        limits = {code: most for code, most in self.limits.items() if code < n_classes}
+        if len(limits) == n_classes and sum(limits.values()) < n_rows:
+            limits = {}
+        errors = np.subtract(1, self.probabilities, order="F")
+        decided = allocate(errors, limits)
+        return self._mean_costs(decided, _chances(errors, decided) if limits else None)
 
-def _overrides(model: CostClassifier, *methods: str) -> bool:
-    return any(getattr(type(model), name) is not getattr(CostClassifier, name) for name in methods)
-
-
-def decisions(answered: Answers, limits: Limits) -> Ints:
-    """As by ``decide``."""
-    has_actions = answered.expected.shape != answered.probabilities.shape
-    return allocate(answered.expected, limits) if has_actions or limits else answered.predicted
+    def _mean_costs(self, decided: Ints, chances: Floats | None) -> Floats:
+        if chances is None:
+            return self.costs.incurred(self.true, decided)
+        return (chances * self.costs.by_decision(self.true)[:, : chances.shape[1]]).sum(axis=1)
 
 
-def cost_blind(rows: DecidedRows) -> Ints:
-    """The likeliest class of each row, within the limits on classes if they leave room for all."""
-    n_rows, n_classes = rows.probabilities.shape
-    limits = {code: most for code, most in rows.limits.items() if code < n_classes}
-    is_too_tight = len(limits) == n_classes and sum(limits.values()) < n_rows
-    return allocate(np.subtract(1, rows.probabilities, order="F"), {} if is_too_tight else limits)
+def tie_codes(values: Floats) -> Ints:
+    """A code for each row of rows × values, which is shared by the rows equal but for rounding."""
+    digits, exponents = np.frexp(values)
+    rounded = pd.DataFrame(np.ldexp(digits.round(_TIE_DIGITS), exponents))
+    return rounded.groupby(list(rounded), sort=False).ngroup().to_numpy(np.int32)
+
+
+def _chances(expected: Floats, decided: Ints) -> Floats | None:
+    """Which of some tied rows gets a scarce decision depends only on their order, so each counts
+    with the same chance of it."""
+    ties, n_decisions = tie_codes(expected - expected.min(axis=1, keepdims=True)), expected.shape[1]
+    counts = np.zeros((ties.max() + 1, n_decisions))
+    np.add.at(counts, (ties, decided), 1)
+    if np.count_nonzero(counts) == len(counts):
+        return None
+    return (counts / counts.sum(axis=1, keepdims=True))[ties]

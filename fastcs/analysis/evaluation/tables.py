@@ -3,11 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from fastcs.analysis.evaluation.rows import DecidedRows
+from fastcs.analysis.evaluation.rows import DecidedRows, tie_codes
 from fastcs.core.costs import regrets
 from fastcs.core.decisions import allocate
 from fastcs.core.metrics import positive_class
-from fastcs.kernels.common.arrays import Floats
 
 _MOST_CLASSES = 6
 _MOST_BINS, _ROWS_PER_BIN = 10, 20
@@ -15,12 +14,15 @@ _STEPS = 100
 _Z = 1.959964  # for 95%
 
 
-def confusion(rows: DecidedRows, amounts: Floats) -> pd.DataFrame:
-    """The sums of the rows' ``amounts``, as true class × decision."""
-    table = rows.costs.table
-    shape = table.numbers.shape
-    cells = np.ravel_multi_index((rows.true, rows.decided), shape)
-    sums = np.bincount(cells, amounts, table.numbers.size).reshape(shape)
+def confusion(rows: DecidedRows, *, in_money: bool) -> pd.DataFrame:
+    """The rows' weights, or their weighted costs, summed as true class × decision."""
+    table, sums = rows.costs, np.zeros(rows.costs.numbers.shape)
+    if (chances := rows.chances()) is None:
+        amounts = rows.incurred() if in_money else 1
+        np.add.at(sums, (rows.true, rows.decided), amounts * rows.weights)
+    else:
+        amounts = chances * table.by_decision(rows.true) if in_money else chances
+        np.add.at(sums, rows.true, amounts * rows.weights[:, None])
     true, decided = pd.Index(table.classes, name="true"), pd.Index(table.decisions, name="decision")
     return pd.DataFrame(sums, true, decided)
 
@@ -54,7 +56,7 @@ def calibration(rows: DecidedRows, codes: list[int]) -> pd.DataFrame:
         centre = observed + spread / 2
         half = np.sqrt(spread * (observed * (1 - observed) + spread / 4))
         columns = {
-            "label": rows.costs.table.classes[code],
+            "label": rows.costs.classes[code],
             "rows": counts[counts > 0],
             "predicted": predicted / total,
             "observed": observed,
@@ -73,17 +75,19 @@ def capacity_curve(rows: DecidedRows, code: int, constant_cost: float) -> pd.Dat
     others = rows.expected.copy("F")
     others[:, code] = np.finfo(float).max / 2
     fallback = allocate(others, {})
-    order = np.argsort(rows.expected[:, code] - others.min(axis=1), kind="stable")
+    losses = rows.expected[:, code] - others.min(axis=1)
+    order, ties = np.argsort(losses, kind="stable"), tie_codes(losses[:, None])
     without = rows.costs.incurred(rows.true, fallback) * rows.weights
     given = rows.costs.incurred(rows.true, np.full_like(fallback, code)) * rows.weights
-    totals = without.sum() + np.append(0, np.cumsum((given - without)[order]))
+    changes = (np.bincount(ties, given - without) / np.bincount(ties))[ties]  # in any order of ties
+    totals = without.sum() + np.append(0, np.cumsum(changes[order]))
     n_rows, n_wanted = len(order), np.count_nonzero(allocate(rows.expected, {}) == code)
     steps = np.outer([n_rows, n_wanted, 2 * n_wanted], np.arange(_STEPS + 1)) // _STEPS
     counts = np.unique(np.append(steps, min(rows.limits.get(code, 0), n_rows)).clip(max=n_rows))
     costs = totals[counts] / rows.weights.sum()
     return pd.DataFrame(
         {
-            "decision": rows.costs.table.decisions[code],
+            "decision": rows.costs.decisions[code],
             "rows": counts,
             "share": counts / n_rows,
             "wanted": counts <= n_wanted,

@@ -82,10 +82,12 @@ def bin_table(
     narrow = np.empty((np.count_nonzero(~is_wide), len(rows)), np.uint8)
     wide = np.empty((is_wide.sum(), len(rows)), np.int32)
     cell_value = np.full(len(about) + about["n_bins"].sum(), np.nan)
-    for own in about[::-1]:
+    for bins_of_column in about[::-1]:
         _, values, bins = varying.pop()  # so that no column is held twice for long
-        (wide if own.n_bins > MAX_BINS else narrow)[own.slot] = bins
-        cell_value[own.first_cell : own.first_cell + own.n_bins] = values
+        (wide if bins_of_column.n_bins > MAX_BINS else narrow)[bins_of_column.slot] = bins
+        cell_value[
+            bins_of_column.first_cell : bins_of_column.first_cell + bins_of_column.n_bins
+        ] = values
     by_row = row_words(
         narrow, about["first_cell"][~is_wide], about["n_bins"][~is_wide], len(cell_value)
     )

@@ -9,10 +9,10 @@ import numpy as np
 
 from fastcs.kernels.boost.model import PackedTrees, concatenate, unpack
 from fastcs.kernels.boost.prediction import LeafMasks, gather_rows, leaf_masks, predict_rows
-from fastcs.kernels.boost.threads import Threads
 from fastcs.kernels.common.arrays import Floats, Ints
 from fastcs.kernels.common.matrix import Matrix
 from fastcs.kernels.common.model import Tree
+from fastcs.kernels.common.threads import Threads
 
 _CELLS_PER_CALL = 2**18  # two megabytes, which stay in the cache from one group to the next
 _TREE_ROWS_PER_CALL = 10**7  # a few hundredths of a second

@@ -51,21 +51,21 @@ def update_probabilities(work: Workspace, scores: Singles) -> None:
     for start in range(state.first_row, state.last_row, BLOCK):
         end = min(start + BLOCK, state.last_row)
         if n_scores == 1:
-            own, shares = scores[0, start:end], work.probabilities[0, start:end]
-            for i in range(len(own)):
-                shares[i] = float32(1) / (float32(1) + _exp(-own[i]))
+            class_scores, shares = scores[0, start:end], work.probabilities[0, start:end]
+            for i in range(len(class_scores)):
+                shares[i] = float32(1) / (float32(1) + _exp(-class_scores[i]))
             continue
         highest, totals = work.softmax[0], work.softmax[1]
         for i in range(end - start):
             highest[i], totals[i] = -np.inf, 0
         for k in range(n_scores):
-            own = scores[k, start:end]
-            for i in range(len(own)):
-                highest[i] = own[i] if own[i] > highest[i] else highest[i]
+            class_scores = scores[k, start:end]
+            for i in range(len(class_scores)):
+                highest[i] = class_scores[i] if class_scores[i] > highest[i] else highest[i]
         for k in range(n_scores):
-            own, shares = scores[k, start:end], work.probabilities[k, start:end]
-            for i in range(len(own)):
-                shares[i] = _exp(own[i] - highest[i])
+            class_scores, shares = scores[k, start:end], work.probabilities[k, start:end]
+            for i in range(len(class_scores)):
+                shares[i] = _exp(class_scores[i] - highest[i])
                 totals[i] += shares[i]
         for k in range(n_scores):
             shares = work.probabilities[k, start:end]
@@ -86,7 +86,7 @@ def _target(work: Workspace, score: int) -> int:
 
 @subroutine(fastmath={"reassoc", "nsz"})
 def sum_blocks(work: Workspace, score: int) -> None:
-    """By block, since a sum of floats has to be made in one order whatever the shards."""
+    """By block, since a sum of floats has to be made in one order whatever the stripes."""
     state, sample = work.state[0], work.sample
     target, held_out = _target(work, score), int32(state.fold)
     for start in range(state.first_row, state.last_row, BLOCK):
@@ -112,7 +112,7 @@ def _rounded_up(total: float) -> float:
 
 @subroutine
 def pack_gradients(work: Workspace, score: int) -> None:
-    """Needs the block sums of all shards. Those of held-out rows are never read."""
+    """Needs the block sums of all stripes. Those of held-out rows are never read."""
     state, n_scores = work.state[0], len(work.probabilities)
     gradients = squares = hessians = _LEAST_SUM
     for block in range(len(work.block_sums)):

@@ -1,6 +1,6 @@
-"""Growing boosted trees, the leaf that gains most first, in steps that shards can take together.
+"""Growing boosted trees, the leaf that gains most first, in steps that stripes can take together.
 
-Between two steps, each shard waits for the others. Within a step it writes only its own rows and
+Between two steps, each stripe waits for the others. Within a step it writes only its own rows and
 histograms, and reads of the others' only what they finished in an earlier one.
 """
 
@@ -15,7 +15,7 @@ from fastcs.kernels.boost.gradients import pack_gradients, sum_blocks, update_pr
 from fastcs.kernels.boost.histograms import (
     WEIGHT_STEPS,
     build_histogram,
-    merge_shards,
+    merge_stripes,
     subtract,
     weigh,
 )
@@ -62,7 +62,7 @@ def _start_tree(work: Workspace, root: Record) -> None:
     root.end = root.held_start = _list_rows(work)
     root.high = MAX_VALUE / settings.learning_rate
     root.low, root.histogram = -root.high, 0
-    rows, cells = work.rows[root.start : root.end], work.histograms[state.shard, 0]
+    rows, cells = work.rows[root.start : root.end], work.histograms[state.stripe, 0]
     build_histogram(work, rows, cells)
     cells[-1] = weigh(work, rows)
     state.n_nodes, state.spare_histogram = 1, 1
@@ -70,7 +70,7 @@ def _start_tree(work: Workspace, root: Record) -> None:
 
 @subroutine
 def _list_rows(work: Workspace) -> int:
-    """The shard's rows to learn from, then the held-out ones. Returns where those start."""
+    """The stripe's rows to learn from, then the held-out ones. Returns where those start."""
     state = work.state[0]
     start, end = state.first_row, state.last_row
     rows, spare = work.rows[start:end], work.spare_rows[start:end]
@@ -91,7 +91,7 @@ def _split_best_leaf(work: Workspace, nodes: Records) -> bool:
         _sum_root(work, nodes[0])
     for new in range(max(state.n_nodes - 2, 0), state.n_nodes):
         node = nodes[new]
-        merge_shards(work, node.histogram, n_cells - 1, n_cells)
+        merge_stripes(work, node.histogram, n_cells - 1, n_cells)
         node.size, node.gain, node.first_child = work.search.merged[-1] / WEIGHT_STEPS, 0.0, 0
         if state.n_nodes < len(nodes) and node.sums:
             find_split(work, node, derive(derive(state.seed, state.tree), new))
@@ -117,7 +117,7 @@ def _sum_root(work: Workspace, root: Record) -> None:
     """Every row is in one bin of the first column."""
     about = work.sample.table.about
     n_bins = about[0].n_bins + 1 if len(about) else 0
-    merge_shards(work, 0, n_bins, n_bins + 1)
+    merge_stripes(work, 0, n_bins, n_bins + 1)
     root.sums = work.search.merged[n_bins]
     root.step = newton_step(work, root.sums, root.low, root.high) if root.sums else 0.0
 
@@ -130,7 +130,7 @@ def _choose_sides(work: Workspace, node: Record) -> None:
     node.first_route = state.n_routes
     if column.is_categorical:
         start, cells = column.first_cell, work.search.merged
-        merge_shards(work, node.histogram, start, start + column.n_bins + 1)
+        merge_stripes(work, node.histogram, start, start + column.n_bins + 1)
         for i in range(column.n_bins):
             sums = cells[start + i + 1] - cells[start + i]
             sides[i] = category_rank(work, sums) > node.cut if sums else node.missing_side
@@ -169,19 +169,23 @@ def _divide_rows(
     first.held_start, second.held_end = node.held_start, node.held_end
     first.held_end = second.held_start = _partition(work, node, node.held_start, node.held_end)
 
-    # Other shards may still be reading the parent's, so it is free only from the next step on.
+    # Other stripes may still be reading the parent's, so it is free only from the next step on.
     first.histogram, second.histogram = state.spare_histogram, state.n_nodes // 2 + 1
     state.spare_histogram = node.histogram
     is_smaller = first.end - first.start <= second.end - second.start
     small, large = (first, second) if is_smaller else (second, first)
-    own, rows = work.histograms[state.shard], work.rows[small.start : small.end]
-    weight = own[small.histogram, -1] = weigh(work, rows)
-    rest = own[large.histogram, -1] = own[node.histogram, -1] - weight
-    # Only a lone shard knows yet whether both children are too light to split.
+    stripe_histograms, rows = work.histograms[state.stripe], work.rows[small.start : small.end]
+    weight = stripe_histograms[small.histogram, -1] = weigh(work, rows)
+    rest = stripe_histograms[large.histogram, -1] = stripe_histograms[node.histogram, -1] - weight
+    # Only a lone stripe knows yet whether both children are too light to split.
     can_split = max(weight, rest) / WEIGHT_STEPS >= 2 * work.settings[0].min_cases
     if needs_histograms and (can_split or len(work.histograms) > 1):
-        build_histogram(work, rows, own[small.histogram])
-        subtract(own[node.histogram], own[small.histogram], own[large.histogram])
+        build_histogram(work, rows, stripe_histograms[small.histogram])
+        subtract(
+            stripe_histograms[node.histogram],
+            stripe_histograms[small.histogram],
+            stripe_histograms[large.histogram],
+        )
 
 
 @subroutine

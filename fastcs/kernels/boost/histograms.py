@@ -29,17 +29,17 @@ def build_histogram(work: Workspace, rows: Ints, cells: Longs) -> None:
         for word in range(by_row.words.shape[1]):
             for i in range(len(block)):
                 words[i] = by_row.words[uint32(block[i]), word]
-            first_cells, own = by_row.first_cell[8 * word :], gradients[: len(block)]
+            first_cells, in_use = by_row.first_cell[8 * word :], gradients[: len(block)]
             if len(first_cells) > 4:
-                _add_bytes(words, 8, own, first_cells, cells)
+                _add_bytes(words, 8, in_use, first_cells, cells)
             else:
-                _add_bytes(words, 4, own, first_cells, cells)
+                _add_bytes(words, 4, in_use, first_cells, cells)
         for candidate in range(len(table.about) if len(table.wide) else 0):
             column = table.about[candidate]
             if column.n_bins > MAX_BINS:
-                bins, own = table.wide[column.slot], cells[column.first_cell :]
+                bins, in_use = table.wide[column.slot], cells[column.first_cell :]
                 for i in range(len(block)):
-                    own[uint32(bins[uint32(block[i])])] += gradients[i]
+                    in_use[uint32(bins[uint32(block[i])])] += gradients[i]
     for i in range(len(by_row.parts)):
         cells[uint64(by_row.parts[i, 1])] += cells[uint64(by_row.parts[i, 0])]
     before = 0
@@ -85,10 +85,10 @@ def subtract(parent: Longs, child: Longs, sibling: Longs) -> None:
 
 
 @subroutine
-def merge_shards(work: Workspace, histogram: int, start: int, end: int) -> None:
-    """Sum those cells over all shards, into ``work.search.merged``."""
+def merge_stripes(work: Workspace, histogram: int, start: int, end: int) -> None:
+    """Sum those cells over all stripes, into ``work.search.merged``."""
     merged = work.search.merged[start:end]
-    for shard in range(len(work.histograms)):
-        own = work.histograms[shard, histogram, start:end]
+    for stripe in range(len(work.histograms)):
+        of_stripe = work.histograms[stripe, histogram, start:end]
         for cell in range(len(merged)):
-            merged[cell] = own[cell] + (merged[cell] if shard else 0)
+            merged[cell] = of_stripe[cell] + (merged[cell] if stripe else 0)

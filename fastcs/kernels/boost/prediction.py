@@ -199,9 +199,9 @@ def _find_leaves(
             possible[i, word] = model.leaves[uint64(group * _GROUP_WORDS + word)]
     for lookup in range(model.lookup_start[group], model.lookup_start[group + 1]):
         start, end = model.edge_start[lookup], model.edge_start[lookup + 1]
-        own = uint64(model.lookup_column[lookup])
+        tested_column = uint64(model.lookup_column[lookup])
         for i in range(len(chunk)):
-            column[i] = chunk[i, own]
+            column[i] = chunk[i, tested_column]
         find_bins(model.edges[start:end], column, bins)
         masks = model.masks[start + lookup :]
         for i in range(len(chunk)):

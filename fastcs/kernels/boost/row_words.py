@@ -33,11 +33,11 @@ def row_words(columns: Bytes, first_cells: Longs, n_bins: Longs, n_cells: int) -
     most = min(max(n_rows // _ROWS_PER_COMBINATION, 8), 256)
     found: list[_Byte] = []
     for i in np.argsort(n_bins, kind="stable").tolist():
-        own = _Byte(columns[i], first_cells[i] + np.arange(n_bins[i] + 1)[:, None])
-        if found and n_bins[i] <= most and (joint := _combine(found[-1], own, most)):
+        single = _Byte(columns[i], first_cells[i] + np.arange(n_bins[i] + 1)[:, None])
+        if found and n_bins[i] <= most and (joint := _combine(found[-1], single, most)):
             found[-1] = joint
         else:
-            found.append(own)
+            found.append(single)
 
     words = np.zeros((n_rows, -(-len(found) // 8)), np.int64)
     firsts, parts = [], [np.empty((0, 2), np.int64)]

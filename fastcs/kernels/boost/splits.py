@@ -14,7 +14,7 @@ from fastcs.kernels.boost.candidates import ROUNDING
 from fastcs.kernels.boost.category_splits import excess_variation, try_categories
 from fastcs.kernels.boost.draws import uniform
 from fastcs.kernels.boost.gradients import gradient_of, hessian_of
-from fastcs.kernels.boost.histograms import merge_shards
+from fastcs.kernels.boost.histograms import merge_stripes
 from fastcs.kernels.boost.numeric_splits import open_cuts, random_cut, try_cuts, unbounded_gain
 from fastcs.kernels.boost.workspace import Workspace
 from fastcs.kernels.common.arrays import Record
@@ -46,7 +46,7 @@ def find_split(work: Workspace, node: Record, seed: int) -> None:
 
     cells = work.histograms[0, node.histogram]
     if len(work.histograms) > 1:
-        merge_shards(work, node.histogram, 0, len(cells))
+        merge_stripes(work, node.histogram, 0, len(cells))
         cells = work.search.merged
     # Where a rare class is commoner than predicted, the gradients vary more than Hessians say.
     misfit = abs(gradient) / (hessian_of(node.sums) * state.hessian_unit)
@@ -57,13 +57,13 @@ def find_split(work: Workspace, node: Record, seed: int) -> None:
         n_left = len(about) - candidate
         if n_wanted == n_left or uniform(seed, candidate) * n_left < n_wanted:
             n_wanted -= 1
-            own, n_bins = cells[column.first_cell :], column.n_bins
+            column_cells, n_bins = cells[column.first_cell :], column.n_bins
             if column.is_categorical:
-                ceiling = excess_variation(work, node, own, n_bins, dispersion)
+                ceiling = excess_variation(work, node, column_cells, n_bins, dispersion)
             elif settings.random_cuts:
                 ceiling = np.inf
             else:
-                ceiling = unbounded_gain(work, node, own, n_bins, least) - own_gain
+                ceiling = unbounded_gain(work, node, column_cells, n_bins, least) - own_gain
         ceilings[candidate] = ceiling
         highest = candidate if ceiling > ceilings[highest] else highest
     for turn in range(-1, len(about)):
@@ -72,16 +72,18 @@ def find_split(work: Workspace, node: Record, seed: int) -> None:
         if most <= node.gain:
             continue
         column = about[candidate]
-        own, n_bins = cells[column.first_cell :], column.n_bins
+        column_cells, n_bins = cells[column.first_cell :], column.n_bins
         if column.is_categorical:
-            cut = try_categories(work, node, own, n_bins, least, own_gain, dispersion, most)
+            cut = try_categories(
+                work, node, column_cells, n_bins, least, own_gain, dispersion, most
+            )
         else:
             if settings.random_cuts:
-                first = random_cut(own, n_bins, uniform(seed, ~candidate))
+                first = random_cut(column_cells, n_bins, uniform(seed, ~candidate))
                 end = first + 1
             else:
-                first, end = open_cuts(node, own, n_bins, least)
+                first, end = open_cuts(node, column_cells, n_bins, least)
             direction = work.sample.directions[column.column]
-            cut = try_cuts(work, node, own, n_bins, least, own_gain, direction, first, end)
+            cut = try_cuts(work, node, column_cells, n_bins, least, own_gain, direction, first, end)
         if cut >= 0:
             node.candidate, node.cut = candidate, cut

@@ -1,8 +1,8 @@
 """What a boosted tree is grown from, and the memory in which it grows.
 
-Several threads can grow one tree. Each then has a shard: a stretch of the rows, which it alone
+Several threads can grow one tree. Each then has a stripe: a stretch of the rows, which it alone
 partitions and adds to histograms. Sums of integers don't depend on how they are shared out, so all
-shards find the same splits, and the same as one thread would.
+stripes find the same splits, and the same as one thread would.
 """
 
 from typing import NamedTuple
@@ -14,14 +14,14 @@ from fastcs.kernels.common.arrays import Bytes, Floats, Ints, Longs, Records, Si
 from fastcs.kernels.common.sorting import RADIX
 from fastcs.kernels.jit.bundles import Bundle
 
-BLOCK = 1024  # rows that are handled together; a shard holds whole blocks
+BLOCK = 1024  # rows that are handled together; a stripe holds whole blocks
 NO_FOLD = -1
 MAX_FOLDS = 5
 LANES = 16  # candidate splits are scored so many at a time
 _BATCH_NODES = 8192  # after so many, the trees are handed over
 
 
-class Settings(NamedTuple):
+class BoostSettings(NamedTuple):
     learning_rate: float
     max_leaves: int
     min_cases: float
@@ -30,7 +30,7 @@ class Settings(NamedTuple):
     random_cuts: bool = False  # a numeric column offers one cut, drawn at random, not its best
 
 
-SETTINGS = record_type(**Settings.__annotations__)
+SETTINGS = record_type(**BoostSettings.__annotations__)
 
 STATE = record_type(
     seed=np.int64,
@@ -45,7 +45,7 @@ STATE = record_type(
     gradient_unit=np.float64,  # what a step of the integers stands for
     hessian_unit=np.float64,
     dispersion=np.float64,  # Σg² / Σh: the gain to expect of a split that is made blindly
-    shard=np.int64,
+    stripe=np.int64,
     first_row=np.int64,
     last_row=np.int64,
     is_weighted=np.bool_,
@@ -76,7 +76,7 @@ NODE = record_type(
 BLOCK_SUMS = record_type(gradients=np.float64, squares=np.float64, hessians=np.float64)
 
 
-class Sample(Bundle):
+class BoostRows(Bundle):
     table: BinnedTable
     labels: Ints
     weights: Singles
@@ -87,7 +87,7 @@ class Sample(Bundle):
 class Search(Bundle):
     """A column's candidate splits: the sums of the rows that each would send to one side."""
 
-    merged: Longs  # the histogram over all shards
+    merged: Longs  # the histogram over all stripes
     ceilings: Floats  # by varying column: the most that a split on it may gain
     gradients: Ints
     hessians: Ints
@@ -100,18 +100,18 @@ class Search(Bundle):
 
 
 class Workspace(Bundle):
-    """One shard's. The arrays by row, the block sums and the histograms belong to all shards."""
+    """One stripe's. The arrays by row, the block sums and the histograms belong to all stripes."""
 
     state: Records  # one STATE
     settings: Records  # one SETTINGS
-    sample: Sample
+    sample: BoostRows
     probabilities: Singles  # (scores, rows) at the start of the round
     gradients: Longs  # by row: the gradient above the Hessian, 32 bits each
     rows: Ints
     spare_rows: Ints  # in the first score's probabilities, which are spent before a tree grows
     block_sums: Records
     histograms: (
-        Longs  # (shards, histograms, cells + 1) cumulated; the last entry is the rows' weight
+        Longs  # (stripes, histograms, cells + 1) cumulated; the last entry is the rows' weight
     )
     nodes: Records  # (trees, nodes) of NODE
     n_nodes: Ints  # of each finished tree
@@ -122,7 +122,9 @@ class Workspace(Bundle):
     search: Search
 
 
-def allocate(sample: Sample, n_scores: int, settings: Settings, n_shards: int) -> list[Workspace]:
+def allocate(
+    sample: BoostRows, n_scores: int, settings: BoostSettings, n_stripes: int
+) -> list[Workspace]:
     about, n_rows = sample.table.about, len(sample.labels)
     n_cells, n_blocks = sample.table.by_row.n_cells + 1, -(-n_rows // BLOCK)
     max_leaves = max(1, min(settings.max_leaves, int(n_rows / settings.min_cases)))
@@ -136,13 +138,13 @@ def allocate(sample: Sample, n_scores: int, settings: Settings, n_shards: int) -
         np.empty(n_rows, np.int32),
         probabilities[0].view(np.int32),
         np.empty(n_blocks, BLOCK_SUMS),
-        np.empty((n_shards, max_leaves + 1, n_cells), np.int64),
+        np.empty((n_stripes, max_leaves + 1, n_cells), np.int64),
     )
 
-    def shard(i: int) -> Workspace:
+    def stripe(i: int) -> Workspace:
         state = np.zeros(1, STATE)
-        state["shard"], state["first_row"] = i, i * n_blocks // n_shards * BLOCK
-        state["last_row"] = min((i + 1) * n_blocks // n_shards * BLOCK, n_rows)
+        state["stripe"], state["first_row"] = i, i * n_blocks // n_stripes * BLOCK
+        state["last_row"] = min((i + 1) * n_blocks // n_stripes * BLOCK, n_rows)
         state["is_weighted"] = (sample.weights != 1).any()
         search = Search(
             merged=np.empty(n_cells, np.int64),
@@ -170,4 +172,4 @@ def allocate(sample: Sample, n_scores: int, settings: Settings, n_shards: int) -
             search=search,
         )
 
-    return [shard(i) for i in range(n_shards)]
+    return [stripe(i) for i in range(n_stripes)]

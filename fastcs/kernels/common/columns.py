@@ -44,8 +44,10 @@ def index_columns(matrix: Matrix, n_categories: Sequence[int], ordered: Sequence
     order = np.empty((is_sorted.sum(), n_rows), np.int32)
     sorter = make_sorter(n_rows)
     for slot, column in enumerate(np.flatnonzero(is_sorted).tolist()):
-        own = about[column]
-        own.n_values, own.n_known = sort_column(matrix, column, sorter, order[slot], codes[column])
+        facts = about[column]
+        facts.n_values, facts.n_known = sort_column(
+            matrix, column, sorter, order[slot], codes[column]
+        )
     about["has_ties"] = about["n_values"] < about["n_known"]
     about["has_missing"] = is_sorted & (about["n_known"] < n_rows)
     if not is_sorted.all():

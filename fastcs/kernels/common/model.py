@@ -37,11 +37,6 @@ class Tree(NamedTuple):
     size: Floats  # (nodes,) the weight of the training rows
     value: Floats  # (nodes, outputs)
 
-    @property
-    def class_weights(self) -> Floats:
-        """A classification tree's ``value``, under its name in a model file."""
-        return self.value
-
 
 def blank_tree(n_nodes: int, n_routes: int, n_outputs: int) -> Tree:
     """Room for a kernel to fill."""

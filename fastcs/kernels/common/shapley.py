@@ -211,11 +211,11 @@ def _open_split(game: Game, node: int, depth: int, n_rows: int, stack: _Stack) -
 @subroutine
 def _follow_branch(game: Game, node: int, depth: int, n_rows: int, stack: _Stack) -> None:
     child = stack.child[depth]
-    chosen, own, part = stack.chosen[depth], float(child), game.blend[child]
+    chosen, this_child, part = stack.chosen[depth], float(child), game.blend[child]
     before, known = stack.known[game.earlier[node] + 1], stack.known[depth + 1]
     for i in range(n_rows):
         otherwise = part if chosen[i] == ALL_CHILDREN else 0.0
-        known[i] = before[i] * (1.0 if chosen[i] == own else otherwise)
+        known[i] = before[i] * (1.0 if chosen[i] == this_child else otherwise)
 
 
 @subroutine

@@ -163,9 +163,9 @@ def sort_rows(rows: Longs, ranks: Ints, target: Longs, spare: Longs, tally: Long
 def sort_by_branch(keys: Longs, branch: Bytes, starts: Longs, spare: Longs) -> None:
     """A stable counting sort by each row's ``branch``. Uses up the branches' ``starts``."""
     for i in range(len(keys)):
-        own = branch[row_of(keys[i])]
-        spare[uint64(starts[own])] = keys[i]
-        starts[own] += 1
+        its_branch = branch[row_of(keys[i])]
+        spare[uint64(starts[its_branch])] = keys[i]
+        starts[its_branch] += 1
     copy_keys(spare, keys)
 
 

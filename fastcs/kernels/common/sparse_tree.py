@@ -37,10 +37,6 @@ class SparseTree(NamedTuple):
         _sum_upwards(self, value)
         return value
 
-    @property
-    def class_weights(self) -> Floats:
-        return self.value
-
     def leaf_shares(self, code: int) -> Floats:
         """By node, one class's share of a leaf's weight; 0 at a split."""
         n_nodes, weights = len(self.size), self.entry_weight

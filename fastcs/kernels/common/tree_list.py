@@ -33,7 +33,9 @@ class TreeList(list[SparseTree]):
         listed = self._listed
         if listed is None or len(listed[0]) != len(self) or not all(map(is_, listed[0], self)):
             owners = [list(map(np.ascontiguousarray, tree, _DTYPES)) for tree in self]
-            places = [[(array.ctypes.data, len(array)) for array in own] for own in owners]
+            places = [
+                [(array.ctypes.data, len(array)) for array in tree_arrays] for tree_arrays in owners
+            ]
             listed = self._listed = list(self), np.array(places, np.int64), owners
         return listed[1:]
 
@@ -72,10 +74,10 @@ def _add_tree(
             walk_down(tree, matrix, group, walk)
         for i in range(len(group)):
             n_leaves = list_leaves(tree, matrix, group[i], walk.ends[i] if jumps else 0, walk)
-            own = sums[uint64(start + i)]
-            support = _add_leaves(tree, walk, n_leaves, shares if len(shares) else own)
+            row_sums = sums[uint64(start + i)]
+            support = _add_leaves(tree, walk, n_leaves, shares if len(shares) else row_sums)
             if len(shares):
-                _add_smoothed(tree, support, shares, own)
+                _add_smoothed(tree, support, shares, row_sums)
 
 
 @subroutine(forceinline=True)

@@ -49,9 +49,9 @@ def count_two_classes(rows: Longs, ranks: Bytes, n_bins: int, counts: Ints, bins
         key = rows[uint64(i)]
         counts[uint64(8 * ranks[row_of(key)] + (key & 1))] += 1
     for rank in range(n_bins):
-        own = counts[8 * rank : 8 * rank + 8]
-        bins[rank, 0] = own[0] + own[2] + own[4] + own[6]
-        bins[rank, 1] = own[1] + own[3] + own[5] + own[7]
+        rank_counts = counts[8 * rank : 8 * rank + 8]
+        bins[rank, 0] = rank_counts[0] + rank_counts[2] + rank_counts[4] + rank_counts[6]
+        bins[rank, 1] = rank_counts[1] + rank_counts[3] + rank_counts[5] + rank_counts[7]
     for cell in range(8 * n_bins):
         counts[cell] = 0
 

@@ -7,9 +7,7 @@ callee from another file. The folder is therefore named after a digest of all ke
 import hashlib
 import os
 import pickle
-import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -17,6 +15,7 @@ from pathlib import Path
 import llvmlite
 import numba
 import platformdirs
+from filelock import FileLock
 
 DAMAGE = (EOFError, pickle.UnpicklingError, OSError)  # from a file that is cut off, or a full disk
 _LONGEST_WAIT = 120  # seconds for a lock, whose holder may have been suspended
@@ -54,18 +53,6 @@ def caching_in(folder: Path) -> Iterator[None]:
 def locked(path: Path) -> Iterator[None]:
     """One process at a time, where files can be locked. Without the lock, work is only repeated."""
     with ExitStack() as stack:
-        if sys.platform != "win32":
-            import fcntl
-
-            with suppress(OSError):
-                file, deadline = (
-                    stack.enter_context(path.open("a")),
-                    time.monotonic() + _LONGEST_WAIT,
-                )
-                while time.monotonic() < deadline:
-                    with suppress(BlockingIOError):
-                        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                        stack.callback(fcntl.flock, file, fcntl.LOCK_UN)  # for a forked child too
-                        break
-                    time.sleep(0.05)
+        with suppress(OSError, NotImplementedError):  # as when the wait is over
+            stack.enter_context(FileLock(path, _LONGEST_WAIT))
         yield

@@ -1,6 +1,6 @@
 """The decorators that compile every kernel, and the choice of the backend that does it.
 
-``internals`` serves wherever it imports and passes its self-test, and ``public`` elsewhere.
+``internals`` serves on the versions of Numba that pass the tests, and ``public`` on others.
 """
 
 import logging
@@ -10,6 +10,10 @@ from contextlib import suppress
 from functools import partial
 from importlib import import_module
 from typing import Any, TypeVar, overload
+
+import numba
+
+_TESTED_VERSIONS = (0, 61), (0, 68)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -27,7 +31,8 @@ def _tested_internals() -> Any:
 
 
 def _choose_backend() -> Any:
-    if os.environ.get("FASTCS_NUMBA_INTERNALS") != "0":
+    is_tested = numba.version_info.short in _TESTED_VERSIONS
+    if os.environ.get("FASTCS_NUMBA_INTERNALS", "1" if is_tested else "0") != "0":
         try:
             return _tested_internals()
         except Exception:  # a changed internal can fail in any way

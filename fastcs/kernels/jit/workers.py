@@ -22,7 +22,7 @@ def start_worker(part: int, n_parts: int, *, quiet: bool) -> "subprocess.Popen[b
     return subprocess.Popen(
         [sys.executable, "-P", "-m", "fastcs.warm_up", str(part), str(n_parts)],
         env=os.environ | {_SWITCH: "0", "PYTHONPATH": path},
-        stdin=subprocess.DEVNULL,
+        stdin=subprocess.PIPE,  # which closes when this process ends, however it does
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL if quiet else None,
     )
@@ -66,7 +66,7 @@ class _Background:
         workers, self._workers = self._workers, []
         for worker in workers:
             worker.kill()
-            worker.wait()
+            worker.communicate()
 
 
 background = _Background()

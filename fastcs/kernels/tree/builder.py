@@ -20,7 +20,7 @@ from fastcs.kernels.tree.frames import (
     sum_branch_weights,
 )
 from fastcs.kernels.tree.growth import grow_step, prepare_branches, put_smaller_first
-from fastcs.kernels.tree.initialisation import Sample, Settings, initialise
+from fastcs.kernels.tree.initialisation import TreeRows, TreeSettings, initialise
 from fastcs.kernels.tree.pruning import prune_step, trial_step
 from fastcs.kernels.tree.workspace import EMPTY, NONE, TreeWorkspace
 
@@ -29,7 +29,7 @@ _CELLS_PER_ROW = 8  # what a row's visit costs, whatever the columns and classes
 
 
 @kernel(branchy=True, allocates=False)
-def build(work: TreeWorkspace, sample: Sample, settings: Settings) -> int:
+def build(work: TreeWorkspace, sample: TreeRows, settings: TreeSettings) -> int:
     """Start a fit, or go on with one. Returns the number of nodes.
 
     That is 0 if it stopped early: ``enlarge`` and call again.

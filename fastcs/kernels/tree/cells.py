@@ -51,7 +51,7 @@ def lay_out_cells(columns: Columns, n_classes: int) -> Cells:
         np.where(n_values <= most_values, COUNTED, KEYED),
     )
     method[n_values < 2] = CONSTANT
-    counted, keyed, listed = (np.flatnonzero(method == own) for own in (COUNTED, KEYED, LISTED))
+    counted, keyed, listed = (np.flatnonzero(method == way) for way in (COUNTED, KEYED, LISTED))
     layout["method"], layout["n_values"] = method, n_values
     layout["slot"][keyed] = range(len(keyed))
     with_cells = np.concatenate([counted, listed])
@@ -74,12 +74,12 @@ def lay_out_cells(columns: Columns, n_classes: int) -> Cells:
 def _list_entries(codes: Ints, counted: Longs, cells: Cells, tally: Longs) -> None:
     n_rows, n_entries = codes.shape[1], 0
     for i in range(len(counted)):
-        layout, own = cells.layout[counted[i]], codes[counted[i]]
+        layout, column_codes = cells.layout[counted[i]], codes[counted[i]]
         first_cell, n_values = layout.first_cell, layout.n_values
         for row in range(n_rows):
-            cell = uint64(first_cell + min(int64(own[row]), n_values))
+            cell = uint64(first_cell + min(int64(column_codes[row]), n_values))
             tally[cell] += 1
-            cells.key[cell] = pack(own[row], row, 0)
+            cells.key[cell] = pack(column_codes[row], row, 0)
         layout.usual, most = NO_USUAL, n_rows // 4
         for value in range(n_values + 1):
             if tally[first_cell + value] > most:

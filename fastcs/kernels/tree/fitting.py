@@ -14,7 +14,7 @@ from fastcs.kernels.tree.builder import CELLS_PER_CALL, build
 from fastcs.kernels.tree.cells import lay_out_cells
 from fastcs.kernels.tree.finishing import FUSE, FUSE_EMPTY_TOO, KEEP_LEAVES, finish
 from fastcs.kernels.tree.global_pruning import meets_missing_values, prune_globally
-from fastcs.kernels.tree.initialisation import Sample, Settings
+from fastcs.kernels.tree.initialisation import TreeRows, TreeSettings
 from fastcs.kernels.tree.workspace import SMALL_TABLE, TreeWorkspace, allocate, enlarge
 
 NO_WEIGHTS = np.empty(0)
@@ -32,7 +32,7 @@ class PrunedTrees:
         self._cells = cache(partial(lay_out_cells, columns))
         self._idle: defaultdict[tuple[int, bool], list[TreeWorkspace]] = defaultdict(list)
 
-    def fit(self, sample: Sample, settings: Settings, subsets: bool, costs: Floats) -> Tree:
+    def fit(self, sample: TreeRows, settings: TreeSettings, subsets: bool, costs: Floats) -> Tree:
         """``costs`` label the leaves; with NO_COSTS they take their heaviest class."""
         columns, n_classes = self._columns, len(sample.class_weight)
         cost_factor, idle = sample.cost_factor, self._idle[n_classes, subsets]
@@ -60,7 +60,7 @@ class PrunedTrees:
         return tree
 
 
-def _training_errors(tree: Tree, columns: Columns, sample: Sample) -> float:
+def _training_errors(tree: Tree, columns: Columns, sample: TreeRows) -> float:
     rule = DecisionRule(1 - np.eye(len(sample.class_weight)), False, False, 0)
     is_wrong = decide(tree, columns.matrix, sample.rows, rule) != sample.labels
     weights = sample.weights if len(sample.weights) else sample.class_weight[sample.labels]

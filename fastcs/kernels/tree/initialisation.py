@@ -19,7 +19,7 @@ from fastcs.kernels.tree.sorted_keys import IN_PLACE
 from fastcs.kernels.tree.workspace import NONE, TreeWorkspace
 
 
-class Sample(NamedTuple):
+class TreeRows(NamedTuple):
     """The training rows of one tree."""
 
     rows: Ints  # distinct rows of the table
@@ -29,7 +29,7 @@ class Sample(NamedTuple):
     cost_factor: Floats  # the part of each class's weight that came from costs
 
 
-class Settings(NamedTuple):
+class TreeSettings(NamedTuple):
     min_cases: float
     confidence: float
     z: float  # the normal deviate for that confidence
@@ -37,7 +37,7 @@ class Settings(NamedTuple):
 
 
 @subroutine
-def initialise(work: TreeWorkspace, sample: Sample, settings: Settings) -> None:
+def initialise(work: TreeWorkspace, sample: TreeRows, settings: TreeSettings) -> None:
     state, rows, about = work.state[0], work.rows, work.columns.about
     n_rows, is_uniform = len(sample.rows), len(sample.weights) == 0
     is_repeat = is_uniform and _has_rows(work, sample)
@@ -71,7 +71,7 @@ def initialise(work: TreeWorkspace, sample: Sample, settings: Settings) -> None:
 
 
 @subroutine
-def _has_rows(work: TreeWorkspace, sample: Sample) -> bool:
+def _has_rows(work: TreeWorkspace, sample: TreeRows) -> bool:
     """Whether the last fit had the same rows and labels, without weights, and kept their keys."""
     state, rows = work.state[0], work.rows
     if not (state.is_uniform and state.n_rows == len(sample.rows) and rows.root_keys.shape[1]):
@@ -83,7 +83,7 @@ def _has_rows(work: TreeWorkspace, sample: Sample) -> bool:
 
 
 @subroutine
-def _take_rows(work: TreeWorkspace, sample: Sample) -> None:
+def _take_rows(work: TreeWorkspace, sample: TreeRows) -> None:
     rows = work.rows
     for row in range(len(rows.weight)):
         rows.weight[row], rows.label[row] = 0.0, NONE

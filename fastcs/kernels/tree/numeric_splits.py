@@ -27,7 +27,7 @@ from fastcs.kernels.tree.two_classes import (
 )
 from fastcs.kernels.tree.workspace import NONE, RowState, Scan, TreeWorkspace
 
-LEAST_GAIN = 1e-4  # a split that gains less is no contender
+LEAST_GAIN = 1e-4  # a split that gains less is no method
 _TERMS, _COUNTED = 2, 3  # the other rows of Scan.classes
 
 
@@ -37,7 +37,7 @@ def find_numeric_split(
 ) -> int:
     """Fill in column ``index``'s candidate, but for its penalty and split_info.
 
-    Returns the number of admissible thresholds, or 0 if none can be a contender.
+    Returns the number of admissible thresholds, or 0 if none can be a method.
     """
     copy_weights(class_weights, work.scan.classes[KNOWN])
     if work.cells.layout[index].method == COUNTED:

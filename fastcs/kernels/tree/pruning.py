@@ -231,8 +231,8 @@ def _push_trial(work: TreeWorkspace, frame: Record, class_weights: Floats) -> No
     end = largest.start + largest.count
     n_held, trial.held = largest.count - frame.n_missing, ALL_HELD
     if largest.shares_rows or frame.n_missing:
-        own = rows.list[end - n_held : end]
-        n_held -= partition(own, 0, work.columns.complete_marks, rows.spare)
+        held_rows = rows.list[end - n_held : end]
+        n_held -= partition(held_rows, 0, work.columns.complete_marks, rows.spare)
         trial.held = COMPLETE_HELD
     move_to_end(rows.list[end - n_held : frame.start + frame.count], n_held)
     trial.count -= n_held

@@ -65,11 +65,11 @@ def _partition_keys(work: TreeWorkspace, frame: Record, branches: Records) -> No
     """Rearrange a frame's keys so that each branch has a stretch of them."""
     rows = work.rows
     for b in range(len(branches)):
-        branch, own = branches[b], rows_of(branches[b], rows)
+        branch, branch_rows = branches[b], rows_of(branches[b], rows)
         branch.keys_from = IN_PLACE
         branch.keys_start += branch.start - frame.start
-        for i in range(len(own) if len(branches) > 2 else 0):
-            rows.branch[row_of(own[i])] = b
+        for i in range(len(branch_rows) if len(branches) > 2 else 0):
+            rows.branch[row_of(branch_rows[i])] = b
     # Of two branches, the smaller is marked and so comes last.
     smaller, larger = branches[1], branches[0]
     if smaller.count > larger.count:

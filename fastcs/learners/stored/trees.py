@@ -1,8 +1,4 @@
-"""Trees as stored fields, and the checks that make a loaded one safe to walk.
-
-A classification tree's values are class weights. With ``signed`` they are any numbers, as in a
-booster, and are stored under the name ``value``.
-"""
+"""Trees as stored fields, and the checks that make a loaded one safe to walk."""
 
 import numpy as np
 
@@ -18,29 +14,22 @@ MAX_TREES = 100_000
 _LEAST_SUM = 1 / LARGEST_WEIGHT  # of sizes and of class weights, which predictions divide by
 
 
-def tree_record(tree: Tree | SparseTree, *, signed: bool = False) -> Record:
+def tree_record(tree: Tree | SparseTree) -> Record:
     """The names and order of the tuple's fields are part of the file format."""
     record = Record(tree._asdict())
-    if isinstance(tree, Tree) and not signed:
+    if isinstance(tree, Tree):
         record["class_weights"] = record.pop("value")
     return record
 
 
-def read_tree(fields: Fields, schema: Schema, n_outputs: int, *, signed: bool = False) -> Tree:
-    return _read_tree(fields, count_categories(schema), n_outputs, signed)
-
-
-def read_trees(
-    fields: Fields, name: str, schema: Schema, n_outputs: int, *, signed: bool = False
-) -> list[Tree]:
-    n_categories, stored = count_categories(schema), fields.records(name, MAX_TREES)
-    return [_read_tree(tree, n_categories, n_outputs, signed) for tree in stored]
+def read_tree(fields: Fields, schema: Schema, n_classes: int) -> Tree:
+    return _read_tree(fields, count_categories(schema), n_classes)
 
 
 def read_sparse_trees(fields: Fields, name: str, schema: Schema, n_classes: int) -> TreeList:
     n_categories = count_categories(schema)
     return TreeList(
-        sparse_tree(_read_tree(tree, n_categories, n_classes, signed=False))  # as in version 1
+        sparse_tree(_read_tree(tree, n_categories, n_classes))  # as in version 1
         if "class_weights" in tree
         else _read_sparse_tree(tree, n_categories, n_classes)
         for tree in fields.records(name, MAX_TREES)
@@ -52,11 +41,9 @@ def count_categories(schema: Schema) -> Ints:
     return np.array([len(column.categories) for column in schema.columns], np.int32)
 
 
-def _read_tree(fields: Fields, n_categories: Ints, n_outputs: int, signed: bool) -> Tree:
+def _read_tree(fields: Fields, n_categories: Ints, n_classes: int) -> Tree:
     tree = _read_splits(fields, n_categories)
-    if signed:
-        return tree._replace(value=fields.weights("value", len(tree.size), n_outputs))
-    value = fields.floats("class_weights", (len(tree.size), n_outputs), 0, LARGEST_WEIGHT)
+    value = fields.floats("class_weights", (len(tree.size), n_classes), 0, LARGEST_WEIGHT)
     require((value.sum(axis=1) > _LEAST_SUM).all(), "a node has no class weights")
     return tree._replace(value=value)
 

@@ -13,7 +13,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from scipy.ndimage import gaussian_filter
 
-from fastcs.core.costs import cheapest_decision
+from fastcs.core.cost_table import CostTable
+from fastcs.core.decisions import cheapest_decision
 from fastcs.core.errors import InputError
 from fastcs.data.simulation import simulation_posterior
 from fastcs.kernels.common.arrays import Floats, Ints
@@ -151,7 +152,7 @@ def _dataset_name(view: View) -> str:
 
 def _bayes_decisions(view: View) -> Ints:
     posterior = simulation_posterior(_GRID, minority=view.shares[1])
-    return cheapest_decision(posterior, np.array(view.costs.matrix))
+    return cheapest_decision(posterior, CostTable(np.arange(2), np.array(view.costs.matrix)))
 
 
 def _bayes_style(dashes: Any) -> dict[str, Any]:

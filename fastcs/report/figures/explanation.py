@@ -11,7 +11,7 @@ from fastcs.core.labels import class_code
 from fastcs.core.limits import MAX_PLOT_LINES
 from fastcs.data.schema import Column, Features
 from fastcs.export.conditions import Span
-from fastcs.export.explanations import NO_PUSH, column_labels
+from fastcs.export.explanations import NO_PUSH, column_labels, explained_classes
 from fastcs.export.wording import clauses
 from fastcs.report.figures.style import COLOURS, INK, MUTED, StyledFigure, as_text, styled
 
@@ -29,7 +29,7 @@ def plot_explanation(
     table = model._encode(X)
     if len(table) != 1:
         raise InputError(f"A plot explains one row, such as X.iloc[[0]], not {len(table):,}.")
-    decided = int(model._decisions(table, model.cost_matrix_)[0])
+    decided = int(explained_classes(model, X)[0])
     code = decided if label is None else class_code(model.classes_, label)
     parts = model._contributions(table, code)[0]
     pushes, labels = parts[:-1], column_labels(table.schema, X)

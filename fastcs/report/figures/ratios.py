@@ -84,10 +84,11 @@ def _draw(view: View, axis_title: str, ax: Onto, *, is_rescored: bool) -> Figure
         for trained in row.split("costs") if is_rescored else [row]:
             for part in trained.split("noise_level"):
                 parts.append(part)
-                costs = [as_text(part.costs_name(22))] * is_rescored
+                costs = [as_text(part.costs_name(22))] if is_rescored else []
                 titles.append([*title, *part.noise_title(), *costs])
     series = Series(view)
-    limits = {*["saturation bound"] * (metric == "cost"), *["ratio trained for"] * is_rescored}
+    drawn = {"saturation bound": metric == "cost", "ratio trained for": is_rescored}
+    limits = {name for name, is_drawn in drawn.items() if is_drawn}
     legend = series.legend(metric, limits, lines=True) + omissions(asked, view, len(parts))
     n_columns = len(levels) if len(levels) > 1 else columns_for(len(parts))
     figure, grid = panel_grid(

@@ -62,8 +62,8 @@ class Series:
         built_in = partial(self.view.description.built_in, "cleaning")
         if kind := "none" if cleaning == "none" else built_in(cleaning):
             return _DASHES.get(kind, "-")
-        own = [name for name in self.view.whole.values("cleaning") if not built_in(name)]
-        return _OWN_DASHES[own.index(cleaning) % len(_OWN_DASHES)]
+        users_arms = [name for name in self.view.whole.values("cleaning") if not built_in(name)]
+        return _OWN_DASHES[users_arms.index(cleaning) % len(_OWN_DASHES)]
 
     def style(self, learner: str, cleaning: str) -> dict[str, Any]:
         position = self.order.index(learner)

@@ -35,11 +35,11 @@ def page(
 ) -> str:
     """``figures`` include the ``winner``'s."""
     pictures = _pictures(figures)
-    own = {kind: pictures.pop(kind) for kind in PANELS if winner}
+    of_winner = {kind: pictures.pop(kind) for kind in PANELS if winner}
     datasets = list(view.description.datasets)
     names = ", ".join(text.shorten(name, 30) for name in datasets)
     return _template("report").render(
-        winner=winner and _evaluation(winner.measures, own) | {"kind": winner.kind},
+        winner=winner and _evaluation(winner.measures, of_winner) | {"kind": winner.kind},
         subject=names if len(datasets) <= 3 else f"{len(datasets):,} data sets",
         protocol=findings.protocol(view),
         caveats=findings.caveats(view),

@@ -54,15 +54,15 @@ def _table(view: View, baseline: str | None) -> TextTable:
     )
     rows = []
     for dataset in view.values("dataset"):
-        own = figures.loc[dataset].reindex(methods)
-        entrants = own.loc[rivals.values("method")]
+        of_dataset = figures.loc[dataset].reindex(methods)
+        entrants = of_dataset.loc[rivals.values("method")]
         # A method that lacks fits which a rival has cannot win: its mean is of other splits.
         means = entrants.loc[entrants["count"] == entrants["count"].max(), "mean"]
         best = _best(view.metric.sign * means)
         marks = _marks(pairs[pairs["dataset"] == dataset], best, baseline)
-        scale = np.median(own["mean"].abs().fillna(0)) or own["mean"].abs().max()
+        scale = np.median(of_dataset["mean"].abs().fillna(0)) or of_dataset["mean"].abs().max()
         row = [Entry(view.label("dataset", dataset))]
-        for method, (mean, error, count) in own.iterrows():
+        for method, (mean, error, count) in of_dataset.iterrows():
             mark = marks.get(method, "") + INCOMPLETE * bool(0 < count < view.n_splits)
             spread = text.number(error, scale) if math.isfinite(error) else ""
             row.append(Entry(text.number(mean, scale), spread, mark, method in best))
@@ -114,7 +114,9 @@ def _title(view: View) -> str:
         parts.append(
             f"{text.level(level)} {view.noise_name()} noise" if level else "no added noise"
         )
-    parts += [view.costs_name()] * (len(view.values("costs")) == 1) + view.size_title()
+    if len(view.values("costs")) == 1:
+        parts.append(view.costs_name())
+    parts += view.size_title()
     subject = "Cost per row" if name == "cost" else text.shorten(name, 40)
     direction = "higher" if higher_is_better else "lower"
     return f"{subject} ({direction} is better){': ' * bool(parts)}{', '.join(parts)}"

@@ -57,12 +57,13 @@ def standing_tables(view: View) -> Iterator[TextTable]:
         ]
         for method in table.itertuples()
     ]
+    is_ranked = view.whole.ranks is not None
+    order = " The order is that of the mean ranks across data sets." if is_ranked else ""
     yield TextTable(
         f"Standings over {len(view.winners):,} settings",
-        ["Method", "Cheapest\nin", "Surely\nin", "Cost ÷\nwinner's", "Saturated\nin"],
+        ["Method", "Cheapest\nin", "Significant\nwins", "Cost ÷\nwinner's", "Saturated\nin"],
         [Section("", rows)],
-        "Cost ÷ winner's is a geometric mean over the settings."
-        + " The order is that of the mean ranks across data sets." * (view.whole.ranks is not None),
+        f"Cost ÷ winner's is a geometric mean over the settings.{order}",
     )
 
 
@@ -92,7 +93,7 @@ def difference_tables(view: View) -> Iterator[TextTable]:
 
 
 def _difference_section(view: View) -> Section:
-    noise = f"{text.level(view.first('noise_level'))} noise, " * view.whole.is_noisy
+    noise = f"{text.level(view.first('noise_level'))} noise, " if view.whole.is_noisy else ""
     best, cost = view.label("method", view.first("best")), view.first("cost")
     heading = f"{noise}{view.costs_name()}: against {best}, which costs {text.number(cost)}"
     rows = [

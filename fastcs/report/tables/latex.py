@@ -91,7 +91,7 @@ def to_latex(
 
 def typeset(tables: Iterable[TextTable], *, standalone: bool) -> str:
     parts = [
-        _table(table) + "\\clearpage\n" * (count % _FLOATS_AT_ONCE == 0)
+        _table(table) + ("" if count % _FLOATS_AT_ONCE else "\\clearpage\n")
         for count, table in enumerate(tables, 1)
     ]
     body = "\n".join([_DEFINITIONS, *(parts or ["There are no such results.\n"])])

@@ -48,8 +48,10 @@ class TextTable(NamedTuple):
         """The note, and the meaning of each mark that occurs."""
         used = {mark for row in self.rows for entry in row for mark in entry.marks}
         marks = [f"{mark} {meaning}" for mark, meaning in _MEANINGS.items() if mark in used]
-        has_bold = any(entry.is_best for row in self.rows for entry in row)
-        return [*[self.note] * bool(self.note), *[f"Bold: {self.bold_means}"] * has_bold, *marks]
+        notes = [self.note] if self.note else []
+        if any(entry.is_best for row in self.rows for entry in row):
+            notes.append(f"Bold: {self.bold_means}")
+        return notes + marks
 
     @property
     def error_widths(self) -> list[int]:

@@ -75,7 +75,7 @@ class _Members(AttributeTemplate):
     key = _BundleType
 
     def generic_resolve(self, kind: _BundleType, name: str) -> Any:
-        return next((member for own, _, member in kind.members if own == name), None)
+        return next((member for field_name, _, member in kind.members if field_name == name), None)
 
 
 @lower_getattr_generic(_BundleType)

@@ -1,23 +1,78 @@
-"""The folds of a user's ``cv``, drawn once, so that every thread and worker has the same."""
+"""All making of folds: by class, by group, by time, and by a user's scikit-learn splitter."""
 
 from collections.abc import Iterable, Iterator
 from copy import deepcopy
-from inspect import signature
 from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
-from sklearn import model_selection
 
 from fastcs.core.errors import InputError
 from fastcs.core.limits import MAX_FITS, MAX_FOLD_ROWS, check_limit
 from fastcs.data.copies import join_groups
 from fastcs.data.dataset import Dataset
-from fastcs.data.labelled import Mask
+from fastcs.data.row_codes import encode_groups
 from fastcs.kernels.common.arrays import Ints
-from fastcs.learners.folds import encode_groups
-from fastcs.study.definitions import toml_value
+
+Mask = NDArray[np.bool_]
+
+
+def held_out_folds(
+    labels: Ints, groups: Ints | None, n_folds: int, random: np.random.Generator
+) -> Ints:
+    """Each row's fold, with the classes spread evenly and no group parted.
+
+    With fewer rows or groups than ``n_folds``, only so many folds are used.
+    """
+    if groups is None:
+        return stratified_folds(labels, n_folds, random)
+    return grouped_folds(labels, groups, n_folds, random)
+
+
+def stratified_folds(labels: Ints, n_folds: int, random: np.random.Generator) -> Ints:
+    """Each row's fold. The shuffled rows of one class after another are dealt out like cards."""
+    shuffled = random.permutation(len(labels))
+    dealt = shuffled[labels[shuffled].astype(np.int16).argsort(kind="stable")]
+    folds = np.empty(len(labels), np.int32)
+    folds[dealt] = np.arange(len(labels)) % n_folds
+    return folds
+
+
+def grouped_folds(labels: Ints, groups: Ints, n_folds: int, random: np.random.Generator) -> Ints:
+    """Each row's fold, with no group parted and the classes spread as evenly as that allows.
+
+    With fewer groups than ``n_folds``, only so many folds are used.
+    """
+    group, _ = pd.factorize(groups)
+    sizes = np.bincount(group)
+    n_folds = min(n_folds, len(sizes))
+    # Groups are alike if the rarest class in them is the same, and has as many rows.
+    rarity = np.bincount(labels).argsort(kind="stable").argsort()[labels]
+    rarest = np.full(len(sizes), rarity.max())
+    np.minimum.at(rarest, group, rarity)
+    n_rarest = np.bincount(group, rarity == rarest[group])
+    dealt = np.lexsort((random.random(len(sizes)), -sizes, -n_rarest, rarest))
+    # Each turn gives every fold one of some like groups, in a new order.
+    turns = np.tile(np.arange(n_folds), (-(-len(sizes) // n_folds), 1))
+    folds = np.empty(len(sizes), np.int32)
+    folds[dealt] = random.permuted(turns, axis=1).ravel()[: len(sizes)]
+    return folds[group]
+
+
+def periods(time: Ints, n_periods: int) -> Ints:
+    """Each row's period. They are as equal in size as can be without parting rows of one time.
+
+    ``time`` is from `encode_time`, and has ``n_periods`` values or more.
+    """
+    n_before = np.append(0, np.bincount(time).cumsum())
+    starts = [0]
+    for n_left in range(n_periods, 1, -1):
+        done = n_before[starts[-1]]
+        start = np.abs(n_before - (done + (len(time) - done) / n_left)).argmin()
+        starts.append(int(np.clip(start, starts[-1] + 1, len(n_before) - n_left)))
+    return (np.searchsorted(starts, time, side="right") - 1).astype(np.int32)
 
 
 class GivenFolds(NamedTuple):
@@ -37,7 +92,9 @@ def check_splitter(cv: Any) -> Any:
     is_splitter = hasattr(cv, "split") and hasattr(cv, "get_n_splits")
     if not is_splitter and (hasattr(cv, "split") or not isinstance(cv, Iterable)):
         raise InputError(f"cv takes a scikit-learn splitter, such as KFold(5), not {cv!r}.")
-    return model_selection.check_cv(cv)
+    from sklearn.model_selection import check_cv  # which is slow to import
+
+    return check_cv(cv)
 
 
 def draw_folds(
@@ -49,10 +106,12 @@ def draw_folds(
     repeats: int,
 ) -> GivenFolds:
     """A splitter that shuffles, and has no seed of its own, gets one for each repeat."""
+    from sklearn.model_selection import TimeSeriesSplit
+
     n_rows, cv = len(data.y), deepcopy(cv)
     is_fixed = isinstance(getattr(cv, "random_state", 0), Integral) or not getattr(cv, "shuffle", 1)
     order = np.arange(n_rows)
-    if time is not None and isinstance(cv, model_selection.TimeSeriesSplit):
+    if time is not None and isinstance(cv, TimeSeriesSplit):
         order = time.argsort(kind="stable")  # it takes the rows to be in order of time
     groups, originals = data.groups, None
     if copies is not None:
@@ -94,36 +153,3 @@ def _packed(train: Any, test: Any, n_rows: int, originals: Any) -> NDArray[np.ui
         else:  # a fold that tests later copies alone, as one of LeaveOneOut may
             masks[0] &= ~np.isin(originals, originals[masks[1]])
     return np.packbits(masks, axis=1)
-
-
-def make_splitter(table: dict[str, Any]) -> Any:
-    """From a study file's table: ``class``, one of scikit-learn's, and its parameters."""
-    given = dict(table)
-    name = given.pop("class", None)
-    maker = getattr(model_selection, name) if name in _names() else None
-    if maker is None:
-        raise InputError(f"class must be one of {', '.join(_names())}, not {name!r}.")
-    try:
-        return maker(**given)
-    except (TypeError, ValueError) as error:
-        raise InputError(str(error)) from None
-
-
-def splitter_definition(cv: Any) -> dict[str, Any]:
-    """The table of a study file that makes ``cv``, or its class's name where none can."""
-    maker = type(cv)
-    if maker.__module__.startswith("sklearn.") and maker.__name__ in _names():
-        known = vars(cv) | getattr(cv, "cvargs", {})
-        given = {name: known.get(name) for name in signature(maker).parameters}
-        try:
-            values = {name: toml_value(v) for name, v in given.items() if v is not None}
-        except TypeError:
-            pass
-        else:
-            return {"class": maker.__name__, **values}
-    return {"python": maker.__name__}
-
-
-def _names() -> list[str]:
-    endings = "Fold", "Split", "Out"
-    return [n for n in model_selection.__all__ if n.endswith(endings) and not n.startswith("Base")]

@@ -1,4 +1,4 @@
-"""Threads that last for a whole fit: it hands out work too often to start new ones each time."""
+"""The threads within one fit or prediction. They last, since a booster hands out work often."""
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
@@ -7,6 +7,12 @@ from typing import Any, Self, TypeVar
 from fastcs.kernels.common.interrupts import stop_if_abandoned, stoppable
 
 Result = TypeVar("Result")
+
+
+def in_threads(work: Callable[[Any], Result], items: Iterable[Any], count: int) -> list[Result]:
+    """``work`` on each of the items, in their order."""
+    with Threads(count) as threads:
+        return threads.map(work, items)
 
 
 class Threads:

@@ -1,7 +1,8 @@
-"""The labels at each class's end: among the rows whose features are surest of that class.
+"""Each class's anchor points: the rows whose features are surest of that class.
 
-The share of other labels there is the class's floor. It is flips plus overlap, the rows that truly
-are of another class. A likelihood over all rows cannot find it: a flexible link explains any floor.
+The share of other labels among them is the class's observed flip rate. It counts flipped labels,
+and also the overlap: rows that truly are of another class. A likelihood over all rows cannot find
+the flip rate, because a flexible model explains any rate equally well.
 """
 
 from typing import NamedTuple
@@ -11,27 +12,31 @@ import numpy as np
 from fastcs.kernels.common.arrays import Floats, Ints
 
 _LEAST_ROWS = 15
-_ERRORS = 2.5  # an end grows while that takes more off so many standard errors than it adds overlap
+# Anchor points are added while that lowers the sum of their overlap and so many standard errors.
+_ERRORS = 2.5
 _LEAST_SD = 0.5
-_MOST_FLOOR = 0.45
+_MOST_RATE = 0.45
 
 
-class Ends(NamedTuple):
+class AnchorPoints(NamedTuple):
     counts: Floats  # class × label
-    blurs: Floats  # by the fit: the other classes' share of each end ÷ their share of all rows
+    overlaps: Floats  # by the fit: other classes' share of a class's anchors ÷ that of all rows
     confusion: float  # Gini impurity, given the features, as a share of that without them
 
-    def floors(self) -> Floats:
-        """As flip rates, true × observed class."""
+    def observed_rates(self) -> Floats:
+        """True × observed class."""
         n_classes = len(self.counts)
         others = (self.counts + 0.5 / (n_classes - 1)) * (1 - np.eye(n_classes))
-        floors = (others.sum(axis=1) / (self.counts.sum(axis=1) + 1)).clip(max=_MOST_FLOOR)
-        return others * (floors / others.sum(axis=1))[:, None] + np.diag(1 - floors)
+        rates = (others.sum(axis=1) / (self.counts.sum(axis=1) + 1)).clip(max=_MOST_RATE)
+        return others * (rates / others.sum(axis=1))[:, None] + np.diag(1 - rates)
 
 
-def read_ends(clean: Floats, labels: Ints, weights: Floats, rates: Floats) -> Ends:
-    """``clean`` has held-out probabilities. They alone say where an end stops: stopping where its
-    labels happen to be purest would read every floor too low. ``rates`` is a first guess."""
+def find_anchor_points(clean: Floats, labels: Ints, weights: Floats, rates: Floats) -> AnchorPoints:
+    """``clean`` has held-out probabilities, and ``rates`` is a first guess.
+
+    The probabilities alone choose the anchor points. Choosing those whose labels happen to be
+    purest would make every rate look too low.
+    """
     n_classes = clean.shape[1]
     counts, overlaps = np.empty((n_classes, n_classes)), np.empty(n_classes)
     kept = rates.diagonal()
@@ -47,6 +52,6 @@ def read_ends(clean: Floats, labels: Ints, weights: Floats, rates: Floats) -> En
         rows = order[: last + 1]
         counts[k], overlaps[k] = np.bincount(labels[rows], weights[rows], n_classes), overlap[last]
     shares = np.average(clean, axis=0, weights=weights)
-    blurs = (overlaps / (1 - shares).clip(min=1e-12)).clip(1e-3, 0.99)
+    relative = (overlaps / (1 - shares).clip(min=1e-12)).clip(1e-3, 0.99)
     impurity = np.average((clean * (1 - clean)).sum(axis=1), weights=weights)
-    return Ends(counts, blurs, float(impurity / max(1 - shares @ shares, 1e-12)))
+    return AnchorPoints(counts, relative, float(impurity / max(1 - shares @ shares, 1e-12)))

@@ -4,11 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
-from fastcs.core.errors import InputError, listing
-from fastcs.core.frames import as_column
-from fastcs.core.labels import Labels
+from fastcs.core.errors import InputError
 from fastcs.data.copies import find_copies, join_groups
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.schema import learn_schema
@@ -16,7 +13,7 @@ from fastcs.kernels.common.arrays import Floats, Ints
 from fastcs.learners.adapter import RawTable
 
 
-class Labelling(NamedTuple):
+class LabelEvidence(NamedTuple):
     labels: Ints  # as given
     checked: Ints  # the true class, or -1
     weights: Floats  # which sum to about the number of independent rows
@@ -27,7 +24,7 @@ class Labelling(NamedTuple):
 
     @property
     def check_weights(self) -> Floats:
-        """Each check is evidence of its own, whatever its row's company."""
+        """Checked rows count in full, even where their group is down-weighted."""
         return self.weights * self.weights.sum() / (self.weights @ self.weights)
 
     def evidence(self, rates: Floats) -> Floats:
@@ -38,32 +35,9 @@ class Labelling(NamedTuple):
 
 
 class TrainingRows(NamedTuple):
-    learned: Ints  # the classes that occur. The labelling's codes are places among them
-    labelling: Labelling
+    learned: Ints  # the classes that occur. The evidence's codes are places among them
+    evidence: LabelEvidence
     groups: Ints | None  # the user's, joined with the copies
-
-
-def encode_checked(checked: ArrayLike, classes: Labels) -> Ints:
-    """Each row's place among ``classes``, or -1 where it has not been checked."""
-    checked = as_column(checked)
-    if np.ndim(checked) != 1:
-        raise InputError(
-            "checked needs one entry for each row: the true label, or None where nobody has "
-            f"checked it. Its shape is {np.shape(checked)}."
-        )
-    codes, found = pd.factorize(pd.Series(checked))
-    if found.inferred_type == "boolean" and classes.dtype.kind != "b":
-        raise InputError(
-            f"checked holds True or False, but it needs the true label ({listing(classes)}) of "
-            "each checked row, and None elsewhere."
-        )
-    code_of = {label: code for code, label in enumerate(pd.Index(classes))}
-    if unknown := [label for label in found if label not in code_of]:
-        raise InputError(
-            f"checked holds {listing(unknown, 5)}, but the labels of y are {listing(classes)}. "
-            "Leave a row that nobody has checked missing (None or NaN)."
-        )
-    return np.array([*(code_of[label] for label in found), -1], np.int32)[codes]
 
 
 def training_rows(
@@ -85,7 +59,7 @@ def training_rows(
     repeats = 1.0 if copies is None else len(copies) / (copies.max() + 1)
     if table.groups is not None:
         repeats = max(repeats, _design_effect(codes, table.groups))
-    return TrainingRows(learned, Labelling(codes, checked, weights / repeats), groups)
+    return TrainingRows(learned, LabelEvidence(codes, checked, weights / repeats), groups)
 
 
 def _design_effect(labels: Ints, groups: Ints) -> float:
