@@ -10,13 +10,11 @@ from scipy.special import softmax
 
 import fastcs
 from fastcs.cli.descriptions import description
-from fastcs.core.errors import InputError
 from fastcs.export.sql_literals import exact
 from fastcs.export.sql_trees import TreeSql, weighted_sum
-from fastcs.kernels.common.model import ALL_CHILDREN, LEAF
+from fastcs.kernels.common.model import ALL_CHILDREN, LEAF, Tree
 from fastcs.learners.base import CostClassifier
 from fastcs.learners.stored.fields import Record
-from fastcs.learners.stored.trees import read_trees, tree_record
 from fastcs.registry import LEARNERS, kind_of, learner_class
 from fastcs.study.definitions import learner_definition
 from tests.export.test_sql import on_duckdb, on_sqlite
@@ -52,10 +50,13 @@ class TreeSum(CostClassifier):
         return f"a sum of {self.n_trees} trees"
 
     def _to_record(self):
-        return Record(trees=[tree_record(tree, signed=True) for tree in self.trees_])
+        return Record(trees=[Record(tree._asdict()) for tree in self.trees_])
 
     def _from_record(self, fields):
-        self.trees_ = read_trees(fields, "trees", self.schema_, 1, signed=True)
+        self.trees_ = [
+            Tree(*(stored.value(name, np.ndarray) for name in Tree._fields))
+            for stored in fields.records("trees", 100)
+        ]
 
 
 @pytest.fixture
@@ -78,16 +79,6 @@ def test_a_registered_learner_is_defined_saved_and_described(model, X, tmp_path)
     loaded = fastcs.load(tmp_path / "sum.fastcs")
     np.testing.assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))
     assert description(loaded)[0] == "A sum of 12 trees (TreeSum)"
-
-
-@pytest.mark.parametrize(
-    ("field", "value", "cause"),
-    [("value", np.inf, "out of range"), ("missing_child", 3, "go to no child")],
-)
-def test_a_signed_tree_is_checked(model, field, value, cause, tmp_path):
-    getattr(max(model.trees_, key=lambda tree: len(tree.size)), field)[0] = value
-    with pytest.raises(InputError, match=cause):
-        fastcs.save(model, tmp_path / "sum.fastcs")
 
 
 @pytest.mark.parametrize("engine", [on_sqlite, on_duckdb])

@@ -27,7 +27,7 @@ def git(*arguments):
 
 
 def checkout(commit):
-    """That commit's fastcs beside today's benchmarks, always in one folder, for the kernel cache."""
+    """That commit's fastcs beside today's benchmarks, in the folder whose kernels are cached."""
     folder = ROOT / ".benchmarks/base"
     shutil.rmtree(folder, ignore_errors=True)
     shutil.copytree(ROOT / "bench", folder / "bench")

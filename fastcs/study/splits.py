@@ -47,9 +47,9 @@ class Split:
         test = dataset.rows.table.take(is_test)
         self.test = EncodedRows(dataset.rows.X, test, dataset.labels[is_test], None, test.rows)
         self._keys = keys
-        random = _generator(*keys)
-        self.seed = int(random.integers(2**31))  # for learners and filters
-        self._draws = random.random((2, len(self.true_labels)))
+        self._random = _generator(*keys)
+        self._draws: Floats | None = None
+        self.seed = int(self._random.integers(2**31))  # for learners and filters
         self.shared: dict[Hashable, Any] = {}  # work that serves all noise levels
 
     @classmethod
@@ -76,9 +76,11 @@ class Split:
 
     def noise_draws(self, side: str) -> Floats:
         """Two for each row of "train" or "test": one set for all noise models and levels."""
-        if side == "train":
-            return self._draws
-        return self.generator("test draws").random((2, len(self.test.labels)))
+        if side == "test":
+            return self.generator("test draws").random((2, len(self.test.labels)))
+        if self._draws is None:
+            self._draws = self._random.random((2, len(self.true_labels)))
+        return self._draws
 
     def subset(self, size: float) -> Mask:
         """A share or a number of the training rows: stratified, and within every larger subset."""

@@ -139,10 +139,8 @@ def test_costs_that_differ_by_rounding_alone_do_not_differ():
 def test_the_unit_of_the_costs_changes_no_verdict(factor):
     results = made_up(datasets="abc", learners="xyz")
     scaled = with_costs(results, results.folds["cost"] * factor)
-    for across in ("folds", "datasets"):
-        np.testing.assert_allclose(
-            scaled.compare(across=across)["p_value"], results.compare(across=across)["p_value"]
-        )
+    np.testing.assert_allclose(scaled.compare()["p_value"], results.compare()["p_value"])
+    assert scaled.rank().p_value == pytest.approx(results.rank().p_value)
 
 
 def test_a_failed_or_absent_fit_takes_its_partner_out_and_is_counted():
@@ -202,20 +200,19 @@ def test_each_data_set_casts_one_vote():
     results = made_up(datasets="abc", learners="xy", levels=(0, 0.1, 0.2), costs=(2,), repeats=1)
     # Data set × learner × level. x wins two levels of three on a and b, and loses all on c.
     costs = np.array([[[1, 1, 900], [2, 2, 2]], [[1, 1, 900], [2, 2, 2]], [[3, 3, 3], [2, 2, 2]]])
-    ranks = with_costs(results, np.repeat(costs, 3).astype(float)).compare(across="datasets")
-    assert ranks["learner"].tolist() == ["x", "y"]
-    assert ranks["mean_rank"].tolist() == pytest.approx([4 / 3, 5 / 3])
+    ranks = with_costs(results, np.repeat(costs, 3).astype(float)).rank()
+    assert ranks.mean_ranks.to_dict() == pytest.approx({"x": 4 / 3, "y": 5 / 3})
 
 
 def test_ranks_leave_out_the_oracle_and_say_what_failed():
     results = made_up(datasets="abc", learners="xyz", cleaning=("none", "oracle"), **ONE_CELL)
     folds = results.folds
     has_failed = (folds["learner"] == "x") | ((folds["learner"] == "z") & (folds["dataset"] == "c"))
-    ranks = with_failures(results, has_failed).compare(between="method", across="datasets")
-    assert ranks["method"].tolist() == ["y", "z", "x"]
-    np.testing.assert_array_equal(ranks["mean_rank"], [1, 2, np.nan])
-    assert ranks["n_missing"].tolist() == [0, 12, 36]
-    assert set(ranks["n_datasets"]) == {2}
+    ranks = with_failures(results, has_failed).rank()
+    assert ranks.mean_ranks.index.tolist() == ["y", "z", "x"]
+    np.testing.assert_array_equal(ranks.mean_ranks, [1, 2, np.nan])
+    assert ranks.n_missing[["y", "z", "x"]].tolist() == [0, 12, 36]
+    assert len(ranks.scores) == 2
 
 
 def test_friedmans_p_value_is_that_of_all_permutations():

@@ -5,8 +5,16 @@ from typing import Annotated
 
 from typer import Option
 
-from fastcs.cli.flags import CsvOut, File, FileFormat, Jobs, Keep, ProblemFlags, with_shared_flags
-from fastcs.core.seeds import Seed
+from fastcs.cli.flags import (
+    CsvOut,
+    File,
+    FileFormat,
+    Jobs,
+    Keep,
+    ProblemFlags,
+    Seed,
+    with_shared_flags,
+)
 
 _COLUMNS = ("line", "label", "suggested", "p_wrong", "cost_at_stake")
 

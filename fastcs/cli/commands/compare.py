@@ -13,11 +13,11 @@ from fastcs.cli.flags import (
     Monotone,
     ProblemFlags,
     Repeated,
+    Seed,
     as_arguments,
     with_shared_flags,
 )
 from fastcs.core.errors import InputError
-from fastcs.core.seeds import Seed
 from fastcs.registry import LEARNERS
 
 

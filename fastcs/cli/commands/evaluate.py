@@ -6,8 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
-from fastcs.cli.flags import Capacities, File, FileFormat, Model, Target, with_shared_flags
-from fastcs.core.seeds import Seed
+from fastcs.cli.flags import Capacities, File, FileFormat, Model, Seed, Target, with_shared_flags
 
 
 @with_shared_flags

@@ -13,10 +13,10 @@ from fastcs.cli.flags import (
     Monotone,
     ProblemFlags,
     Repeated,
+    Seed,
     with_shared_flags,
 )
 from fastcs.core.errors import InputError
-from fastcs.core.seeds import Seed
 from fastcs.registry import LEARNERS
 
 
