@@ -14,6 +14,7 @@ from fastcs.analysis.results import Results
 from fastcs.cleaning.noise_estimate import NoiseEstimate, known_rates
 from fastcs.core.errors import InputError
 from fastcs.core.limits import MAX_LM_CATEGORIES
+from fastcs.core.wording import option
 from fastcs.data.copies import find_copies
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.schema import learn_schema
@@ -122,7 +123,10 @@ def _affordable_kinds(
     work = min(folds * repeats, 5 * _MOST_REPEATS) * n_rows * n_weights**2 * np.sqrt(n_classes - 1)
     if work <= _NETWORK_BUDGET:
         return list(LEARNERS)
-    note(f"lm is left out: about {n_weights:,} weights are slow to train. --learner lm tries it.")
+    note(
+        f"lm is left out: about {n_weights:,} weights are slow to train. "
+        f"{option('learner', 'lm')} tries it."
+    )
     return [kind for kind in LEARNERS if kind != "lm"]
 
 

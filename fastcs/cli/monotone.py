@@ -11,7 +11,7 @@ from fastcs.cli.reading import print_notes
 from fastcs.core.errors import InputError, listing, plain
 from fastcs.data.schema import learn_schema
 from fastcs.io.names import positions_of
-from fastcs.learners.boost import monotone_directions
+from fastcs.learners.monotone import last_class_direction, monotone_directions
 from fastcs.registry import LEARNERS, learner_class
 
 _DIRECTIONS = {"up": 1, "down": -1}
@@ -44,16 +44,16 @@ def read_directions(assignments: Sequence[str], problem: Problem) -> dict[str, i
             raise InputError(f"--monotone names {name!r}, but the features are {listing(names)}.")
         if directions.setdefault(names[found[0]], direction) != direction:
             raise InputError(f"--monotone gives {name!r} both up and down.")
-    monotone_directions(directions, learn_schema(X[list(directions)])[0], len(classes))
+    monotone_directions(directions, learn_schema(X[list(directions)])[0], classes)
     print_notes(direction_lines(directions, names, classes))
     return directions
 
 
-def direction_lines(monotone: Mapping[Any, int], names: list[str], classes: Any) -> list[str]:
+def direction_lines(monotone: Mapping[Any, Any], names: list[str], classes: Any) -> list[str]:
     return [
         f"As {key if isinstance(key, str) else names[key]!r} rises, the probability of "
         f"{plain(classes[-1])!r} never {'falls' if direction > 0 else 'rises'}. That of "
         f"{plain(classes[0])!r} never {'rises' if direction > 0 else 'falls'}."
-        for key, direction in monotone.items()
-        if direction
+        for key, entry in monotone.items()
+        if (direction := last_class_direction(entry, classes))
     ]

@@ -42,6 +42,11 @@ class CostTable:
         return tuple(dict.fromkeys(self.formula_cells.values()))
 
     @property
+    def columns(self) -> tuple[str, ...]:
+        """The columns that the formulas read."""
+        return tuple(dict.fromkeys(name for formula in self.formulas for name in formula.columns))
+
+    @property
     def is_plain(self) -> bool:
         """Whether ``numbers`` is a square matrix that says it all."""
         return not (self.actions or self.formula_cells)

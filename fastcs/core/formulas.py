@@ -89,7 +89,7 @@ def parse_formula(text: str) -> Formula:
     except InputError as error:
         shown = repr(text) if len(text) <= 200 else f"{text[:60]!r}…"
         raise InputError(f"The cost {shown} is no number or formula: {error}") from None
-    return Formula(text.strip(), term, tuple(dict.fromkeys(_columns(term))))
+    return Formula(text.strip(), term, tuple(dict.fromkeys(columns_of(term))))
 
 
 class _Parser:
@@ -157,12 +157,12 @@ def _folded(name: str, *operands: Term) -> Term:
         return float(OPERATIONS[name](*operands))
 
 
-def _columns(term: Term) -> Iterator[str]:
+def columns_of(term: Term) -> Iterator[str]:
     if isinstance(term, str):
         yield term
     elif isinstance(term, Operation):
         for operand in term.operands:
-            yield from _columns(operand)
+            yield from columns_of(operand)
 
 
 def _value(term: Term, columns: Mapping[str, Any]) -> Any:

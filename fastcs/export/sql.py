@@ -18,12 +18,12 @@ import numpy as np
 from fastcs.core.cost_table import CostTable
 from fastcs.data.schema import Schema
 from fastcs.export import sql_literals as literals
-from fastcs.export.sql_columns import with_column_types
+from fastcs.export.sql_columns import with_column_checks
 from fastcs.export.sql_decisions import count_comparisons, matches_sql, row_decision_sql
+from fastcs.export.sql_literals import chain
 from fastcs.export.sql_trees import (
     LONGEST_REPETITION,
     TreeSql,
-    chain,
     chosen_class,
     free_names,
     is_priced_by_true_class,
@@ -57,9 +57,8 @@ def tree_sql(model: AnnotatedTree, probabilities: bool, label: Hashable | None) 
     code = chosen_class(model.classes, probabilities, label)
     if code is None and model.row_costs is not None and len(model.row_costs.decisions) > 1:
         expression = _by_row_costs(model, model.row_costs)
-    else:
-        expression = _answer(model, code)
-    return with_column_types(expression, model.schema, [model.tree])
+        return with_column_checks(expression, model.schema, [model.tree], model.row_costs.columns)
+    return with_column_checks(_answer(model, code), model.schema, [model.tree])
 
 
 def _by_row_costs(model: AnnotatedTree, costs: CostTable) -> str:

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 from math import floor, inf
+from string import ascii_letters
 
 from fastcs.core.errors import InputError
 from fastcs.data.precision import LARGEST
@@ -18,6 +19,7 @@ from fastcs.export.conditions import Condition, Span, codes_of
 from fastcs.kernels.common.model import LEAF, Tree
 
 _LONGEST_IN_LIST = 2
+_OTHER_CASE = str.maketrans(ascii_letters, ascii_letters.swapcase())
 _TRUTHS = {
     **dict.fromkeys(("true", "t", "yes", "y"), True),
     **dict.fromkeys(("false", "f", "no", "n"), False),
@@ -166,17 +168,42 @@ def sql_column(column: Column) -> SqlColumn:
     return {"date": DateColumn, "time": TimeColumn}.get(column.kind, NumberColumn)(column)
 
 
-def with_column_types(expression: str, schema: Schema, trees: Iterable[Tree]) -> str:
-    """An expression over ``trees``, with comments that say what each column must hold."""
+def with_column_checks(
+    expression: str, schema: Schema, trees: Iterable[Tree], cost_columns: Iterable[str] = ()
+) -> str:
+    """Complete an expression over ``trees`` and the columns that its costs read.
+
+    Comments say what each column must hold, and the answer is NULL if the table lacks one.
+    """
+    used = sorted({at for tree in trees for at in tree.column.tolist()} - {LEAF})
     names = defaultdict(list)
-    for at in sorted({at for tree in trees for at in tree.column.tolist()} - {LEAF}):
+    for at in used:
         column = sql_column(schema.columns[at])
         names[column.needs].append(column.name)
     notes = [f"{', '.join(group)} must hold {needs}." for needs, group in names.items()]
     comments = [f"  {literals.comment(note)}" for note in [*notes, "Missing values are NULL."]]
-    if not expression.startswith("CASE\n"):
-        return "\n".join([*comments, expression]) if names else expression
-    return "\n".join(["CASE", *comments, expression.removeprefix("CASE\n")])
+    needed = {*(schema.names[at] for at in used), *cost_columns}
+    if not needed:
+        return expression
+    checks = [_is_absent(column) for column in schema.columns if column.name in needed]
+    guard = f"  WHEN {literals.chain(checks, ' OR ')} THEN NULL"
+    if expression.startswith("CASE\n"):
+        return "\n".join(["CASE", *comments, guard, expression.removeprefix("CASE\n")])
+    return "\n".join(["CASE", *comments, guard, f"  ELSE {expression}", "END"])
+
+
+def _is_absent(column: Column) -> str:
+    """Whether the database has read the column's quoted name as text.
+
+    SQLite does so where the table has no such column. A real cell may hold its column's name, but
+    cannot also equal that name in the other letter case. MySQL reads every quoted name as text, and
+    refuses this CAST.
+    """
+    spellings = dict.fromkeys([column.name, column.name.translate(_OTHER_CASE)])
+    if len(spellings) == 1 and column.name in map(str, column.categories or ()):
+        return "1 = 0"
+    checks = [f"CAST({literals.identifier(s)} AS TEXT) = {literals.text(s)}" for s in spellings]
+    return " AND ".join([f"typeof({literals.identifier(column.name)}) = 'text'", *checks])
 
 
 def _microseconds(seconds: float) -> int:

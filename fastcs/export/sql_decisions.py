@@ -8,7 +8,8 @@ from fastcs.core.formulas import Operation, Term
 from fastcs.data.schema import Schema
 from fastcs.export import sql_literals as literals
 from fastcs.export.sql_formulas import INFINITY, term_sql
-from fastcs.export.sql_trees import chain, check_names, limited
+from fastcs.export.sql_literals import chain
+from fastcs.export.sql_trees import check_names, limited
 from fastcs.kernels.common.arrays import Floats
 
 
@@ -55,7 +56,7 @@ def _unpriced(costs: CostTable, schema: Schema) -> list[str]:
     """A query cannot raise the error that ``decide`` would, so such a row gets no decision."""
     if not costs.formulas:
         return []
-    names = dict.fromkeys(name for formula in costs.formulas for name in formula.columns)
+    names = costs.columns
     check_names(schema, {at for at, name in enumerate(schema.names) if name in names})
     note = (
         f"Costs are worked out from the numbers in {', '.join(map(literals.identifier, names))}. "
@@ -66,7 +67,7 @@ def _unpriced(costs: CostTable, schema: Schema) -> list[str]:
 
 
 def _extra(costs: CostTable, true: int, candidate: int, other: int) -> str:
-    """What ``own`` costs beyond ``other``, less what rounding may add to a tie. Empty for 0."""
+    """What ``candidate`` costs beyond ``other``, less a tie's rounding error. Empty for 0."""
     a, b = _cell(costs, true, candidate), _cell(costs, true, other)
     if a == b:
         return ""

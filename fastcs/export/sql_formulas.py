@@ -1,67 +1,164 @@
 """A cost formula as SQL that SQLite and DuckDB both work out as NumPy does: in doubles, with NULL
 for a missing value, and with no error where a function is undefined.
+
+The engines share no ``min`` or ``max``, so those repeat their operands, as do the guards around
+division, ``log`` and ``sqrt``. SQLite's parser also has a short stack. An operand that is long or
+deep is therefore worked out once, in an earlier step of a WITH clause, and the text grows in
+proportion to the formula.
 """
 
+from collections import defaultdict
+from itertools import count
 from math import inf, isnan
+from typing import NamedTuple
 
-from fastcs.core.formulas import Operation, Term
+from fastcs.core.formulas import Operation, Term, columns_of
 from fastcs.export import sql_literals as literals
-from fastcs.export.sql_trees import chain, limited
+from fastcs.export.sql_trees import limited
 
 INFINITY = "9e999"
 
 _ARITHMETIC = ("+", "-", "*")
 _COMPARISONS = {"<": "<", "<=": "<=", ">": ">", ">=": ">=", "==": "=", "!=": "<>"}
+_REPEATING = ("/", "log", "sqrt", "min", "max")
+_LONGEST_REPEATED = 300  # characters
+_DEEPEST = 3  # operations inside one another
+_MOST_COMPARED = 8  # operands of one min or max, which compares each pair
+
+
+class _Sql(NamedTuple):
+    text: str  # safe as an operand
+    depth: int = 0
+    n_steps: int = 0  # of the WITH clause, which must come before it
 
 
 def term_sql(term: Term) -> str:
     """Safe as an operand. Where it is undefined, SQLite gives NULL, and DuckDB NULL or NaN."""
-    if isinstance(term, Operation):
-        return limited([_operation_sql(term)])[0]
-    if isinstance(term, str):
-        return f"CAST({literals.identifier(term)} AS DOUBLE)"
-    if isnan(term):
-        return "CAST(NULL AS DOUBLE)"
-    size = INFINITY if abs(term) == inf else literals.exact(abs(term))
-    return f"(-{size})" if term < 0 else size
+    writer = _Writer(term)
+    result = writer.write(term)
+    if not result.n_steps:
+        return result.text
+    steps = [f"fastcs_step_0 AS (SELECT {', '.join(writer.steps[0])})"]
+    for step in range(1, result.n_steps):
+        # OFFSET keeps SQLite from putting the operands back in place of their names.
+        steps.append(
+            f"fastcs_step_{step} AS (SELECT *, {', '.join(writer.steps[step])} "
+            f"FROM fastcs_step_{step - 1} LIMIT 1 OFFSET 0)"
+        )
+    return f"(WITH {', '.join(steps)} SELECT {result.text} FROM fastcs_step_{len(steps) - 1})"
 
 
-def _operation_sql(operation: Operation) -> str:
+class _Writer:
+    """Writes a formula's operations, and collects the operands that it has given names."""
+
+    def __init__(self, formula: Term) -> None:
+        taken = {column.lower() for column in columns_of(formula)}
+        self._names = (name for i in count() if (name := f"fastcs_part_{i}") not in taken)
+        self.steps: dict[int, list[str]] = defaultdict(list)
+
+    def write(self, term: Term) -> _Sql:
+        if not isinstance(term, Operation):
+            return _Sql(_value_sql(term))
+        name, terms = _flattened(term)
+        if name in _ARITHMETIC:
+            return self._arithmetic(name, *terms)
+        is_test = [name == "where" and at % 2 == 0 for at in range(len(terms) - 1)] + [False]
+        operands = [
+            self._operand(term, is_repeated=name in _REPEATING or tested)
+            for term, tested in zip(terms, is_test, strict=True)
+        ]
+        return _Sql(
+            limited([_operation_sql(name, terms, [operand.text for operand in operands])])[0],
+            1 + max(operand.depth for operand in operands),
+            max(operand.n_steps for operand in operands),
+        )
+
+    def _arithmetic(self, sign: str, left: Term, right: Term) -> _Sql:
+        """A long sum or product gets one pair of brackets."""
+        as_tight = ("*",) if sign == "*" else _ARITHMETIC
+        if isinstance(left, Operation) and left.name in as_tight:
+            a = self.write(left)
+            a = _Sql(a.text[1:-1], a.depth - 1, a.n_steps)
+        else:
+            a = self._operand(left)
+        b = self._operand(right)
+        return _Sql(
+            f"({a.text} {sign} {b.text})", 1 + max(a.depth, b.depth), max(a.n_steps, b.n_steps)
+        )
+
+    def _operand(self, term: Term, *, is_repeated: bool = False) -> _Sql:
+        sql = self.write(term)
+        is_long = is_repeated and sql.depth > 0 and len(sql.text) > _LONGEST_REPEATED
+        if sql.depth <= _DEEPEST and not is_long:
+            return sql
+        name = next(self._names)
+        self.steps[sql.n_steps].append(f"{sql.text} AS {name}")
+        return _Sql(name, 0, sql.n_steps + 1)
+
+
+def _flattened(operation: Operation) -> Operation:
+    """Join tiers of ``where`` into (test, value, test, value, …, otherwise), and nested ``min`` or
+    ``max`` into one, as far as that stays short.
+    """
     name, terms = operation
-    if name in _ARITHMETIC:
-        a, b = map(term_sql, terms)
-        # A long sum gets one pair of brackets, since SQLite's parser has a short stack.
-        if isinstance(terms[0], Operation) and terms[0].name in _ARITHMETIC[2 * (name == "*") :]:
-            a = a[1:-1]
-        return f"({a} {name} {b})"
+    if name == "where":
+        while isinstance(last := terms[-1], Operation) and last.name == name:
+            terms = (*terms[:-1], *last.operands)
+    elif name in ("min", "max"):
+        joined: list[Term] = []
+        for term in terms:
+            is_alike = isinstance(term, Operation) and term.name == name
+            joined += _flattened(term).operands if is_alike else [term]  # type: ignore[arg-type]
+        if len(joined) <= _MOST_COMPARED:
+            terms = tuple(joined)
+        elif len(terms) > _MOST_COMPARED:
+            half = len(terms) // 2
+            terms = (Operation(name, terms[:half]), Operation(name, terms[half:]))
+    return Operation(name, terms)
+
+
+def _value_sql(value: float | str) -> str:
+    if isinstance(value, str):
+        return f"CAST({literals.identifier(value)} AS DOUBLE)"
+    if isnan(value):
+        return "CAST(NULL AS DOUBLE)"
+    size = INFINITY if abs(value) == inf else literals.exact(abs(value))
+    return f"(-{size})" if value < 0 else size
+
+
+def _operation_sql(name: str, terms: tuple[Term, ...], texts: list[str]) -> str:
+    """``texts`` is the SQL of the operands ``terms``."""
     if name in ("abs", "exp"):
-        return f"{name}({term_sql(terms[0])})"
+        return f"{name}({texts[0]})"
     if name == "/":  # SQLite would give NULL for a division by 0
-        a, b = map(term_sql, terms)
+        a, b = texts
         if isinstance(terms[1], float) and terms[1]:
             return f"({a} / {b})"
         return f"CASE WHEN {b} = 0 THEN {a} * {INFINITY} ELSE {a} / {b} END"
+    # DuckDB takes NaN for the largest number.
+    values = [
+        text if isinstance(term, float) else f"NULLIF({text}, 'NaN')"
+        for term, text in zip(terms, texts, strict=True)
+    ]
+    a = values[0]
     if name == "where":
-        a, b = map(term_sql, terms[1:])
-        return f"CASE {_comparable(terms[0])} <> 0 WHEN 1 = 1 THEN {a} WHEN 1 = 0 THEN {b} END"
-    a, *others = values = list(map(_comparable, terms))
+        tiers = (
+            f"WHEN {test} IS NULL THEN NULL WHEN {test} <> 0 THEN {value}"
+            for test, value in zip(values[:-1:2], texts[1::2], strict=True)
+        )
+        return f"CASE {' '.join(tiers)} ELSE {texts[-1]} END"
     if name in _COMPARISONS:
-        return f"CAST({a} {_COMPARISONS[name]} {others[0]} AS DOUBLE)"
+        return f"CAST({a} {_COMPARISONS[name]} {values[1]} AS DOUBLE)"
     if name == "**":
-        return f"pow({a}, {others[0]})"
+        return f"pow({a}, {values[1]})"
     if name == "log":  # SQLite's log is to base 10, and DuckDB raises an error at 0
         return f"CASE WHEN {a} > 0 THEN ln({a}) WHEN {a} = 0 THEN -{INFINITY} END"
     if name == "sqrt":
         return f"CASE WHEN {a} >= 0 THEN sqrt({a}) END"
-    sign = {"min": "<=", "max": ">="}[name]  # the engines share no such function
+    sign = {"min": "<=", "max": ">="}[name]
 
     def branch(place: int) -> str:
-        checks = limited(f"{values[place]} {sign} {v}" for i, v in enumerate(values) if i != place)
-        return f"WHEN {chain(checks, ' AND ')} THEN {values[place]}"
+        checks = [f"{values[place]} {sign} {v}" for i, v in enumerate(values) if i != place]
+        return f"WHEN {' AND '.join(checks)} THEN {values[place]}"
 
-    return f"CASE {' '.join(limited(map(branch, range(len(values)))))} END"
-
-
-def _comparable(term: Term) -> str:
-    """DuckDB takes NaN for the largest number."""
-    return term_sql(term) if isinstance(term, float) else f"NULLIF({term_sql(term)}, 'NaN')"
+    return f"CASE {' '.join(map(branch, range(len(values))))} END"

@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_right
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from fractions import Fraction
 from math import frexp, ldexp
@@ -13,6 +14,7 @@ from fastcs.core.errors import InputError
 EXACT_INTEGERS = 2**53  # a double holds every whole number up to this
 
 _UNWRITABLE = re.compile("[\x00\ud800-\udfff]")
+_LONGEST_CHAIN = 30  # of operands between brackets: both engines limit an expression's height
 _LARGEST_SHIFT = 62  # 2 ** 62 is the largest power of two that is an integer to SQLite
 
 
@@ -39,6 +41,13 @@ def label(value: object) -> str:
 def comment(words: str) -> str:
     """DuckDB's comments nest, so neither mark may stand inside one."""
     return f"/* {words.replace('*/', '* /').replace('/*', '/ *')} */"
+
+
+def chain(operands: Sequence[str], operator: str) -> str:
+    while len(operands) > _LONGEST_CHAIN:
+        starts = range(0, len(operands), _LONGEST_CHAIN)
+        operands = [f"({operator.join(operands[i : i + _LONGEST_CHAIN])})" for i in starts]
+    return operator.join(operands)
 
 
 def rough(number: float) -> str:

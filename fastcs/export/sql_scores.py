@@ -14,11 +14,11 @@ from fastcs.core.decisions import ROUNDING
 from fastcs.core.labels import Labels
 from fastcs.data.schema import Schema
 from fastcs.export import sql_literals as literals
-from fastcs.export.sql_columns import with_column_types
+from fastcs.export.sql_columns import with_column_checks
 from fastcs.export.sql_decisions import count_comparisons, row_decision_sql
+from fastcs.export.sql_literals import chain
 from fastcs.export.sql_trees import (
     TreeSql,
-    chain,
     chosen_class,
     is_priced_by_true_class,
     limited,
@@ -53,7 +53,8 @@ def boost_sql(
             return row_decision_sql(costs, ["1e0", *shares][-len(classes) :], schema)
 
         answer = repeating(scores, count_comparisons(costs), schema, by_row_costs)
-    return with_column_types(answer, schema, ensemble.trees)
+        return with_column_checks(answer, schema, ensemble.trees, costs.columns)
+    return with_column_checks(answer, schema, ensemble.trees)
 
 
 def score_sql(ensemble: Ensemble, schema: Schema) -> list[str]:

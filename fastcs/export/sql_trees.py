@@ -17,6 +17,7 @@ from fastcs.data.schema import Schema
 from fastcs.export import sql_literals as literals
 from fastcs.export.conditions import Branch, Condition, Span, branches, leaf_paths
 from fastcs.export.sql_columns import sql_column
+from fastcs.export.sql_literals import chain
 from fastcs.export.wording import within_limit
 from fastcs.kernels.common.arrays import Floats
 from fastcs.kernels.common.model import LEAF, Tree
@@ -25,7 +26,6 @@ from fastcs.kernels.common.model import LEAF, Tree
 # That is second best: DuckDB may then reorder rows, and a generated column cannot hold it.
 LONGEST_REPETITION = 1_000_000
 _ANY_VALUE = Span(high=LARGEST)  # at a split of known from missing values
-_LONGEST_CHAIN = 30  # of operands between brackets: both engines limit an expression's height
 
 
 class TreeSql:
@@ -110,13 +110,6 @@ def limited(pieces: Iterable[str], most: int | None = None) -> list[str]:
 def weighted_sum(values: list[str], weights: Floats) -> str:
     products = [f"{literals.rough(weights[i])} * {values[i]}" for i in np.flatnonzero(weights)]
     return chain(products, " + ") or "0"
-
-
-def chain(operands: Sequence[str], operator: str) -> str:
-    while len(operands) > _LONGEST_CHAIN:
-        starts = range(0, len(operands), _LONGEST_CHAIN)
-        operands = [f"({operator.join(operands[i : i + _LONGEST_CHAIN])})" for i in starts]
-    return operator.join(operands)
 
 
 def free_names(stem: str, n_names: int, schema: Schema) -> list[str]:

@@ -1,7 +1,7 @@
 """Gradient-boosted trees, and the cheapest decision on their probabilities."""
 
-from collections.abc import Hashable, Mapping
-from typing import Any, Self
+from collections.abc import Hashable
+from typing import Self
 
 import numpy as np
 from joblib import effective_n_jobs
@@ -11,11 +11,11 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from fastcs.core.costs import Actions, Costs
-from fastcs.core.errors import InputError, check_choice, check_number, listing, plain
+from fastcs.core.errors import InputError, check_choice, check_number
 from fastcs.data.copies import find_copies, join_groups
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.folds import held_out_folds
-from fastcs.data.schema import CategoricalFeatures, Features, Schema
+from fastcs.data.schema import CategoricalFeatures, Features
 from fastcs.kernels.boost.binning import MAX_BINS
 from fastcs.kernels.boost.ensemble import count_scores
 from fastcs.kernels.boost.model import MAX_LEAVES
@@ -29,6 +29,12 @@ from fastcs.learners.boost_training import Trainer, binned_table
 from fastcs.learners.contributions import sum_contributions
 from fastcs.learners.ensemble_parameters import check_max_features, check_n_jobs, columns_per_node
 from fastcs.learners.explainable import ExplainableClassifier
+from fastcs.learners.monotone import (
+    Monotone,
+    check_monotone,
+    monotone_directions,
+    warn_of_contradictions,
+)
 from fastcs.learners.presorted import source_matrix
 from fastcs.learners.stored.ensembles import ensemble_record, read_ensemble, read_scores
 from fastcs.learners.stored.fields import Fields, Record
@@ -69,8 +75,9 @@ class CostBoostClassifier(ExplainableClassifier):
     max_features : "sqrt", "log2", int, float or None
         How many varying columns a node chooses among: a count, a share, or with None all.
     monotone : dict, optional
-        For a column's name or position, +1 if the probability of ``classes_[1]`` may only rise
-        with it, or -1 if it may only fall. For two classes, and columns that have an order.
+        For a column's name or position, ``(+1, label)`` if the probability of ``label`` may only
+        rise with it, or ``(-1, label)`` if it may only fall. A bare +1 or -1 concerns
+        ``classes_[1]``. For two classes, and columns that have an order.
     categorical_features : list of names, positions or booleans, optional
         Columns to read as categories although they hold numbers, or are part of an array.
     n_jobs : int, optional
@@ -118,7 +125,7 @@ class CostBoostClassifier(ExplainableClassifier):
         l2: float | None = None,
         max_bins: int = MAX_BINS,
         max_features: str | float | None = 0.5,
-        monotone: Mapping[str | int, int] | None = None,
+        monotone: Monotone | None = None,
         categorical_features: CategoricalFeatures = None,
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = None,
@@ -203,17 +210,12 @@ class CostBoostClassifier(ExplainableClassifier):
         check_number("max_bins", self.max_bins, 2, MAX_BINS, whole=True)
         check_max_features(self.max_features)
         check_n_jobs(self.n_jobs)
-        if not isinstance(self.monotone, Mapping | None):
-            raise InputError(
-                "monotone must be a dict such as {'debt': +1, 'income': -1}, "
-                f"not {self.monotone!r}."
-            )
-        for column, direction in (self.monotone or {}).items():
-            check_number(f"monotone[{column!r}]", direction, -1, 1, whole=True)
+        check_monotone(self.monotone)
 
     def _learn(self, table: EncodedTable, labels: Ints, weights: Floats | None) -> None:
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        directions = monotone_directions(self.monotone or {}, table.schema, len(self.classes_))
+        directions = monotone_directions(self.monotone or {}, table.schema, self.classes_)
+        warn_of_contradictions(directions, table, labels, self.classes_)
         n_categories = [
             len(column.categories) if column.kind == "category" and not direction else 0
             for column, direction in zip(table.schema.columns, directions, strict=True)
@@ -310,23 +312,3 @@ class CostBoostClassifier(ExplainableClassifier):
         self.oof_scores_ = None
         if "oof_scores" in fields.names():
             self.oof_scores_ = read_scores(fields, "oof_scores", (n_scores, None))
-
-
-def monotone_directions(monotone: Mapping[Any, int], schema: Schema, n_classes: int) -> Ints:
-    """For each column: +1, -1, or 0 where it is free."""
-    names = schema.names
-    position: dict[object, int] = {key: i for i, name in enumerate(names) for key in (i, name)}
-    if unknown := [key for key in monotone if isinstance(key, bool) or plain(key) not in position]:
-        raise InputError(f"monotone names {listing(unknown)}, but X has {listing(names)}.")
-    directions = np.zeros(len(names), np.int32)
-    for key, direction in monotone.items():
-        column = schema.columns[position[key]]
-        if direction and column.kind == "category" and column.categories != (False, True):
-            raise InputError(
-                f"monotone names {column.name!r}, whose categories have no order. "
-                "Make it a number or an ordered categorical."
-            )
-        directions[position[key]] = direction
-    if directions.any() and n_classes > 2:
-        raise InputError(f"monotone needs two classes, but y has {n_classes}.")
-    return directions

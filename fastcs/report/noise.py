@@ -6,6 +6,7 @@ import numpy as np
 
 from fastcs.cleaning.noise_estimate import NoiseEstimate
 from fastcs.core.labels import Labels
+from fastcs.core.wording import option
 from fastcs.report.tables.plain import aligned
 from fastcs.report.text import shorten
 
@@ -43,6 +44,6 @@ def _meaning(noise: NoiseEstimate) -> str:
     if n_rows := noise.rows_to_check:
         meaning += (
             f" Checking about {n_rows:,} more rows, picked at random, would halve the range. Give "
-            "their true labels with --checked."
+            f"their true labels with {option('checked')}."
         )
     return meaning
