@@ -6,7 +6,7 @@ LOWEST := $(VENV)-lowest
 LOWEST_TESTS ?= tests/released tests/core tests/data tests/io \
 	tests/cli/test_fit_and_predict.py \
 	tests/learners/test_tree_agreement.py tests/persistence/test_values.py \
-	tests/study/test_statistics.py tests/study/test_cluster.py::test_errors_and_warnings_come_home \
+	tests/analysis/test_statistics.py tests/study/test_cluster.py::test_errors_and_warnings_come_home \
 	tests/cli/test_run.py::test_without_a_file_the_study_on_wdbc_ends_in_a_table_and_figures
 
 .PHONY: demo test test-slow test-bounds test-lowest test-bench test-wheel lint peers

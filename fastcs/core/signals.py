@@ -1,10 +1,12 @@
-"""Ending on SIGTERM or SIGHUP as tidily as on Ctrl-C."""
+"""Ending on SIGTERM or SIGHUP as tidily as on Ctrl-C, and losing none of them."""
 
+import _thread
 import signal
 import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 _ENDING = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 _caught: list[int] = []
@@ -35,3 +37,24 @@ def cleaning_up_on_termination() -> Iterator[None]:
             signal.signal(number, signal.SIG_DFL)
         if taken and _caught:
             signal.raise_signal(_caught[0])
+
+
+@contextmanager
+def repeating_dropped_interrupts() -> Iterator[None]:
+    """Python drops a Ctrl-C that comes while a finaliser runs. In this block, it comes again."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = sys.unraisablehook
+
+    def hook(dropped: Any) -> None:
+        if dropped.exc_type is KeyboardInterrupt:
+            threading.Timer(0.01, _thread.interrupt_main).start()
+        else:
+            before(dropped)
+
+    sys.unraisablehook = hook
+    try:
+        yield
+    finally:
+        sys.unraisablehook = before

@@ -81,6 +81,8 @@ def decision_sql(scores: list[str], costs: Floats, labels: list[str], schema: Sc
         return labels[0]
     if len(labels) == 2:
         false_alarm, miss = costs[0, 1], costs[1, 0]
+        if not false_alarm:
+            return labels[1]
         threshold = literals.rough(log(false_alarm / miss) + ROUNDING)
         return f"CASE WHEN {scores[0]} <= {threshold} THEN {labels[0]} ELSE {labels[1]} END"
     if is_priced_by_true_class(costs):  # the class with the most price × probability is cheapest

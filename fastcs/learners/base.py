@@ -23,7 +23,7 @@ from fastcs.data.schema import CategoricalFeatures, Features, encode, learn_sche
 from fastcs.kernels.common.arrays import Floats, Ints
 from fastcs.learners.answers import Answers
 from fastcs.learners.stored.fields import Fields, Record
-from fastcs.learners.wrappers import find_renaming, member_costs, pipeline_inputs
+from fastcs.learners.wrappers import member_costs, pipeline_inputs, renaming_for_clone
 
 
 class CostClassifier(ClassifierMixin, BaseEstimator):
@@ -282,7 +282,7 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
 
     def __sklearn_clone__(self) -> Self:
         copy = super().__sklearn_clone__()
-        if renaming := find_renaming(vars(self).get("_renaming")):
+        if renaming := renaming_for_clone(self, vars(self).get("_renaming")):
             copy._renaming = renaming  # until its fit
         return copy
 

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from numbers import Integral
 from types import FrameType
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -34,6 +35,9 @@ class Renaming(NamedTuple):
     uses_decisions: bool = True  # or else only its members' probabilities, which have no costs
 
 
+_FIRST_CLONES: WeakKeyDictionary[Any, Renaming] = WeakKeyDictionary()
+
+
 def find_renaming(inherited: Renaming | None = None) -> Renaming | None:
     """What the wrappers that are now running have done to the labels, if anything."""
     found = _renaming_above(sys._getframe())
@@ -42,6 +46,20 @@ def find_renaming(inherited: Renaming | None = None) -> Renaming | None:
     if inherited and inherited.labels and (found.labels is None or _are_codes(found.labels)):
         return inherited
     return found
+
+
+def renaming_for_clone(original: Any, inherited: Renaming | None) -> Renaming | None:
+    """Return what a clone of the learner ``original`` takes along.
+
+    With several jobs, ``cross_val_predict`` makes its first clones in the calling thread, and the
+    later ones in a thread of joblib's, from which its labels cannot be seen.
+    """
+    found = find_renaming(inherited)
+    if found is None or found.wrapper != "cross_val_predict":
+        return found
+    if found.labels is not None:
+        _FIRST_CLONES[original] = found
+    return _FIRST_CLONES.get(original, found)
 
 
 def member_costs(

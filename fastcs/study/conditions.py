@@ -10,10 +10,10 @@ from contextlib import ExitStack, contextmanager
 from typing import IO, Any
 
 import scipy.linalg  # noqa: F401  (a limit on threads reaches only the libraries already loaded)
-from numba.core import event
 from threadpoolctl import ThreadpoolController
 
 from fastcs.core.errors import SaturationWarning
+from fastcs.kernels.jit import events
 
 CountedWarning = tuple[str, type[Warning], int]
 
@@ -72,7 +72,7 @@ def _count(message: Warning | str, category: type[Warning], *_: Any, **__: Any) 
         tally.add(message, category)
 
 
-class WorkClock(event.Listener):
+class WorkClock(events.Listener):
     """A clock that stands still while Numba compiles or loads a kernel, which is no fit's fault.
 
     With a ``limit``, it ends the process when a fit has taken that many seconds, and writes to
@@ -90,7 +90,7 @@ class WorkClock(event.Listener):
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        with event.install_listener("numba:compiler_lock", self):
+        with events.listening_to_compiler(self):
             try:
                 yield
             finally:
@@ -102,14 +102,14 @@ class WorkClock(event.Listener):
             self._deadline = self.now() + self._limit
             self._watch()
 
-    def on_start(self, _: event.Event) -> None:
+    def on_start(self, _: events.Event) -> None:
         with self._lock:
             if not self._depth:
                 self._stopped_at = time.perf_counter()
             self._depth += 1
             self._watch()
 
-    def on_end(self, _: event.Event) -> None:
+    def on_end(self, _: events.Event) -> None:
         with self._lock:
             if self._depth == 1:
                 self._stopped_for += time.perf_counter() - self._stopped_at

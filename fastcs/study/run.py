@@ -7,6 +7,7 @@ from typing import Any
 import sklearn
 
 from fastcs.core.errors import warn
+from fastcs.core.signals import repeating_dropped_interrupts
 from fastcs.study.batches import Batches
 from fastcs.study.conditions import WarningTally
 from fastcs.study.description import Description
@@ -38,7 +39,7 @@ def run_plan(
 ) -> tuple[FitTable, KeptPredictions | None]:
     description, tally = replace(plan.describe(), shard=shard), WarningTally()
     worker, kept = Worker(plan, raises, time_limit, sklearn.get_config()), None
-    with ExitStack() as stack:
+    with repeating_dropped_interrupts(), ExitStack() as stack:
         if out is None and plan.keeps_predictions:
             kept = KeptPredictions.temporary({part_name(): Part({})})
         folder = kept.path.parent if kept else out

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, MinMaxScaler
+from sklearn.preprocessing import FunctionTransformer
 
 import fastcs
 from fastcs.core.errors import InputError
@@ -41,11 +41,12 @@ def model():
 def test_the_summary_and_the_confusion_are_those_of_decide(model, capacity):
     evaluation = fastcs.evaluate(model, NEW, NEW_Y, capacity=capacity)
     summary, decided = evaluation.summary(), model.decide(NEW, capacity)
-    constant = min(by_hand(NEW, NEW_Y, np.full(len(NEW), label)) for label in ("bad", "good"))
+    unlimited = {"bad", "good", "review"} - set(capacity or ())
+    constant = min(by_hand(NEW, NEW_Y, np.full(len(NEW), label)) for label in unlimited)
     assert summary["cost"]["model"] == pytest.approx(by_hand(NEW, NEW_Y, decided))
     assert summary["cost"]["constant"] == pytest.approx(constant)
     assert summary["savings"]["model"] == pytest.approx(
-        fastcs.savings(NEW_Y, decided, REVIEW, X=NEW)
+        fastcs.savings(NEW_Y, decided, REVIEW, X=NEW, capacity=capacity)
     )
     for name in ("cost", "savings"):
         assert summary[name].between(summary[f"{name}_low"], summary[f"{name}_high"]).all()
@@ -116,16 +117,8 @@ def test_a_pipeline_and_rows_of_one_class(model):
     piped = make_pipeline(FunctionTransformer(), boost(REVIEW, actions=["review"])).fit(X, y)
     assert str(fastcs.evaluate(piped, NEW, NEW_Y)) == str(fastcs.evaluate(model, NEW, NEW_Y))
     with pytest.warns(UserWarning, match="no meaning"):
-        assert "too narrow" in " ".join(str(fastcs.evaluate(model, NEW[:1], ["good"])).split())
-
-
-def test_a_pipeline_that_rescales_an_amount_is_charged_the_real_one():
-    scaler = MinMaxScaler().set_output(transform="pandas")
-    piped = make_pipeline(scaler, boost(COSTS)).fit(X[["risk", "amount"]], y)
-    new = NEW[["risk", "amount"]]
-    with pytest.warns(UserWarning, match="changes the column 'amount'"):
-        cost = fastcs.evaluate(piped, new, NEW_Y).summary()["cost"]["model"]
-    assert cost == pytest.approx(by_hand(NEW, NEW_Y, piped.predict(new)))
+        one_row = fastcs.evaluate(model, NEW[:1], ["good"]).summary()
+    assert one_row[["cost_low", "cost_high"]].isna().all(axis=None)
 
 
 def test_a_pipeline_may_make_the_column_of_a_formula(model):

@@ -175,13 +175,10 @@ def test_one_learner_or_no_fit_gives_an_empty_table_with_the_usual_columns():
     ("options", "named"),
     [
         ({"between": "fold"}, "between"),
-        ({"across": "noise"}, "across"),
         ({"metric": "f1"}, "metric"),
         ({"family": "all"}, "family"),
         ({"confidence": 95}, "confidence"),
         ({"baseline": "Tree"}, "'tree', 'forest'"),
-        ({"across": "datasets"}, "data sets"),
-        ({"across": "datasets", "baseline": "tree"}, "baseline"),
     ],
 )
 def test_a_wrong_option_is_named(options, named):

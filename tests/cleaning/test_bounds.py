@@ -52,7 +52,7 @@ def test_a_fitted_models_bounds_hold_the_true_rates():
         true = (random.random(800) < expit((2, 4, 10)[seed // 4] * (X[:, 0] - 0.5))).astype(int)
         labels = true ^ (random.random(800) < np.take(rates, true))
         bounds = fitted(X, labels).noise_bounds_.loc[[(0, 1), (1, 0)]]
-        covered += [*(bounds["low"] <= rates) & (rates <= bounds["high"])]
+        covered += [*pd.Series(rates, bounds.index).between(bounds["low"], bounds["high"])]
     assert np.mean(covered) >= 0.8
 
 
@@ -79,7 +79,15 @@ def test_bounds_are_labelled_true_then_observed():
     assert (bounds.index.names, bounds.columns.tolist()) == (["true", "observed"], ["low", "high"])
     assert bounds.loc[("b", "a"), "high"] < 0.1 < bounds.loc[("a", "b"), "low"]
     assert model.noise_rates_.stack().between(bounds["low"], bounds["high"]).all()
+    assert (bounds["high"] - bounds["low"]).mean() < 0.15
+
+
+def test_with_enough_rows_every_bound_is_narrow_and_holds_its_rate():
+    X, true = blobs(6_000, (0.5, 0.3, 0.2))
+    bounds = fitted(X, add_label_noise(true, noise_rates=THREE_RATES, random_state=1)).noise_bounds_
     assert (bounds["high"] - bounds["low"]).max() < 0.15
+    assert (bounds["low"] - 0.01 <= np.ravel(THREE_RATES)).all()
+    assert (np.ravel(THREE_RATES) <= bounds["high"] + 0.01).all()
 
 
 @pytest.mark.parametrize(("given", "rate"), [(None, 0), ({1: 0.2}, 0.2)])

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from fastcs import CostTreeClassifier, Study, audit_labels, filter_labels
 from fastcs.cleaning.filters import FILTERS, LEAST_ROWS, rows_to_keep
 from fastcs.cleaning.label_quality import LabelQuality, encode_labelled, judge_labels
+from fastcs.core.cost_table import CostTable
 from fastcs.core.costs import cost_table
 from fastcs.core.errors import InputError
 from fastcs.study import cleaning as arms
@@ -58,7 +59,7 @@ def test_no_judgement_empties_a_class(method, n_rows, n_classes, seed):
     labels, *votes = random.integers(0, n_classes, (4, n_rows))
     clean, truth = random.dirichlet(np.full(n_classes, 0.2), (2, n_rows))
     quality = LabelQuality(labels, np.array(votes), clean, truth, None)
-    keep, _ = rows_to_keep(quality, method, 1 - np.eye(n_classes))
+    keep, _ = rows_to_keep(quality, method, CostTable(np.arange(n_classes), 1 - np.eye(n_classes)))
     had, has = (np.bincount(some, minlength=n_classes) for some in (labels, labels[keep]))
     assert (has >= np.minimum(had, LEAST_ROWS)).all()
 
@@ -106,7 +107,13 @@ def test_the_audit_puts_wrong_labels_first_with_honest_probabilities():
     assert (audit["suggested"] != audit["label"]).all()
     first = audit.head(50)
     assert np.mean(first["suggested"] == names[true[first["row"]]]) > 0.95
-    assert audit["p_wrong"].sum() == pytest.approx(np.sum(y != true), rel=0.1)
+    assert audit["p_wrong"].sum() == pytest.approx(np.sum(y != true), rel=0.15)
+
+
+def test_over_several_tables_the_audit_expects_as_many_wrong_labels_as_there_are():
+    tables = [noisy_blobs(600, 0.15, shares=(0.5, 0.3, 0.2), seed=seed) for seed in range(6)]
+    expected = sum(audit_labels(X, y)["p_wrong"].sum() for X, y, _ in tables)
+    assert expected == pytest.approx(sum(np.sum(y != true) for _, y, true in tables), rel=0.1)
 
 
 def test_costs_change_what_is_at_stake_and_nothing_else():

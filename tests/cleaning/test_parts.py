@@ -70,7 +70,7 @@ def test_a_left_out_score_is_that_of_a_fit_without_the_group(which, size):
     inputs, y = blobs(40, gap=1)
     weights = np.random.default_rng(0).uniform(0.5, 1.5, 40)
     shares = np.bincount(y, weights) / weights.sum()
-    basis, prior = choose_bases(inputs)[which]
+    basis, prior = choose_bases(inputs, inputs[:20] + 0.1)[which]
     fit, targets = ridge._Regression(basis, prior, weights.sum()), np.eye(2)[y] - shares
     fit.add(inputs, targets, weights)
     fit.solve(shares)

@@ -131,8 +131,8 @@ def test_compare_ranks_in_money_and_its_study_file_repeats_it(command, files):
     flags = f"{FLAGS} --action review --cost review=12 --learner tree --learner boost {QUICK}"
     result = command(f"compare {flags} --out results")
     ranking = ranking_in(result)
-    constant = min(by_hand(X, y, np.full(len(y), label)) for label in ("bad", "good"))
-    assert ranking["best constant"][0] == pytest.approx(constant, abs=0.01)
+    assert min(by_hand(X, y, np.full(len(y), label)) for label in ("bad", "good")) > 12
+    assert ranking["best constant"][0] == 12  # reviewing every row
     again = fastcs.Study.from_file("results/study.toml").run().summary().set_index("learner")
     assert ranking["boost"][0] == pytest.approx(again["cost"]["boost"], abs=0.01)
     page = Path("results/report.html").read_text("utf-8")

@@ -48,7 +48,7 @@ def test_out_keeps_the_fits_and_a_warning_is_one_plain_line(tmp_path):
         (["absent.toml"], "absent.toml: No such file"),
         (["."], "Is a directory"),
         (["wrong.toml"], "unknown key 'fold'"),
-        (["s.toml", "--out", "s.toml"], "s.toml: File exists"),
+        (["s.toml", "--out", "s.toml"], "--out s.toml is a file"),
         (["s.toml", "--jobs", "0"], "not 0"),
         (["s.toml", "--shard", "3"], "like 3/10"),
         (["s.toml", "--shard", "1/2"], "needs --out"),

@@ -38,7 +38,7 @@ def test_a_bug_is_not_taken_for_a_lack_of_memory(command, monkeypatch):
 
 
 def test_a_fit_that_lacks_memory_says_what_to_try():
-    with pytest.warns(UserWarning, match=r"Out of memory\. Try fewer threads"):
+    with pytest.warns(UserWarning, match=r"Out of memory\. Try fewer jobs"):
         small_study(learners={"p": Probe(raising(MemoryError()))}, repeats=1).run()
 
 

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fastcs.core.cost_table import CostTable
 from fastcs.core.costs import cost_matrix
 from fastcs.core.decisions import cheapest_decision
 from fastcs.core.errors import InputError
@@ -58,5 +59,6 @@ def test_the_decision_is_the_cheapest_in_any_unit_and_with_any_diagonal(seed, n_
     probabilities = random.dirichlet(np.ones(n_classes), 20)
     shifted = unit * (costs + random.normal(size=(n_classes, 1)))
     np.testing.assert_array_equal(
-        cheapest_decision(probabilities, shifted), (probabilities @ costs).argmin(1)
+        cheapest_decision(probabilities, CostTable(np.arange(n_classes), shifted)),
+        (probabilities @ costs).argmin(1),
     )

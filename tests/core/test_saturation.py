@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fastcs
+from fastcs.core.cost_table import CostTable
 from fastcs.core.decisions import cheapest_decision
 from fastcs.core.errors import InputError
 from fastcs.core.saturation import break_even_rates, constant_answer_costs
@@ -41,7 +42,9 @@ def test_the_matrix_forms_agree_and_decisions_turn_at_the_break_even_rate(rare, 
     assert bound == pytest.approx(fastcs.saturation_cost(rare, r))
     assert break_even_rates(matrix)[0, 1] == pytest.approx(rate)
     flipped = rate * np.array([0.99, 1.01])
-    assert cheapest_decision(np.column_stack([1 - flipped, flipped]), matrix).tolist() == [0, 1]
+    assert cheapest_decision(
+        np.column_stack([1 - flipped, flipped]), CostTable(np.arange(2), matrix)
+    ).tolist() == [0, 1]
 
 
 @pytest.mark.parametrize(

@@ -91,7 +91,7 @@ def test_costs_hold_in_other_threads_and_processes(backend, pair):
 
 @pytest.mark.parametrize("wrapper", AVERAGING)
 def test_a_wrapper_that_reads_only_probabilities_is_named(wrapper):
-    with pytest.warns(UserWarning, match="Classifier renames the labels.*costs play no part"):
+    with pytest.warns(UserWarning, match="Classifier decides from.*costs play no part"):
         model = AVERAGING[wrapper](CostTreeClassifier({1: 10})).fit(X, labels((1, 2)))
     assert model.estimators_[0].cost_matrix_.tolist() == FIRST_IS_COSTLY
 
@@ -114,7 +114,8 @@ def test_wrappers_that_keep_the_labels():
     boosted = AdaBoostClassifier(tree, n_estimators=1).fit(IS_COMMON[:, None], y)
     assert boosted.estimators_[0].cost_matrix_.tolist() == FIRST_IS_COSTLY
     for ensemble in (True, False):
-        calibrated = CalibratedClassifierCV(tree, cv=2, ensemble=ensemble).fit(X, y)
+        with pytest.warns(UserWarning, match="costs play no part"):
+            calibrated = CalibratedClassifierCV(tree, cv=2, ensemble=ensemble).fit(X, y)
         member = calibrated.calibrated_classifiers_[0].estimator
         assert member.cost_matrix_.tolist() == FIRST_IS_COSTLY
 

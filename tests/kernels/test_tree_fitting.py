@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from fastcs import CostTreeClassifier
+from fastcs.core.cost_table import CostTable
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.schema import learn_schema
 from fastcs.kernels.common import columns
@@ -115,7 +116,7 @@ def test_rows_of_a_shared_sort_give_the_tree_of_those_rows_alone(seed):
     alone = CostTreeClassifier(**settings).fit(X.iloc[rows], labels[rows])
     part = EncodedTable(*learn_schema(X)).take(rows)
     shared = CostTreeClassifier(**settings)._fit_encoded(
-        part, labels[rows].astype(np.int32), alone.classes_, alone.cost_matrix_
+        part, labels[rows].astype(np.int32), alone.classes_, alone.cost_table_
     )
     for ours, theirs in zip(shared.tree_, alone.tree_, strict=True):
         np.testing.assert_allclose(ours, theirs, atol=1e-9)
@@ -129,7 +130,7 @@ def test_what_is_kept_from_the_fit_before_changes_nothing(seed):
     flipped, weights = labels ^ (np.arange(300) == 7), np.tile([0.5, 1.5], 100)
     rows, others = np.arange(200), np.arange(1, 201)
     shared = EncodedTable(*learn_schema(X))
-    for part, y, ratio, own in [
+    for part, y, ratio, weights_of_fit in [
         (rows, labels, 1, None),
         (rows, labels, 5, None),
         (rows[::-1], labels, 2, None),
@@ -138,7 +139,12 @@ def test_what_is_kept_from_the_fit_before_changes_nothing(seed):
         (others, flipped, 2, weights),
         (others, flipped, 3, None),
     ]:
-        arguments = y[part], classes, np.array([[0.0, 1], [ratio, 0]]), own
+        arguments = (
+            y[part],
+            classes,
+            CostTable(classes, np.array([[0.0, 1], [ratio, 0]])),
+            weights_of_fit,
+        )
         kept, fresh = (
             CostTreeClassifier(**settings)._fit_encoded(table.take(part), *arguments).tree_
             for table in (shared, EncodedTable(*learn_schema(X)))

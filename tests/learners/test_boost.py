@@ -14,6 +14,7 @@ from sklearn.metrics import log_loss
 
 import fastcs
 from fastcs import CostBoostClassifier
+from fastcs.core.cost_table import CostTable
 from fastcs.core.errors import InputError
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.folds import held_out_folds
@@ -199,7 +200,7 @@ def test_a_part_of_an_encoded_table_gives_the_model_of_its_rows_alone():
     rows, labels = np.random.default_rng(0).permutation(900)[:500], y.astype(np.int32)
     table = EncodedTable(*learn_schema(X), np.arange(900, dtype=np.int32) // 3)
     part = booster(max_bins=20)._fit_encoded(
-        table.take(rows), labels[rows], np.arange(2), 1 - np.eye(2)
+        table.take(rows), labels[rows], np.arange(2), CostTable(np.arange(2), 1 - np.eye(2))
     )
     alone = booster(max_bins=20).fit(X.iloc[rows], y[rows], groups=rows // 3)
     np.testing.assert_array_equal(part.predict_proba(X), alone.predict_proba(X))

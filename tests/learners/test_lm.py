@@ -212,7 +212,10 @@ def test_nullable_dtypes_give_the_same_model():
 def test_empty_and_constant_columns_get_no_weights():
     frame = pd.DataFrame(X).assign(empty=np.nan, constant=3.0, text="same")
     later = frame.assign(empty=1.0, constant=-50.0, text="other")
-    with pytest.warns(UserWarning, match="'text' were not seen"):
+    with (
+        pytest.warns(UserWarning, match="'text' were not seen"),
+        pytest.warns(UserWarning, match="'text' has no known value"),
+    ):
         assert (fitted(frame).predict_proba(later) == fitted().predict_proba(X)).all()
     frame["once"] = [1.0] + [np.nan] * (len(X) - 1)
     assert cross_val_score(LMClassifier(random_state=0), frame, y).mean() > 0.85

@@ -116,9 +116,13 @@ def test_costs_that_change_after_the_fit_count_unless_the_learner_is_blind(name)
 
 @pytest.mark.parametrize("name", ["LMC", "class"])
 def test_a_network_that_learns_by_costs_does_not_count_them_twice(name):
-    own = LEARNERS[name](costs=COSTS).fit(X, y)
-    mean = LEARNERS[name](costs=own.cost_matrix_).fit(X, y)
-    assert by_hand(NEW, NEW_Y, own.predict(NEW)) < 1.1 * by_hand(NEW, NEW_Y, mean.predict(NEW))
+    network = LEARNERS[name](costs=COSTS).fit(X, y)
+    by_mean_costs = LEARNERS[name](costs=network.cost_matrix_).fit(X, y)
+    default = LEARNERS["lm"](costs=COSTS).fit(X, y)
+    costs = [by_hand(NEW, NEW_Y, m.predict(NEW)) for m in (network, by_mean_costs, default)]
+    assert costs[0] < 1.1 * costs[1]
+    if name == "class":  # weights by outcome make LMC itself unstable: see docs/thomas2015.md
+        assert costs[0] < 1.2 * costs[2]
 
 
 @pytest.mark.parametrize(
@@ -173,10 +177,10 @@ def test_a_pipeline_that_loses_the_names_is_told_how_to_keep_them():
         make_pipeline(StandardScaler(), CostTreeClassifier(COSTS)).fit(X, y)
 
 
-def test_a_pipeline_that_scales_the_amounts_is_told_so():
+def test_amounts_that_were_scaled_beforehand_are_reported():
     scaler = StandardScaler().set_output(transform="pandas")
     with pytest.warns(UserWarning, match="'amount', which has been scaled"):
-        make_pipeline(scaler, CostTreeClassifier(COSTS)).fit(X, y)
+        CostTreeClassifier(COSTS).fit(scaler.fit_transform(X), y)
 
 
 def test_formulas_inside_a_wrapper_that_renames_the_classes():
@@ -243,8 +247,8 @@ def test_an_action_must_be_declared():
         assert "review" not in boost(REVIEW).fit(X, y).decide(X)
 
 
-def test_savings_are_against_the_best_constant_class_and_not_clipped():
-    constant = min(by_hand(X, y, np.full(len(y), label)) for label in ("bad", "good"))
+def test_savings_are_against_the_best_constant_decision_and_not_clipped():
+    constant = min(by_hand(X, y, np.full(len(y), label)) for label in ("bad", "good", "review"))
     wrong = np.where(y == "bad", "good", "bad")
     for decided in (y, wrong, np.full(len(y), "review")):
         expected = 1 - by_hand(X, y, decided) / constant

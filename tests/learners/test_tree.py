@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from fastcs import CostTreeClassifier, SaturationWarning, add_label_noise, load_dataset
+from fastcs.core.cost_table import CostTable
 from fastcs.core.errors import InputError
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.schema import learn_schema
@@ -63,7 +64,7 @@ def test_threads_that_share_a_table_and_its_memory_get_their_own_trees():
     def fit(seed, table):
         rows = np.random.default_rng(seed).random(len(y)) < 0.6
         labels = (y == "M").to_numpy(np.int32)[rows]
-        costs = np.array([[0, 1.0], [1 + seed % 3, 0]])
+        costs = CostTable(np.arange(2), np.array([[0, 1.0], [1 + seed % 3, 0]]))
         return (
             CostTreeClassifier()._fit_encoded(table.take(rows), labels, np.arange(2), costs).tree_
         )

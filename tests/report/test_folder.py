@@ -18,6 +18,7 @@ from fastcs.report.tables.catalogue import report_tables
 from fastcs.report.tables.text_table import MOST_ROWS
 from fastcs.report.view import View
 from tests.made_up_results import HOSTILE, made_up, only_rows, with_failures
+from tests.study.helpers import batch_sizes
 
 
 class Page(HTMLParser):
@@ -129,10 +130,12 @@ def test_the_command_reports_a_partial_folder_and_its_page_reproduces_the_study(
     study = fastcs.Study(["wdbc"], {"bayes": GaussianNB()}, repeats=2)
     results = study.run(out=tmp_path, progress=False)
     with closing(sqlite3.connect(tmp_path / "study.sqlite")) as database, database:
-        database.execute("DELETE FROM fits WHERE repeat = 1")
+        database.execute("DELETE FROM batches WHERE id > 1")
+    n_kept = batch_sizes(tmp_path)[1]
+    assert 0 < n_kept < 6
     done = CliRunner().invoke(app, ["report", str(tmp_path)])
     assert done.exit_code == 0, done.output
-    assert "3 of 6 fits have run" in " ".join(done.output.split())
+    assert f"{n_kept} of 6 fits have run" in " ".join(done.output.split())
     (tmp_path / "study.toml").write_text(Page(tmp_path / "report.html").definition)
     again = fastcs.Study.from_file(tmp_path / "study.toml").run(progress=False)
     pd.testing.assert_frame_equal(again.summary(), results.summary())

@@ -4,6 +4,7 @@ from itertools import chain
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from fastcs.analysis.evaluation.rows import DecidedRows
 from fastcs.analysis.evaluation.tables import costliest_classes
@@ -20,13 +21,18 @@ _TAIL = 0.025
 def summarise(rows: DecidedRows, random: np.random.Generator) -> tuple[pd.DataFrame, int]:
     """The table of `Evaluation.summary`, and the code of the best constant decision."""
     choices = constant_choices(rows.costs, rows.limits, len(rows.true))
-    sums = _block_sums(rows, choices, random)
+    counted = np.flatnonzero(rows.weights)
+    units = pd.factorize(counted if rows.groups is None else rows.groups[counted])[0]
+    blocks = np.zeros(len(rows.true), np.intp)
+    blocks[counted] = (random.permutation(units.max() + 1) % _MOST_BLOCKS)[units]
+    sums = _block_sums(rows, choices, blocks)
     totals, resampled = sums.sum(axis=0), _resampled_totals(sums, random)
     costs = _mean_costs(totals[None])[0]
     has_savings = not np.isnan(savings_of(costs[0], costs[-1]))
     # A resample cannot hold an error that the rows happen to lack. So, as in an exact Poisson
-    # interval, each bound allows for one more row of the costliest class, missed or caught.
-    weights = random.exponential(size=(N_RESAMPLES, 1))
+    # interval, each bound allows for one more row, or group, of the costliest class, missed or
+    # caught.
+    weights = random.exponential(totals[0] / (units.max() + 1), size=(N_RESAMPLES, 1))
     draws = [_mean_costs(resampled + weights * row) for row in _further_rows(rows, choices)]
     columns: dict[str, Floats | float] = {}
     for name, measure in (("cost", np.asarray), ("savings", _savings), ("saved", _saved)):
@@ -49,16 +55,12 @@ def _savings(costs: Floats) -> Floats:
     return _saved(costs) / np.where(costs[:, -1:] > 0, costs[:, -1:], np.nan)
 
 
-def _block_sums(rows: DecidedRows, choices: list[int], random: np.random.Generator) -> Floats:
+def _block_sums(rows: DecidedRows, choices: list[int], blocks: NDArray[np.intp]) -> Floats:
     """Blocks × (weight; the cost of the model, of the cost-blind, of each constant decision).
 
     Many rows, or groups, are dealt at random into blocks. Those are independent and alike, as the
     rows are, so resampling their sums gives the same spread.
     """
-    counted = np.flatnonzero(rows.weights)
-    units = pd.factorize(counted if rows.groups is None else rows.groups[counted])[0]
-    blocks = np.zeros(len(rows.true), np.intp)
-    blocks[counted] = (random.permutation(units.max() + 1) % _MOST_BLOCKS)[units]
     constants = (rows.costs.incurred(rows.true, np.full_like(rows.true, code)) for code in choices)
     amounts = chain([np.ones(len(blocks)), rows.incurred(), rows.cost_blind()], constants)
     return np.column_stack([np.bincount(blocks, amount * rows.weights) for amount in amounts])
