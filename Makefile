@@ -9,7 +9,7 @@ LOWEST_TESTS ?= tests/released tests/core tests/data tests/io \
 	tests/analysis/test_statistics.py tests/study/test_cluster.py::test_errors_and_warnings_come_home \
 	tests/cli/test_run.py::test_without_a_file_the_study_on_wdbc_ends_in_a_table_and_figures
 
-.PHONY: demo test test-slow test-bounds test-lowest test-bench test-wheel lint peers
+.PHONY: demo test test-slow test-bounds test-public test-lowest test-bench test-wheel lint peers
 .PHONY: bench bench-growth bench-startup bench-check bench-quick bench-baseline bench-history
 
 demo: $(VENV)/.runs
@@ -18,8 +18,10 @@ demo: $(VENV)/.runs
 test: $(VENV)/.develops
 	$(BIN)/pytest -n auto --dist worksteal -m "not slow" --doctest-modules tests fastcs
 
-# What must compile the kernels afresh, and is therefore too slow for every run.
-test-slow: test-bounds
+# What must compile the kernels afresh, and is therefore too slow for `make test`.
+test-slow: test-bounds test-public
+
+test-public: $(VENV)/.develops
 	$(BIN)/pytest -n auto -m slow tests
 
 # Compiled code checks no index unless it is asked to. The files left out are not about indices.

@@ -64,7 +64,7 @@ def _checked_jobs(count: int) -> int:
 Jobs = Annotated[
     int,
     Option(
-        "--jobs", "-j", metavar="N", callback=_checked_jobs, help="Threads; -1 is one per core."
+        "--jobs", "-j", metavar="N", callback=_checked_jobs, help="Cores to use; -1 is all of them."
     ),
 ]
 

@@ -39,5 +39,5 @@ def make_loans(n_rows: int, seed: int, first_id: int = 1) -> tuple[pd.DataFrame,
 
 def loan_costs() -> pd.DataFrame:
     """Return the cost file: a default loses most of the amount, and a refusal the interest."""
-    rows = [["good", 0, "0.12 * amount", 300], ["bad", "0.6 * amount", 0, 300]]
+    rows = [["good", 0, "0.12 * amount", 600], ["bad", "0.6 * amount", 0, 600]]
     return pd.DataFrame(rows, columns=["true", "good", "bad", "review"])

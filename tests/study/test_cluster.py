@@ -88,12 +88,12 @@ def test_the_plan_travels_once_in_few_batches_and_leaves_nothing_behind(client):
 def test_errors_and_warnings_come_home(client):
     def complain(X, y):
         warnings.warn("slow", RuntimeWarning, stacklevel=1)
-        raise ValueError("no luck")
+        raise OSError("no luck")
 
     study = small_study(learners={"p": Probe(complain)}, datasets={"b": blobs(30)}, repeats=1)
     with pytest.warns((RuntimeWarning, UserWarning)) as caught:
         folds = study.run(scheduler=client.scheduler.address).folds
-    assert folds["error"].str.startswith("ValueError: no luck (in the learner 'p', at test_").all()
+    assert folds["error"].str.startswith("OSError: no luck (in the learner 'p', at test_").all()
     assert sum("48 times: slow" in str(warning.message) for warning in caught) == 1
 
 
