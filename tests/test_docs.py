@@ -1,14 +1,15 @@
 """Every example of the README and the docs runs, and every link leads somewhere.
 
 A page's ``python`` blocks and the ``$`` lines of its ``console`` blocks run in order, in one
-namespace and one empty folder, and may give no warning. Each line that a ``console`` block shows
-must be in its command's output. ``sh`` blocks set up machines or take long, and are not run.
+namespace and one empty folder, with no warning but those listed. Each line that a ``console`` block
+shows must be in its command's output. ``sh`` blocks set up machines or take long, and are not run.
 """
 
 import os
 import re
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import pytest
@@ -17,6 +18,12 @@ import fastcs
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+# The warnings that a page is there to show.
+SHOWN_WARNINGS = {
+    "README.md": "This tree gives every training row|An estimated .* past the break-even rate",
+    "label-noise.md": "An estimated .* past the break-even rate",
+    "files.md": "loans.csv: The table starts on line 3",
+}
 BLOCK = re.compile(r"^```(python|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 NUMBER = re.compile(r"(?<![\w.])\d+(?:,\d{3}\b)*(?:\.\d+)?")
 
@@ -50,6 +57,8 @@ def test_a_changed_figure_or_word_is_noticed():
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    if page.name in SHOWN_WARNINGS:
+        warnings.filterwarnings("ignore", SHOWN_WARNINGS[page.name])
     namespace = {"__name__": "__main__"}
     for language, code in BLOCK.findall(page.read_text("utf-8")):
         if language == "python":

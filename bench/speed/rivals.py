@@ -1,4 +1,10 @@
-"""Our tree and forest and their peers, each as a fit to be timed and a way to score its outcome."""
+"""Our tree and forest and their peers, each as a fit to be timed and a way to score its outcome.
+
+scikit-learn's tree uses entropy, leaves of two rows and class weights, and its forest the defaults;
+both get ready one-hot float32, while our time includes encoding. empulse has the Gini criterion and
+leaves of 25 rows, which cost least of its three criteria with leaves of 1 to 400. C5.0 runs without
+subsets, and its time includes R's passing it the rows as text.
+"""
 
 import shutil
 import subprocess
