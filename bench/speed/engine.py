@@ -79,7 +79,9 @@ def share():
     original, spent = dispatch.Dispatcher._run_on_workers, []
 
     def cpu_seconds():
-        workers = sum(sum(child.cpu_times()[:2]) for child in psutil.Process().children())
+        workers = sum(
+            sum(child.cpu_times()[:2]) for child in psutil.Process().children(recursive=True)
+        )
         return np.array([time.process_time(), workers])
 
     def metered(dispatcher, jobs, *arguments):
@@ -102,11 +104,11 @@ def share():
 
 
 def cores():
-    """Each timing is that of a new process, with its imports."""
+    """Each timing is the better of two new processes, with their imports."""
     for name in ("tree", "search", "python"):
         repeats, job = repeats_for(name, WORK_SECONDS), ["-m", "bench.speed.engine", "--run", name]
         runs = [[[*job, repeats, 1]], [[*job, repeats, 2]], [[*job, repeats // 2, 1]] * 2]
-        one, two, apart = (t.seconds for t in in_turn([processes(*run) for run in runs], 1))
+        one, two, apart = (t.seconds for t in in_turn([processes(*run) for run in runs], 2))
         print(
             f"{name}: one core {one:.1f} s; two cores ÷ one {one / two:.2f}; two independent "
             f"processes {one / apart:.2f}; the first ÷ the second {apart / two:.2f}"

@@ -1,12 +1,10 @@
 """joblib back ends on which the death of a worker is a result, and costs the others nothing.
 
 joblib's own loky back end ends all workers when one dies, and its Dask back end then waits for
-ever. This module imports little, so that a new worker is soon watching over its parent.
+ever.
 """
 
-import faulthandler
-import gc
-import os
+import pickle
 import re
 import shutil
 import signal
@@ -16,16 +14,18 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from multiprocessing import Pipe
+from multiprocessing.connection import wait
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
+import cloudpickle
 from joblib import ParallelBackendBase
-from joblib.externals.loky import ProcessPoolExecutor
-from joblib.externals.loky.process_executor import TerminatedWorkerError
+from joblib.externals.loky.backend import get_context
 
+from fastcs.study.nursery import run_nursery
 from fastcs.study.parcel import Parcel, is_users_file
 
-report: IO[str] | int = 2  # where this process says what it was doing when it had to end
+_CLOSING_SECONDS = 0.5
 
 
 class Death(NamedTuple):
@@ -76,15 +76,19 @@ class Backend(ParallelBackendBase):
         raise NotImplementedError
 
 
+class WorkerTraceback(Exception):
+    """Where, in a worker process, the error that follows was raised."""
+
+
 class Processes(Backend):
-    """Worker processes on this machine, each under a loky executor of its own."""
+    """Worker processes on this machine. Each waiting thread has one, from the nursery."""
 
     def __init__(self, parcel: Parcel, n_workers: int, time_limit: float | None) -> None:
         super().__init__(n_workers, time_limit)
         self.n_workers = n_workers
         self._folder = Path(tempfile.mkdtemp(prefix="fastcs-"))
-        self._lifeline = Pipe(duplex=False)  # which the system closes when this process ends
-        self._executors: dict[Path, ProcessPoolExecutor] = {}
+        self._nursery: Any = None
+        self._workers: dict[Path, tuple[Any, Any]] = {}  # the pipes for jobs and for the exit code
         self._lock, self._is_closed = threading.Lock(), False
         try:
             self.parcel = parcel.in_file(self._folder / "study")
@@ -96,32 +100,57 @@ class Processes(Backend):
         super().close()
         with self._lock:
             self._is_closed = True
-        for executor in list(self._executors.values()):
-            executor.shutdown(kill_workers=True)
-        for end in self._lifeline:
-            end.close()
+        if self._nursery is not None:
+            self._requests.close()
+            self._nursery.join(_CLOSING_SECONDS)
+            self._nursery.terminate()  # if it is still importing
+            self._nursery.join()
         shutil.rmtree(self._folder, ignore_errors=True)
 
     def _call(self, function: Callable[[], Any]) -> Any:
-        path = self._folder / f"report-{threading.get_ident()}"
-        try:
-            with self._lock:
-                if self._is_closed:
-                    return Death("The run has ended.")
-                if path not in self._executors:
-                    self._executors[path] = ProcessPoolExecutor(
-                        1,
-                        initializer=_start_worker,
-                        initargs=(self._lifeline[0], path),
-                        env=dict.fromkeys(self.MAX_NUM_THREADS_VARS, "1"),
-                    )
-                future = self._executors[path].submit(function)
-            return future.result()
-        except TerminatedWorkerError as error:
-            del self._executors[path]
-            return self._death(str(error), path.read_text() if path.exists() else "")
+        path, message = (
+            self._folder / f"report-{threading.get_ident()}",
+            cloudpickle.dumps(function),
+        )
+        with self._lock:
+            if self._is_closed:
+                return Death("The run has ended.")
+            if path not in self._workers:
+                self._workers[path] = self._new_worker(path)
+            (jobs, ending), nursery = self._workers[path], self._nursery
+        answer = exit_code = None
+        with suppress(EOFError, OSError):
+            jobs.send_bytes(message)
+            if jobs in wait([jobs, ending, nursery.sentinel]):
+                answer = jobs.recv_bytes()
+        if answer is not None:
+            result, traceback = pickle.loads(answer)
+            if traceback is None:
+                return result
+            raise result from WorkerTraceback(f"\n{traceback}")
+        with jobs, ending, suppress(EOFError, OSError):
+            if ending in wait([ending, nursery.sentinel]):
+                exit_code = ending.recv()
+        del self._workers[path]
+        return self._death(exit_code, path.read_text() if path.exists() else "")
 
-    def _death(self, message: str, report: str) -> Death:
+    def _new_worker(self, path: Path) -> tuple[Any, Any]:
+        if self._nursery is None or not self._nursery.is_alive():
+            requests, self._requests = Pipe(duplex=False)
+            nursery = get_context("loky").Process(
+                target=run_nursery,
+                args=(requests, self._folder),
+                env=dict.fromkeys(self.MAX_NUM_THREADS_VARS, "1"),
+            )
+            with requests:
+                nursery.start()
+            self._nursery = nursery
+        (jobs, far_jobs), (ending, far_ending) = Pipe(), Pipe()
+        with far_jobs, far_ending, suppress(OSError):  # a nursery that has died is seen in _call
+            self._requests.send((far_jobs, far_ending, path))
+        return jobs, ending
+
+    def _death(self, exit_code: int | None, report: str) -> Death:
         frames = re.findall(
             r'File "(.*)", line (\d+)', report.partition("Current thread")[2] or report
         )
@@ -130,23 +159,8 @@ class Processes(Backend):
         if report.startswith("Timeout"):
             limit = f"the time limit of {self._time_limit:g} s"
             return Death(f"TimeoutError: The fit passed {limit}{place}.", is_certain=True)
-        code = re.search(r"\{(\w+\(-?\d+\))\}", message)  # as in {SIGSEGV(-11)}
-        how = f" with {code[1]}" if code else ""
+        how = "" if exit_code is None else f" with the exit code {exit_code}"
+        if exit_code is not None and -exit_code in list(signal.Signals):
+            how = f" with {signal.Signals(-exit_code).name}"
         hint = " The system does that when memory runs out." if "SIGKILL" in how else ""
         return Death(f"RuntimeError: The fit's process ended{how}{place}.{hint}")
-
-
-def _start_worker(lifeline: Any, path: Path) -> None:
-    global report
-    gc.disable()  # until the study is loaded, which shortens the imports
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the caller ends its workers
-    report = path.open("w")
-    faulthandler.enable(report)
-    threading.Thread(target=_end_with_caller, args=(lifeline, path.parent), daemon=True).start()
-
-
-def _end_with_caller(lifeline: Any, folder: Path) -> None:
-    with suppress(EOFError, OSError):
-        lifeline.recv()
-    shutil.rmtree(folder, ignore_errors=True)
-    os._exit(1)

@@ -75,6 +75,7 @@ class Dispatcher:
         self._show_warning = warnings.showwarning  # before the fits' warnings are diverted
         self._lock, self._has_ended = threading.RLock(), False
         self._backend: Any = None
+        self._has_moved = False
         self._parcel: Parcel | None = None
 
     def run(self, jobs: Jobs) -> None:
@@ -103,8 +104,7 @@ class Dispatcher:
             pace, threads = _Pace(jobs, self._worker.clock), self._start_threads(jobs, fit)
             while wait([threads], _TICK_SECONDS).not_done:
                 if self._may_move and pace.saving(self._n_jobs) > START_SECONDS:
-                    with self._lock:  # the threads finish what they have, and take no more
-                        self._start_workers(jobs)
+                    self._start_workers(jobs)  # and meanwhile the threads go on
                     self._run_on_workers(jobs, threads)
             threads.result()
 
@@ -114,7 +114,7 @@ class Dispatcher:
 
         def take() -> Any:
             with self._lock:
-                is_over = self._has_ended or outcome.done() or self._backend is not None
+                is_over = self._has_ended or outcome.done() or self._has_moved
                 return None if is_over else jobs.take(THREAD_BATCH_SECONDS, n_threads)
 
         def work_on() -> None:
@@ -150,6 +150,7 @@ class Dispatcher:
             for _, outcome in self._outcomes([None] * n_started, n_started):
                 if isinstance(outcome, Death):
                     raise OSError(outcome.error)
+            self._has_moved = True
         except InputError:
             raise
         except Exception as error:

@@ -16,7 +16,7 @@ from threadpoolctl import ThreadpoolController
 
 from fastcs.kernels.common.arrays import Floats
 from fastcs.kernels.common.interrupts import stop_if_abandoned
-from fastcs.study import backends
+from fastcs.study import nursery
 from fastcs.study.conditions import CountedWarning, WarningTally, WorkClock, fitting_conditions
 from fastcs.study.fits import FIGURES, Batch, Fits
 from fastcs.study.fold import NoisyFold
@@ -40,7 +40,7 @@ class Worker:
         self, plan: Plan, raises: bool, time_limit: float | None, config: dict[str, Any]
     ) -> None:
         self._plan, self._raises, self._config = plan, raises, config
-        self.time_limit, self.clock = time_limit, WorkClock(time_limit, backends.report)
+        self.time_limit, self.clock = time_limit, WorkClock(time_limit, nursery.report)
         self.pools = ThreadpoolController()
         self._openmp = self.pools.select(user_api="openmp")
         self._names, self._last = [*FIGURES, *plan.metrics], threading.local()

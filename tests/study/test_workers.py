@@ -61,6 +61,7 @@ def test_a_long_study_moves_to_workers_with_the_callers_settings(eager, tmp_path
     (tmp_path / "my_settings.py").write_text("K = 1\ndef k(y, p, proba): return K")
     monkeypatch.syspath_prepend(tmp_path)
     settings = import_module("my_settings")
+    caller = os.getpid()
     settings.K = 25  # which a worker that imported the module would not see
 
     def look(y, p, proba):
@@ -68,6 +69,7 @@ def test_a_long_study_moves_to_workers_with_the_callers_settings(eager, tmp_path
         return sklearn.get_config()["working_memory"]
 
     def threads(y, p, proba):
+        time.sleep(0.5 * (os.getpid() == caller))  # so that work is left when the workers are ready
         return max(pool["num_threads"] for pool in threadpool_info())
 
     metrics = PID | {"k": settings.k, "memory": look, "threads": threads}
@@ -119,7 +121,7 @@ def test_a_crash_and_a_passed_time_limit_are_failed_fits():
         folds = one_fold(learners, cost_ratios=[1, 5]).run(n_jobs=2, time_limit=3).folds
     place = "(at test_workers.py, line {})."
     crashed, late = (place.format(f.__code__.co_firstlineno + 1) for f in (crash, hang))
-    assert folds["error"][0] == f"RuntimeError: The fit's process ended with SIGSEGV(-11) {crashed}"
+    assert folds["error"][0] == f"RuntimeError: The fit's process ended with SIGSEGV {crashed}"
     assert folds["error"][2] == f"TimeoutError: The fit passed the time limit of 3 s {late}"
     assert_same_figures(folds[4:], one_fold({"stump": Stump()}, cost_ratios=[1, 5]).run())
 
@@ -133,6 +135,28 @@ def test_a_worker_that_is_killed_once_costs_no_fit(tmp_path):
     with joblib.parallel_config("loky"):
         assert one_fold({"p": Probe(die_once)}).run(n_jobs=1).folds["error"].isna().all()
     assert (tmp_path / "died").exists()
+
+
+def test_a_nursery_that_is_killed_costs_no_fit(tmp_path):
+    def kill_parent_once(X, y):
+        with suppress(FileExistsError):
+            (tmp_path / "killed").touch(exist_ok=False)
+            os.kill(os.getppid(), signal.SIGKILL)
+            time.sleep(60)
+
+    with joblib.parallel_config("loky"):
+        assert one_fold({"p": Probe(kill_parent_once)}).run(n_jobs=1).folds["error"].isna().all()
+    assert (tmp_path / "killed").exists()
+
+
+def test_workers_draw_different_unseeded_numbers(tmp_path):
+    def draw(X, y):
+        (tmp_path / str(os.getpid())).write_text(str(np.random.random()))  # noqa: NPY002
+        time.sleep(0.5)
+
+    with joblib.parallel_config("loky"):
+        one_fold({"a": Probe(draw), "b": Probe(draw)}).run(n_jobs=2)
+    assert len({path.read_text() for path in tmp_path.iterdir()}) == 2
 
 
 def test_a_script_without_a_guard_that_crashed_goes_to_workers_the_next_time(tmp_path):
@@ -166,7 +190,7 @@ def test_a_stopped_caller_leaves_no_process_and_resumes(tmp_path, stop):
     with start_python("-c", SCRIPT, tmp_path) as process:
         try:
             n_rows, children = wait_for_rows(tmp_path, 0, process), []
-            while sum("LokyProcess" in " ".join(child.cmdline()) for child in children) < 2:
+            while sum("LokyProcess" in " ".join(child.cmdline()) for child in children) < 3:
                 n_rows = wait_for_rows(tmp_path, n_rows, process)
                 children = psutil.Process(process.pid).children(recursive=True)
             process.send_signal(stop)
