@@ -66,8 +66,8 @@ def _work(jobs: Connection, path: Path) -> None:
     report = path.open("w")
     faulthandler.enable(report)
     np.random.seed()  # noqa: NPY002  (forked workers would all draw the same numbers)
-    if nursery := multiprocessing.parent_process():
-        threading.Thread(target=lambda: (nursery.join(), os._exit(1)), daemon=True).start()
+    threading.Thread(target=_end_with_nursery, daemon=True).start()
+    answer: tuple[Any, str | None]
     with suppress(EOFError, OSError):
         while True:
             function = jobs.recv_bytes()
@@ -76,3 +76,9 @@ def _work(jobs: Connection, path: Path) -> None:
             except BaseException as error:
                 answer = error, traceback.format_exc()
             jobs.send_bytes(cloudpickle.dumps(answer))
+
+
+def _end_with_nursery() -> None:
+    if nursery := multiprocessing.parent_process():
+        nursery.join()
+        os._exit(1)
