@@ -33,7 +33,7 @@ def _fitted(name: str, **parameters: Any) -> Any:
 
 
 def _after_growth() -> None:
-    """On a lone leaf, so as not to wait for the tree's growth, the longest kernel to compile."""
+    """Call the kernels that follow growth. A tree of one leaf spares compiling growth first."""
     matrix, rows = as_matrix(_X.T[1:]), np.arange(len(_X), dtype=np.int32)
     columns = index_columns(matrix, [3], [False])
     nodes, costs = np.zeros(1, NODE), 1 - np.eye(2)
@@ -78,12 +78,13 @@ def _combinations() -> None:
     study.run(n_jobs=1, progress=False)
 
 
-# The likeliest first. A process that needs the tree is most often compiling it already.
+# The jobs whose kernels are likeliest to be needed next come first. The tree comes late, since a
+# process that needs it is most often compiling it already.
 JOBS = _after_growth, _booster, _forest, _tree, _perceptron, _tree_with_subsets, _combinations
 
 
 def warm_up(n_processes: int) -> None:
-    """Only the backend that builds on Numba's internals lets several processes fill the cache."""
+    """Run the jobs in several processes, or in one where the back end cannot share its cache."""
     n_parts = min(n_processes, len(JOBS)) if backend.__name__.endswith("internals") else 1
     workers = [start_worker(part, n_parts, quiet=False) for part in range(n_parts)]
     try:

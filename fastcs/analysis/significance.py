@@ -42,10 +42,10 @@ def friedman_p_value(ranks: Floats) -> float:
     return float(1 + as_extreme.sum()) / (1 + _PERMUTATIONS)
 
 
-def critical_difference(n_contenders: int, n_datasets: int, confidence: float) -> float:
+def critical_difference(n_methods: int, n_datasets: int, confidence: float) -> float:
     """Nemenyi's: the least gap between two mean ranks that chance does not explain."""
-    quantile = stats.studentized_range.ppf(confidence, n_contenders, np.inf)
-    return float(quantile * np.sqrt(n_contenders * (n_contenders + 1) / (12 * n_datasets)))
+    quantile = stats.studentized_range.ppf(confidence, n_methods, np.inf)
+    return float(quantile * np.sqrt(n_methods * (n_methods + 1) / (12 * n_datasets)))
 
 
 def wilcoxon(differences: Floats) -> tuple[Floats, Floats, Floats]:

@@ -54,7 +54,7 @@ def seeded_copy(estimator: Any, seed: int, *, keep_generators: bool = False) -> 
 
 
 def cost_keys(estimator: Any) -> list[str]:
-    """The outermost ``costs`` parameters: what a learner wraps inside is its own affair."""
+    """Name the ``costs`` parameters, apart from those inside a learner that takes costs."""
     owners = [key.removesuffix("costs") for key in parameters_named("costs", estimator)]
     return [
         f"{owner}costs"
@@ -81,7 +81,7 @@ def set_costs(estimator: Any, table: CostTable, labels: Ints) -> None:
 
 
 def _with_candidates(estimator: Any, *, for_costs: bool = False) -> Iterator[Any]:
-    """It, and the estimators that its searches swap in, which ``get_params`` does not open.
+    """Yield the estimator, and those in its searches' grids, which ``get_params`` leaves out.
 
     ``for_costs`` leaves out the searches inside a learner that takes costs itself.
     """

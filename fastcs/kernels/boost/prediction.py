@@ -1,4 +1,4 @@
-"""Rows through a boosted model, with no walk down its trees (after QuickScorer, Lucchese 2015).
+"""Predicts with a boosted model without walking its trees (after QuickScorer, Lucchese 2015).
 
 Each leaf is a bit. A column's value rules out some leaves of every tree: those behind a split that
 sends it the other way. So for a group of trees, each range between two of their thresholds has a
@@ -37,7 +37,7 @@ class LeafMasks(Bundle):
     lookup_start: Longs  # (groups + 1,)
     lookup_column: Longs
     edge_start: Longs  # (lookups + 1,)
-    edges: Floats  # each lookup's ascend to LARGEST
+    edges: Floats  # a lookup's edges ascend, and its last is LARGEST
     masks: Masks  # (edges + lookups, _GROUP_WORDS)
     leaves: Masks  # (groups × _GROUP_WORDS,) the bits that stand for a leaf
     values: Floats  # (groups × _GROUP_WORDS, 32) by _place_of a word's bit
@@ -119,7 +119,7 @@ def _place_of(bit: int) -> int:
 
 @kernel(branchy=True, allocates=False)
 def _number_leaves(packed: PackedTrees, nodes: _Nodes, leaves: Masks, values: Floats) -> None:
-    """The roots' first leaves are given."""
+    """Count and number the leaves under each node. The caller has numbered those of the roots."""
     first_child, _, first_leaf, n_leaves = nodes
     for node in range(len(n_leaves) - 1, -1, -1):
         child = first_child[node]

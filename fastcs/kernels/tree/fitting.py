@@ -1,4 +1,4 @@
-"""Whole fits: the kernels in their order, on rows that the caller has checked."""
+"""Fits a whole tree by calling the kernels in order, on rows that the caller has checked."""
 
 from collections import defaultdict
 from functools import cache, partial
@@ -33,7 +33,7 @@ class PrunedTrees:
         self._idle: defaultdict[tuple[int, bool], list[TreeWorkspace]] = defaultdict(list)
 
     def fit(self, sample: TreeRows, settings: TreeSettings, subsets: bool, costs: Floats) -> Tree:
-        """``costs`` label the leaves; with NO_COSTS they take their heaviest class."""
+        """Each leaf gets its cheapest class by ``costs``, or with NO_COSTS its heaviest."""
         columns, n_classes = self._columns, len(sample.class_weight)
         cost_factor, idle = sample.cost_factor, self._idle[n_classes, subsets]
         try:

@@ -60,18 +60,18 @@ def _best_ratio(candidates: Records, frame: Record, rows_per_class: int) -> int:
 
     Rounding to float32 settles near-ties as C5.0 does.
     """
-    n_contenders, gain_sum = 0, 0.0
+    n_candidates, gain_sum = 0, 0.0
     for i in range(len(candidates)):
         candidates[i].gain = float32(candidates[i].gain)
         if candidates[i].gain >= LEAST_GAIN:
-            n_contenders += 1
+            n_candidates += 1
             gain_sum += candidates[i].gain
-    if n_contenders == 0:
+    if n_candidates == 0:
         return NONE
     # Small problems ask for the average gain, large ones only for the price of the choice.
     largeness = min(1.0, max(0.0, (rows_per_class - 500) / 500))
-    floor = (1 - largeness) * gain_sum / n_contenders
-    floor += largeness * 0.9 * math.log2(n_contenders) / frame.weight
+    floor = (1 - largeness) * gain_sum / n_candidates
+    floor += largeness * 0.9 * math.log2(n_candidates) / frame.weight
     best, best_ratio = NONE, -np.inf
     for i in range(len(candidates)):
         split = candidates[i]

@@ -63,7 +63,7 @@ def _table(view: View, baseline: str | None) -> TextTable:
         scale = np.median(of_dataset["mean"].abs().fillna(0)) or of_dataset["mean"].abs().max()
         row = [Entry(view.label("dataset", dataset))]
         for method, (mean, error, count) in of_dataset.iterrows():
-            mark = marks.get(method, "") + INCOMPLETE * bool(0 < count < view.n_splits)
+            mark = marks.get(method, "") + (INCOMPLETE if 0 < count < view.n_splits else "")
             spread = text.number(error, scale) if math.isfinite(error) else ""
             row.append(Entry(text.number(mean, scale), spread, mark, method in best))
         rows.append(row)
@@ -119,7 +119,8 @@ def _title(view: View) -> str:
     parts += view.size_title()
     subject = "Cost per row" if name == "cost" else text.shorten(name, 40)
     direction = "higher" if higher_is_better else "lower"
-    return f"{subject} ({direction} is better){': ' * bool(parts)}{', '.join(parts)}"
+    title = f"{subject} ({direction} is better)"
+    return f"{title}: {', '.join(parts)}" if parts else title
 
 
 def _note(view: View, ranks: RankTests | None, baseline: str | None) -> str:

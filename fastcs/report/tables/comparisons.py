@@ -128,7 +128,7 @@ def rank_tables(view: View, baseline: str | None = None) -> Iterator[TextTable]:
     tests = {pair.method: pair for pair in pairs[pairs["versus"] == versus].itertuples()}
     rows = []
     for method, rank in ranks.mean_ranks.items():
-        marks = INCOMPLETE * bool(ranks.n_missing[method])
+        marks = INCOMPLETE if ranks.n_missing[method] else ""
         row = [Entry(view.label("method", method)), Entry(text.number(rank, 1), marks=marks)]
         if pair := tests.get(method):
             row.append(Entry(f"{pair.wins} : {pair.ties} : {pair.losses}"))
