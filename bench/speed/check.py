@@ -32,6 +32,12 @@ def checkout(commit):
     shutil.rmtree(folder, ignore_errors=True)
     shutil.copytree(ROOT / "bench", folder / "bench")
     subprocess.run(["tar", "-x", "-C", folder], input=git("archive", commit, "fastcs"), check=True)
+    # These workloads call kernels by their internal names, so each commit runs its own.
+    for path in git("ls-tree", "-r", "--name-only", commit, "bench").decode().splitlines():
+        if (name := Path(path).name) in ("tree_workloads.py", "lm_workloads.py"):
+            source = git("show", f"{commit}:{path}")
+            source = source.replace(b"from bench.problems", b"from bench.speed.problems")
+            (folder / "bench/speed" / name).write_bytes(source)
     return folder
 
 
