@@ -119,7 +119,7 @@ def start():
     release = checkout(RELEASE)
     processes(["-c", PAPERS_STUDY, 1], root=release)()  # which compiles its kernels
     (lap,) = in_turn([lambda: paper_study(2).run()], 2)
-    for seconds, rounds in ((1, 3), (10, 2)):
+    for seconds, rounds in ((1, 7), (10, 2)):
         command = ["-c", PAPERS_STUDY, max(1, round(2 * seconds / lap.seconds))]
         now, then = in_turn([processes(command), processes(command, root=release)], rounds)
         print(
