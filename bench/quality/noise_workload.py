@@ -58,6 +58,7 @@ def run(datasets, learners, options, cleaning="none"):
             noise_levels=levels,
             cost_ratios=RATIOS,
             cleaning=cleaning,
+            group_copies=False,  # as Zhu et al. split
             repeats=options.repeats,
             seed=options.seed,
         )
