@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 
 from fastcs import warm_up
 from fastcs.cli.main import app
+from fastcs.kernels.jit.workers import start_worker
 from tests.kernels.small_package import copy_of_jit, start
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs file locks and signals")
@@ -64,3 +65,11 @@ def test_workers_run_only_while_a_process_compiles(tmp_path):
     assert start(kernels, WATCHER, cache="off") == ["False", "True"]
     assert start(kernels, WATCHER, FASTCS_BACKGROUND_COMPILE="1") == ["True", "True"]
     assert start(kernels, WATCHER, FASTCS_BACKGROUND_COMPILE="1") == ["False", "True"]
+
+
+def test_a_compiler_ends_when_its_parent_is_gone(tmp_path, monkeypatch):
+    """However the parent ends, the system closes this pipe. Finishing the jobs would give 0."""
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    with start_worker(0, 1, quiet=False) as compiler:
+        compiler.stdin.close()
+        assert compiler.wait() == 1
