@@ -66,8 +66,8 @@ def member_costs(
     costs: Costs, classes: Labels, actions: Actions, inherited: Renaming | None
 ) -> CostTable:
     """The costs for ``classes``, which may be a wrapper's codes for the user's labels."""
-    if costs is not None and (wrapper := _calibrator_above()):
-        _warn_that_costs_are_idle(wrapper)
+    if costs is not None and _is_being_calibrated():
+        _warn_that_costs_are_idle("CalibratedClassifierCV")
     renaming = None if costs is None or classes.dtype.kind != "i" else find_renaming(inherited)
     if renaming is None or classes[0] < 0:
         return _costs_of_fold(costs, classes, actions)
@@ -88,11 +88,13 @@ def member_costs(
     return cost_table(costs, labels, actions).of_classes(classes, classes)
 
 
-def _calibrator_above() -> str | None:
-    modules = (
-        frame.f_globals.get("__name__") for frame, _ in traceback.walk_stack(sys._getframe())
-    )
-    return "CalibratedClassifierCV" if "sklearn.calibration" in modules else None
+def _callers() -> Iterator[FrameType]:
+    """The frames of this thread, from the innermost."""
+    return (frame for frame, _ in traceback.walk_stack(sys._getframe(1)))
+
+
+def _is_being_calibrated() -> bool:
+    return any(frame.f_globals.get("__name__") == "sklearn.calibration" for frame in _callers())
 
 
 def _warn_that_costs_are_idle(wrapper: str) -> None:
@@ -105,10 +107,9 @@ def _warn_that_costs_are_idle(wrapper: str) -> None:
 
 def pipeline_inputs() -> list[Any]:
     """The ``X`` of each Pipeline that this thread is now fitting."""
-    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
     return [
         frame.f_locals["X"]
-        for frame in frames
+        for frame in _callers()
         if frame.f_code.co_name == "fit"
         and isinstance(frame.f_locals.get("self"), Pipeline)
         and "X" in frame.f_locals
@@ -117,7 +118,7 @@ def pipeline_inputs() -> list[Any]:
 
 def _costs_of_fold(costs: Costs, classes: Labels, actions: Actions) -> CostTable:
     """In scikit-learn's cross-validation, the costs may cover a class that these rows lack."""
-    for y in () if costs is None else _labels_before_splits(sys._getframe()):
+    for y in () if costs is None else _labels_before_splits():
         labels = np.asarray(as_column(y))
         if labels.ndim != 1 or len(pd.unique(labels)) <= len(classes):
             continue
@@ -130,14 +131,13 @@ def _costs_of_fold(costs: Costs, classes: Labels, actions: Actions) -> CostTable
     return cost_table(costs, classes, actions)
 
 
-def _labels_before_splits(frame: FrameType | None) -> list[Any]:
+def _labels_before_splits() -> list[Any]:
     """The ``y`` of each cross-validation that is now running, from the outermost."""
-    found = []
-    while frame is not None:
-        if frame.f_globals.get("__name__") == _VALIDATION and frame.f_code.co_name in _FOLD_FITS:
-            found.append(frame.f_locals.get("y"))
-        frame = frame.f_back
-    return found[::-1]
+    return [
+        frame.f_locals.get("y")
+        for frame in _callers()
+        if frame.f_globals.get("__name__") == _VALIDATION and frame.f_code.co_name in _FOLD_FITS
+    ][::-1]
 
 
 def _costs_by_code(costs: Costs, classes: Labels, actions: Actions, wrapper: str) -> CostTable:
