@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from fastcs.registry import class_names
 
 if TYPE_CHECKING:
+    from fastcs.analysis.drift import drift as drift
     from fastcs.analysis.evaluation.evaluation import Evaluation as Evaluation
     from fastcs.analysis.evaluation.evaluation import evaluate as evaluate
     from fastcs.analysis.results import Results as Results
@@ -41,6 +42,8 @@ if TYPE_CHECKING:
     from fastcs.learners.tree import CostTreeClassifier as CostTreeClassifier
     from fastcs.persistence.model_file import load as load
     from fastcs.persistence.model_file import save as save
+    from fastcs.policy.policy import Policy as Policy
+    from fastcs.policy.scores import Scores as Scores
     from fastcs.study.learner import Learner as Learner
     from fastcs.study.learner import grid as grid
     from fastcs.study.study import Study as Study
@@ -62,6 +65,7 @@ _HOMES = class_names() | {
     "cost_scorer": "fastcs.core.metrics",
     "savings": "fastcs.core.metrics",
     "evaluate": "fastcs.analysis.evaluation.evaluation",
+    "drift": "fastcs.analysis.drift",
     "Evaluation": "fastcs.analysis.evaluation.evaluation",
     "saturation_cost": "fastcs.core.saturation",
     "saturation_error": "fastcs.core.saturation",

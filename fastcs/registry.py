@@ -20,10 +20,12 @@ BASELINES = {
     "metacost": "fastcs.learners.baselines:MetaCostClassifier",
     "costing": "fastcs.learners.baselines:CostingClassifier",
 }
+# These decide on what another model has learned.
+POLICIES = {"policy": "fastcs.policy.policy:Policy", "scores": "fastcs.policy.scores:Scores"}
 
 
 def all_learners() -> dict[str, str]:
-    return LEARNERS | BASELINES
+    return LEARNERS | BASELINES | POLICIES
 
 
 def learner_class(kind: str) -> Any:

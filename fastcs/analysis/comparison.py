@@ -62,6 +62,7 @@ def compare_learners(
     kinds = kinds or _affordable_kinds(problem, folds, repeats, note)
     entry = problem.entry | ({} if problem.table.sample_weight is None else {"sample_weight": True})
     _look_for_repeats(problem, note)
+    _check_capacity(problem, folds + (problem.table.time is not None))
 
     def learner(kind: str, **usual: Any) -> Any:
         rates = problem.noise_parameter
@@ -69,7 +70,8 @@ def compare_learners(
 
     study = Study(
         {name: (problem.table, entry)},
-        {kind: learner(kind, n_jobs=1) for kind in kinds},  # the study runs over folds
+        # The study runs over folds, so each fit has one thread.
+        {k: problem.deciding(learner(k, n_jobs=1), problem.shares_of_capacity) for k in kinds},
         costs={"given": problem.costs},
         actions=problem.actions or None,
         folds=folds,
@@ -93,17 +95,26 @@ def compare_learners(
             note(f"{kind} cannot be fitted to the whole file: {error}")
             continue
         if kind == "noise_aware":
-            noise = model.noise_estimate_
+            noise = getattr(model, "_model", model).noise_estimate_
         if kind in tested:
             test_costs[kind] = problem.test_cost(model)
     held_out = held_out_by_learner(results.predictions, problem)
     return Comparison(problem, results, noise, test_costs, held_out)
 
 
+def _check_capacity(problem: Problem, n_parts: int) -> None:
+    for name, share in problem.shares_of_capacity.items():
+        if 0 < share * (len(problem.y) // n_parts) < 1:
+            raise InputError(
+                f"The capacity of {name!r} comes to less than one row in a fold of "
+                f"{len(problem.y) // n_parts:,}. Raise it, or use fewer {option('folds')}."
+            )
+
+
 def _look_for_repeats(problem: Problem, note: Callable[[str], None]) -> None:
     """Tell of rows that could leak their label into a test fold."""
     with warnings.catch_warnings(action="ignore"):  # the study will give them
-        table = EncodedTable(*learn_schema(problem.table.X))
+        table = EncodedTable(*learn_schema(problem.features))
     copies = find_copies(table)
     if copies is not None:
         note(
@@ -116,7 +127,7 @@ def _affordable_kinds(
     problem: Problem, folds: int, repeats: int, note: Callable[[str], None]
 ) -> list[str]:
     """Every kind, but for the network where it would keep the user waiting for minutes."""
-    X, n_classes = problem.table.X, len(problem.costs)
+    X, n_classes = problem.features, len(problem.costs)
     n_inputs = sum(map(_network_inputs, (cells for _, cells in X.items())))
     n_weights = count_weights(n_inputs, make_learner_with("lm").hidden, n_classes)
     n_rows = min(len(X), _BUDGET_ROWS) * (folds - 1) / folds + n_weights

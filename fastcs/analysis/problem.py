@@ -8,12 +8,13 @@ from sklearn.utils.validation import has_fit_parameter
 
 from fastcs.core.cost_table import CostTable
 from fastcs.core.costs import cost_table
-from fastcs.core.decisions import best_constant
+from fastcs.core.decisions import Capacity, Limits, best_constant, capacity_limits
 from fastcs.core.errors import InputError, listing
 from fastcs.core.metrics import average_cost
 from fastcs.core.wording import option
 from fastcs.io.table import Table
 from fastcs.kernels.common.arrays import Floats, Ints
+from fastcs.policy.policy import Policy
 
 
 class Problem(NamedTuple):
@@ -22,6 +23,8 @@ class Problem(NamedTuple):
     y: pd.Series
     all_costs: pd.DataFrame  # true × decision; test rows may have a class that ``y`` lacks
     noise_rates: Floats | None = None  # where the user gives them, for the classes of ``y``
+    cost_only: tuple[str, ...] = ()
+    capacity: Capacity = None
 
     @property
     def costs(self) -> pd.DataFrame:
@@ -41,6 +44,33 @@ class Problem(NamedTuple):
         return self.costs.index.get_indexer(self.y).astype(np.int32)
 
     @property
+    def features(self) -> pd.DataFrame:
+        return self.table.X.drop(columns=list(self.cost_only))
+
+    @property
+    def weights(self) -> Floats:
+        """For scoring. Those that a file's format brings along only shape the models."""
+        weights = self.table.sample_weight if self.table._has_weight_column else None
+        return np.ones(len(self.y)) if weights is None else weights / weights.mean()
+
+    @property
+    def shares_of_capacity(self) -> dict[Any, float]:
+        """A number of rows is one of the whole file, of which each fold gets its part."""
+        return {
+            name: most if isinstance(most, float) else min(most / len(self.y), 1.0)
+            for name, most in (self.capacity or {}).items()
+        }
+
+    def limits(self, n_rows: int) -> Limits:
+        return capacity_limits(self.shares_of_capacity, self.costs.columns.to_numpy(), n_rows)
+
+    def deciding(self, learner: Any, capacity: Capacity) -> Any:
+        """The learner within a `Policy`, if it takes one to keep to the problem's terms."""
+        if not (self.cost_only or capacity):
+            return learner
+        return Policy(learner, cost_only=list(self.cost_only) or None, capacity=capacity or None)
+
+    @property
     def noise_parameter(self) -> Any:
         """The ``noise_rates`` of a learner that has them, in a form that a study file can hold."""
         if self.noise_rates is None:
@@ -58,12 +88,14 @@ class Problem(NamedTuple):
                 raise InputError(
                     f"{option('checked')} leaves no row with the label {listing(lost)}."
                 )
-        learner.set_params(costs=self.costs, actions=self.actions or None)
-        return learner.fit(table.X, y, sample_weight=table.sample_weight, **taken)
+        model = self.deciding(learner, self.capacity)
+        model.set_params(costs=self.costs, actions=self.actions or None)
+        learner.fit(self.features, y, sample_weight=table.sample_weight, **taken)
+        return model
 
     def best_constant(self, weights: Floats | None = None) -> tuple[Any, float]:
         """The cheapest class or action to give to every row, and its cost per row."""
-        code, cost = best_constant(self.row_costs, self.labels, weights)
+        code, cost = best_constant(self.row_costs, self.labels, weights, self.limits(len(self.y)))
         return self.costs.columns.tolist()[code], cost
 
     def test_cost(self, model: Any = None, answer: Any = None) -> float:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from fastcs.analysis.comparison import Comparison
 from fastcs.analysis.evaluation.held_out import HeldOut
+from fastcs.analysis.evaluation.measures import Measures
 from fastcs.analysis.statistics import compare
 from fastcs.core.errors import InputError
 from fastcs.core.noise import noise_matrix
@@ -29,18 +30,40 @@ class Ranking(NamedTuple):
     constant: dict[str, float]
     is_noisy: bool
 
+    @property
+    def winner(self) -> str:
+        return self.learners.index[0]
+
+
+class Verdict(NamedTuple):
+    """All that a comparison's page shows."""
+
+    comparison: Comparison
+    ranking: Ranking
+    measures: Measures  # of the winner
+
 
 def rank_learners(comparison: Comparison) -> Ranking:
     problem, results, noise, test_costs, held_out = comparison
     summary = results.summary().set_index("learner")
-    ranked = summary[summary["n_failed"] == 0].sort_values("cost", kind="stable")
+    ranked = summary[summary["n_failed"] == 0].copy()
     if ranked.empty:
         raise InputError(f"No learner takes this table. {summary['error'].iloc[0]}")
+    folds = results.folds[results.folds["learner"].isin(ranked.index)].copy()
+    if np.ptp(problem.weights):  # a study scores without weights
+        for kind in ranked.index:
+            own, is_own = held_out[kind], folds["learner"] == kind
+            costs = problem.row_costs.take(own.rows).incurred(problem.labels[own.rows], own.decided)
+            sums, sizes = (np.bincount(own.splits, own.weights * each) for each in (costs, 1))
+            ranked.loc[kind, "cost"], folds.loc[is_own, "cost"] = (
+                sums.sum() / sizes.sum(),
+                sums / sizes,
+            )
+    ranked = ranked.sort_values("cost", kind="stable")
     tested = held_out[ranked.index[0]]  # the same rows for every learner
     weights = np.bincount(tested.rows, tested.weights, len(problem.y)).astype(float)
     answer, cost = problem.best_constant(weights)
     constant = {"cost": cost}
-    folds = results.folds[results.folds["learner"].isin(ranked.index)]
     # A difference from a constant has the interval of the cost itself.
     level = folds[folds["learner"] == ranked.index[0]].assign(learner=_CONSTANT, cost=cost)
     bounds = _differences(pd.concat([folds, level]), results.description, _CONSTANT)

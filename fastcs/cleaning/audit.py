@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 
 from fastcs.cleaning.label_quality import encode_labelled, judge_labels
 from fastcs.cleaning.noise_estimate import NoiseEstimate
+from fastcs.core.cost_table import CostTable
 from fastcs.core.costs import Costs, class_costs
 from fastcs.core.labels import Labels
 from fastcs.core.noise import NoiseRates, noise_matrix
@@ -86,7 +87,7 @@ def audit_labels(
 def audit_and_estimate(
     X: Features,
     y: ArrayLike,
-    costs: Costs = None,
+    costs: "Costs | CostTable" = None,
     random_state: Seed = 0,
     *,
     noise_rates: "NoiseRates | None" = None,

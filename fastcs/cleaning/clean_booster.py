@@ -46,6 +46,12 @@ def fold_blend_into(booster: CostBoostClassifier, blend: Blend) -> Blend:
     return Blend(np.zeros(0), np.zeros_like(blend.intercepts))
 
 
+def as_booster(model: Any) -> Any:
+    """The booster that a noise-aware classifier around one comes to. Any other model stays."""
+    is_around = isinstance(model, AroundBooster) and hasattr(model, "to_sql")
+    return model._booster() if is_around else model
+
+
 def _wraps_booster(model: "AroundBooster") -> bool:
     if not isinstance(model.estimator, CostBoostClassifier):
         raise AttributeError(
@@ -66,9 +72,11 @@ class AroundBooster(CostClassifier):
         return self._booster().explain(X, label)
 
     @available_if(_wraps_booster)
-    def reasons(self, X: Features, top: int = 3, *, label: Hashable | None = None) -> pd.DataFrame:
+    def reasons(
+        self, X: Features, top: int = 3, *, label: Hashable | None = None, values: bool = False
+    ) -> pd.DataFrame:
         """As `CostBoostClassifier.reasons`, for this model's decisions."""
-        return self._booster().reasons(X, top, label=label)
+        return self._booster().reasons(X, top, label=label, values=values)
 
     @available_if(_wraps_booster)
     def plot_explanation(
@@ -78,9 +86,15 @@ class AroundBooster(CostClassifier):
         return self._booster().plot_explanation(X, label, top=top)
 
     @available_if(_wraps_booster)
-    def to_sql(self, *, probabilities: bool = False, label: Hashable | None = None) -> str:
+    def to_sql(
+        self,
+        *,
+        probabilities: bool = False,
+        label: Hashable | None = None,
+        dialect: str | None = None,
+    ) -> str:
         """As `CostBoostClassifier.to_sql`, with this model's costs and clean probabilities."""
-        return self._booster().to_sql(probabilities=probabilities, label=label)
+        return self._booster().to_sql(probabilities=probabilities, label=label, dialect=dialect)
 
     def _booster(self) -> CostBoostClassifier:
         """The clean booster, under this model's costs."""

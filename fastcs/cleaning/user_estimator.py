@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 from sklearn import config_context, get_config
-from sklearn.base import clone
 
 from fastcs.cleaning.base_models import out_of_bag
 from fastcs.core.labels import Labels
@@ -16,7 +15,7 @@ from fastcs.kernels.common.threads import in_threads
 from fastcs.learners.adapter import AdaptedClassifier, RawTable, fit_adapted
 from fastcs.learners.boost import CostBoostClassifier
 from fastcs.learners.forest import CostForestClassifier
-from fastcs.learners.parameters import parameters_named, seeded_copy
+from fastcs.learners.parameters import fresh_copy, parameters_named, seeded_copy
 
 N_FOLDS = 5
 
@@ -37,7 +36,9 @@ def fit_user_estimator(
 
     def fit(rows: Any) -> AdaptedClassifier:
         row_weights = None if weights is None else weights[rows] / weights[rows].mean()
-        return fit_adapted(clone(estimator), table.take(rows), labels[rows], classes, row_weights)
+        return fit_adapted(
+            fresh_copy(estimator), table.take(rows), labels[rows], classes, row_weights
+        )
 
     def score_fold(fold: int) -> Floats:
         train, test = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)

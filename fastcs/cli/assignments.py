@@ -1,4 +1,4 @@
-"""Parsers of the flags of the form NAME=VALUE: ``--cost``, ``--noise`` and ``--capacity``."""
+"""Parsers of the flags of the form NAME=VALUE: ``--cost``, ``--capacity`` and the like."""
 
 import re
 from collections.abc import Hashable, Iterable, Sequence
@@ -101,6 +101,34 @@ def capacity_by_name(assignments: Iterable[str], decisions: Labels) -> dict[Hash
             raise InputError(f"--capacity names {name!r} twice.")
         capacity[decision] = limit
     return capacity
+
+
+def shares_by_label(assignments: Iterable[str], classes: Labels) -> dict[Hashable, float]:
+    """Parse ``--base-rate``."""
+    shares = {}
+    for label, text in by_name("--base-rate", assignments, classes, "LABEL=SHARE").items():
+        if not 0 < (share := _number(text)) < 1:
+            raise InputError(f"--base-rate needs a share such as 0.07 or 7%, not {text!r}.")
+        shares[label] = share
+    return shares
+
+
+def by_name(flag: str, assignments: Iterable[str], known: Labels, form: str) -> dict[Hashable, str]:
+    """The text that each assignment gives to one of the ``known`` labels or decisions."""
+    texts = {}
+    for name, text in (split_assignment(flag, assignment, form) for assignment in assignments):
+        what = "the decisions" if form.startswith("DECISION") else "the labels"
+        if (key := find_named(flag, name, known, what)) in texts:
+            raise InputError(f"{flag} names {name!r} twice.")
+        texts[key] = text
+    return texts
+
+
+def split_assignment(flag: str, assignment: str, form: str) -> tuple[str, str]:
+    name, _, text = assignment.rpartition("=")  # the name may be <=50K
+    if not (name.strip() and text.strip()):
+        raise InputError(f"{flag} {assignment!r} must be {form}.")
+    return name.strip(), text.strip()
 
 
 def find_named(flag: str, name: str, values: Labels, what: str = "the labels") -> Any:

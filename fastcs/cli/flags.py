@@ -20,6 +20,19 @@ File = Annotated[
     ),
 ]
 Model = Annotated[Path, Argument(metavar="MODEL", help="A file that fastcs fit saved.")]
+ModelAndFile = Annotated[
+    list[Path],
+    Argument(
+        metavar="[MODEL] FILE",
+        help="A file that fastcs fit saved, unless --scores stands in for it, and a table.",
+    ),
+]
+Weight = Annotated[
+    str | None, Option(metavar="COLUMN", help="How much each row counts, relative to the others.")
+]
+BaseRates = Annotated[
+    Repeated, Option(metavar="LABEL=SHARE", help="The true share of a label, such as bad=7%.")
+]
 Target = Annotated[
     str | None,
     Option(metavar="COLUMN", help="The labels: a name, or a position from 1 (-1 is the last)."),
@@ -95,10 +108,9 @@ class FileFormat:
 
 
 @dataclass(frozen=True)
-class ProblemFlags:
-    """The flags that say what to learn from a file: the labels, costs and column types."""
+class CostFlags:
+    """The flags that give the costs."""
 
-    target: Target = None
     cost: Annotated[
         Repeated,
         Option(
@@ -115,6 +127,42 @@ class ProblemFlags:
         Path | None,
         Option(metavar="FILE", help="A whole matrix: true classes down, decisions across."),
     ] = None
+
+
+@dataclass(frozen=True)
+class ModelFlags(CostFlags):
+    """The flags that stand in for a saved model's costs or capacity, or for the model itself."""
+
+    scores: Annotated[
+        Repeated,
+        Option(
+            metavar="LABEL=COLUMN",
+            help="In place of MODEL: the column that holds this label's probability.",
+        ),
+    ] = None
+    capacity: Capacities = None
+
+
+@dataclass(frozen=True)
+class WordingFlags:
+    """The flags that put a report in the reader's own words."""
+
+    name: Annotated[
+        Repeated,
+        Option(metavar="DECISION=NAME", help="What to call a decision, as in bad=decline."),
+    ] = None
+    unit: Annotated[str | None, Option(metavar="SIGN", help="The currency, such as €.")] = None
+
+
+@dataclass(frozen=True)
+class ProblemFlags(CostFlags):
+    """The flags that say what to learn from a file: the labels, costs and column types."""
+
+    target: Target = None
+    cost_only: Annotated[
+        Repeated, Option(metavar="COLUMN", help="Formulas may read this column, but no learner.")
+    ] = None
+    weight: Weight = None
     categorical: Annotated[
         Repeated, Option(metavar="COLUMN", help="Read this column as categories, as written.")
     ] = None

@@ -21,6 +21,7 @@ from fastcs.cli.commands import (
     fit,
     merge,
     predict,
+    recalibrate,
     report,
     run,
     show,
@@ -114,6 +115,7 @@ app.command()(compare.compare)
 app.command()(fit.fit)
 app.command()(evaluate.evaluate)
 app.command()(predict.predict)
+app.command()(recalibrate.recalibrate)
 app.command()(audit.audit)
 app.command()(show.show)
 app.command()(example.example)

@@ -28,7 +28,7 @@ def monotone_kinds(kinds: Collection[str]) -> list[str]:
 
 def read_directions(assignments: Sequence[str], problem: Problem) -> dict[str, int]:
     """Parse the flag into ``monotone``, and say on standard error how it was understood."""
-    X, directions = problem.table.X, dict[str, int]()
+    X, directions = problem.features, dict[str, int]()
     names, classes = X.columns.tolist(), problem.costs.index
     for assignment in assignments:
         if not (parts := _ASSIGNMENT.fullmatch(assignment.strip())):

@@ -15,7 +15,7 @@ from fastcs.io.inputs import check_not_input, protect
 from fastcs.io.spreadsheet import write_csv
 
 if TYPE_CHECKING:
-    from fastcs.analysis.evaluation.held_out import Winner
+    from fastcs.analysis.ranking import Verdict
     from fastcs.analysis.results import Results
 
 _C5_SUFFIXES = (".names", ".data", ".test", ".costs", ".cases")
@@ -72,7 +72,7 @@ def checked_folder(
     return out
 
 
-def checked_evaluation_folder(out: Path, inputs: Sequence[Path]) -> Path:
+def checked_evaluation_folder(out: Path, inputs: Sequence[Path | None]) -> Path:
     from fastcs.report.folder import EVALUATION_TABLES, check_no_study, names_page
 
     out = out.expanduser()
@@ -99,7 +99,11 @@ def checked_model(out: Path, inputs: Sequence[Path | None]) -> Path:
 
 @contextmanager
 def reporting(
-    results: "Results", folder: Path | None, winner: "Winner | None" = None, *, figures: bool = True
+    results: "Results",
+    folder: Path | None,
+    verdict: "Verdict | None" = None,
+    *,
+    figures: bool = True,
 ) -> Iterator[None]:
     """Write a study's files after the block, even if the reader of its pipe has left."""
     if folder:
@@ -107,13 +111,13 @@ def reporting(
     try:
         yield
     except Exception:  # not KeyboardInterrupt: Ctrl-C and SIGTERM end the command at once
-        _write_report(results, folder, winner, figures)
+        _write_report(results, folder, verdict, figures)
         raise
-    _write_report(results, folder, winner, figures)
+    _write_report(results, folder, verdict, figures)
 
 
 def _write_report(
-    results: "Results", folder: Path | None, winner: "Winner | None", figures: bool
+    results: "Results", folder: Path | None, verdict: "Verdict | None", figures: bool
 ) -> None:
     if folder and not figures:
         from fastcs.report.csv_files import write_fits
@@ -123,7 +127,7 @@ def _write_report(
     elif folder:
         from fastcs.report.folder import write_folder  # matplotlib is slow to import
 
-        write_folder(results.folds, results.description, folder, winner)
+        write_folder(results.folds, results.description, folder, verdict)
         print(f"Tables, figures and report.html are in {folder}", file=sys.stderr)
 
 

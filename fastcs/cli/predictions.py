@@ -9,15 +9,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fastcs.cleaning.clean_booster import as_booster
 from fastcs.cli.kept_columns import Copier
-from fastcs.core.decisions import Limits, allocate, capacity_limits
+from fastcs.core.decisions import Limits, allocate
 from fastcs.core.errors import about
-from fastcs.core.metrics import positive_class
-from fastcs.export.explanations import reason_columns
+from fastcs.export.explanations import classes_behind, reason_columns, reasons_towards
 from fastcs.io.matching import Matcher
 from fastcs.io.source import Source
 from fastcs.kernels.common.arrays import Floats, Ints
-from fastcs.learners.answers import Answers
 from fastcs.report.costs import cost_lines
 from fastcs.report.tables.plain import aligned
 from fastcs.report.text import shorten
@@ -44,12 +43,13 @@ class Predictions:
         n_reasons: int,
         capacity: Mapping[Hashable, float],
     ) -> None:
-        self._model, self._source, self._capacity = model, source, capacity
+        self._model, self._source, self._capacity = model, source, capacity or None
+        self._is_limited = bool(capacity or getattr(model, "capacity", None))
         self._costs = model.cost_table_
         self._matcher = Matcher(source, model.schema_)
         self._names = ["prediction", *(f"p_{label}" for label in model.classes_), "expected_cost"]
-        self._decision = ["decision"] if capacity or self._costs.actions else []
-        self._reasons = reason_columns(n_reasons)
+        self._decision = ["decision"] if self._is_limited or self._costs.actions else []
+        self._n_reasons, self._reasons = n_reasons, reason_columns(n_reasons, values=True)
         self._copier = Copier(source, keep, taken=[*self._names, *self._decision, *self._reasons])
         self._ranges: list[Floats] = []  # of the formulas, on each part
         self._sizes: list[int] = []
@@ -59,7 +59,7 @@ class Predictions:
 
     def frames(self) -> Iterator[pd.DataFrame]:
         """Yield the output in parts. A file without rows gives one empty part, for the header."""
-        if self._capacity:
+        if self._is_limited:
             yield from self._within_capacity(self._parts())
         else:
             for part in self._parts():
@@ -95,7 +95,7 @@ class Predictions:
         model = self._model
         with about(self._source.path.name):
             costs = self._costs.on(features)
-        answers = Answers(model, model._encode(features))
+            answers = model._answers(features)
         expected, predicted = answers.expected(costs), answers.predicted(costs)
         labels = pd.Categorical.from_codes(predicted, model.classes_)
         columns = [
@@ -119,8 +119,8 @@ class Predictions:
                 self._n_wanted += self._counts(allocate(part.expected, {}))
             if not costs:
                 return
-            self._limits = capacity_limits(self._capacity, self._costs.decisions, sum(self._sizes))
-            decided = allocate(np.hstack(costs).T, self._limits)
+            rationing = self._model._rationing(self._capacity, sum(self._sizes))
+            self._limits, decided = rationing.limits, rationing.decide(np.hstack(costs).T)
             waiting.seek(0)
             for codes in np.split(decided, np.cumsum(self._sizes)[:-1]):
                 yield self._decided(pickle.load(waiting), codes)
@@ -133,15 +133,10 @@ class Predictions:
             frame["decision"] = pd.Categorical.from_codes(decided, self._costs.decisions)
         if part.features is None:
             return frame
-        # The reasons for an action, such as a review, are those for the costliest class to miss.
-        classes, features = self._model.classes_, part.features.reset_index(drop=True)
-        costliest = positive_class(self._model.cost_matrix_, np.ones(len(classes)))
-        towards = np.where(decided < len(classes), decided, costliest)
-        reasons = [
-            self._model.reasons(features[towards == code], len(self._reasons), label=classes[code])
-            for code in np.unique(towards)
-        ]
-        return frame.join(pd.concat(reasons))
+        model, X = as_booster(self._model), part.features.reset_index(drop=True)
+        towards = classes_behind(decided, self._costs.on(X))
+        reasons = reasons_towards(model, X, model._encode(X), towards, self._n_reasons, values=True)
+        return frame.join(reasons)
 
     def _counts(self, codes: Ints) -> NDArray[np.intp]:
         return np.bincount(codes, minlength=len(self._n_decided))

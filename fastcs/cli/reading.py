@@ -5,13 +5,14 @@ import warnings
 from collections.abc import Iterable
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fastcs.analysis.problem import Problem
-from fastcs.cli.assignments import costs_by_label, rates_by_label
-from fastcs.cli.flags import FileFormat, ProblemFlags
+from fastcs.cli.assignments import capacity_by_name, costs_by_label, rates_by_label
+from fastcs.cli.flags import CostFlags, FileFormat, ProblemFlags, Repeated
 from fastcs.cli.grouping import group_by_repeated_id
 from fastcs.core.cost_table import CostTable
 from fastcs.core.costs import cost_matrix, cost_table
@@ -21,10 +22,10 @@ from fastcs.data.column import EmptyColumnWarning
 from fastcs.io.cost_file import read_cost_file
 from fastcs.io.loading import load_table
 from fastcs.io.matching import Vocabulary
+from fastcs.io.names import positions_of
 from fastcs.io.remembered import Remembered
 from fastcs.io.source import Options
 from fastcs.io.table import Table
-from fastcs.learners.base import CostClassifier
 from fastcs.registry import LEARNERS
 from fastcs.report.costs import cost_lines
 
@@ -42,18 +43,21 @@ def reading_options(file_format: FileFormat, problem_flags: ProblemFlags | None 
         missing=file_format.missing or (),
         ignore=file_format.ignore or (),
         categorical=problem_flags.categorical or (),
-        numeric=problem_flags.numeric or (),
+        numeric=[*(problem_flags.numeric or ()), *(problem_flags.cost_only or ())],
+        sample_weight=problem_flags.weight,
         groups=problem_flags.group,
         checked=problem_flags.checked,
     )
 
 
 def read_problem(
-    file: Path, problem_flags: ProblemFlags, file_format: FileFormat, time: str | None = None
+    file: Path,
+    problem_flags: ProblemFlags,
+    file_format: FileFormat,
+    time: str | None = None,
+    capacity: Repeated = None,
 ) -> Problem:
     """Read the file and the costs, and say on standard error how they were understood."""
-    if problem_flags.cost and problem_flags.cost_file:
-        raise InputError("Give --cost or --cost-file, not both.")
     options = replace(reading_options(file_format, problem_flags), time=time)
     table = load_table(file, problem_flags.target, options, needs_target=True)
     assert table.y is not None
@@ -65,7 +69,12 @@ def read_problem(
     labels = table.y if table.test is None else pd.concat([table.y, table.test.y])
     notes: list[str] = []
     classes = encode_labels(labels)[0]
-    costs = _given_costs(problem_flags, table, classes, options, notes)
+    costs = given_costs(problem_flags, classes, options, notes, table.X.columns.tolist())
+    if table.costs is not None:
+        notes.insert(0, f"The .costs file is {'overridden by the flag' if costs else 'used'}.")
+    costs = costs or cost_table(table.costs, classes)
+    cost_only = _cost_only_columns(problem_flags.cost_only or [], table.X)
+    notes += [f"{listing(cost_only)} serves the costs, and is no feature."] * bool(cost_only)
     features = table.X.columns
     table = group_by_repeated_id(table, {name for f in costs.formulas for name in f.columns})
     assert table.y is not None
@@ -85,37 +94,22 @@ def read_problem(
         key: value for key, value in asdict(options).items() if value != getattr(Options, key)
     }
     given = {key: value for key, value in entry.items() if value is not None}
-    return Problem(table, given, table.y, costs.to_frame(), rates)
+    limits = capacity_by_name(capacity or (), costs.decisions) or None
+    return Problem(table, given, table.y, costs.to_frame(), rates, cost_only, limits)
 
 
-def read_labelled(
-    file: Path,
-    target: str | None,
-    group: str | None,
-    file_format: FileFormat,
-    model: CostClassifier,
-) -> Table:
-    """Read a labelled file by the model's columns, and spell its labels as the model does."""
-    silence_empty_column_warning()
-    is_feature = group in model.schema_.names
-    options = reading_options(file_format, ProblemFlags(group=None if is_feature else group))
-    remembered = remembered_format(model, file_format)
-    table = load_table(
-        file, target, options, model.schema_, needs_target=True, remembered=remembered
-    )
-    assert table.y is not None
-    classes = Vocabulary(model.classes_.tolist())
-    codes, labels = pd.factorize(table.y)
-    places = [classes.find(str(label)) for label in labels]
-    if None in places:
-        at = places.index(None)
-        raise InputError(
-            f"{file.name} has the label {listing(labels[at : at + 1])} (line "
-            f"{table.lines[(codes == at).argmax()]}), but the model's classes are "
-            f"{listing(model.classes_, 30)}."
-        )
-    y = pd.Series(model.classes_[np.array(places)[codes]], name=table.y.name)
-    return replace(table, y=y, groups=table.X[group] if is_feature else table.groups)
+def _cost_only_columns(keys: list[str], X: pd.DataFrame) -> tuple[str, ...]:
+    names, found = X.columns.tolist(), []
+    for key in keys:
+        for part in [key] if positions_of(key, names) else key.split(","):
+            if not (places := positions_of(part, names)):
+                raise InputError(
+                    f"--cost-only names {part!r}, but the columns are {listing(names)}."
+                )
+            found.append(names[places[0]])
+    if found and set(found) == set(names):
+        raise InputError("--cost-only leaves no column to learn from.")
+    return tuple(dict.fromkeys(found))
 
 
 def silence_empty_column_warning() -> None:
@@ -123,7 +117,7 @@ def silence_empty_column_warning() -> None:
     warnings.simplefilter("ignore", EmptyColumnWarning)
 
 
-def remembered_format(model: CostClassifier, file_format: FileFormat) -> Remembered:
+def remembered_format(model: Any, file_format: FileFormat) -> Remembered:
     remembered = dict(getattr(model, "file_format_", {}))
     if file_format.encoding:  # which may be the default, utf-8
         remembered.pop("encoding", None)
@@ -136,25 +130,24 @@ def described_costs(costs: CostTable, table: Table) -> str:
     return "\n".join(f"  {line}" for line in cost_lines(costs, row_costs.ranges()))
 
 
-def _given_costs(
-    problem_flags: ProblemFlags, table: Table, classes: Labels, options: Options, notes: list[str]
-) -> CostTable:
-    if table.costs is not None:
-        is_overridden = problem_flags.cost or problem_flags.cost_file
-        notes.append(f"The .costs file is {'overridden by the flag' if is_overridden else 'used'}.")
-    actions = [name.strip() for name in problem_flags.action or ()]
+def given_costs(
+    flags: CostFlags, classes: Labels, options: Options, notes: list[str], columns: list[str]
+) -> CostTable | None:
+    """``columns`` are those that a formula may read."""
+    if flags.cost and flags.cost_file:
+        raise InputError("Give --cost or --cost-file, not both.")
+    actions = [name.strip() for name in flags.action or ()]
     for name in actions:
         if not name or "=" in name or Vocabulary(classes.tolist()).find(name) is not None:
             raise InputError(
                 f"--action {name!r} must name a decision other than a label. Give its price "
                 "with --cost: --action review --cost review=12."
             )
-    if problem_flags.cost_file:
-        path = problem_flags.cost_file.expanduser()
-        return read_cost_file(path, classes, options, notes, actions, table.X.columns.tolist())
-    if problem_flags.cost or actions:
-        return costs_by_label(problem_flags.cost or (), classes, actions)
-    return cost_table(table.costs, classes)
+    if flags.cost_file:
+        return read_cost_file(
+            flags.cost_file.expanduser(), classes, options, notes, actions, columns
+        )
+    return costs_by_label(flags.cost or (), classes, actions) if flags.cost or actions else None
 
 
 def print_notes(notes: Iterable[str]) -> None:

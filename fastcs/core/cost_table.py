@@ -102,6 +102,13 @@ class CostTable:
         }
         return CostTable(labels, self.numbers[np.ix_(codes, kept)], self.actions, cells)
 
+    def equals(self, other: "CostTable") -> bool:
+        """Whether the two say the same of the same classes, whatever rows they are on."""
+        return self is other or (
+            (self.actions, self.formula_cells) == (other.actions, other.formula_cells)
+            and np.array_equal(self.numbers, other.numbers)
+        )
+
     def to_frame(self) -> pd.DataFrame:
         """As a user would give it. Both axes say which way it reads."""
         cells: Any = self.numbers.astype(object) if self.formula_cells else self.numbers
@@ -186,15 +193,18 @@ class CostTable:
             others[cell] = 0.0
         return same & (others == of_classes.numbers).all()
 
-    def relative_stakes(self, matrix: Floats) -> Floats:
-        """Rows × classes: what the errors on each class cost on this row, as a multiple of what
-        they cost in ``matrix``. Both are beyond the right answer."""
-        n_classes, numbers = len(matrix), self.numbers
-        stakes = np.tile(_stakes(numbers[:, :n_classes]), (self.values.shape[1], 1))
+    def stakes(self, n_rows: int) -> Floats:
+        """Rows × classes: what all the errors on a class cost beyond the right answer."""
+        n_classes = len(self.classes)
+        stakes = np.tile(_stakes(self.numbers[:, :n_classes]), (n_rows, 1))
         for (true, decision), values in self._cells():
             if decision < n_classes:
                 stakes[:, true] += values * (1 - n_classes if decision == true else 1)
-        usual = _stakes(matrix)
+        return stakes
+
+    def relative_stakes(self, matrix: Floats) -> Floats:
+        """Each row's `stakes`, as a multiple of those in ``matrix``."""
+        stakes, usual = self.stakes(self.values.shape[1]), _stakes(matrix)
         relative = np.divide(stakes, usual, out=np.ones_like(stakes), where=usual > 0)
         return np.maximum(relative, _LEAST_STAKE, out=relative)
 

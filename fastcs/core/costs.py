@@ -63,8 +63,10 @@ def cost_matrix(costs: Costs, classes: Labels) -> Floats:
     return table.numbers
 
 
-def class_costs(costs: Costs, classes: Labels, X: Any) -> CostTable:
+def class_costs(costs: "Costs | CostTable", classes: Labels, X: Any) -> CostTable:
     """Each row's costs of deciding on a class. Actions may be priced too, and play no part."""
+    if isinstance(costs, CostTable):  # a command has worked them out already
+        return costs
     costs = labelled_matrix(costs, classes.tolist())
     table = cost_table(costs, classes, priced_actions(costs, classes.tolist()))
     return table.without_actions().on(X)

@@ -6,7 +6,7 @@ This is the one rule for deciding. Only a learner that follows a published metho
 from collections.abc import Hashable, Mapping
 from heapq import heappop, heappush
 from math import floor, frexp, inf
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from fastcs.core.cost_table import CostTable
 from fastcs.core.costs import regrets
 from fastcs.core.errors import InputError, check_number, listing, plain
 from fastcs.core.labels import Labels
+from fastcs.core.wording import for_caller
 from fastcs.kernels.common.arrays import Floats, Ints
 
 Capacity: TypeAlias = Mapping[Any, float] | None
@@ -24,8 +25,27 @@ ROUNDING = 1e-12  # expected costs that differ by this share of their size are e
 _FEW_DECISIONS = 8
 
 
-def capacity_limits(capacity: Capacity, decisions: Labels, n_rows: int) -> Limits:
-    """A user's ``capacity``, checked. A share of the rows is rounded down."""
+class Rationing(NamedTuple):
+    """How scarce decisions are handed out: within ``limits`` on all the rows together or, given
+    ``prices``, row by row, with each decision's price added to its cost."""
+
+    limits: Limits
+    prices: Floats | None = None
+
+    def decide(self, expected: Floats) -> Ints:
+        if self.prices is None:
+            return allocate(expected, self.limits)
+        return allocate(expected + self.prices, {})
+
+
+UNLIMITED = Rationing({})
+
+
+def capacity_limits(
+    capacity: Capacity, decisions: Labels, n_rows: int, *, allows_none: bool = False
+) -> Limits:
+    """A user's ``capacity``, checked. A share of the rows is rounded down, but not to no row at
+    all unless it ``allows_none``."""
     if capacity is None:
         return {}
     if not isinstance(capacity, Mapping):
@@ -46,13 +66,17 @@ def capacity_limits(capacity: Capacity, decisions: Labels, n_rows: int) -> Limit
             )
         is_share = most <= 1 and isinstance(plain(most), float)
         limits[code_of[name]] = floor(most * n_rows * (1 + ROUNDING) if is_share else most)
-        if most and n_rows and not limits[code_of[name]]:
+        if most and n_rows and not (limits[code_of[name]] or allows_none):
             raise InputError(
                 f"The capacity of {plain(name)!r} is a share of {most:g}, which of {n_rows:,} "
                 f"{'row' if n_rows == 1 else 'rows'} is none. Decide more rows at once, or give a "
-                "whole number of rows."
+                "whole number of rows. "
+                + for_caller(
+                    python="Policy.with_cutoffs lets single rows keep to a share.",
+                    command="A model from fastcs fit --capacity decides single rows too.",
+                )
             )
-    if len(limits) == len(decisions) and sum(limits.values()) < n_rows:
+    if len(limits) == len(decisions) and sum(limits.values()) < n_rows and not allows_none:
         raise InputError(
             f"capacity leaves room for {sum(limits.values()):,} of {n_rows:,} rows. Raise a limit, "
             "or leave one decision without."

@@ -14,6 +14,7 @@ from fastcs.core.errors import InputError, listing, warn
 from fastcs.core.limits import MAX_ONE_HOT_CELLS, check_limit
 
 EXACT_INTEGERS = 2**53  # a double holds every whole number up to this
+_PLAIN_CELLS = {str, int, float, bool, type(None), np.float64, np.int64}
 _WIDE_INTEGERS = (nw.Int128, nw.UInt128)
 
 
@@ -43,6 +44,29 @@ def from_records(X: Any) -> Any:
     if isinstance(X, list | tuple) and X and all(isinstance(row, Mapping) for row in X):
         return pd.DataFrame(list(map(dict, X)))
     return X
+
+
+def is_record(X: Any) -> bool:
+    """Whether it is one row, as a dict of plain cells such as JSON has."""
+    return type(X) is dict and _PLAIN_CELLS.issuperset(map(type, X.values()))
+
+
+def without_columns(X: Any, names: Collection[str]) -> Any:
+    """The same sort of table, less those of these columns that it has."""
+    X = from_records(X)
+    if isinstance(X, pd.DataFrame):
+        dropped = [label for label in X.columns if str(label) in names]
+        return X.drop(columns=dropped) if dropped else X
+    if (foreign := as_narwhals(X)) is not None:
+        return foreign.drop(list(names), strict=False).to_native()
+    return X
+
+
+def column_names(X: Any) -> list[str] | None:
+    """None for a table without names."""
+    X = from_records(X)
+    table = X if isinstance(X, pd.DataFrame) else as_narwhals(X)
+    return list(map(str, table.columns)) if hasattr(table, "columns") else None
 
 
 def as_pandas(value: Any) -> Any:

@@ -15,6 +15,7 @@ MAX_FOLD_ROWS = 4_000_000_000  # rows × folds of a user's splitter, which are k
 MAX_GRID = 10_000  # learners from one call of grid()
 MAX_PREDICTION_BYTES = 900_000_000  # of one fit; SQLite holds no longer value
 MAX_NEIGHBOUR_ROWS = 200_000  # under neighbour noise, which compares all pairs of rows
+MAX_SEGMENTS = 1_000  # values of evaluate's by
 MAX_SHARDS = 100_000
 MAX_ONE_HOT_CELLS = 1_000_000_000  # 8 GB
 MAX_LM_WEIGHTS = 5_000  # a step's memory is quadratic in them, and its time cubic

@@ -130,7 +130,8 @@ def cost_scorer(
     """A ``scoring=`` for ``GridSearchCV`` and ``cross_validate``: minus ``average_cost``.
 
     The sign is turned because scikit-learn takes the greater score for the better one. Formulas
-    read the ``X`` that is scored. An estimator with actions is scored on what ``decide`` gives.
+    read the ``X`` that is scored. An estimator with actions or a capacity is scored on what
+    ``decide`` gives.
 
     Parameters
     ----------
@@ -199,7 +200,7 @@ def positive_class(matrix: Floats, counts: NDArray[Any]) -> int:
 
 def decisions_of(estimator: Any, X: Any) -> Any:
     """scikit-learn's pipelines and searches pass on ``predict``, but not ``decide``."""
-    if _declared_actions(estimator):
+    if _declared_actions(estimator) or capacity_of(estimator):
         estimator, X = final_step(estimator, X)
     return estimator.decide(X) if hasattr(estimator, "decide") else estimator.predict(X)
 
@@ -214,11 +215,20 @@ def final_step(estimator: Any, X: Any) -> tuple[Any, Any]:
     return final_step(inner, X)
 
 
+def final_decider(estimator: Any) -> Any:
+    """The fastcs learner or `Policy` at the end of pipelines and searches, or else None."""
+    while not (estimator is None or hasattr(estimator, "cost_table_")):
+        estimator = _inner(estimator)
+    return estimator
+
+
+def capacity_of(estimator: Any) -> Capacity:
+    return getattr(final_decider(estimator), "capacity", None)
+
+
 def _declared_actions(estimator: Any) -> Sequence[Hashable]:
-    if hasattr(estimator, "cost_table_"):
-        return estimator.cost_table_.actions
-    inner = _inner(estimator)
-    return () if inner is None else _declared_actions(inner)
+    decider = final_decider(estimator)
+    return () if decider is None else decider.cost_table_.actions
 
 
 def _inner(estimator: Any) -> Any:

@@ -9,6 +9,7 @@ _FLAGS = {
     "categorical_features": "--categorical",
     "groups": "--group",
     "n_jobs": "--jobs",
+    "sample_weight": "--weight",
     "random_state": "--seed",
 }
 _is_command_line = False  # a global, not a ContextVar, so that a command's threads see it too

@@ -1,4 +1,4 @@
-"""A classification tree as one flat SQL expression, which SQLite and DuckDB both run.
+"""A classification tree as one flat SQL expression.
 
     CASE WHEN <the way to a leaf> THEN <its class>     for a row that has every value it needs
          WHEN <a class is no dearer than each later one> THEN <that class>     for any other row
@@ -20,6 +20,7 @@ from fastcs.data.schema import Schema
 from fastcs.export import sql_literals as literals
 from fastcs.export.sql_columns import with_column_checks
 from fastcs.export.sql_decisions import count_comparisons, matches_sql, row_decision_sql
+from fastcs.export.sql_dialects import MYSQL, dialect
 from fastcs.export.sql_literals import chain
 from fastcs.export.sql_trees import (
     LONGEST_REPETITION,
@@ -65,9 +66,12 @@ def _by_row_costs(model: AnnotatedTree, costs: CostTable) -> str:
     first = []
     if model.fixed_costs is not None and not costs.actions:
         first = [f"WHEN {matches_sql(costs, model.fixed_costs)} THEN {_answer(model, None)}"]
-    shares = limited(f"({_answer(model, code)})" for code in range(len(model.classes)))
     write = partial(row_decision_sql, costs, schema=model.schema, first=first)
-    return repeating(shares, count_comparisons(costs), model.schema, write)
+    return repeating(probabilities_sql(model), count_comparisons(costs), model.schema, write)
+
+
+def probabilities_sql(model: AnnotatedTree) -> list[str]:
+    return limited(f"({_answer(model, code)})" for code in range(len(model.classes)))
 
 
 def _answer(model: AnnotatedTree, code: int | None) -> str:
@@ -104,7 +108,7 @@ def _probability(terms: _Terms, prior: Floats, distortion: Floats, code: int) ->
 
 def _blend(terms: _Terms, choice: _Choice, schema: Schema) -> list[str]:
     """The last branches of the CASE, for the rows that take no single way."""
-    if len(choice.labels) == 2:
+    if len(choice.labels) == 2 or dialect() is MYSQL:
         return limited(_comparisons(terms, choice))
     try:
         return limited(_comparisons(terms, choice), LONGEST_REPETITION)

@@ -6,9 +6,11 @@ Each kind of column ``needs`` a type, which the export states.
 
 from collections import defaultdict
 from collections.abc import Iterable
+from decimal import Decimal
 from functools import cached_property
 from math import floor, inf
 from string import ascii_letters
+from sys import float_info
 
 from fastcs.core.errors import InputError
 from fastcs.data.precision import LARGEST
@@ -16,6 +18,7 @@ from fastcs.data.schema import Column, Schema
 from fastcs.data.times import clock_text
 from fastcs.export import sql_literals as literals
 from fastcs.export.conditions import Condition, Span, codes_of
+from fastcs.export.sql_dialects import EMBEDDED, MYSQL, POSTGRES, dialect
 from fastcs.kernels.common.model import LEAF, Tree
 
 _LONGEST_IN_LIST = 2
@@ -41,18 +44,29 @@ class NumberColumn:
 
     def part(self, condition: Condition, share: float) -> str:
         """1 or 0, and ``share`` for a missing value."""
-        return f"COALESCE(CAST({self.meets(condition)} AS INTEGER), {literals.rough(share)})"
+        meets = dialect().integer.format(self.meets(condition))
+        return f"COALESCE({meets}, {literals.rough(share)})"
 
     def compare(self, sign: str, bound: float) -> str:
-        # A model reads infinity as LARGEST, and both engines read 9e999 as infinity.
-        last = "9e999" if bound == LARGEST else literals.exact(self.column.last_at_most(bound))
-        return f"{_as_double(self.name)} {sign} {last}"
+        value = dialect().not_nan.format(dialect().double.format(self.name))
+        if bound != LARGEST:  # as which a model reads infinity
+            return f"{value} {sign} {literals.exact(self.column.last_at_most(bound))}"
+        return f"{value} {sign} {float_info.max if dialect() is MYSQL else dialect().infinity}"
 
 
 class DurationColumn(NumberColumn):
     needs = "durations, as INTERVAL or as numbers of seconds (pandas writes other units to SQLite)"
 
     def compare(self, sign: str, bound: float) -> str:
+        if dialect() is MYSQL:
+            return super().compare(sign, bound)
+        if dialect() is POSTGRES:  # both branches must suit either type, as text does
+            text, last = f"CAST({self.name} AS TEXT)", _decimal_seconds(_microseconds(bound))
+            return (
+                f"CASE WHEN CAST(pg_typeof({self.name}) AS TEXT) = 'interval'"
+                f" THEN EXTRACT(EPOCH FROM CAST({text} AS INTERVAL)) {sign} {last}"
+                f" ELSE CAST({text} AS float8) {sign} {literals.exact(bound)} END"
+            )
         return (
             f"CASE WHEN typeof({self.name}) = 'INTERVAL'"
             f" THEN {self.name} {sign} '{_microseconds(bound)} microseconds'"
@@ -66,6 +80,8 @@ class TimeColumn(NumberColumn):
     def compare(self, sign: str, bound: float) -> str:
         """As text, which sorts as time does once the hour has two digits."""
         text, clock = f"CAST({self.name} AS TEXT)", clock_text(_microseconds(bound) / 10**6)
+        if dialect() is not EMBEDDED:
+            return f"CAST({self.name} AS TIME(6)) {sign} CAST('{clock}' AS TIME(6))"
         last = clock + "00:00:00.000000000"[len(clock) :]
         return (
             f"CASE WHEN {text} LIKE '_:%' THEN '0' || {text} WHEN {text} LIKE '__:%' THEN {text}"
@@ -83,6 +99,11 @@ class DateColumn(NumberColumn):
         engine must also accept the other's branch.
         """
         name, instant = self.name, literals.last_instant(bound)
+        if dialect() is POSTGRES:  # in which the session's time zone then plays no part
+            last = _decimal_seconds(literals.last_nanosecond(bound) // 1000)
+            return f"EXTRACT(EPOCH FROM {name}) {sign} {last}"
+        if dialect() is MYSQL:
+            return f"CAST({name} AS DATETIME(6)) {sign} CAST({instant} AS DATETIME(6))"
         text = f"CAST({name} AS TEXT)"
         has_offset = f"{text} LIKE '%:%+%' OR {text} LIKE '%:%-%'"
         shifted = f"strftime('%Y-%m-%d %H:%M:%S', {name}) || substr({text}, 20)"
@@ -102,13 +123,16 @@ class CategoryColumn:
     def __init__(self, column: Column) -> None:
         self.column, self.name = column, literals.identifier(column.name)
         self.is_numeric = all(map(_is_double, column.categories))
-        self.value = f"CAST({self.name} AS {'DOUBLE' if self.is_numeric else 'TEXT'})"
+        self.value = (dialect().double if self.is_numeric else dialect().exact_text).format(
+            self.name
+        )
         self.needs = NumberColumn.needs if self.is_numeric else "text, spelt as in the model"
         truths = [_TRUTHS.get(str(value).lower()) for value in column.categories]
         if None not in truths and len(set(truths)) == len(truths):
             self.needs = "booleans, as BOOLEAN, 1 and 0, or text such as yes and no"
-            self.value = f"CASE lower(trim(CAST({self.name} AS TEXT))) {self._words(truths)} END"
-        elif not self.is_numeric and self._words(truths):
+            text = dialect().text.format(self.name)
+            self.value = f"CASE lower(trim({text})) {self._words(truths)} END"
+        elif not self.is_numeric and self._words(truths) and dialect() is EMBEDDED:
             # DuckDB loads yes and no as booleans, where a file lacks the other categories.
             self.value = (
                 f"CASE WHEN typeof({self.name}) = 'BOOLEAN'"
@@ -185,6 +209,8 @@ def with_column_checks(
     needed = {*(schema.names[at] for at in used), *cost_columns}
     if not needed:
         return expression
+    if dialect() is not EMBEDDED:  # a server refuses a column that the table lacks
+        return "\n".join(["(", *comments, f"{expression})"])
     checks = [_is_absent(column) for column in schema.columns if column.name in needed]
     guard = f"  WHEN {literals.chain(checks, ' OR ')} THEN NULL"
     if expression.startswith("CASE\n"):
@@ -211,9 +237,8 @@ def _microseconds(seconds: float) -> int:
     return floor(seconds * 10**6 + 0.25)
 
 
-def _as_double(name: str) -> str:
-    # DuckDB keeps NaN apart from NULL, and takes it for the largest number.
-    return f"NULLIF(CAST({name} AS DOUBLE), 'NaN')"
+def _decimal_seconds(microseconds: int) -> str:
+    return f"{Decimal(microseconds).scaleb(-6):f}"
 
 
 def _is_double(value: object) -> bool:

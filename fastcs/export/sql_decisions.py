@@ -2,12 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 
+import numpy as np
+
 from fastcs.core.cost_table import CostTable
 from fastcs.core.decisions import ROUNDING
 from fastcs.core.formulas import Operation, Term
 from fastcs.data.schema import Schema
 from fastcs.export import sql_literals as literals
-from fastcs.export.sql_formulas import INFINITY, term_sql
+from fastcs.export.sql_dialects import MYSQL, dialect
+from fastcs.export.sql_formulas import term_sql
 from fastcs.export.sql_literals import chain
 from fastcs.export.sql_trees import check_names, limited
 from fastcs.kernels.common.arrays import Floats
@@ -20,29 +23,37 @@ def count_comparisons(costs: CostTable) -> int:
 
 
 def row_decision_sql(
-    costs: CostTable, shares: list[str], schema: Schema, first: Iterable[str] = ()
+    costs: CostTable,
+    shares: list[str],
+    schema: Schema,
+    first: Iterable[str] = (),
+    prices: Floats | None = None,
 ) -> str:
     """``shares`` are in proportion to the probabilities. ``first`` are branches that overrule them.
+    ``prices`` are added to the decisions' costs.
 
     A decision that fails is not the cheapest, so the later ones need not be compared with it.
     """
     labels = _labels(costs)
+    prices = np.zeros(len(labels)) if prices is None else prices
+    *codes, last = np.flatnonzero(np.isfinite(prices)).tolist()
 
     def costs_no_more(candidate: int, other: int) -> str:
-        extras = (_extra(costs, true, candidate, other) for true in range(len(shares)))
+        surcharge = float(prices[candidate] - prices[other])
+        extras = (_extra(costs, true, candidate, other, surcharge) for true in range(len(shares)))
         terms = [f"{share} * {extra}" for share, extra in zip(shares, extras, strict=True) if extra]
         return f"{chain(terms, ' + ') or 0} <= 0"
 
     def branches() -> Iterator[str]:
-        for candidate, label in enumerate(labels[:-1]):
-            checks = limited(
-                costs_no_more(candidate, other) for other in range(candidate + 1, len(labels))
-            )
-            yield f"WHEN {chain(checks, ' AND ')} THEN {label}"
+        for place, code in enumerate(codes):
+            checks = limited(costs_no_more(code, other) for other in [*codes[place + 1 :], last])
+            yield f"WHEN {chain(checks, ' AND ')} THEN {labels[code]}"
 
     lines = [*_unpriced(costs, schema), *first, *limited(branches())]
+    if not lines:
+        return labels[last]
     return "\n".join(
-        limited(["CASE", *(f"  {line}" for line in lines), f"  ELSE {labels[-1]}", "END"])
+        limited(["CASE", *(f"  {line}" for line in lines), f"  ELSE {labels[last]}", "END"])
     )
 
 
@@ -62,13 +73,16 @@ def _unpriced(costs: CostTable, schema: Schema) -> list[str]:
         f"Costs are worked out from the numbers in {', '.join(map(literals.identifier, names))}. "
         "The answer is NULL where one is missing or infinite."
     )
-    finite = limited(f"abs({term_sql(formula.term)}) < {INFINITY}" for formula in costs.formulas)
+    is_finite = "IS NOT NULL" if dialect() is MYSQL else f"< {dialect().infinity}"
+    finite = limited(f"abs({term_sql(formula.term)}) {is_finite}" for formula in costs.formulas)
     return [literals.comment(note), f"WHEN NOT COALESCE({chain(finite, ' AND ')}, 1 = 0) THEN NULL"]
 
 
-def _extra(costs: CostTable, true: int, candidate: int, other: int) -> str:
+def _extra(costs: CostTable, true: int, candidate: int, other: int, surcharge: float) -> str:
     """What ``candidate`` costs beyond ``other``, less a tie's rounding error. Empty for 0."""
     a, b = _cell(costs, true, candidate), _cell(costs, true, other)
+    if surcharge:
+        a = a + surcharge if isinstance(a, float) else Operation("+", (a, surcharge))
     if a == b:
         return ""
     if isinstance(a, float) and isinstance(b, float):

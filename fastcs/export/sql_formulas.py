@@ -1,10 +1,10 @@
-"""A cost formula as SQL that SQLite and DuckDB both work out as NumPy does: in doubles, with NULL
-for a missing value, and with no error where a function is undefined.
+"""A cost formula as SQL that a database works out as NumPy does: in doubles, with NULL for a
+missing value, and with no error where a function is undefined.
 
-The engines share no ``min`` or ``max``, so those repeat their operands, as do the guards around
-division, ``log`` and ``sqrt``. SQLite's parser also has a short stack. An operand that is long or
-deep is therefore worked out once, in an earlier step of a WITH clause, and the text grows in
-proportion to the formula.
+Only MySQL has a ``min`` and ``max`` that keep a NULL, so elsewhere those repeat their operands, as
+do the guards around division, ``log`` and ``sqrt``. SQLite's parser also has a short stack. An
+operand that is long or deep is therefore worked out once, in an earlier step of a WITH clause, and
+the text grows in proportion to the formula. MariaDB has no such steps within an expression.
 """
 
 from collections import defaultdict
@@ -14,13 +14,19 @@ from typing import NamedTuple
 
 from fastcs.core.formulas import Operation, Term, columns_of
 from fastcs.export import sql_literals as literals
+from fastcs.export.sql_dialects import EMBEDDED, MYSQL, POSTGRES, dialect
 from fastcs.export.sql_trees import limited
-
-INFINITY = "9e999"
 
 _ARITHMETIC = ("+", "-", "*")
 _COMPARISONS = {"<": "<", "<=": "<=", ">": ">", ">=": ">=", "==": "=", "!=": "<>"}
 _REPEATING = ("/", "log", "sqrt", "min", "max")
+_IN_MYSQL = {
+    "/": "({0} / NULLIF({1}, 0))",
+    "log": "ln(NULLIF(GREATEST({0}, 0), 0))",
+    "sqrt": "sqrt({0})",
+    "min": "LEAST({all})",
+    "max": "GREATEST({all})",
+}
 _LONGEST_REPEATED = 300  # characters
 _DEEPEST = 3  # operations inside one another
 _MOST_COMPARED = 8  # operands of one min or max, which compares each pair
@@ -63,8 +69,9 @@ class _Writer:
         if name in _ARITHMETIC:
             return self._arithmetic(name, *terms)
         is_test = [name == "where" and at % 2 == 0 for at in range(len(terms) - 1)] + [False]
+        repeating = _REPEATING if dialect() is EMBEDDED else (*_REPEATING, "exp", "**")
         operands = [
-            self._operand(term, is_repeated=name in _REPEATING or tested)
+            self._operand(term, is_repeated=name in repeating or tested)
             for term, tested in zip(terms, is_test, strict=True)
         ]
         return _Sql(
@@ -89,7 +96,7 @@ class _Writer:
     def _operand(self, term: Term, *, is_repeated: bool = False) -> _Sql:
         sql = self.write(term)
         is_long = is_repeated and sql.depth > 0 and len(sql.text) > _LONGEST_REPEATED
-        if sql.depth <= _DEEPEST and not is_long:
+        if dialect() is MYSQL or (sql.depth <= _DEEPEST and not is_long):
             return sql
         name = next(self._names)
         self.steps[sql.n_steps].append(f"{sql.text} AS {name}")
@@ -119,25 +126,42 @@ def _flattened(operation: Operation) -> Operation:
 
 def _value_sql(value: float | str) -> str:
     if isinstance(value, str):
-        return f"CAST({literals.identifier(value)} AS DOUBLE)"
+        name = literals.identifier(value)
+        if dialect() is POSTGRES:  # which casts a BOOLEAN to no double
+            text = f"CAST({name} AS TEXT)"
+            truths = "WHEN 'true' THEN 1 WHEN 'false' THEN 0"
+            return f"CASE {text} {truths} ELSE CAST({text} AS float8) END"
+        return dialect().double.format(name)
     if isnan(value):
-        return "CAST(NULL AS DOUBLE)"
-    size = INFINITY if abs(value) == inf else literals.exact(abs(value))
+        return dialect().double.format("NULL")
+    size = dialect().infinity if abs(value) == inf else literals.exact(abs(value))
     return f"(-{size})" if value < 0 else size
+
+
+def _power_sql(base: str, power: str, term: Term) -> str:
+    """The servers raise an error where it is undefined."""
+    if dialect() is EMBEDDED or (isinstance(term, float) and term >= 0 and term.is_integer()):
+        return f"pow({base}, {power})"
+    return (
+        f"CASE WHEN {base} = 0 AND {power} < 0 THEN {dialect().infinity} "
+        f"WHEN {base} >= 0 OR {power} = floor({power}) THEN pow({base}, {power}) END"
+    )
 
 
 def _operation_sql(name: str, terms: tuple[Term, ...], texts: list[str]) -> str:
     """``texts`` is the SQL of the operands ``terms``."""
-    if name in ("abs", "exp"):
+    infinity = dialect().infinity
+    if name == "abs" or (name == "exp" and dialect() is EMBEDDED):
         return f"{name}({texts[0]})"
+    if dialect() is MYSQL and name in _IN_MYSQL:
+        return _IN_MYSQL[name].format(*texts, all=", ".join(texts))
     if name == "/":  # SQLite would give NULL for a division by 0
         a, b = texts
         if isinstance(terms[1], float) and terms[1]:
             return f"({a} / {b})"
-        return f"CASE WHEN {b} = 0 THEN {a} * {INFINITY} ELSE {a} / {b} END"
-    # DuckDB takes NaN for the largest number.
+        return f"CASE WHEN {b} = 0 THEN {a} * {infinity} ELSE {a} / {b} END"
     values = [
-        text if isinstance(term, float) else f"NULLIF({text}, 'NaN')"
+        text if isinstance(term, float) else dialect().not_nan.format(text)
         for term, text in zip(terms, texts, strict=True)
     ]
     a = values[0]
@@ -148,11 +172,16 @@ def _operation_sql(name: str, terms: tuple[Term, ...], texts: list[str]) -> str:
         )
         return f"CASE {' '.join(tiers)} ELSE {texts[-1]} END"
     if name in _COMPARISONS:
-        return f"CAST({a} {_COMPARISONS[name]} {values[1]} AS DOUBLE)"
+        truth = f"{a} {_COMPARISONS[name]} {values[1]}"
+        return dialect().double.format(
+            dialect().integer.format(truth) if dialect() is POSTGRES else truth
+        )
     if name == "**":
-        return f"pow({a}, {values[1]})"
+        return _power_sql(a, values[1], terms[1])
+    if name == "exp":  # the servers raise an error beyond the range of a double
+        return f"CASE WHEN {a} > 709 THEN {infinity} WHEN {a} < -708 THEN 0 ELSE exp({a}) END"
     if name == "log":  # SQLite's log is to base 10, and DuckDB raises an error at 0
-        return f"CASE WHEN {a} > 0 THEN ln({a}) WHEN {a} = 0 THEN -{INFINITY} END"
+        return f"CASE WHEN {a} > 0 THEN ln({a}) WHEN {a} = 0 THEN -{infinity} END"
     if name == "sqrt":
         return f"CASE WHEN {a} >= 0 THEN sqrt({a}) END"
     sign = {"min": "<=", "max": ">="}[name]

@@ -1,4 +1,4 @@
-"""Names, text, numbers and instants, written so that SQLite and DuckDB both read them exactly."""
+"""Names, text, numbers and instants, written so that the database reads them exactly."""
 
 import re
 from bisect import bisect_right
@@ -10,36 +10,45 @@ from math import frexp, ldexp
 import numpy as np
 
 from fastcs.core.errors import InputError
+from fastcs.export.sql_dialects import EMBEDDED, MYSQL, POSTGRES, dialect
 
 EXACT_INTEGERS = 2**53  # a double holds every whole number up to this
 
 _UNWRITABLE = re.compile("[\x00\ud800-\udfff]")
-_LONGEST_CHAIN = 30  # of operands between brackets: both engines limit an expression's height
+_LONGEST_CHAIN = 30  # of operands between brackets: databases limit an expression's height
+_LARGEST_POWER = 600  # of e, which leaves room for a cost to be multiplied in
 _LARGEST_SHIFT = 62  # 2 ** 62 is the largest power of two that is an integer to SQLite
 
 
 def identifier(name: str) -> str:
     if not name:
         raise InputError("SQL cannot refer to a column without a name. Name it and fit again.")
-    return _quoted(name, '"')
+    return _quoted(name, "`" if dialect() is MYSQL else '"')
 
 
 def text(value: str) -> str:
-    return _quoted(value, "'")
+    """The servers have settings for what a backslash means. No setting changes these forms."""
+    quoted = _quoted(value, "'")
+    if dialect() is MYSQL:
+        is_plain = value.isascii() and value.isprintable() and "\\" not in value
+        return f"_utf8mb4 {quoted}" if is_plain else f"_utf8mb4 X'{value.encode().hex()}'"
+    if dialect() is POSTGRES and "\\" in value:
+        return "E" + quoted.replace("\\", "\\\\")
+    return quoted
 
 
 def label(value: object) -> str:
     """A class as the nearest type that SQL has."""
     if isinstance(value, bool | np.bool_):
         # SQLite would read TRUE as a column, if the table had one of that name.
-        return f"CAST({int(value)} AS BOOLEAN)"
+        return str(int(value)) if dialect() is MYSQL else f"CAST({int(value)} AS BOOLEAN)"
     if isinstance(value, int | np.integer):
         return str(value)
     return exact(float(value)) if isinstance(value, float | np.floating) else text(str(value))
 
 
 def comment(words: str) -> str:
-    """DuckDB's comments nest, so neither mark may stand inside one."""
+    """DuckDB's and PostgreSQL's comments nest, so neither mark may stand inside one."""
     return f"/* {words.replace('*/', '* /').replace('/*', '/ *')} */"
 
 
@@ -53,6 +62,8 @@ def chain(operands: Sequence[str], operator: str) -> str:
 def rough(number: float) -> str:
     """A double, give or take its last bit. Without an exponent, DuckDB would read a DECIMAL."""
     digits = repr(float(number))
+    if dialect() is POSTGRES:  # which reads one even with an exponent
+        return f"float8 '{digits}'"
     return digits if "e" in digits else f"{digits}e0"
 
 
@@ -62,6 +73,8 @@ def exact(number: float) -> str:
     SQLite rounds a literal twice, and so misses about one in a few thousand by a bit. That cannot
     happen with up to four decimals. Other numbers are built by arithmetic that rounds at most once.
     """
+    if dialect() is not EMBEDDED:
+        return rough(number)
     decimal = Fraction(repr(number))
     if 10**4 % decimal.denominator == 0 and abs(number) < 1e11:
         return rough(number)
@@ -76,8 +89,15 @@ def exact(number: float) -> str:
     return f"(CAST({int(ldexp(fraction, 53))} AS DOUBLE){operator}{operator.join(powers)})"
 
 
-def last_instant(seconds: float, *, later_by: int = 0) -> str:
-    """The latest UTC time that a model reads as at most ``seconds`` since 1970, plus some more."""
+def exp(power: str) -> str:
+    """Of a score. The servers raise an error where the result would overflow or underflow."""
+    if dialect() is EMBEDDED:
+        return f"exp({power})"
+    return f"exp(LEAST(GREATEST({power}, -{_LARGEST_POWER}), {_LARGEST_POWER}))"
+
+
+def last_nanosecond(seconds: float) -> int:
+    """The latest nanosecond since 1970 that a model reads as at most ``seconds``."""
 
     def last_tick(per_second: int) -> int:
         near = round(Fraction(seconds) * per_second)
@@ -85,11 +105,18 @@ def last_instant(seconds: float, *, later_by: int = 0) -> str:
         return ticks[bisect_right(ticks, seconds, key=lambda tick: float(tick) / per_second) - 1]
 
     # pandas counts in either unit, and the two can round differently.
-    whole, nanoseconds = divmod(max(last_tick(10**9), 1000 * last_tick(10**6)), 10**9)
+    return max(last_tick(10**9), 1000 * last_tick(10**6))
+
+
+def last_instant(seconds: float, *, later_by: int = 0) -> str:
+    """`last_nanosecond`, plus some seconds, as text in UTC."""
+    whole, nanoseconds = divmod(last_nanosecond(seconds), 10**9)
     try:
         moment = datetime(1970, 1, 1) + timedelta(seconds=whole + later_by)
     except OverflowError:
         raise InputError("SQL can compare dates only in the years 1 to 9999.") from None
+    if dialect() is MYSQL:
+        return f"'{moment.isoformat(' ')}.{nanoseconds // 1000:06}'"
     return f"'{moment.isoformat(' ')}.{nanoseconds:09}Z'"
 
 

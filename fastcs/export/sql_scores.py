@@ -11,7 +11,6 @@ import numpy as np
 from fastcs.core.cost_table import CostTable
 from fastcs.core.costs import regrets
 from fastcs.core.decisions import ROUNDING
-from fastcs.core.labels import Labels
 from fastcs.data.schema import Schema
 from fastcs.export import sql_literals as literals
 from fastcs.export.sql_columns import with_column_checks
@@ -35,26 +34,35 @@ _PLUS_TREE = "\n + "
 def boost_sql(
     ensemble: Ensemble,
     schema: Schema,
-    classes: Labels,
     costs: CostTable,
     probabilities: bool,
     label: Hashable | None,
 ) -> str:
-    code, scores = chosen_class(classes, probabilities, label), score_sql(ensemble, schema)
+    code, scores = chosen_class(costs.classes, probabilities, label), score_sql(ensemble, schema)
+    answer = scores_answer(scores, schema, costs, code)
+    return with_column_checks(answer, schema, ensemble.trees, costs.columns if code is None else ())
+
+
+def scores_answer(
+    scores: list[str],
+    schema: Schema,
+    costs: CostTable,
+    code: int | None,
+    prices: Floats | None = None,
+) -> str:
+    """The probability of a class, or with None the decision, with ``prices`` added to the costs."""
+    classes = costs.classes
     if code is not None:
-        answer = probability_sql(scores, len(classes), code, schema)
-    elif costs.is_plain or len(costs.decisions) == 1:
+        return probability_sql(scores, len(classes), code, schema)
+    if (costs.is_plain and prices is None) or len(costs.decisions) == 1:
         labels = list(map(literals.label, classes))
-        answer = decision_sql(scores, regrets(costs.numbers), labels, schema)
-    else:
+        return decision_sql(scores, regrets(costs.numbers), labels, schema)
 
-        def by_row_costs(named: list[str]) -> str:
-            shares = [f"exp({score})" for score in named]
-            return row_decision_sql(costs, ["1e0", *shares][-len(classes) :], schema)
+    def by_row_costs(named: list[str]) -> str:
+        shares = ["1e0", *map(literals.exp, named)][-len(classes) :]
+        return row_decision_sql(costs, shares, schema, prices=prices)
 
-        answer = repeating(scores, count_comparisons(costs), schema, by_row_costs)
-        return with_column_checks(answer, schema, ensemble.trees, costs.columns)
-    return with_column_checks(answer, schema, ensemble.trees)
+    return repeating(scores, count_comparisons(costs), schema, by_row_costs)
 
 
 def score_sql(ensemble: Ensemble, schema: Schema) -> list[str]:
@@ -71,7 +79,7 @@ def score_sql(ensemble: Ensemble, schema: Schema) -> list[str]:
 
 def probability_sql(scores: list[str], n_classes: int, code: int, schema: Schema) -> str:
     if n_classes == 2:
-        return f"(1 / (1 + exp({'-' * code}{scores[0]})))"
+        return f"(1 / (1 + {literals.exp('-' * code + scores[0])}))"
     return repeating(scores, n_classes - 1, schema, lambda named: _softmax(named, code))
 
 
@@ -120,5 +128,5 @@ def least(values: Sequence[str], labels: Sequence[str]) -> str:
 
 def _softmax(scores: list[str], code: int) -> str:
     """In a form where an overflow gives 0."""
-    others = [f"exp({score} - {scores[code]})" for i, score in enumerate(scores) if i != code]
+    others = [literals.exp(f"{s} - {scores[code]}") for i, s in enumerate(scores) if i != code]
     return f"(1 / ({chain(['1e0', *others], ' + ')}))"

@@ -1,6 +1,6 @@
 """The ways through any tree as SQL, whatever its leaves hold.
 
-Both engines limit how deep an expression nests, so nothing nests with the depth of a tree.
+Databases limit how deep an expression nests, so nothing nests with the depth of a tree.
 """
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
@@ -17,6 +17,7 @@ from fastcs.data.schema import Schema
 from fastcs.export import sql_literals as literals
 from fastcs.export.conditions import Branch, Condition, Span, branches, leaf_paths
 from fastcs.export.sql_columns import sql_column
+from fastcs.export.sql_dialects import MYSQL, POSTGRES, dialect
 from fastcs.export.sql_literals import chain
 from fastcs.export.wording import within_limit
 from fastcs.kernels.common.arrays import Floats
@@ -121,7 +122,8 @@ def free_names(stem: str, n_names: int, schema: Schema) -> list[str]:
 def subquery(result: str, names: list[str], values: Iterable[str], stem: str) -> str:
     """``result``, an expression over ``names``, with each of their values computed once."""
     defined = limited(f"{value} AS {name}" for value, name in zip(values, names, strict=True))
-    return f"(SELECT {result} FROM (SELECT {', '.join(defined)}) AS fastcs_{stem})"
+    fence = " OFFSET 0" if dialect() is POSTGRES else ""  # or it would put the values back
+    return f"(SELECT {result} FROM (SELECT {', '.join(defined)}{fence}) AS fastcs_{stem})"
 
 
 def repeating(
@@ -134,6 +136,8 @@ def repeating(
 
 
 def naming(values: list[str], stem: str, schema: Schema, write: Callable[[list[str]], str]) -> str:
+    if dialect() is MYSQL:  # MariaDB's subqueries in FROM cannot read the outer row
+        return write([f"({value})" for value in values])
     names = free_names(stem, len(values), schema)
     return subquery(write(names), names, values, stem)
 

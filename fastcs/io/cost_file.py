@@ -88,6 +88,14 @@ def read_cost_file(
         return cost_table(cells, classes, actions)
 
 
+def true_labels_in(path: Path, known: Labels, options: Options, columns: Columns) -> list[str]:
+    """The classes that a cost file prices, of which some are ``known``."""
+    if format_suffix(path) == ".costs":
+        return [label for pair in parse_file(path, options, parse_costs) for label in pair]
+    entries, _ = _table_entries(path, known, replace(options, decimal=None), columns, [])
+    return [true for true, _, _ in entries]
+
+
 def _with_priced_actions(
     declared: tuple[Any, ...], entries: Entries, classes: Labels
 ) -> tuple[Any, ...]:

@@ -83,7 +83,7 @@ def read_table(
     sample_weight, groups, time, checked : str or int, optional
         Columns to read as the `Dataset` fields of these names. They are not features. ``time``
         may hold dates, numbers, or periods such as ``2024-03``, ``Mar 2024`` and ``2024Q1``.
-    model : fitted fastcs learner, optional
+    model : fitted fastcs learner, or a Policy around one or around Scores, optional
         Read the features by the names and types that this model learned, as ``fastcs predict``
         does. Every row is kept, and there are no labels, unless ``target`` is given.
 
@@ -146,17 +146,18 @@ def load_table(
     if target is not None:
         target_at = source.position(target, "target")
         y, block = _labelled_rows(source, block, target_at)
+    new_categories = {}
     if schema is None:
         X = parse_features(source, block, target_at)
     else:
         if y is not None:
             _check_declared_values(source, block)
         matcher = Matcher(source, schema, [] if target_at is None else [target_at])
-        X = matcher.frame(block)
+        X, new_categories = matcher.frame(block), matcher.new_categories
         matcher.add_notes()
     test = None
     if source.test and schema is None:
-        unnamed: dict[str, Any] = dict.fromkeys(ROW_OPTIONS)
+        unnamed: dict[str, Any] = dict.fromkeys(ROW_OPTIONS) | {"extra": ()}
         test = load_table(source.test, target, replace(options, **unnamed), learn_schema(X)[0])
         source.notes += [f"{source.test.name}: {note}" for note in test.notes]
     check_twins(source, block, [*source.row_columns.values()])
@@ -174,6 +175,8 @@ def load_table(
         _has_weight_column="sample_weight" in named,
         _typed_by_user=[name for i in typed if (name := source.names[i]) in X],
         _repeated_identifiers=repeated_identifiers(source, block),
+        _extra={n: Cells(source, block, source.position(key, n)) for n, key in options.extra},
+        _new_categories=new_categories,
         _origin=f"{source.path.name} ({source.form}{marks})",
         _file_format=remember(source),
     )

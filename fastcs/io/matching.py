@@ -76,11 +76,13 @@ class Matcher:
         self._vocabularies = [Vocabulary(column.categories) for column in schema.columns]
         self._unseen: Counter[str] = Counter()
         self._examples: dict[str, list[str]] = {}
+        self.new_categories: dict[str, Any] = {}  # of the last block: their text, and else None
         self._n_rows = 0
         self._empty = list(schema.columns)  # those that have had no value so far
 
     def frame(self, block: Block) -> pd.DataFrame:
         source, names = self._source, self._schema.names
+        self.new_categories = {}
         check_twins(source, block, set(self._positions))
         values = parse_each(source, lambda i: self._parse(i, block), range(len(names)))
         self._n_rows += len(block.lines)
@@ -119,6 +121,8 @@ class Matcher:
         places = [vocabulary.find(text) for text in texts]
         is_new = [p is None and t not in MISSING_WORDS for p, t in zip(places, texts, strict=True)]
         if any(is_new):
+            new = np.where(is_new, np.array(texts, object), np.array(None))
+            self.new_categories[column.name] = np.append(new, np.array(None))[codes]
             self._unseen[column.name] += int(per_cell(is_new, codes, False).sum())
             self._examples.setdefault(column.name, [texts[i] for i in np.flatnonzero(is_new)[:3]])
         new_codes = np.array([-1 if place is None else place for place in places], np.int32)

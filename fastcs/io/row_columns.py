@@ -20,8 +20,8 @@ def parse_row_columns(
 ) -> dict[str, Any]:
     """Parse the columns that the options name, keyed by their field of `Table`."""
     parsers = {
-        "sample_weight": _weights,
-        "groups": _groups,
+        "sample_weight": parse_weights,
+        "groups": parse_groups,
         "time": parse_time_column,
         "checked": lambda cells: _checked(cells, y),
     }
@@ -36,7 +36,7 @@ def parse_row_columns(
     return columns
 
 
-def _weights(cells: Cells) -> Floats:
+def parse_weights(cells: Cells) -> Floats:
     weights = parse_numbers(cells, required=True)
     assert weights is not None
     if (wrong := ~(np.isfinite(weights) & (weights >= 0))).any():
@@ -44,7 +44,7 @@ def _weights(cells: Cells) -> Floats:
     return weights.astype(np.float64)
 
 
-def _groups(cells: Cells) -> pd.Series:
+def parse_groups(cells: Cells) -> pd.Series:
     groups = cells.text.to_pandas().astype(object).rename(cells.name)
     if (blank := groups.isna().to_numpy()).all():
         raise InputError(f"{option('groups')} names {cells.name!r}, which is empty.")

@@ -46,6 +46,7 @@ class Options:
     time: ColumnKey | None = None
     checked: ColumnKey | None = None
     expected: Sequence[str] = ()  # names that help to find the header, the separator and the sheet
+    extra: Sequence[tuple[str, ColumnKey]] = ()  # a command's options, and the columns they name
     numbers_may_be_names: bool = False
 
     def __post_init__(self) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from fastcs.core.errors import listing
+from fastcs.io.columns.cells import Cells
 from fastcs.io.source import Lines, counted
 from fastcs.kernels.common.arrays import Floats
 
@@ -48,6 +49,8 @@ class Table:
     _has_weight_column: bool = False  # a study uses ARFF's or C5.0's weights only if told to
     _typed_by_user: list[str] = field(default_factory=list)  # as categorical or numeric
     _repeated_identifiers: dict[str, pd.Categorical] = field(default_factory=dict)  # not in X
+    _extra: dict[str, Cells] = field(default_factory=dict)  # by the names in ``Options.extra``
+    _new_categories: dict[str, Any] = field(default_factory=dict)  # see `Matcher`
     _origin: str = field(default="")
     _file_format: dict[str, Any] = field(default_factory=dict)  # for a model to remember
 

@@ -12,7 +12,6 @@ import pandas as pd
 import pyarrow as pa
 from scipy.sparse import issparse
 from sklearn import get_config
-from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import get_routing_for_object
@@ -28,7 +27,7 @@ from fastcs.data.schema import Column, Features, Schema, column_positions, named
 from fastcs.data.selection import Selection, learn_selection, select
 from fastcs.kernels.common.arrays import Floats, Ints
 from fastcs.learners.base import CostClassifier, takes_encoded_tables
-from fastcs.learners.parameters import is_estimator, parameters_named
+from fastcs.learners.parameters import fresh_copy, is_estimator, parameters_named
 
 
 class RawTable:
@@ -142,7 +141,7 @@ def fit_adapted(
         if isinstance(refusal, InputError) or not _may_want_codes(model, classes[met], checked):
             raise
         try:
-            _fit(model := clone(model), X, codes, known)
+            _fit(model := fresh_copy(model), X, codes, known)
         except Exception:
             raise refusal from None
         return AdaptedClassifier(model, classes, encoding, classes[met], knows_codes=True)
@@ -159,7 +158,7 @@ def needs_user_rows(estimator: Any, *, in_study: bool = False) -> bool:
         return not takes_encoded_tables(estimator)
     if not hasattr(estimator, "get_params"):
         return False
-    kinds = {"ColumnTransformer", "FrozenEstimator", "CostClassifier"}
+    kinds = {"ColumnTransformer", "FrozenEstimator", "Decider"}
     parts = [estimator, *estimator.get_params().values()]
     marks = parameters_named("categorical_features", estimator).values()
     if any(_is_one_of(kinds, part) for part in parts):

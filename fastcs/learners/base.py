@@ -4,34 +4,32 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from fastcs.core.cost_table import CostTable
 from fastcs.core.costs import Actions, Costs, cost_table
-from fastcs.core.decisions import Capacity, capacity_limits
 from fastcs.core.errors import InputError
 from fastcs.core.formula_values import check_amounts
-from fastcs.core.frames import as_column, as_pandas, check_rows, take_rows
+from fastcs.core.frames import as_pandas, check_rows, take_rows
 from fastcs.core.labels import Labels, encode_labels, relative_weights
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.row_codes import encode_checked, encode_groups
 from fastcs.data.schema import CategoricalFeatures, Features, encode, learn_schema
 from fastcs.kernels.common.arrays import Floats, Ints
-from fastcs.learners.answers import Answers
+from fastcs.learners.answers import LearnerAnswers
+from fastcs.learners.decider import Decider
 from fastcs.learners.stored.fields import Fields, Record
 from fastcs.learners.wrappers import member_costs, pipeline_inputs, renaming_for_clone
 
 
-class CostClassifier(ClassifierMixin, BaseEstimator):
+class CostClassifier(Decider):
     """A classifier with costs, over encoded tables.
 
     A subclass writes ``_check_parameters``, ``_learn`` and ``_probabilities``. Code within fastcs
     that already holds an encoded table, such as a study, skips the checks on users' input: it calls
-    ``_check_parameters`` once, then ``_fit_encoded``, and asks `Answers`.
+    ``_check_parameters`` once, then ``_fit_encoded``, and asks `LearnerAnswers`.
 
     A learner in `fastcs.registry` also writes ``_describe``, ``_to_record`` and ``_from_record``.
     """
@@ -74,70 +72,6 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
         self._fit_encoded(table, labels, classes, self._training_costs(X, classes, kept), weights)
         self._warn_about_fit(table, labels)
         return self
-
-    def predict(self, X: Features) -> Labels:
-        """The cheapest class for each row. `decide` considers the actions too."""
-        answers = Answers(self, self._encode(X))
-        return self.classes_.take(answers.predicted(self.cost_table_.without_actions().on(X)))
-
-    def expected_costs(self, X: Features) -> pd.DataFrame:
-        """What each decision is expected to cost on each row: a column per class, then per action.
-
-        Examples
-        --------
-        >>> import pandas as pd
-        >>> from fastcs import CostTreeClassifier
-        >>> X, y = pd.DataFrame({"amount": [100] * 10}), ["good"] * 9 + ["bad"]
-        >>> model = CostTreeClassifier({"bad": "amount", "good": 10}).fit(X, y)
-        >>> model.expected_costs(pd.DataFrame({"amount": [50, 200]}))
-           bad  good
-        0  9.0   5.0
-        1  9.0  20.0
-        """
-        expected = Answers(self, self._encode(X)).expected(self.cost_table_.on(X))
-        index = X.index if isinstance(X, pd.DataFrame) else None
-        return pd.DataFrame(expected, index, self.cost_table_.decisions, copy=False)
-
-    def decide(self, X: Features, capacity: Capacity = None) -> Labels:
-        """The class or action for each row, at the least total expected cost.
-
-        Parameters
-        ----------
-        X : table
-        capacity : dict, optional
-            For a class or an action, the most rows of ``X`` that may get it. A float up to 1.0 is
-            a share of the rows. Ties go to the earlier row.
-
-        Returns
-        -------
-        array
-            With neither actions nor a capacity, that of ``predict``.
-
-        Examples
-        --------
-        >>> import pandas as pd
-        >>> from fastcs import CostTreeClassifier
-        >>> X, y = pd.DataFrame({"amount": [100] * 10}), ["good"] * 9 + ["bad"]
-        >>> costs = {"bad": "amount", "good": 50, ("bad", "review"): 8, ("good", "review"): 8}
-        >>> model = CostTreeClassifier(costs, actions=["review"]).fit(X, y)
-        >>> new = pd.DataFrame({"amount": [50, 200, 300]})
-        >>> model.decide(new).tolist()
-        ['good', 'review', 'review']
-        >>> model.decide(new, capacity={"review": 1}).tolist()
-        ['good', 'good', 'review']
-        """
-        costs, table = self.cost_table_, self._encode(X)
-        limits = capacity_limits(capacity, costs.decisions, len(table))
-        return costs.decisions.take(Answers(self, table).decided(costs.on(X), limits))
-
-    def predict_proba(self, X: Features) -> Floats:
-        """Each row's class probabilities, undistorted by costs, in the order of ``classes_``."""
-        return self._probabilities(self._encode(X))
-
-    def score(self, X: Features, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """The accuracy of ``predict``, as in scikit-learn. `cost_scorer` scores by cost."""
-        check_rows(X=X, y=y, sample_weight=sample_weight)
-        return float(super().score(X, as_column(y), as_pandas(sample_weight)))
 
     @property
     def cost_table_(self) -> CostTable:
@@ -195,7 +129,7 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
     def _follow_changed_costs(self) -> None:
         """After ``set_params``, the costs that the model shows must be those that decide."""
         old, new = self._costs, cost_table(self.costs, self.classes_, self.actions)
-        if new.to_frame().equals(old.to_frame()):
+        if new.equals(old):
             new = old
         elif self._fit_uses_costs:
             raise InputError(
@@ -223,6 +157,9 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
         if not self.__sklearn_is_fitted__():  # first, since the full check is slow for one row
             check_is_fitted(self)
         return EncodedTable(self.schema_, encode(X, self.schema_, type(self).__name__))
+
+    def _answers(self, X: Features) -> LearnerAnswers:
+        return LearnerAnswers(self, self._encode(X))
 
     def _check_parameters(self) -> None:
         raise NotImplementedError

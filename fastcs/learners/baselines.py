@@ -58,7 +58,7 @@ class _Baseline(MetaEstimator):
             model.set_params(**dict.fromkeys(parameters_named(name, model)))
         return fit_adapted(model, table, labels, self.classes_, weights)
 
-    def _answers(self, members: list[Member], table: Table) -> Iterator[Floats]:
+    def _member_answers(self, members: list[Member], table: Table) -> Iterator[Floats]:
         """Each member's probabilities, or 1 for its class if it has none."""
         certain = np.eye(len(self.classes_))
         for member in members:
@@ -70,14 +70,14 @@ class _Baseline(MetaEstimator):
                 yield certain[member.predictions(table)]
 
     def _probabilities(self, table: Table) -> Floats:
-        total = sum(self._answers(self.members_, table)) / self.distortion_
+        total = sum(self._member_answers(self.members_, table)) / self.distortion_
         return total / total.sum(axis=1, keepdims=True)
 
     def _decisions(self, table: Table, costs: CostTable) -> Ints | None:
         if costs.formula_cells and not self.cost_table_.varies:
             return None  # else the voters have learned these costs
         votes = np.zeros((len(table), len(self.classes_)))
-        for answer in self._answers(self.voters_, table):
+        for answer in self._member_answers(self.voters_, table):
             votes[np.arange(len(table)), answer.argmax(axis=1)] += 1
             votes += answer / (len(self.voters_) + 1)  # under one vote in all: it settles ties
         return votes.argmax(axis=1).astype(np.int32)

@@ -182,18 +182,25 @@ class CostBoostClassifier(ExplainableClassifier):
         scores = self.oof_scores_.T.astype(np.float64, order="C")
         return expit(scores * [-1, 1]) if len(self.classes_) == 2 else softmax(scores, axis=1)
 
-    def to_sql(self, *, probabilities: bool = False, label: Hashable | None = None) -> str:
+    def to_sql(
+        self,
+        *,
+        probabilities: bool = False,
+        label: Hashable | None = None,
+        dialect: str | None = None,
+    ) -> str:
         """One SQL expression over the training table's columns that gives ``decide``'s answer.
 
         With ``probabilities``, it gives the probability of ``label``, by default ``classes_[1]``.
-        It runs on SQLite and DuckDB, and treats NULLs and unknown categories as ``predict`` does.
+        ``dialect`` is "sqlite", "duckdb", "postgres" or "mysql"; the default runs on the first two.
+        NULLs and unknown categories are treated as ``predict`` treats them.
         """
+        from fastcs.export.sql_dialects import writing_for
         from fastcs.export.sql_scores import boost_sql
 
         check_is_fitted(self)
-        return boost_sql(
-            self.ensemble_, self.schema_, self.classes_, self.cost_table_, probabilities, label
-        )
+        with writing_for(dialect):
+            return boost_sql(self.ensemble_, self.schema_, self.cost_table_, probabilities, label)
 
     def _check_parameters(self) -> None:
         if isinstance(self.n_estimators, str):

@@ -7,14 +7,15 @@ import pandas as pd
 
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.schema import Features
-from fastcs.kernels.common.arrays import Floats
+from fastcs.kernels.common.arrays import Floats, Ints
 from fastcs.learners.base import CostClassifier
+from fastcs.learners.decider import Decider
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class ExplainableClassifier(CostClassifier):
+class Explainable(Decider):
     """A subclass also writes ``_contributions``, and ``_score_name`` if that is no probability."""
 
     def explain(self, X: Features, label: Hashable | None = None) -> pd.DataFrame:
@@ -53,8 +54,13 @@ class ExplainableClassifier(CostClassifier):
 
         return explain(self, X, label)
 
-    def reasons(self, X: Features, top: int = 3, *, label: Hashable | None = None) -> pd.DataFrame:
+    def reasons(
+        self, X: Features, top: int = 3, *, label: Hashable | None = None, values: bool = False
+    ) -> pd.DataFrame:
         """The columns that push each row most towards the class that ``predict`` gives it.
+
+        A `Policy` explains what ``decide`` gives. The reasons for an action are those for the class
+        that is costliest to miss on that row.
 
         Parameters
         ----------
@@ -63,6 +69,8 @@ class ExplainableClassifier(CostClassifier):
             How many to name.
         label : a class, optional
             Name the columns that push towards this class, whatever was decided.
+        values : bool
+            Add ``value_1``, ``value_2``, ...: the row's cell in each column, or "missing".
 
         Returns
         -------
@@ -81,19 +89,31 @@ class ExplainableClassifier(CostClassifier):
         """
         from fastcs.export.explanations import reasons
 
-        return reasons(self, X, top, label)
+        return reasons(self, X, top, label, values)
 
     def plot_explanation(
         self, X: Features, label: Hashable | None = None, *, top: int = 10
     ) -> "Figure":
         """A matplotlib figure of the steps from the base to the score of the one row in ``X``.
 
-        ``label`` is by default the class that ``predict`` gives it. Columns beyond the ``top``
-        strongest share one step.
+        ``label`` is by default the class that its reasons are for. Columns beyond the ``top``
+        strongest share one step. A line marks each threshold at which its decision would change.
         """
         from fastcs.report.figures.explanation import plot_explanation
 
         return plot_explanation(self, X, label, top)
+
+    def _encode(self, X: Features) -> EncodedTable:
+        raise NotImplementedError
+
+    def _explained(self, X: Features) -> Ints:
+        """The codes of the decisions that reasons are given for."""
+        return self._answers(X).predicted(self.cost_table_.without_actions().on(X))
+
+    @property
+    def _prices(self) -> Floats | None:
+        """What is added to each decision's cost, where a single row is decided."""
+        return None
 
     def _contributions(self, table: EncodedTable, code: int) -> Floats:
         """Rows × (columns + 1), with the base last, for the class of this code."""
@@ -102,3 +122,7 @@ class ExplainableClassifier(CostClassifier):
     @property
     def _score_name(self) -> str:
         return "probability"
+
+
+class ExplainableClassifier(CostClassifier, Explainable):
+    """A learner that can be explained."""

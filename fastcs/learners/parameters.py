@@ -38,12 +38,19 @@ def parameters_named(name: str, estimator: Any) -> dict[str, Any]:
     return {key: value for key, value in parameters if key.rpartition("__")[2] == name}
 
 
+def fresh_copy(estimator: Any) -> Any:
+    """As ``clone``, which refuses CatBoost with categories because that copies its parameters."""
+    if type(estimator).__module__.startswith("catboost."):
+        return type(estimator)(**estimator.get_params())
+    return clone(estimator)
+
+
 def seeded_copy(estimator: Any, seed: int, *, keep_generators: bool = False) -> Any:
     """A clone with ``seed`` wherever it has no whole number for one, in searches and splitters too.
 
     With ``keep_generators``, a RandomState counts as a seed.
     """
-    model = clone(estimator)
+    model = fresh_copy(estimator)
     for part in _with_candidates(model):
         for key, value in parameters_named("random_state", part).items():
             if value is None or not (keep_generators or isinstance(value, Integral)):

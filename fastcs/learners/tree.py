@@ -131,15 +131,24 @@ class CostTreeClassifier(ExplainableClassifier):
 
         return tree_rules(self._annotated())
 
-    def to_sql(self, *, probabilities: bool = False, label: Hashable | None = None) -> str:
+    def to_sql(
+        self,
+        *,
+        probabilities: bool = False,
+        label: Hashable | None = None,
+        dialect: str | None = None,
+    ) -> str:
         """One SQL expression over the training table's columns that gives ``decide``'s answer.
 
         With ``probabilities``, it gives the probability of ``label``, by default ``classes_[1]``.
-        It runs on SQLite and DuckDB, and treats NULLs and unknown categories as ``predict`` does.
+        ``dialect`` is "sqlite", "duckdb", "postgres" or "mysql"; the default runs on the first two.
+        NULLs and unknown categories are treated as ``predict`` treats them.
         """
         from fastcs.export.sql import tree_sql
+        from fastcs.export.sql_dialects import writing_for
 
-        return tree_sql(self._annotated(), probabilities, label)
+        with writing_for(dialect):
+            return tree_sql(self._annotated(), probabilities, label)
 
     def plot(self, *, max_depth: int = 4) -> "Figure":
         """A matplotlib figure of the first ``max_depth`` levels, which says what it leaves out."""

@@ -100,8 +100,7 @@ def _is_being_calibrated() -> bool:
 def _warn_that_costs_are_idle(wrapper: str) -> None:
     warn(
         f"{wrapper} decides from its members' probabilities, in which costs play no part. To have "
-        f"the costs act, wrap it: NoiseAwareClassifier({wrapper}(...), costs=costs, "
-        "noise_rates=None)."
+        f"the costs act, wrap it: Policy({wrapper}(...), costs)."
     )
 
 

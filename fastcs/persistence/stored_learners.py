@@ -20,7 +20,10 @@ from fastcs.io.source import Options
 from fastcs.learners.parameters import is_estimator
 from fastcs.learners.stored.costs import costs_record, read_costs
 from fastcs.learners.stored.fields import Fields, Record, require
+from fastcs.persistence.stored_policies import policy_record, read_policy
 from fastcs.persistence.values import Arrays, from_json, to_json
+from fastcs.policy.policy import Policy
+from fastcs.policy.scores import Scores
 from fastcs.registry import all_learners, class_names, kind_of, learner_class
 
 
@@ -57,7 +60,11 @@ def learner_record(learner: Any) -> Record:
         record["parameters"][name] = labelled_matrix(
             record["parameters"][name], getattr(learner, "classes_", ())
         )
-    if learner.__sklearn_is_fitted__():
+    if isinstance(learner, Scores) or not learner.__sklearn_is_fitted__():
+        return record
+    if isinstance(learner, Policy):
+        record["fitted"] = policy_record(learner)
+    else:
         record["fitted"] = Record(
             classes=learner.classes_,
             schema=_schema_record(learner.schema_),
@@ -66,8 +73,8 @@ def learner_record(learner: Any) -> Record:
         )
         if not learner.cost_table_.is_plain:
             record["fitted"]["row_costs"] = costs_record(learner.cost_table_)
-        if hasattr(learner, "file_format_"):
-            record["fitted"]["file_format"] = Record(learner.file_format_)
+    if hasattr(learner, "file_format_"):
+        record["fitted"]["file_format"] = Record(learner.file_format_)
     return record
 
 
@@ -81,17 +88,20 @@ def read_learner(fields: Fields) -> Any:
     learner._check_parameters()
     if "fitted" in fields:
         fitted = fields.record("fitted")
-        learner.classes_ = classes = _read_classes(fitted)
-        learner.schema_ = _read_schema(fitted.record("schema"))
-        costs = fitted.floats("cost_matrix", (len(classes), len(classes)))
-        table = cost_table(costs, classes)
-        if "row_costs" in fitted:
-            table = read_costs(fitted.record("row_costs"), classes, table.numbers)
-        learner._keep_costs(table)
-        learner._from_record(fitted)
+        (read_policy if isinstance(learner, Policy) else _read_fit)(learner, fitted)
         if "file_format" in fitted:
             learner.file_format_ = _read_file_format(fitted.record("file_format"))
     return learner
+
+
+def _read_fit(learner: Any, fitted: Fields) -> None:
+    learner.classes_ = classes = _read_classes(fitted)
+    learner.schema_ = _read_schema(fitted.record("schema"))
+    table = cost_table(fitted.floats("cost_matrix", (len(classes), len(classes))), classes)
+    if "row_costs" in fitted:
+        table = read_costs(fitted.record("row_costs"), classes, table.numbers)
+    learner._keep_costs(table)
+    learner._from_record(fitted)
 
 
 def _read_file_format(fields: Fields) -> Remembered:

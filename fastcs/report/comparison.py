@@ -1,12 +1,14 @@
 """What ``fastcs compare`` prints: the ranking, what it means, and the estimated label noise."""
 
 import textwrap
+from functools import partial
 
 from fastcs.analysis.comparison import Comparison
+from fastcs.analysis.evaluation.measures import Wording
 from fastcs.analysis.ranking import Ranking
 from fastcs.report.noise import WIDTH, noise_lines
 from fastcs.report.tables.plain import aligned
-from fastcs.report.text import counted, number, percent
+from fastcs.report.text import counted, level, money, percent, quoted
 
 _SPLITS = {
     "rows": "by {}-fold cross-validation",
@@ -16,62 +18,92 @@ _SPLITS = {
 _OTHER_COSTS = {"test_cost": "on test rows", "corrected_cost": "noise-corrected"}
 
 
-def ranking_lines(comparison: Comparison, ranking: Ranking) -> list[str]:
-    description, folds = comparison.results.description, comparison.results.folds
-    (dataset,) = description.datasets.values()
-    lines = [
-        f"Cost per row, {_SPLITS[dataset.split_by].format(description.folds)}"
-        + (f" in {counted(description.repeats, 'repeat')}" if description.repeats > 1 else ""),
-        *aligned(_table(ranking)),
-    ]
+def ranking_lines(comparison: Comparison, ranking: Ranking, wording: Wording) -> list[str]:
+    (dataset,) = comparison.results.description.datasets.values()
+    lines = [method(comparison), *aligned(ranking_rows(ranking, wording))]
     if dataset.periods:
         periods = f"The periods: {'; '.join(dataset.periods)}. Each counts by its rows."
         lines += textwrap.wrap(periods, WIDTH, break_on_hyphens=False)
-    errors = folds.groupby("learner", sort=False)["error"].first().dropna()
-    failures = [f"{k} is not ranked: {e.removeprefix('InputError: ')}" for k, e in errors.items()]
-    for paragraph in (*failures, _verdict(ranking)):
+    for paragraph in verdict(comparison, ranking, wording):
         lines += ["", *textwrap.wrap(paragraph, WIDTH)]
     if comparison.noise is not None:
         lines += ["", *noise_lines(comparison.noise, comparison.problem.costs.index.to_numpy())]
-    if ranking.is_noisy:
-        lines += ["", *textwrap.wrap(_noise_advice(ranking), WIDTH)]
+    if advice := noise_advice(ranking):
+        lines += ["", *textwrap.wrap(advice, WIDTH)]
     return lines
 
 
-def _table(ranking: Ranking) -> list[list[str]]:
-    ranked, answer, constant, _ = ranking
+def method(comparison: Comparison) -> str:
+    description, capacity = comparison.results.description, comparison.problem.shares_of_capacity
+    (dataset,) = description.datasets.values()
+    words = f"Cost per row, {_SPLITS[dataset.split_by].format(description.folds)}"
+    if description.repeats > 1:
+        words += f" in {counted(description.repeats, 'repeat')}"
+    limits = [f"{quoted(name)} for at most {level(share)}" for name, share in capacity.items()]
+    return f"{words}, with {' and '.join(limits)}" if limits else words
+
+
+def headline(ranking: Ranking, wording: Wording) -> str:
+    saved = ranking.constant["cost"] - ranking.learners["cost"].iloc[0]
+    if not _pays(ranking):
+        return "No model pays here"
+    always = f"always answering {_answer(ranking, wording)}"
+    return f"{ranking.winner} costs {money(saved, wording.unit)} less per row than {always}"
+
+
+def verdict(comparison: Comparison, ranking: Ranking, wording: Wording) -> list[str]:
+    errors = comparison.results.folds.groupby("learner", sort=False)["error"].first().dropna()
+    failures = [f"{k} is not ranked: {e.removeprefix('InputError: ')}" for k, e in errors.items()]
+    return [*failures, _verdict(ranking, _answer(ranking, wording))]
+
+
+def _answer(ranking: Ranking, wording: Wording) -> str:
+    return repr(wording.names.get(ranking.answer, ranking.answer))
+
+
+def _pays(ranking: Ranking) -> bool:
+    constant = ranking.constant["cost"]
+    return bool(ranking.learners["cost"].iloc[0] < constant - 1e-9 * abs(constant))
+
+
+def ranking_rows(ranking: Ranking, wording: Wording) -> list[list[str]]:
+    ranked, constant = ranking.learners, ranking.constant
     scale = ranked["cost"].abs().min() or constant["cost"]
 
+    amount = partial(money, unit=wording.unit, scale=scale)
+
     def costs(column: str) -> list[str]:
-        return [number(cost, scale) for cost in (*ranked[column], constant[column])]
+        return [amount(cost) for cost in (*ranked[column], constant[column])]
 
     bounds = zip(ranked["low"], ranked["high"], strict=True)
     columns = {
-        "learner": [*ranked.index, f"best constant: always {answer!r}"],
+        "learner": [*ranked.index, f"best constant: always {_answer(ranking, wording)}"],
         "cost": costs("cost"),
-        "95% interval": [*(f"{number(a, scale)} to {number(b, scale)}" for a, b in bounds), ""],
+        "95% interval": [*(f"{amount(a)} to {amount(b)}" for a, b in bounds), ""],
         "saves": [*(percent(saving, 0) for saving in ranked["saving"]), ""],
         **{title: costs(column) for column, title in _OTHER_COSTS.items() if column in constant},
     }
     return [list(columns), *map(list, zip(*columns.values(), strict=True))]
 
 
-def _verdict(ranking: Ranking) -> str:
-    ranked, answer, constant = ranking.learners, ranking.answer, ranking.constant["cost"]
+def _verdict(ranking: Ranking, answer: str) -> str:
+    ranked, constant = ranking.learners, ranking.constant["cost"]
     winner, best = ranked.index[0], ranked.iloc[0]
-    if best["cost"] >= constant - 1e-9 * abs(constant):
-        return f"No model pays here: always answering {answer!r} costs no more than {winner} does."
+    if not _pays(ranking):
+        return f"No model pays here: always answering {answer} costs no more than {winner} does."
     if best["high"] < constant:
-        verdict = f"A model pays: {winner} costs less than always answering {answer!r}."
+        verdict = f"A model pays: {winner} costs less than always answering {answer}."
     else:
-        verdict = f"{winner} costs less than always answering {answer!r}, but that may be chance."
+        verdict = f"{winner} costs less than always answering {answer}, but that may be chance."
     if close := ranked.index[1:][~ranked["trails"].iloc[1:]].tolist():
         others = " and ".join(filter(None, [", ".join(close[:-1]), close[-1]]))
         verdict += f" Its lead over {others} is within chance."
     return verdict
 
 
-def _noise_advice(ranking: Ranking) -> str:
+def noise_advice(ranking: Ranking) -> str:
+    if not ranking.is_noisy:
+        return ""
     advice = "The ranking takes the labels as they are. "
     if "corrected_cost" in ranking.constant:
         advice += "The noise-corrected cost is that on the true labels, if these rates are right"

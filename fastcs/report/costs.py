@@ -1,5 +1,6 @@
 """Costs as they were understood: the table, and what each formula comes to."""
 
+from collections.abc import Sequence
 from itertools import chain
 
 import numpy as np
@@ -28,17 +29,17 @@ def cost_lines(costs: CostTable, ranges: Floats | None = None) -> list[str]:
     return lines
 
 
-def cost_rows(costs: CostTable) -> list[list[str]]:
-    """The header, and a row for each true class."""
+def cost_rows(costs: CostTable, names: Sequence[object] = ()) -> list[list[str]]:
+    """The header, and a row for each true class. ``names`` are the user's for the decisions."""
     if len(costs.decisions) > _MOST_DECISIONS:
         return _listed_rows(costs)
-    verb = "decided" if costs.actions else "predicted"
+    verb = "decided" if costs.actions or names else "predicted"
     across = range(len(costs.decisions))
     rows = [
         [f"  true {shorten(label, 30)}", *(_cell(costs, true, code) for code in across)]
         for true, label in enumerate(costs.classes)
     ]
-    return [["Costs", *(f"{verb} {shorten(name, 30)}" for name in costs.decisions)], *rows]
+    return [["Costs", *(f"{verb} {shorten(name, 30)}" for name in names or costs.decisions)], *rows]
 
 
 def formula_rows(costs: CostTable, ranges: Floats) -> list[list[str]]:

@@ -1,116 +1,100 @@
-"""An evaluation in sentences and tables, for the terminal and the page alike."""
+"""An evaluation as tables, for the terminal and the page alike."""
 
 import textwrap
-from collections.abc import Hashable
 
 import numpy as np
 import pandas as pd
 
-from fastcs.analysis.evaluation.bootstrap import CONSTANT, COST_BLIND, MODEL, N_RESAMPLES
+from fastcs.analysis.drift import LARGE, MODERATE
+from fastcs.analysis.evaluation.bootstrap import BASELINE, CONSTANT, COST_BLIND, MODEL
 from fastcs.analysis.evaluation.measures import Measures
 from fastcs.report.costs import cost_rows, formula_rows
+from fastcs.report.evaluation_findings import caveats, findings
 from fastcs.report.tables.plain import aligned
 from fastcs.report.tables.text_table import Entry, Section, TextTable
-from fastcs.report.text import ABSENT, counted, number, percent, shorten
+from fastcs.report.text import ABSENT, counted, money, percent, quoted, shorten, span
 
 Rows = list[list[str]]  # the first is the header
 
 _WIDTH = 88
 _MOST_CLASSES = 8
 _MOST_CELLS = 10
+_MOST_COLUMNS = 30
 
 
 def evaluation_lines(measures: Measures) -> list[str]:
     lines = [f"Cost per row, on {_size(measures)}", *aligned(_summary_rows(measures))]
+    if measures.n_baseline is not None:
+        gain, low, high = (_money(measures, end, measures.gain["value"]) for end in measures.gain)
+        lines.append(f"Gain per row over the baseline: {gain} (95% interval {span(low, high)})")
     for paragraph in (" ".join(findings(measures)), *caveats(measures)):
         lines += ["", *textwrap.wrap(paragraph, _WIDTH, break_on_hyphens=False)]
-    for rows in (*_confusion_rows(measures), *_capacity_rows(measures)):
-        lines += ["", *aligned(rows)]
+    sections = _sections(measures)
+    for name in ("segments", "confusion", "capacity", "ranking", "drift"):
+        for rows in sections[name]:
+            lines += ["", *aligned(rows)]
     return lines
 
 
 def evaluation_tables(measures: Measures) -> dict[str, list[TextTable]]:
     """By the section of the page."""
-    costs = [cost_rows(measures.costs)]
-    if measures.costs.formulas:
-        costs.append(formula_rows(measures.costs, measures.formula_ranges))
-    sections = {
-        "savings": [_summary_rows(measures)],
-        "confusion": _confusion_rows(measures),
-        "capacity": _capacity_rows(measures),
-        "costs": costs,
-    }
-    return {name: list(map(_text_table, tables)) for name, tables in sections.items()}
+    return {name: list(map(text_table, tables)) for name, tables in _sections(measures).items()}
 
 
 def protocol(measures: Measures) -> str:
     units = "groups" if measures.has_groups else "rows"
     return (
-        f"{measures.model} on {_size(measures)}. Intervals are from {N_RESAMPLES:,} bootstrap "
-        f"resamples of the {units}, and take the fitted model and its decisions as given."
+        f"{measures.model} on {_size(measures)}. A 95% interval says how far a figure could move "
+        f"on other {units} of the same kind, with the model as it is."
     )
 
 
 def names(measures: Measures) -> dict[str, str]:
     """What the rows of the summary are called."""
-    return {
+    titles = {
         MODEL: "the model",
+        BASELINE: "the baseline",
         COST_BLIND: "cost-blind: the likeliest class",
-        CONSTANT: f"best constant: always {_quoted(measures.constant)}",
+        CONSTANT: f"best constant: always {quoted(measures.name(measures.constant))}",
     }
+    return {name: titles[name] for name in measures.summary.index}
 
 
-def findings(measures: Measures) -> list[str]:
-    model, blind, constant = (row for _, row in measures.summary.iterrows())
-    always = f"always answering {_quoted(measures.constant)}"
-    saved = constant["total_cost"] - model["total_cost"]
-    if saved <= 1e-9 * abs(constant["total_cost"]):
-        sentences = [f"The model does not pay here: {always} costs no more."]
-    else:
-        doubt = "" if model["saved_low"] > 0 else ", but that may be chance"
-        sentences = [f"On these rows the model saves {number(saved)} against {always}{doubt}."]
-    if gain := blind["total_cost"] - model["total_cost"]:
-        side = "more" if gain > 0 else "less"
-        sentences.append(f"Taking the likeliest class would cost {number(abs(gain))} {side}.")
-    for name, curve in measures.curves.items():
-        n_wanted = curve["rows"][curve["wanted"]].max()
-        if n_wanted > measures.limits.get(name, n_wanted):
-            sentences.append(
-                f"{_quoted(name)} is limited to {counted(measures.limits[name], 'row')}, and would "
-                f"be the cheapest decision for {n_wanted:,}."
-            )
-    return sentences
+def text_table(rows: Rows) -> TextTable:
+    header, *body = rows
+    entries = [[Entry(cell.strip()) for cell in row] for row in body]
+    return TextTable(header[0], header, [Section("", entries)])
 
 
-def caveats(measures: Measures) -> list[str]:
-    sentences = []
-    if not measures.has_savings:
-        sentences.append(
-            "The best constant answer costs nothing or earns money, so savings are given as an "
-            "amount per row, and not as a share."
-        )
-    if measures.limits.get(measures.constant, measures.n_rows) < measures.n_rows:
-        sentences.append("The capacity allows no constant answer, so this one would break it.")
-    if measures.allows_for_noise:
-        sentences.append(
-            "The model allows for wrong labels, but these figures take the labels as true. Where "
-            "they are wrong, it is charged for being right, and looks too sure of itself."
-        )
-    return sentences
+def _sections(measures: Measures) -> dict[str, list[Rows]]:
+    decisions = [*map(measures.name, measures.confusion.columns)] if measures.wording.names else ()
+    costs = [cost_rows(measures.costs, decisions)]
+    if measures.costs.formulas:
+        costs.append(formula_rows(measures.costs, measures.formula_ranges))
+    return {
+        "savings": [_summary_rows(measures)],
+        "segments": [] if measures.segments is None else [_segment_rows(measures)],
+        "confusion": _confusion_rows(measures),
+        "capacity": _capacity_rows(measures),
+        "calibration": [_share_rows(measures)],
+        "ranking": [_ranking_rows(measures)],
+        "drift": [] if measures.drift is None else [_drift_rows(measures.drift)],
+        "costs": costs,
+    }
 
 
 def _size(measures: Measures) -> str:
     return counted(measures.n_rows, "weighted row" if measures.has_weights else "row")
 
 
-def _quoted(name: Hashable) -> str:
-    return repr(shorten(name, 30)) if isinstance(name, str) else shorten(name, 30)
+def _money(measures: Measures, value: float, scale: float | None = None) -> str:
+    return money(value, measures.wording.unit, scale)
 
 
 def _saving(measures: Measures, row: pd.Series, end: str = "") -> str:
     if measures.has_savings:
         return percent(row[f"savings{end}"])
-    return number(row[f"saved{end}"], measures.summary["saved"].abs().max())
+    return _money(measures, row[f"saved{end}"], measures.summary["saved"].abs().max())
 
 
 def _summary_rows(measures: Measures) -> Rows:
@@ -119,32 +103,80 @@ def _summary_rows(measures: Measures) -> Rows:
     rows = [["decisions", "cost", "95% interval", "saves", "95% interval"]]
     for name, title in names(measures).items():
         row = summary.loc[name]
-        cost, *costs = (number(row[f"cost{end}"], scale) for end in ("", "_low", "_high"))
+        cost, *costs = (_money(measures, row[f"cost{end}"], scale) for end in ("", "_low", "_high"))
         saving, *savings = (_saving(measures, row, end) for end in ("", "_low", "_high"))
-        saves = ["", ""] if name == CONSTANT else [saving, _span(*savings)]
-        rows.append([title, cost, _span(*costs), *saves])
+        saves = ["", ""] if name == CONSTANT else [saving, span(*savings)]
+        rows.append([title, cost, span(*costs), *saves])
     return rows
 
 
-def _span(low: str, high: str) -> str:
-    return ABSENT if low == ABSENT else f"{low} to {high}"
+def _segment_rows(measures: Measures) -> Rows:
+    assert measures.segments is not None
+    scale, label = measures.segments["cost"].abs().max(), quoted(measures.shares.index[0])
+    rival = "constant" if measures.n_baseline is None else "baseline"
+    header = ["rows", "cost", rival, "gain", "95% interval", f"expected {label}", "observed", "AUC"]
+    rows = [[f"By {shorten(measures.segments.index.name, 30)}", *header]]
+    for row in measures.segments.itertuples():
+        amounts = row.cost, row.baseline_cost, row.gain, row.gain_low, row.gain_high
+        *costs, low, high = (_money(measures, amount, scale) for amount in amounts)
+        shares = percent(row.predicted), percent(row.observed), _score(row.auc)
+        rows.append(
+            [f"  {shorten(row.Index, 30)}", f"{row.rows:,}", *costs, span(low, high), *shares]
+        )
+    return rows
+
+
+def _share_rows(measures: Measures) -> Rows:
+    rows = [
+        [f"  {shorten(row.Index, 30)}", percent(row.predicted), percent(row.observed)]
+        for row in measures.shares.itertuples()
+    ]
+    return [["Share of the rows", "expected", "observed"], *rows]
+
+
+def _ranking_rows(measures: Measures) -> Rows:
+    return [
+        ["Ranking the rows", "AUC", "Gini", "KS"],
+        ["  the model", *map(_score, measures.discrimination)],
+        ["  a coin toss", *map(_score, (0.5, 0, 0))],
+    ]
+
+
+def _drift_rows(drift: pd.DataFrame) -> Rows:
+    rows = [["Drift", "PSI", "shift", "missing before", "missing now", "new categories"]]
+    for name, (psi, *shares) in drift.nlargest(_MOST_COLUMNS, "psi").iterrows():
+        shift = "large" if psi > LARGE else "moderate" if psi > MODERATE else "small"
+        rows.append([f"  {shorten(name, 30)}", _score(psi), shift, *map(percent, shares)])
+    if len(drift) > _MOST_COLUMNS:
+        rows.append([f"  and {len(drift) - _MOST_COLUMNS:,} more, with less", *[""] * 5])
+    return rows
+
+
+def _score(value: float) -> str:
+    return ABSENT if np.isnan(value) else f"{value:z.3f}"
 
 
 def _confusion_rows(measures: Measures) -> list[Rows]:
     counts, costs = measures.confusion.to_numpy(), measures.confusion_costs.to_numpy()
     down = [f"  true {shorten(label, 30)}" for label in measures.confusion.index]
-    across = [f"decided {shorten(name, 30)}" for name in measures.confusion.columns]
+    across = [f"decided {shorten(measures.name(name), 30)}" for name in measures.confusion.columns]
     scale = np.abs(costs).max()
     if len(across) > _MOST_CLASSES:
         largest = np.argsort(-costs, axis=None, kind="stable")[:_MOST_CELLS]
         cells = [divmod(at, len(across)) for at in largest if counts.flat[at]]
         rows = [
-            [f"{down[t]}, {across[d]}", f"{counts[t, d]:,.0f}", number(costs[t, d], scale)]
+            [
+                f"{down[t]}, {across[d]}",
+                f"{counts[t, d]:,.0f}",
+                _money(measures, costs[t, d], scale),
+            ]
             for t, d in cells
         ]
         return [[["The costliest cells", "rows", "cost"], *rows]]
     n_rows = [[down[t], *(f"{n:,.0f}" for n in row)] for t, row in enumerate(counts)]
-    totals = [[down[t], *(number(cost, scale) for cost in row)] for t, row in enumerate(costs)]
+    totals = [
+        [down[t], *(_money(measures, cost, scale) for cost in row)] for t, row in enumerate(costs)
+    ]
     return [[["Rows", *across], *n_rows], [["Their cost", *across], *totals]]
 
 
@@ -162,18 +194,17 @@ def _capacity_rows(measures: Measures) -> list[Rows]:
             [
                 f"  {counted(count, 'row')}{marks.get(count, '')}",
                 percent(curve["share"][count]),
-                number(curve["cost"][count] * weight, scale),
+                _money(measures, curve["cost"][count] * weight, scale),
                 _saving(measures, curve.loc[count]),
             ]
             for count in sorted(counts)
         ]
         alone = ", with no other limit" if len(measures.limits) > 1 else ""
-        header = [f"Capacity of {_quoted(name)}{alone}", "share", "total cost", "saves"]
+        header = [
+            f"Capacity of {quoted(measures.name(name))}{alone}",
+            "share",
+            "total cost",
+            "saves",
+        ]
         tables.append([header, *rows])
     return tables
-
-
-def _text_table(rows: Rows) -> TextTable:
-    header, *body = rows
-    entries = [[Entry(cell.strip()) for cell in row] for row in body]
-    return TextTable(header[0], header, [Section("", entries)])

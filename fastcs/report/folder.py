@@ -7,31 +7,37 @@ from pathlib import Path
 
 import pandas as pd
 
-from fastcs.analysis.evaluation.held_out import Winner
 from fastcs.analysis.evaluation.measures import Measures
+from fastcs.analysis.ranking import Verdict
 from fastcs.core.errors import InputError
 from fastcs.io.atomic import replacing
 from fastcs.report.csv_files import write_fits, write_table
 from fastcs.report.figures.catalogue import Drawn, report_figures
 from fastcs.report.figures.evaluation import evaluation_figures
 from fastcs.report.figures.style import to_bytes
-from fastcs.report.page.render import evaluation_page, page
+from fastcs.report.page.render import comparison_page, evaluation_page, page
 from fastcs.report.tables.catalogue import report_tables
 from fastcs.report.tables.latex import typeset
 from fastcs.report.view import View
 from fastcs.study.description import Description
 
 PAGE = "report.html"
-EVALUATION_TABLES = ("summary.csv", "confusion.csv", "calibration.csv", "capacity.csv")
+EVALUATION_TABLES = [
+    f"{name}.csv"
+    for name in ("summary", "confusion", "calibration", "capacity", "segments", "drift")
+]
 
 
 def write_folder(
     folds: pd.DataFrame,
     description: Description,
     out: str | os.PathLike[str],
-    winner: Winner | None = None,
+    verdict: Verdict | None = None,
 ) -> Path:
-    """Write every file into the folder ``out``, the raw figures first. Returns the page's path."""
+    """Write every file into the folder ``out``, the raw figures first. Returns the page's path.
+
+    With the ``verdict`` of a comparison, the page is about that.
+    """
     out = Path(out)
     write_fits(folds, description, out)
     view = View.of(folds, description)
@@ -39,8 +45,12 @@ def write_folder(
         write_table(view.comparisons, out / "comparisons.csv")
     tables = report_tables(view)
     _write(typeset(chain.from_iterable(tables.values()), standalone=True), out / "tables.tex")
-    figures = chain(report_figures(view), evaluation_figures(winner.measures) if winner else ())
-    _write(page(view, _saved(figures, out), tables, winner), out / PAGE)
+    figures = list(_saved(report_figures(view), out))
+    if verdict is None:
+        _write(page(view, figures, tables), out / PAGE)
+    else:
+        of_winner = _saved(evaluation_figures(verdict.measures), out)
+        _write(comparison_page(verdict, of_winner), out / PAGE)
     return out / PAGE
 
 
@@ -65,8 +75,8 @@ def write_evaluation(
     if not names_page(path):
         check_no_study(path)
         path.mkdir(parents=True, exist_ok=True)
-        for name in EVALUATION_TABLES:
-            write_table(measures.flat_table(name.removesuffix(".csv")), path / name)
+        for name, table in measures.flat_tables().items():
+            write_table(table, path / f"{name}.csv")
         path, figures = path / PAGE, _saved(figures, path)
     path.parent.mkdir(parents=True, exist_ok=True)
     _write(evaluation_page(measures, figures, subject or measures.model), path)

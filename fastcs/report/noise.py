@@ -15,10 +15,15 @@ _MOST_CLASSES = 8
 
 
 def noise_lines(noise: NoiseEstimate, classes: Labels) -> list[str]:
-    """A line for each class, or for the noisiest of many, and what the ranges mean."""
+    rows, meaning = noise_account(noise, classes)
+    return [*aligned(rows), *[""] * bool(rows and meaning), *textwrap.wrap(meaning, WIDTH)]
+
+
+def noise_account(noise: NoiseEstimate, classes: Labels) -> tuple[list[list[str]], str]:
+    """A row for each class, or for the noisiest of many, and what the ranges mean."""
     is_given = np.array_equal(noise.low, noise.high)
     if is_given and noise.includes_no_noise:
-        return ["The labels are taken to be right."]
+        return [], "The labels are taken to be right."
     wrong, low, high = (1 - matrix.diagonal() for matrix in (noise.rates, noise.high, noise.low))
     shown = np.sort(np.argsort(-wrong, kind="stable")[:_MOST_CLASSES])
     title = "Given label noise" if is_given else "Estimated label noise"
@@ -31,10 +36,10 @@ def noise_lines(noise: NoiseEstimate, classes: Labels) -> list[str]:
     if len(classes) > 2 and not is_given:
         mistaken_for = classes[(noise.rates - 2 * np.eye(len(classes))).argmax(axis=1)]
         columns["mostly as"] = [shorten(mistaken_for[k], 30) if wrong[k] else "" for k in shown]
-    lines = aligned([list(columns), *zip(*columns.values(), strict=True)])
-    if len(shown) < len(classes):
-        lines.append(f"  and {len(classes) - len(shown):,} more, with no more noise than these")
-    return lines if is_given else [*lines, "", *textwrap.wrap(_meaning(noise), WIDTH)]
+    rows = [list(columns), *map(list, zip(*columns.values(), strict=True))]
+    if n_others := len(classes) - len(shown):
+        rows.append([f"  and {n_others:,} more, with no more noise", *[""] * (len(columns) - 1)])
+    return rows, "" if is_given else _meaning(noise)
 
 
 def _meaning(noise: NoiseEstimate) -> str:

@@ -52,6 +52,24 @@ def number(value: float, scale: float | None = None) -> str:
     return f"{value:z,.{decimals}f}"
 
 
+def money(value: float, unit: str, scale: float | None = None) -> str:
+    """A `number`, with a currency's sign before it or its name after it."""
+    digits, unit = number(value, scale), shorten(unit, 12)
+    if not unit or digits == ABSENT:
+        return digits
+    if len(unit) > 1 and unit[-1].isalpha():
+        return f"{digits} {unit}"
+    return f"-{unit}{digits[1:]}" if digits.startswith("-") else f"{unit}{digits}"
+
+
+def span(low: str, high: str) -> str:
+    return ABSENT if low == ABSENT else f"{low} to {high}"
+
+
+def quoted(name: object) -> str:
+    return repr(shorten(name, 30)) if isinstance(name, str) else shorten(name, 30)
+
+
 def percent(share: float, decimals: int = 1) -> str:
     return f"{share:z.{decimals}%}" if math.isfinite(share) else ABSENT
 

@@ -16,12 +16,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone, is_regressor
+from sklearn.base import is_regressor
 
 from fastcs.core.cost_table import CostTable
-from fastcs.core.decisions import cheapest_decision
+from fastcs.core.decisions import Capacity, cheapest_decision
 from fastcs.core.errors import InputError, about
-from fastcs.core.metrics import decisions_of
+from fastcs.core.metrics import capacity_of, decisions_of
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.labelled import EncodedRows
 from fastcs.data.one_hot import learn_scaling, one_hot
@@ -35,9 +35,15 @@ from fastcs.learners.adapter import (
     has_own_threshold,
     needs_user_rows,
 )
-from fastcs.learners.answers import Answers
+from fastcs.learners.answers import LearnerAnswers
 from fastcs.learners.base import CostClassifier, takes_encoded_tables
-from fastcs.learners.parameters import check_classifier, seeded_copy, set_costs, takes_costs
+from fastcs.learners.parameters import (
+    check_classifier,
+    fresh_copy,
+    seeded_copy,
+    set_costs,
+    takes_costs,
+)
 from fastcs.study.definitions import learner_definition
 from fastcs.study.identity import DECIDES, INPUT, OWN_COSTS, learner_identity
 from fastcs.study.learner import OPTIONS, Learner
@@ -48,6 +54,7 @@ class Fitted:
     """A fitted ``model`` and its test rows."""
 
     model: Any
+    capacity: Capacity = None
     _known: Floats | None = None
 
     def decide(self, costs: CostTable) -> Ints:
@@ -69,11 +76,11 @@ class Fitted:
 
 class _FittedNative(Fitted):
     def __init__(self, model: CostClassifier, test: EncodedTable) -> None:
-        self.model, self._answers = model, Answers(model, test)
+        self.model, self._answers = model, LearnerAnswers(model, test)
 
     def decide(self, costs: CostTable) -> Ints:
         if costs.actions and not self.model._ignores_costs:
-            return self._answers.decided(costs, {})
+            return self._answers.decided(costs)
         return self._answers.predicted(costs)
 
     def _probabilities(self) -> Floats:
@@ -85,11 +92,12 @@ class _FittedOther(Fitted):
         self.model, self._adapted = adapted.model, adapted
         self._test, self._predicts = test, predicts
         self._predictions: Ints | None = None
+        self.capacity = capacity_of(self.model) if predicts else None
 
     def decide(self, costs: CostTable) -> Ints:
         if not self._predicts and (probabilities := self.probabilities()) is not None:
             return cheapest_decision(probabilities, costs)
-        if costs.actions and takes_costs(self.model):
+        if self._predicts and (self.capacity or (costs.actions and takes_costs(self.model))):
             code_of = pd.Index(costs.decisions).get_loc
             return np.array([*map(code_of, decisions_of(self.model, self._test.X))], np.int32)
         if self._predictions is None:
@@ -115,7 +123,7 @@ class StudyLearner:
         self.name = name
         self.options = {key: v for key in OPTIONS if (v := getattr(given, key)) != "auto"}
         # clone() alone would share a FrozenEstimator with the caller.
-        self.estimator = estimator = deepcopy(clone(given.estimator))
+        self.estimator = estimator = deepcopy(fresh_copy(given.estimator))
         has_costs, self.keeps_costs = takes_costs(estimator), given.costs == "own"
         self.uses_costs = has_costs and not self.keeps_costs
         usually_raw = has_costs or needs_user_rows(estimator, in_study=True)

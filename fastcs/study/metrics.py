@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from fastcs.core.cost_table import CostTable
-from fastcs.core.decisions import best_constant
+from fastcs.core.decisions import best_constant, capacity_limits
 from fastcs.core.errors import InputError, listing, plain
 from fastcs.core.metrics import savings_of
 from fastcs.kernels.common.arrays import Ints
@@ -59,7 +59,8 @@ def _of_classes(scored: ScoredFit) -> Scores:
 
 
 def _savings(scored: ScoredFit) -> Scores:
-    _, constant = best_constant(scored.costs, scored.true)
+    limits = capacity_limits(scored.fitted.capacity, scored.costs.decisions, len(scored.true))
+    _, constant = best_constant(scored.costs, scored.true, limits=limits)
     cost = scored.costs.incurred(scored.true, scored.decided).mean()
     return (savings_of(cost, constant) if constant > 0 else np.nan,)
 

@@ -1,5 +1,6 @@
 """``evaluate`` and what it returns."""
 
+from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,17 +9,20 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from fastcs.analysis.evaluation.measures import Measures
+from fastcs.analysis.drift import drift
+from fastcs.analysis.evaluation.baseline import baseline_decisions, encode_baseline
+from fastcs.analysis.evaluation.measures import Measures, checked_wording
 from fastcs.analysis.evaluation.rows import DecidedRows
-from fastcs.core.decisions import Capacity, capacity_limits
+from fastcs.analysis.evaluation.segments import encode_segments
+from fastcs.core.decisions import Capacity
 from fastcs.core.errors import InputError, check_number, listing
 from fastcs.core.frames import check_rows
-from fastcs.core.labels import encode_labels, relative_weights
+from fastcs.core.labels import Labels, encode_labels, relative_weights
 from fastcs.core.metrics import final_step
 from fastcs.data.row_codes import encode_groups
 from fastcs.data.schema import Features
-from fastcs.learners.answers import Answers
-from fastcs.learners.base import CostClassifier
+from fastcs.kernels.common.arrays import Ints
+from fastcs.learners.decider import Decider
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -30,6 +34,11 @@ def evaluate(
     y: ArrayLike,
     *,
     capacity: Capacity = None,
+    baseline: Any = None,
+    by: ArrayLike | None = None,
+    before: Features = None,
+    names: Mapping[Any, str] | None = None,
+    unit: str | None = None,
     sample_weight: ArrayLike | None = None,
     groups: ArrayLike | None = None,
     random_state: int = 0,
@@ -38,14 +47,26 @@ def evaluate(
 
     Parameters
     ----------
-    model : fitted fastcs learner, or a Pipeline or search that ends in one
-        It is judged by its own costs, on what its ``decide`` gives.
+    model : Policy or fitted fastcs learner, or a Pipeline or search that ends in one
+        It is judged by its own costs, on what its ``decide`` gives. A `Policy` gives costs to any
+        other classifier.
     X : table
     y : array-like of shape (n_samples,)
         Taken as true.
     capacity : dict, optional
         As for ``decide``. Where it cuts through rows that tie, every figure is the mean over which
-        of them get the decision.
+        of them get the decision. By default a `Policy` has its own.
+    baseline : array-like, one decision, or fitted model, optional
+        What is done today, which is priced by the model's costs. A fastcs learner or a `Policy`
+        decides by its own costs, and within ``capacity`` if that is given here.
+    by : array-like of shape (n_samples,), optional
+        Each row's month or segment. A capacity holds for all the rows together.
+    before : table, optional
+        Earlier rows, such as the training rows, from which to measure the `drift`.
+    names : dict of decision and text, optional
+        What printed tables and the page call each decision, such as ``{1: "decline"}``.
+    unit : str, optional
+        Their currency, such as "€".
     sample_weight : array-like of shape (n_samples,), optional
         Relative weights of the rows. A capacity still counts rows.
     groups : array-like of shape (n_samples,), optional
@@ -76,41 +97,52 @@ def evaluate(
     constant     9.0     0.00
     """
     check_number("random_state", random_state, 0, whole=True)
-    model, X = final_step(model, X)
-    if not isinstance(model, CostClassifier):
+    decider, inputs = final_step(model, X)
+    if not isinstance(decider, Decider):
         raise InputError(
-            f"evaluate needs a fastcs learner, which knows its costs, not {type(model).__name__}. "
-            "Fit yours inside NoiseAwareClassifier(yours, costs=costs, noise_rates=None)."
+            f"evaluate needs a fastcs learner or a Policy, which knows its costs, not "
+            f"{type(decider).__name__}. Give it Policy(model, costs), which needs no new fit."
         )
-    costs, table = model.cost_table_, model._encode(X)
-    labels, codes = encode_labels(y)
-    check_rows(X=X, y=y, sample_weight=sample_weight, groups=groups)
-    if not len(codes):
+    costs, answers = decider.cost_table_, decider._answers(inputs)
+    wording, segments = checked_wording(names, unit, costs.decisions), None
+    if by is not None:
+        segments = encode_segments(by)
+    true = _class_codes(y, costs.classes)
+    check_rows(X=X, y=y, by=by, sample_weight=sample_weight, groups=groups)
+    if not (n_rows := len(true)):
         raise InputError("evaluate needs at least one row.")
-    code_of = {label: code for code, label in enumerate(costs.classes.tolist())}
-    if unknown := [label for label in labels.tolist() if label not in code_of]:
-        raise InputError(
-            f"The labels include {listing(unknown)}, but the model's classes are "
-            f"{listing(costs.classes, 30)}."
-        )
-    true = np.array([code_of[label] for label in labels.tolist()], np.int32)[codes]
-    n_rows, costs = len(true), costs.on(X)
-    weights = np.ones(n_rows) if sample_weight is None else relative_weights(sample_weight, n_rows)
-    limits = capacity_limits(capacity, costs.decisions, n_rows)
-    answers = Answers(model, table)
+    if baseline is not None:
+        given = baseline_decisions(baseline, X, decider, capacity)
+        baseline = encode_baseline(given, X, n_rows, costs.decisions, wording.names)
+    costs, rationing = costs.on(inputs), decider._rationing(capacity, n_rows)
     rows = DecidedRows(
         costs,
         true,
         answers.probabilities,
         answers.expected(costs),
-        answers.decided(costs, limits),
-        weights,
+        answers.decided(costs, rationing),
+        np.ones(n_rows) if sample_weight is None else relative_weights(sample_weight, n_rows),
         None if groups is None else encode_groups(groups),
-        limits,
+        rationing.limits,
+        baseline,
     )
-    rates = getattr(model, "noise_rates_", None)
+    learner = getattr(decider, "_model", decider)
+    rates = getattr(learner, "noise_rates_", None)
     allows_for_noise = rates is not None and bool(np.diagonal(rates).min() < 0.99)
-    return Evaluation(Measures.of(rows, type(model).__name__, allows_for_noise, random_state))
+    title = type(learner).__name__
+    measures = Measures.of(rows, title, allows_for_noise, random_state, wording, segments)
+    return Evaluation(measures._replace(drift=None if before is None else drift(before, X, model)))
+
+
+def _class_codes(y: ArrayLike, classes: Labels) -> Ints:
+    labels, codes = encode_labels(y)
+    code_of = {label: code for code, label in enumerate(classes.tolist())}
+    if unknown := [label for label in labels.tolist() if label not in code_of]:
+        raise InputError(
+            f"The labels include {listing(unknown)}, but the model's classes are "
+            f"{listing(classes, 30)}."
+        )
+    return np.array([code_of[label] for label in labels.tolist()], np.int32)[codes]
 
 
 class Evaluation:
@@ -118,6 +150,19 @@ class Evaluation:
 
     Attributes
     ----------
+    gain : Series
+        The baseline's cost per row less the model's: its ``value``, and ``low`` to ``high``, a 95%
+        interval that pairs the two on each row. With no baseline, it is over the best constant.
+    discrimination : Series
+        ``auc``, ``gini`` and ``ks``. Of many classes, the mean of each against the rest.
+    shares : DataFrame
+        For the classes of ``calibration``: the mean ``predicted`` probability, the ``observed``
+        share, and whether the one ``is_off`` from the other, by more than chance explains.
+    segments : DataFrame or None
+        For each value of ``by``: its ``rows``, ``cost``, ``baseline_cost``, ``gain``, ``gain_low``,
+        ``gain_high`` and ``auc``, and the columns of ``shares`` for the costliest class.
+    drift : DataFrame or None
+        What `drift` finds since the rows ``before``.
     confusion, confusion_costs : DataFrame
         True class × decision: the rows, and what they cost in all. Both count the weights.
     calibration : DataFrame
@@ -143,13 +188,18 @@ class Evaluation:
 
     def __init__(self, measures: Measures) -> None:
         self._measures = measures
+        self.gain = measures.gain
+        self.discrimination = measures.discrimination
+        self.shares = measures.shares
+        self.segments = measures.segments
+        self.drift = measures.drift
         self.confusion = measures.confusion
         self.confusion_costs = measures.confusion_costs
         self.calibration = measures.calibration
         self.capacity = measures.capacity
 
     def summary(self) -> pd.DataFrame:
-        """A row each for the ``model``, its ``cost-blind`` decisions and the best ``constant``.
+        """A row each for the ``model``, any ``baseline``, ``cost-blind`` and the best ``constant``.
 
         The constant may be any class or action that the capacity allows for all rows. The
         cost-blind decision is the likeliest class. ``cost`` is per row; ``saved`` is how far
@@ -160,7 +210,10 @@ class Evaluation:
         return self._measures.summary.copy()
 
     def plot(self, kind: str | None = None) -> "Figure":
-        """A matplotlib figure of ``"savings"``, ``"capacity"`` or ``"calibration"``, or of all."""
+        """A matplotlib figure of ``"savings"``, ``"capacity"`` or ``"calibration"``, or of all.
+
+        With ``by`` or ``before``, there are ``"segments"`` and ``"drift"`` too.
+        """
         from fastcs.report.figures.evaluation import plot_evaluation
 
         return plot_evaluation(self._measures, kind)

@@ -1,6 +1,7 @@
 """A model's answers for labelled rows, from which every figure of an evaluation is worked out."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,8 @@ from fastcs.kernels.common.arrays import Floats, Ints
 _TIE_DIGITS = 10
 
 
-class DecidedRows(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class DecidedRows:
     costs: CostTable
     true: Ints
     probabilities: Floats
@@ -21,13 +23,25 @@ class DecidedRows(NamedTuple):
     weights: Floats  # of mean 1, where they are positive
     groups: Ints | None
     limits: Limits
+    baseline: Ints | None = None  # the decisions to beat
 
+    @cached_property
+    def outcomes(self) -> Floats:
+        """Rows × decisions: what each would have cost."""
+        return self.costs.by_decision(self.true)
+
+    def membership(self, code: int) -> Floats:
+        """For each row, 1 if it is of this class, and else 0."""
+        return (self.true == code).astype(float)
+
+    @cached_property
     def chances(self) -> Floats | None:
         """Rows × decisions, where a capacity cuts through rows that tie; else None."""
         return _chances(self.expected, self.decided) if self.limits else None
 
+    @cached_property
     def incurred(self) -> Floats:
-        return self._mean_costs(self.decided, self.chances())
+        return self.costs_of(self.decided, self.chances)
 
     def cost_blind(self) -> Floats:
         """What each row costs under its likeliest class, within the limits on classes if they
@@ -38,12 +52,12 @@ class DecidedRows(NamedTuple):
             limits = {}
         errors = np.subtract(1, self.probabilities, order="F")
         decided = allocate(errors, limits)
-        return self._mean_costs(decided, _chances(errors, decided) if limits else None)
+        return self.costs_of(decided, _chances(errors, decided) if limits else None)
 
-    def _mean_costs(self, decided: Ints, chances: Floats | None) -> Floats:
+    def costs_of(self, decided: Ints, chances: Floats | None = None) -> Floats:
         if chances is None:
-            return self.costs.incurred(self.true, decided)
-        return (chances * self.costs.by_decision(self.true)[:, : chances.shape[1]]).sum(axis=1)
+            return self.outcomes[np.arange(len(decided)), decided]
+        return (chances * self.outcomes[:, : chances.shape[1]]).sum(axis=1)
 
 
 def tie_codes(values: Floats) -> Ints:

@@ -7,6 +7,7 @@ from fastcs.analysis.evaluation.rows import DecidedRows, tie_codes
 from fastcs.core.costs import regrets
 from fastcs.core.decisions import allocate
 from fastcs.core.metrics import positive_class
+from fastcs.kernels.common.arrays import Floats
 
 _MOST_CLASSES = 6
 _MOST_BINS, _ROWS_PER_BIN = 10, 20
@@ -17,11 +18,11 @@ _Z = 1.959964  # for 95%
 def confusion(rows: DecidedRows, *, in_money: bool) -> pd.DataFrame:
     """The rows' weights, or their weighted costs, summed as true class × decision."""
     table, sums = rows.costs, np.zeros(rows.costs.numbers.shape)
-    if (chances := rows.chances()) is None:
-        amounts = rows.incurred() if in_money else 1
+    if (chances := rows.chances) is None:
+        amounts = rows.incurred if in_money else 1
         np.add.at(sums, (rows.true, rows.decided), amounts * rows.weights)
     else:
-        amounts = chances * table.by_decision(rows.true) if in_money else chances
+        amounts = chances * rows.outcomes if in_money else chances
         np.add.at(sums, rows.true, amounts * rows.weights[:, None])
     true, decided = pd.Index(table.classes, name="true"), pd.Index(table.decisions, name="decision")
     return pd.DataFrame(sums, true, decided)
@@ -36,6 +37,16 @@ def costliest_classes(rows: DecidedRows) -> list[int]:
     return list(dict.fromkeys([first, *others]))[: _MOST_CLASSES if len(matrix) > 2 else 1]
 
 
+def quantile_edges(values: Floats, n_bins: int) -> Floats:
+    """The upper ends of bins of about equally many values, but for the last.
+
+    A value that many rows share, such as a large leaf's probability, gets a bin of its own.
+    """
+    edges = np.quantile(values, np.arange(1, n_bins) / n_bins, method="lower")
+    shared = edges[1:][edges[1:] == edges[:-1]]
+    return np.union1d(edges, np.nextafter(shared, -np.inf))
+
+
 def calibration(rows: DecidedRows, codes: list[int]) -> pd.DataFrame:
     """Bins of about equally many rows, with Wilson's interval for the share that is observed."""
     counted = np.flatnonzero(rows.weights)
@@ -43,14 +54,11 @@ def calibration(rows: DecidedRows, codes: list[int]) -> pd.DataFrame:
     n_bins = int(np.clip(len(counted) // _ROWS_PER_BIN, 1, _MOST_BINS))
     for code in codes:
         p = rows.probabilities[counted, code]
-        edges = np.quantile(p, np.arange(1, n_bins) / n_bins, method="lower")
-        # A value that many rows share, such as a large leaf's, gets a bin of its own.
-        shared = edges[1:][np.diff(edges) == 0]
-        bins = np.searchsorted(np.union1d(edges, np.nextafter(shared, -1)), p)
+        bins = np.searchsorted(quantile_edges(p, n_bins), p)
         counts = np.bincount(bins)
         total, squares, predicted, hits = (
             np.bincount(bins, weights * values)[counts > 0]
-            for values in (1, weights, p, rows.true[counted] == code)
+            for values in (1, weights, p, rows.membership(code)[counted])
         )
         observed, spread = hits / total, _Z**2 * squares / total**2
         centre = observed + spread / 2
@@ -77,8 +85,8 @@ def capacity_curve(rows: DecidedRows, code: int, constant_cost: float) -> pd.Dat
     fallback = allocate(others, {})
     losses = rows.expected[:, code] - others.min(axis=1)
     order, ties = np.argsort(losses, kind="stable"), tie_codes(losses[:, None])
-    without = rows.costs.incurred(rows.true, fallback) * rows.weights
-    given = rows.costs.incurred(rows.true, np.full_like(fallback, code)) * rows.weights
+    without = rows.costs_of(fallback) * rows.weights
+    given = rows.outcomes[:, code] * rows.weights
     changes = (np.bincount(ties, given - without) / np.bincount(ties))[ties]  # in any order of ties
     totals = without.sum() + np.append(0, np.cumsum(changes[order]))
     n_rows, n_wanted = len(order), np.count_nonzero(allocate(rows.expected, {}) == code)

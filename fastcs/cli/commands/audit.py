@@ -53,9 +53,9 @@ def audit(
         )
     with fit_progress():
         suspects, noise, classes = audit_and_estimate(
-            problem.table.X,
+            problem.features,
             problem.y,
-            problem.costs,
+            problem.row_costs.without_actions(),
             seed,
             noise_rates=problem.noise_rates,
             checked=problem.table.checked,

@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from fastcs.cli.flags import (
+    Capacities,
     File,
     FileFormat,
     Jobs,
@@ -14,6 +15,7 @@ from fastcs.cli.flags import (
     ProblemFlags,
     Repeated,
     Seed,
+    WordingFlags,
     as_arguments,
     with_shared_flags,
 )
@@ -39,6 +41,8 @@ def compare(
     repeats: Annotated[
         int | None, Option(min=1, metavar="N", help="By default 1 to 5: more on a small file.")
     ] = None,
+    capacity: Capacities = None,
+    wording_flags: WordingFlags,
     monotone: Monotone = None,
     seed: Seed = 0,
     jobs: Jobs = -1,
@@ -47,7 +51,9 @@ def compare(
     """Rank the learners on a file by cross-validated cost per row."""
     from fastcs.analysis.comparison import compare_learners
     from fastcs.analysis.evaluation.held_out import evaluate_winner
-    from fastcs.analysis.ranking import rank_learners
+    from fastcs.analysis.evaluation.measures import checked_wording
+    from fastcs.analysis.ranking import Verdict, rank_learners
+    from fastcs.cli.assignments import by_name
     from fastcs.cli.monotone import monotone_kinds, read_directions
     from fastcs.cli.output import checked_folder, reporting, write_study_file
     from fastcs.cli.reading import learner_kind, print_notes, read_problem
@@ -56,7 +62,10 @@ def compare(
     kinds = [learner_kind(name) for name in learner or ()]
     out = out and checked_folder(out, [file, problem_flags.cost_file])
     eligible = monotone_kinds(kinds or LEARNERS) if monotone else list(LEARNERS)
-    problem = read_problem(file, problem_flags, file_format, time)
+    problem = read_problem(file, problem_flags, file_format, time, capacity)
+    decisions = problem.costs.columns.to_numpy()
+    names = by_name("--name", wording_flags.name or (), decisions, "DECISION=NAME")
+    wording = checked_wording(names, wording_flags.unit, decisions)
     comparison = compare_learners(
         problem,
         file.stem,
@@ -76,16 +85,18 @@ def compare(
     except InputError:
         with reporting(comparison.results, out):  # the page says why each fit failed
             raise
-    ranked, winner = ranking.learners.index, None
+    ranked, verdict = ranking.learners.index, None
     if out:
         tested = comparison.held_out[ranked[0]]
-        winner = evaluate_winner(problem, ranked[0], tested, ranking.is_noisy)
-    with reporting(comparison.results, out, winner):
-        print("", *ranking_lines(comparison, ranking), sep="\n")
+        measures = evaluate_winner(problem, ranked[0], tested, ranking.is_noisy, wording)
+        verdict = Verdict(comparison, ranking, measures)
+    with reporting(comparison.results, out, verdict):
+        print("", *ranking_lines(comparison, ranking, wording), sep="\n")
         flags = [*as_arguments(problem_flags), *as_arguments(file_format)]
         flags += [] if time is None else ["--ignore", time]  # as it was no feature here
         flags += ["--seed", str(seed)] if seed else []
-        flags += [word for given in monotone or () for word in ("--monotone", given)]
+        for flag, values in (("--monotone", monotone), ("--capacity", capacity)):
+            flags += [word for given in values or () for word in (flag, given)]
         if best := next((kind for kind in ranked if kind in eligible), None):
             which = "the winner" if best == ranked[0] else "the best learner that obeys --monotone"
             print(f"\nTo fit {which} to all rows:\n{_fit_command(file, flags, best)}")

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from fastcs.cli.flags import (
+    Capacities,
     File,
     FileFormat,
     Jobs,
@@ -31,6 +32,7 @@ def fit(
         Repeated,
         Option("--set", metavar="NAME=VALUE", help="A learner's parameter, such as min_cases=20."),
     ] = None,
+    capacity: Capacities = None,
     monotone: Monotone = None,
     seed: Seed = 0,
     jobs: Jobs = -1,
@@ -38,6 +40,7 @@ def fit(
 ) -> None:
     """Learn a model from all rows of a file, and save it."""
     from fastcs import save
+    from fastcs.cli.models import with_spare_cutoffs
     from fastcs.cli.monotone import monotone_kinds, read_directions
     from fastcs.cli.output import checked_model
     from fastcs.cli.reading import learner_kind, print_notes, read_problem
@@ -59,7 +62,7 @@ def fit(
             raise InputError("Give --monotone or --set monotone, not both.")
     if problem_flags.noise and "noise_rates" in parameters:
         raise InputError("Give --noise or --set noise_rates, not both.")
-    problem = read_problem(file, problem_flags, file_format)
+    problem = read_problem(file, problem_flags, file_format, capacity=capacity)
     if problem.noise_rates is not None and hasattr(model, "noise_rates"):
         model.set_params(noise_rates=problem.noise_parameter)
     elif isinstance(problem.noise_parameter, list):
@@ -67,7 +70,10 @@ def fit(
     if monotone:
         parameters.get("estimator", model).set_params(monotone=read_directions(monotone, problem))
     with fit_progress():
-        problem.fit(model).file_format_ = problem.table._file_format
+        model = problem.fit(model)
+    if capacity:
+        model = with_spare_cutoffs(model, problem.table.X)
+    model.file_format_ = problem.table._file_format
     save(model, out)
     print(f"Saved {out}: {model._describe()}, from {counted(len(problem.y), 'row')}.")
     if problem.table.test is not None:

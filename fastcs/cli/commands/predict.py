@@ -5,29 +5,29 @@ from typing import Annotated
 
 from typer import Option
 
-from fastcs.cli.flags import Capacities, CsvOut, File, FileFormat, Keep, Model, with_shared_flags
+from fastcs.cli.flags import CsvOut, FileFormat, Keep, ModelAndFile, ModelFlags, with_shared_flags
 from fastcs.core.errors import InputError
 
 
 @with_shared_flags
 def predict(
-    model: Model,
-    file: File,
+    paths: ModelAndFile,
     out: CsvOut = None,
     keep: Keep = None,
     *,
-    capacity: Capacities = None,
+    model_flags: ModelFlags,
     reasons: Annotated[
         int | None,
         Option(
-            min=1, max=100, metavar="N", help="Name the N columns that most favour each decision."
+            min=1, max=100, metavar="N", help="Give the N columns that most favour each decision."
         ),
     ] = None,
     file_format: FileFormat,
 ) -> None:
     """Write each row's decision, probabilities and expected cost."""
-    from fastcs import load
+    from fastcs.cleaning.clean_booster import as_booster
     from fastcs.cli.assignments import capacity_by_name
+    from fastcs.cli.models import model_and_file, read_model
     from fastcs.cli.output import checked_csv, write_frames
     from fastcs.cli.predictions import Predictions
     from fastcs.cli.reading import (
@@ -39,14 +39,15 @@ def predict(
     from fastcs.io.remembered import open_like
     from fastcs.report.text import counted
 
-    out = checked_csv(out, [model, file])
-    learner = load(model.expanduser())
-    if reasons and not hasattr(learner, "reasons"):
+    model, file = model_and_file(paths, model_flags)
+    out = checked_csv(out, [model, file, model_flags.cost_file])
+    learner = read_model(model, file, model_flags, file_format, None)
+    if reasons and not hasattr(as_booster(getattr(learner, "_model", learner)), "reasons"):
         raise InputError(
-            f"{model} holds {learner._describe()}, which gives no reasons. "
+            f"{model or file} holds {learner._describe()}, which gives no reasons. "
             "Fit one with --learner boost, tree or forest, or noise_aware --set estimator=boost."
         )
-    given = capacity_by_name(capacity or (), learner.cost_table_.decisions)
+    given = capacity_by_name(model_flags.capacity or (), learner.cost_table_.decisions)
     options = reading_options(file_format).expecting(learner.schema_.names)
     remembered = remembered_format(learner, file_format)
     source = open_like(remembered, file, options, learner.schema_, whole=False)

@@ -19,19 +19,24 @@ def show(
         str | None,
         Option(metavar="LABEL", help="With --as sql: this label's probability, not the decision."),
     ] = None,
+    dialect: Annotated[
+        str | None,
+        Option(metavar="NAME", help="With --as sql: sqlite, duckdb, postgres or mysql."),
+    ] = None,
 ) -> None:
     """Describe a model, or print it as rules or SQL."""
     form = form.lower()
     check_choice("--as", form, ("text", "rules", "sql"))
-    if probability is not None and form != "sql":
-        raise InputError("--probability goes with --as sql.")
+    if form != "sql" and (probability, dialect) != (None, None):
+        raise InputError(f"--{'dialect' if dialect else 'probability'} goes with --as sql.")
 
-    from fastcs import load
+    from fastcs import Policy, load
     from fastcs.cli.assignments import find_named
     from fastcs.cli.descriptions import description
     from fastcs.cli.output import write_frames
 
     learner = load(model.expanduser())
+    learner = learner if hasattr(learner, "cost_table_") else Policy(learner)
     if form == "text":
         print(*description(learner), sep="\n")
         if hasattr(learner, "to_text"):
@@ -46,10 +51,10 @@ def show(
     elif form == "rules":
         write_frames([learner.to_rules()], None)
     elif probability is None:
-        _write_sql(learner.to_sql(), learner)
+        _write_sql(learner.to_sql(dialect=dialect), learner)
     else:
         label = find_named("--probability", probability, learner.classes_)
-        _write_sql(learner.to_sql(probabilities=True, label=label), learner)
+        _write_sql(learner.to_sql(probabilities=True, label=label, dialect=dialect), learner)
 
 
 def _write_sql(sql: str, learner: Any) -> None:

@@ -1,4 +1,4 @@
-"""The figures of an evaluation: savings, savings against capacity, and calibration."""
+"""The figures of an evaluation: savings, capacity, calibration, segments and drift."""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -8,28 +8,45 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from fastcs.analysis.evaluation.bootstrap import CONSTANT, MODEL
+from fastcs.analysis.drift import LARGE, MODERATE
+from fastcs.analysis.evaluation.bootstrap import BASELINE, CONSTANT, COST_BLIND, MODEL
 from fastcs.analysis.evaluation.measures import Measures
 from fastcs.core.errors import check_choice
 from fastcs.report.evaluation import names
 from fastcs.report.figures.catalogue import Drawn
 from fastcs.report.figures.style import INK, MUTED, StyledFigure, as_text, look, styled, to_bytes
-from fastcs.report.text import number, percent
+from fastcs.report.text import money, percent
 
 _LEAST_SHARE = 0.05  # of the rows, on the axis of capacity
+_MOST_TICKS, _MOST_BARS = 12, 12
+_GREY = "#b9bfc7"
+_BAR_COLOURS = {
+    MODEL: look(0).colour,
+    BASELINE: look(1).colour,
+    COST_BLIND: "#9db8cc",
+    CONSTANT: _GREY,
+}
+
+
+def _in_money(title: str, measures: Measures) -> str:
+    return f"{title} ({as_text(measures.wording.unit, 12)})" if measures.wording.unit else title
 
 
 def _savings(axes: Axes, measures: Measures) -> None:
     summary = measures.summary
     places = np.arange(len(summary))
-    axes.barh(places, summary["cost"], 0.4, color=[look(0).colour, "#9db8cc", "#b9bfc7"])
+    axes.barh(places, summary["cost"], 0.4, color=[_BAR_COLOURS[name] for name in summary.index])
     axes.hlines(places, summary["cost_low"], summary["cost_high"], color=INK, linewidth=1.2)
     for place, (name, title) in enumerate(names(measures).items()):
         row = summary.loc[name]
-        saves = percent(row["savings"]) if measures.has_savings else number(row["saved"])
-        text = as_text(title, 60) + ("" if name == CONSTANT else f", saves {saves}")
+        saves = (
+            percent(row["savings"])
+            if measures.has_savings
+            else money(row["saved"], measures.wording.unit)
+        )
+        text = as_text(title + ("" if name == CONSTANT else f", saves {saves}"), 90)
         axes.text(0.015, place - 0.26, text, transform=axes.get_yaxis_transform())
-    axes.set(xlabel="Cost per row", yticks=[], ylim=(len(summary) - 0.6, -0.6))
+    axes.set(xlabel=_in_money("Cost per row", measures), yticks=[], ylim=(len(summary) - 0.6, -0.6))
     axes.spines["left"].set_visible(False)
     axes.grid(axis="x")
 
@@ -41,7 +58,8 @@ def _capacity(axes: Axes, measures: Measures) -> None:
         curve, colour = whole[whole["share"].shift(fill_value=0) < end], look(position).colour
         n_wanted = curve["wanted"].sum()
         wanted, beyond = curve.iloc[:n_wanted], curve.iloc[n_wanted - 1 :]
-        axes.plot(wanted["share"], wanted[column], color=colour, label=f"decided {as_text(name)}")
+        label = f"decided {as_text(measures.name(name))}"
+        axes.plot(wanted["share"], wanted[column], color=colour, label=label)
         axes.plot(beyond["share"], beyond[column], color=colour, linestyle=":")
     shares = [measures.n_decided[name] / measures.n_rows for name in measures.curves]
     reached = [measures.summary[column][MODEL]] * len(shares)
@@ -49,7 +67,7 @@ def _capacity(axes: Axes, measures: Measures) -> None:
     if axes.get_ylim()[0] < 0:
         axes.axhline(0, color=MUTED, linewidth=0.7)
     axes.set(xlabel="Share of the rows acted on", xlim=(0, max(end, *shares)))
-    axes.set_ylabel("Savings" if measures.has_savings else "Saved per row")
+    axes.set_ylabel("Savings" if measures.has_savings else _in_money("Saved per row", measures))
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     if measures.has_savings:
         axes.yaxis.set_major_formatter(PercentFormatter(1))
@@ -73,6 +91,34 @@ def _calibration(axes: Axes, measures: Measures) -> None:
     axes.legend(loc="upper left")
 
 
+def _segments(axes: Axes, measures: Measures) -> None:
+    table = measures.segments
+    assert table is not None
+    places, colours = np.arange(len(table)), np.where(table["gain"] < 0, look(5)[0], look(0)[0])
+    axes.bar(places, table["gain"], 0.6, color=colours)
+    axes.vlines(places, table["gain_low"], table["gain_high"], color=INK, linewidth=1.2)
+    axes.axhline(0, color=MUTED, linewidth=0.7)
+    ticks = places[:: -(-len(places) // _MOST_TICKS)]
+    labels = [as_text(name, 18) for name in table.index[ticks]]
+    axes.set_xticks(ticks, labels)
+    if len(labels) * max(map(len, labels)) > 60:
+        axes.set_xticks(ticks, labels, rotation=30, ha="right")
+    axes.set(xlabel=as_text(table.index.name), ylabel=_in_money("Gain per row", measures))
+    axes.grid(axis="y")
+
+
+def _drift(axes: Axes, measures: Measures) -> None:
+    assert measures.drift is not None
+    psi = measures.drift["psi"].nlargest(_MOST_BARS)
+    colours = np.select([psi > LARGE, psi > MODERATE], [look(5).colour, look(1).colour], _GREY)
+    axes.barh(np.arange(len(psi)), psi, 0.6, color=colours)
+    axes.set_yticks(np.arange(len(psi)), [as_text(name, 28) for name in psi.index], color=INK)
+    axes.axvline(LARGE, color=INK, linewidth=0.8, linestyle="--")
+    axes.set(xlabel="Population stability index", ylim=(len(psi) - 0.5, -0.5))
+    axes.tick_params(axis="y", length=0)
+    axes.grid(axis="x")
+
+
 class Panel(NamedTuple):
     title: str
     caption: str
@@ -86,7 +132,7 @@ PANELS = {
         "Cost per row, with its 95% interval. Savings are the share of the best constant answer's "
         "cost that is avoided. The cost-blind decisions come from the same probabilities.",
         _savings,
-        (6.0, 2.3),
+        (6.0, 2.6),
     ),
     "capacity": Panel(
         "Capacity",
@@ -102,24 +148,42 @@ PANELS = {
         _calibration,
         (4.2, 3.8),
     ),
+    "segments": Panel(
+        "Gain by segment",
+        "The gain per row in each period or segment, with its 95% interval.",
+        _segments,
+        (6.0, 3.0),
+    ),
+    "drift": Panel(
+        "Drift",
+        "How far each column, and the model's score, has moved since the earlier rows. A shift "
+        "beyond the dashed line counts as large.",
+        _drift,
+        (6.0, 3.2),
+    ),
 }
+_ALWAYS = ("savings", "capacity", "calibration")
+
+
+def _kinds(measures: Measures) -> list[str]:
+    return [kind for kind in PANELS if kind in _ALWAYS or getattr(measures, kind) is not None]
 
 
 @styled()
 def plot_evaluation(measures: Measures, kind: str | None) -> Figure:
-    check_choice("kind", kind, (*PANELS, None))
+    check_choice("kind", kind, (*_kinds(measures), None))
     if kind is not None:
         figure = StyledFigure(PANELS[kind].size, layout="constrained")
         PANELS[kind].draw(figure.subplots(), measures)
         return figure
     figure = StyledFigure((11.5, 3.6), layout="constrained")
-    for axes, panel in zip(figure.subplots(1, len(PANELS)), PANELS.values(), strict=True):
-        panel.draw(axes, measures)
-        axes.set_title(panel.title)
+    for axes, name in zip(figure.subplots(1, len(_ALWAYS)), _ALWAYS, strict=True):
+        PANELS[name].draw(axes, measures)
+        axes.set_title(PANELS[name].title)
     return figure
 
 
 def evaluation_figures(measures: Measures) -> Iterator[Drawn]:
-    for kind in PANELS:
+    for kind in _kinds(measures):
         figure = plot_evaluation(measures, kind)
         yield Drawn(kind, None, kind, figure, to_bytes(figure, "png"))

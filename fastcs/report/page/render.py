@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import jinja2
 from PIL import Image
 
-from fastcs.analysis.evaluation.held_out import Winner
 from fastcs.analysis.evaluation.measures import Measures
-from fastcs.report import evaluation, findings, text
+from fastcs.analysis.ranking import Verdict
+from fastcs.report import comparison, evaluation, evaluation_findings, findings, noise, text
 from fastcs.report.figures.catalogue import FIGURES, Drawn, left_out
 from fastcs.report.figures.evaluation import PANELS
 from fastcs.report.figures.style import DPI
@@ -18,6 +18,16 @@ from fastcs.report.tables.text_table import TextTable
 from fastcs.report.view import View
 
 _PIXELS_PER_INCH = 104  # on the page
+_SECTIONS = {
+    "savings": "Cost per row",
+    "segments": "By period or segment",
+    "confusion": "Decisions, in rows and in money",
+    "capacity": "What capacity is worth",
+    "calibration": "Are the probabilities right?",
+    "ranking": "How well the score ranks",
+    "drift": "Drift",
+    "costs": "The costs",
+}
 
 
 class Picture(NamedTuple):
@@ -27,19 +37,11 @@ class Picture(NamedTuple):
     height: int
 
 
-def page(
-    view: View,
-    figures: Iterable[Drawn],
-    tables: dict[str, list[TextTable]],
-    winner: Winner | None = None,
-) -> str:
-    """``figures`` include the ``winner``'s."""
+def page(view: View, figures: Iterable[Drawn], tables: dict[str, list[TextTable]]) -> str:
     pictures = _pictures(figures)
-    of_winner = {kind: pictures.pop(kind) for kind in PANELS if winner}
     datasets = list(view.description.datasets)
     names = ", ".join(text.shorten(name, 30) for name in datasets)
     return _template("report").render(
-        winner=winner and _evaluation(winner.measures, of_winner) | {"kind": winner.kind},
         subject=names if len(datasets) <= 3 else f"{len(datasets):,} data sets",
         protocol=findings.protocol(view),
         caveats=findings.caveats(view),
@@ -59,12 +61,36 @@ def evaluation_page(measures: Measures, figures: Iterable[Drawn], subject: str) 
     return _template("evaluation").render(subject=text.shorten(subject, 80), evaluation=shown)
 
 
+def comparison_page(verdict: Verdict, figures: Iterable[Drawn]) -> str:
+    """``figures`` are the winner's."""
+    compared, ranking, measures = verdict
+    (subject,), estimate = compared.results.description.datasets, compared.noise
+    table, meaning = (
+        ([], "") if estimate is None else noise.noise_account(estimate, measures.costs.classes)
+    )
+    return _template("comparison").render(
+        subject=text.shorten(subject, 80),
+        winner=ranking.winner,
+        headline=comparison.headline(ranking, measures.wording),
+        verdict=comparison.verdict(compared, ranking, measures.wording),
+        method=comparison.method(compared),
+        has_repeats=compared.results.description.repeats > 1,
+        ranking=evaluation.text_table(comparison.ranking_rows(ranking, measures.wording)),
+        noise_table=table and evaluation.text_table(table),
+        noise_paragraphs=list(filter(None, [meaning, comparison.noise_advice(ranking)])),
+        evaluation=_evaluation(measures, _pictures(figures)),
+    )
+
+
 def _evaluation(measures: Measures, pictures: dict[str, list[Picture]]) -> dict[str, Any]:
+    tables = evaluation.evaluation_tables(measures)
     return {
+        "headline": evaluation_findings.headline(measures),
         "protocol": evaluation.protocol(measures),
-        "findings": evaluation.findings(measures),
-        "caveats": evaluation.caveats(measures),
-        "tables": evaluation.evaluation_tables(measures),
+        "findings": evaluation_findings.findings(measures),
+        "caveats": evaluation_findings.caveats(measures),
+        "titles": {kind: title for kind, title in _SECTIONS.items() if tables[kind]},
+        "tables": tables,
         "panels": PANELS,
         "pictures": pictures,
     }

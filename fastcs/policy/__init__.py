@@ -1,0 +1,1 @@
+"""From any model's probabilities to decisions: capacity, cut-offs and recalibration."""
