@@ -25,20 +25,24 @@ POLICIES = {"policy": "fastcs.policy.policy:Policy", "scores": "fastcs.policy.sc
 
 
 def all_learners() -> dict[str, str]:
-    return LEARNERS | BASELINES | POLICIES
+    return LEARNERS | BASELINES
+
+
+def all_kinds() -> dict[str, str]:
+    return all_learners() | POLICIES
 
 
 def learner_class(kind: str) -> Any:
-    return resolve_name(all_learners()[kind])
+    return resolve_name(all_kinds()[kind])
 
 
 def kind_of(learner: object) -> str | None:
     """None for any other estimator, a subclass included: its kind would not bring back its code."""
     path = f"{type(learner).__module__}:{type(learner).__qualname__}"
-    return next((kind for kind, known_path in all_learners().items() if known_path == path), None)
+    return next((kind for kind, known_path in all_kinds().items() if known_path == path), None)
 
 
 def class_names() -> dict[str, str]:
     """Each learner's public name, with its module."""
-    paths = all_learners().values()
+    paths = all_kinds().values()
     return {name: module for module, name in (path.split(":") for path in paths)}

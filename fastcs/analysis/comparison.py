@@ -114,7 +114,7 @@ def _check_capacity(problem: Problem, n_parts: int) -> None:
 def _look_for_repeats(problem: Problem, note: Callable[[str], None]) -> None:
     """Tell of rows that could leak their label into a test fold."""
     with warnings.catch_warnings(action="ignore"):  # the study will give them
-        table = EncodedTable(*learn_schema(problem.features))
+        table = EncodedTable(*learn_schema(problem.table.X))
     copies = find_copies(table)
     if copies is not None:
         note(

@@ -103,7 +103,11 @@ def drift_since(
         spelling = {fold_name(name): name for name in new}
         old = old.rename(columns=lambda name: spelling.get(fold_name(name), name))
         assert now.y is not None
-        skipped = [now.y.name, *(cells.name for cells in now._extra.values())]
+        skipped = [
+            now.y.name,
+            *model._model.schema_.names,
+            *(cells.name for cells in now._extra.values()),
+        ]
         shared = new.columns.intersection(old.columns, sort=False).drop(skipped, errors="ignore")
         tables = [old[shared], new[shared]] if len(shared) else [before.X, now.X]
     return with_score_drift(column_drift(*tables), model, before.X, now.X)

@@ -41,6 +41,7 @@ class Predictions:
         source: Source,
         keep: Sequence[str],
         n_reasons: int,
+        values: bool,
         capacity: Mapping[Hashable, float],
     ) -> None:
         self._model, self._source, self._capacity = model, source, capacity or None
@@ -49,7 +50,8 @@ class Predictions:
         self._matcher = Matcher(source, model.schema_)
         self._names = ["prediction", *(f"p_{label}" for label in model.classes_), "expected_cost"]
         self._decision = ["decision"] if self._is_limited or self._costs.actions else []
-        self._n_reasons, self._reasons = n_reasons, reason_columns(n_reasons, values=True)
+        self._n_reasons, self._has_values = n_reasons, values
+        self._reasons = reason_columns(n_reasons, values)
         self._copier = Copier(source, keep, taken=[*self._names, *self._decision, *self._reasons])
         self._ranges: list[Floats] = []  # of the formulas, on each part
         self._sizes: list[int] = []
@@ -135,7 +137,9 @@ class Predictions:
             return frame
         model, X = as_booster(self._model), part.features.reset_index(drop=True)
         towards = classes_behind(decided, self._costs.on(X))
-        reasons = reasons_towards(model, X, model._encode(X), towards, self._n_reasons, values=True)
+        reasons = reasons_towards(
+            model, X, model._encode(X), towards, self._n_reasons, self._has_values
+        )
         return frame.join(reasons)
 
     def _counts(self, codes: Ints) -> NDArray[np.intp]:

@@ -14,7 +14,6 @@ from fastcs.core.errors import InputError, listing, warn
 from fastcs.core.limits import MAX_ONE_HOT_CELLS, check_limit
 
 EXACT_INTEGERS = 2**53  # a double holds every whole number up to this
-_PLAIN_CELLS = {str, int, float, bool, type(None), np.float64, np.int64}
 _WIDE_INTEGERS = (nw.Int128, nw.UInt128)
 
 
@@ -47,8 +46,8 @@ def from_records(X: Any) -> Any:
 
 
 def is_record(X: Any) -> bool:
-    """Whether it is one row, as a dict of plain cells such as JSON has."""
-    return type(X) is dict and _PLAIN_CELLS.issuperset(map(type, X.values()))
+    """Whether it is one row, as a dict of cells."""
+    return type(X) is dict and not any(map(pd.api.types.is_list_like, X.values()))
 
 
 def without_columns(X: Any, names: Collection[str]) -> Any:

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import KW_ONLY, dataclass, field
+from datetime import date, datetime
 from functools import cached_property
 from typing import Any, Literal
 
@@ -115,6 +116,22 @@ def encode_column(column: Column, cells: pd.Series) -> Floats:
     if column.zoned is not None and not np.isnan(values).all() and has_zone(cells) != column.zoned:
         _warn_about_zone(column)
     return finite(values)
+
+
+def encode_cell(column: Column, cell: Any) -> float:
+    """Encode one cell. The usual ones need no Series, which takes longer than a prediction."""
+    kind = type(cell)
+    if cell is None or (kind is float and cell != cell):
+        return np.nan
+    if column.has_categories and kind in (str, int, bool):
+        return column.codes.find(cell)
+    if column.is_plain_number and (kind in (float, bool) or (kind is int and abs(cell) < 2**63)):
+        return cell
+    if column.kind == "date" and not column.zoned and kind in (date, datetime, pd.Timestamp):
+        moment = pd.Timestamp(cell)
+        if moment.tz is None and not (moment.microsecond or moment.nanosecond):
+            return moment.timestamp()
+    return encode_column(column, pd.Series([cell]))[0]
 
 
 def look_up_cells(column: Column, cells: Any) -> list[float] | None:

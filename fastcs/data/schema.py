@@ -14,12 +14,13 @@ import pandas as pd
 from sklearn.utils.validation import check_array
 
 from fastcs.core.errors import InputError, listing, plain, warn
-from fastcs.core.frames import EXACT_INTEGERS, as_table, check_distinct, native_order
+from fastcs.core.frames import EXACT_INTEGERS, as_table, check_distinct, is_record, native_order
 from fastcs.core.limits import MAX_COLUMNS, MAX_ROWS, check_limit
 from fastcs.data.column import (
     FEWEST_EMPTY_ROWS,
     PLAIN_TYPES,
     EmptyColumnWarning,
+    encode_cell,
     encode_column,
     learn_column,
     look_up_cells,
@@ -34,7 +35,6 @@ Features: TypeAlias = Any  # whatever `as_table` takes, or what NumPy reads as r
 CategoricalFeatures: TypeAlias = Sequence[int | str | bool] | None
 
 _FEW_ROWS = 16
-_PLAIN_NUMBERS = {int, float, bool, np.float64, np.int64}
 _SAMPLED_ROWS = 200  # at least this many, where there are, give the shares of missing values
 
 
@@ -123,8 +123,8 @@ def _missing_share(values: Floats) -> Floats:
 
 
 def _encode(X: Features, schema: Schema, owner: str) -> Values:
-    if type(X) is dict and schema.named and (row := _encode_record(X, schema)) is not None:
-        return row
+    if is_record(X) and schema.named and all(name in X for name in schema.names):
+        return finite(np.array([[encode_cell(c, X[c.name]) for c in schema.columns]], np.float64))
     X = as_table(X)
     if schema.named and isinstance(X, pd.DataFrame):
         X = named_columns(X, schema, owner)
@@ -184,25 +184,6 @@ def _may_have_lost_digits(X: Features, values: Floats) -> bool:
         return False
     largest, least = np.fmax.reduce(values, axis=None), np.fmin.reduce(values, axis=None)
     return bool(max(largest, -least) >= EXACT_INTEGERS)
-
-
-def _encode_record(record: dict[Any, Any], schema: Schema) -> Floats | None:
-    """Encode one row without making a DataFrame. Return None if a cell needs more care."""
-    cells = []
-    try:
-        for column in schema.columns:
-            cell = record[column.name]
-            if cell is None or (type(cell) is float and cell != cell):
-                cells.append(np.nan)
-            elif column.has_categories:
-                cells.append(column.codes.exact[cell])
-            elif column.is_plain_number and type(cell) in _PLAIN_NUMBERS:
-                cells.append(cell)
-            else:
-                return None
-        return finite(np.array([cells], np.float64))
-    except (KeyError, TypeError, OverflowError):
-        return None
 
 
 def _encode_few_rows(X: Features, schema: Schema) -> Floats | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,15 +18,19 @@ from fastcs.export.sql_scores import score_sql, scores_answer
 from fastcs.export.sql_trees import chosen_class, repeating
 from fastcs.kernels.common.model import Tree
 from fastcs.policy.calibration import Calibration
-from fastcs.policy.policy import Policy
 from fastcs.policy.scores import Scores
+
+if TYPE_CHECKING:
+    from fastcs.policy.policy import Policy
 
 
 def policy_sql(
-    policy: Policy, probabilities: bool, label: Hashable | None, dialect: str | None
+    policy: "Policy", probabilities: bool, label: Hashable | None, dialect: str | None
 ) -> str:
     code, model = chosen_class(policy.classes_, probabilities, label), as_booster(policy._model)
-    if isinstance(model, Policy) or not (isinstance(model, Scores) or hasattr(model, "to_sql")):
+    if isinstance(model, type(policy)) or not (
+        isinstance(model, Scores) or hasattr(model, "to_sql")
+    ):
         raise InputError(
             f"A Policy around {type(model).__name__} cannot be written as SQL. That takes fastcs's "
             "booster or tree, a NoiseAwareClassifier around the booster, or Scores."
@@ -58,7 +63,7 @@ def _recalibrated_scores(scores: list[str], calibration: Calibration | None) -> 
     ]
 
 
-def _from_shares(policy: Policy, shares: list[str], code: int | None) -> str:
+def _from_shares(policy: "Policy", shares: list[str], code: int | None) -> str:
     costs, schema = policy.cost_table_, policy.schema_
     if (calibration := policy._calibration) is not None:
         slope, floor = literals.rough(calibration.slope), literals.rough(calibration.floor)

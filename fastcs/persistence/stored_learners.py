@@ -24,7 +24,7 @@ from fastcs.persistence.stored_policies import policy_record, read_policy
 from fastcs.persistence.values import Arrays, from_json, to_json
 from fastcs.policy.policy import Policy
 from fastcs.policy.scores import Scores
-from fastcs.registry import all_learners, class_names, kind_of, learner_class
+from fastcs.registry import all_kinds, class_names, kind_of, learner_class
 
 
 def encode(value: Any, arrays: Arrays) -> Any:
@@ -80,7 +80,7 @@ def learner_record(learner: Any) -> Record:
 
 def read_learner(fields: Fields) -> Any:
     kind = fields.value("kind", str)
-    require(kind in all_learners(), "it holds a kind of learner that this fastcs lacks")
+    require(kind in all_kinds(), "it holds a kind of learner that this fastcs lacks")
     parameters = fields.record("parameters")
     learner = learner_class(kind)(
         **{name: parameters.anything(name) for name in parameters.names()}

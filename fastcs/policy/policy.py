@@ -147,7 +147,7 @@ class Policy(PricedEstimator, Explainable):
         >>> X = pd.DataFrame({"p": [0.1, 0.3]})
         >>> policy = Policy(Scores({"bad": "p"}, classes=["bad", "good"]))
         >>> policy.recalibrate(X, base_rate={"bad": 0.4}).predict_proba(X)[:, 0].round(2).tolist()
-        [0.25, 0.55]
+        [0.24, 0.56]
         """
         if y is None and base_rate is None:
             raise InputError("To recalibrate, give the rows' labels, or a base rate.")

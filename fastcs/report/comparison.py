@@ -20,7 +20,7 @@ _OTHER_COSTS = {"test_cost": "on test rows", "corrected_cost": "noise-corrected"
 
 def ranking_lines(comparison: Comparison, ranking: Ranking, wording: Wording) -> list[str]:
     (dataset,) = comparison.results.description.datasets.values()
-    lines = [method(comparison), *aligned(ranking_rows(ranking, wording))]
+    lines = [method(comparison, wording), *aligned(ranking_rows(ranking, wording))]
     if dataset.periods:
         periods = f"The periods: {'; '.join(dataset.periods)}. Each counts by its rows."
         lines += textwrap.wrap(periods, WIDTH, break_on_hyphens=False)
@@ -33,13 +33,16 @@ def ranking_lines(comparison: Comparison, ranking: Ranking, wording: Wording) ->
     return lines
 
 
-def method(comparison: Comparison) -> str:
+def method(comparison: Comparison, wording: Wording) -> str:
     description, capacity = comparison.results.description, comparison.problem.shares_of_capacity
     (dataset,) = description.datasets.values()
     words = f"Cost per row, {_SPLITS[dataset.split_by].format(description.folds)}"
     if description.repeats > 1:
         words += f" in {counted(description.repeats, 'repeat')}"
-    limits = [f"{quoted(name)} for at most {level(share)}" for name, share in capacity.items()]
+    limits = [
+        f"{quoted(wording.names.get(name, name))} for at most {level(share)}"
+        for name, share in capacity.items()
+    ]
     return f"{words}, with {' and '.join(limits)}" if limits else words
 
 

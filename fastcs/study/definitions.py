@@ -11,9 +11,9 @@ from sklearn.utils import all_estimators
 
 from fastcs.core.errors import InputError, about, check_choice, listing, plain
 from fastcs.learners.parameters import is_estimator
-from fastcs.registry import all_learners, kind_of, learner_class
+from fastcs.registry import all_kinds, kind_of, learner_class
 
-KINDS = (*all_learners(), "sklearn")
+KINDS = (*all_kinds(), "sklearn")
 
 
 def make_learner(kind: str, parameters: Mapping[str, Any] | None = None) -> Any:

@@ -35,8 +35,10 @@ def test_the_interval_holds_the_true_gain():
     scored = rows.assign(p=POLICY.predict_proba(rows)[:, 0])
     policy = Policy(Scores({"bad": "p"}, ["bad", "good"]), COSTS, actions=["review"])
     truth = fastcs.evaluate(policy, scored, labels, baseline=rule).gain["value"]
-    parts = fastcs.evaluate(policy, scored, labels, baseline=rule, by=np.arange(60_000) % 100)
-    assert 0.88 < parts.segments.eval("gain_low < @truth < gain_high").mean() < 1
+    parts = fastcs.evaluate(
+        policy, scored, labels, baseline=rule, by=np.arange(60_000) % 100
+    ).segments
+    assert 0.88 < (parts["gain_low"].lt(truth) & parts["gain_high"].gt(truth)).mean() < 1
 
 
 def test_a_baseline_may_be_a_model_a_constant_or_in_the_users_words():

@@ -1,6 +1,7 @@
 """A Policy around other people's models, fastcs's own, and columns of scores."""
 
 import pickle
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,7 @@ import fastcs
 from fastcs import CostBoostClassifier, CostTreeClassifier, NoiseAwareClassifier, Policy, Scores
 from fastcs.core.decisions import Rationing, allocate
 from fastcs.policy.cutoffs import cutoff_prices
+from tests.export.samples import mixed_table
 from tests.export.test_sql import on_duckdb, on_sqlite
 
 COSTS = {"bad": "fee", "good": 10, ("bad", "review"): 4, ("good", "review"): 4}
@@ -186,7 +188,7 @@ def test_wrong_scores_are_named(rows, cause):
     [
         (lambda: Policy(booster(), cost_only=["fees"]).fit(X, y), "names the column 'fees'"),
         (lambda: Policy(booster().fit(X, y), cost_only=["fee"]).decide(X), "has learned from"),
-        (lambda: Policy(booster(), {"bad": "fee"}).fit(X, y).decide(X[:1].assign(fee="x")), "text"),
+        (lambda: Policy(SCORES, {"bad": "fee"}).decide({"p": 0.5}), "'fee', which the table lacks"),
         (lambda: Policy(LinearSVC()).fit(X, y), "needs a classifier with predict_proba"),
         (lambda: Policy(booster(), capacity={"ask": 1}).fit(X, y), "capacity names 'ask'"),
         (lambda: Policy(Scores({"a": "p"}, ["a", "b", "c"])).decide({"p": 0}), "no column for"),
@@ -227,12 +229,12 @@ def test_recalibration_of_many_classes_and_of_zeros():
     rows = pd.DataFrame(bent / bent.sum(axis=1, keepdims=True), columns=list("abc"))
     policy = Policy(Scores({name: name for name in "abc"}))
     assert_allclose(policy.recalibrate(rows, labels).predict_proba(rows), truth, atol=0.02)
-    assert (
-        np.abs(
-            policy.recalibrate(rows.round(2), labels).predict_proba(rows.round(2)) - truth
-        ).mean()
-        < 0.01
+    rounded = rows.round(2)
+    found, is_zero = (
+        policy.recalibrate(rounded, labels).predict_proba(rounded),
+        rounded.eq(0).values,
     )
+    assert 0.5 < found[is_zero].mean() / truth[is_zero].mean() < 2
     means = policy.recalibrate(rows, base_rate={"c": 0.7}).predict_proba(rows).mean(axis=0)
     assert means[2] == pytest.approx(0.7)
     assert means[0] / means[1] == pytest.approx(rows["a"].mean() / rows["b"].mean())
@@ -320,3 +322,15 @@ def test_the_plot_marks_where_the_rows_decision_changes():
     lines = [line for line in axes.lines if "from" in line.get_label()]
     assert [line.get_label() for line in lines] == ["review from 10.0%", "bad from 60.0%"]
     assert_allclose([line.get_xdata()[0] for line in lines], logit([0.1, 0.6]))
+
+
+def test_a_dict_is_read_as_its_dataframe_is():
+    rows, labels = mixed_table(300, 0)
+    model = booster().fit(rows, labels)
+    records = rows.head(60).to_dict("records")
+    for record, opened in zip(records, [date(2024, 1, 9), "2024-02-01", None], strict=False):
+        record["opened"] = opened
+    for record in records:
+        assert_array_equal(
+            model._encode(record).values, model._encode(pd.DataFrame([record])).values
+        )

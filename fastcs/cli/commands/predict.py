@@ -19,9 +19,12 @@ def predict(
     reasons: Annotated[
         int | None,
         Option(
-            min=1, max=100, metavar="N", help="Give the N columns that most favour each decision."
+            min=1, max=100, metavar="N", help="Name the N columns that most favour each decision."
         ),
     ] = None,
+    values: Annotated[
+        bool, Option("--values", help="With --reasons: add each row's cells in those columns.")
+    ] = False,
     file_format: FileFormat,
 ) -> None:
     """Write each row's decision, probabilities and expected cost."""
@@ -39,6 +42,8 @@ def predict(
     from fastcs.io.remembered import open_like
     from fastcs.report.text import counted
 
+    if values and not reasons:
+        raise InputError("--values goes with --reasons.")
     model, file = model_and_file(paths, model_flags)
     out = checked_csv(out, [model, file, model_flags.cost_file])
     learner = read_model(model, file, model_flags, file_format, None)
@@ -52,7 +57,7 @@ def predict(
     remembered = remembered_format(learner, file_format)
     source = open_like(remembered, file, options, learner.schema_, whole=False)
     silence_empty_column_warning()
-    predictions = Predictions(learner, source, keep or [], reasons or 0, given)
+    predictions = Predictions(learner, source, keep or [], reasons or 0, values, given)
     n_rows = write_frames(predictions.frames(), out)
     destination = f", in {out}" if out else ""
     done = f"{source.path.name} ({source.form}): {counted(n_rows, 'prediction')}{destination}"

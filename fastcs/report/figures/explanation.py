@@ -104,7 +104,10 @@ def _mark(axes: Axes, places: Floats, texts: Iterable[str]) -> None:
             loc="lower center",
             bbox_to_anchor=(0.5, 1),
             ncols=2,
-            frameon=False,
+        )
+    else:
+        axes.set_title(
+            "At this row's costs, no probability would change the decision.", color=MUTED
         )
 
 

@@ -73,7 +73,7 @@ def comparison_page(verdict: Verdict, figures: Iterable[Drawn]) -> str:
         winner=ranking.winner,
         headline=comparison.headline(ranking, measures.wording),
         verdict=comparison.verdict(compared, ranking, measures.wording),
-        method=comparison.method(compared),
+        method=comparison.method(compared, measures.wording),
         has_repeats=compared.results.description.repeats > 1,
         ranking=evaluation.text_table(comparison.ranking_rows(ranking, measures.wording)),
         noise_table=table and evaluation.text_table(table),
