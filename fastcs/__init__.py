@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from fastcs.analysis.results import load_results as load_results
     from fastcs.analysis.results import merge_results as merge_results
     from fastcs.cleaning.audit import audit_labels as audit_labels
+    from fastcs.cleaning.checks import plan_checks as plan_checks
     from fastcs.cleaning.classifier import NoiseAwareClassifier as NoiseAwareClassifier
     from fastcs.cleaning.filters import filter_labels as filter_labels
     from fastcs.cleaning.label_noise import add_label_noise as add_label_noise
@@ -52,6 +53,7 @@ __version__ = "0.2.0"
 
 _HOMES = class_names() | {
     "audit_labels": "fastcs.cleaning.audit",
+    "plan_checks": "fastcs.cleaning.checks",
     "filter_labels": "fastcs.cleaning.filters",
     "SaturationWarning": "fastcs.core.errors",
     "save": "fastcs.persistence.model_file",

@@ -6,7 +6,6 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.model_selection import StratifiedKFold
 
 from fastcs.core.costs import cost_matrix
-from fastcs.core.decisions import cheapest_decision
 
 
 class TunedLightGBM(ClassifierMixin, BaseEstimator):
@@ -58,4 +57,14 @@ class TunedLightGBM(ClassifierMixin, BaseEstimator):
 
     def predict(self, X):
         costs = cost_matrix(self.costs, self.classes_)
-        return self.classes_[cheapest_decision(self.predict_proba(X), costs)]
+        return self.classes_[(self.predict_proba(X) @ costs).argmin(axis=1)]
+
+
+def catboost_probabilities(X, y, X_test, seed):
+    """CatBoost's defaults on one thread, with the categories declared and no validation set."""
+    from catboost import CatBoostClassifier
+
+    names = X.select_dtypes("category").columns.tolist()
+    X, X_test = (rows.assign(**{n: rows[n].cat.codes for n in names}) for rows in (X, X_test))
+    settings = {"thread_count": 1, "verbose": 0, "allow_writing_files": False, "random_seed": seed}
+    return CatBoostClassifier(cat_features=names, **settings).fit(X, y).predict_proba(X_test)

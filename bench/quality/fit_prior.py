@@ -50,7 +50,7 @@ def score(cases):
     scores = []
     for arguments, true in cases:
         posterior = rates.RatePosterior(*arguments)
-        marginals = posterior._marginals(posterior._of_anchors)
+        marginals = posterior._mixture(posterior._of_anchors).marginals()
         window = np.exp(-(((rates.GRID - true[:, None]) / NEAR) ** 2) / 2)
         scores.append(np.log((marginals * window).sum(axis=1) + 1e-4).mean())
     return np.nan_to_num(np.mean(scores), nan=-np.inf)

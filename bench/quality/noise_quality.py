@@ -26,7 +26,6 @@ from bench.quality.noise_problems import (
     problems,
 )
 from fastcs import NoiseAwareClassifier, SaturationWarning
-from fastcs.core.decisions import cheapest_decision
 
 RATIOS = 2, 5, 10
 HARD_RATIO = 14
@@ -60,7 +59,7 @@ def cost(probabilities, truth, ratio):
     n_classes = probabilities.shape[1]
     is_rare = np.arange(n_classes) >= n_classes / 2
     matrix = np.where(is_rare, ratio, 1.0)[:, None] * (1 - np.eye(n_classes))
-    return matrix[truth, cheapest_decision(probabilities, matrix)].mean()
+    return matrix[truth, (probabilities @ matrix).argmin(axis=1)].mean()
 
 
 def cached(folder, key, compute, *arguments):

@@ -65,13 +65,14 @@ def compare_learners(
     _check_capacity(problem, folds + (problem.table.time is not None))
 
     def learner(kind: str, **usual: Any) -> Any:
-        rates = problem.noise_parameter
-        return make_learner_with(kind, noise_rates=rates, monotone=monotone, **usual)
+        known = {"noise_rates": problem.noise_parameter, "base_rate": problem.base_rate}
+        return make_learner_with(kind, monotone=monotone, **known, **usual)
 
+    shares = {str(name): share for name, share in problem.shares_of_capacity.items()}  # for TOML
     study = Study(
         {name: (problem.table, entry)},
         # The study runs over folds, so each fit has one thread.
-        {k: problem.deciding(learner(k, n_jobs=1), problem.shares_of_capacity) for k in kinds},
+        {k: problem.deciding(learner(k, n_jobs=1), shares) for k in kinds},
         costs={"given": problem.costs},
         actions=problem.actions or None,
         folds=folds,

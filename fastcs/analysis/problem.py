@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import has_fit_parameter
 
+from fastcs.cleaning.checks import Checks, estimate_truth
 from fastcs.core.cost_table import CostTable
 from fastcs.core.costs import cost_table
 from fastcs.core.decisions import Capacity, Limits, best_constant, capacity_limits
@@ -25,6 +26,8 @@ class Problem(NamedTuple):
     noise_rates: Floats | None = None  # where the user gives them, for the classes of ``y``
     cost_only: tuple[str, ...] = ()
     capacity: Capacity = None
+    base_rate: dict[str, float] | None = None
+    chances: Floats | None = None  # with which rows were checked, where they are a sample
 
     @property
     def costs(self) -> pd.DataFrame:
@@ -60,6 +63,13 @@ class Problem(NamedTuple):
             name: most if isinstance(most, float) else min(most / len(self.y), 1.0)
             for name, most in (self.capacity or {}).items()
         }
+
+    def checks(self, rows: Ints, probabilities: Floats) -> Checks | None:
+        """What the checks say of these rows' true classes, given their held-out probabilities."""
+        if self.chances is None:
+            return None
+        checked = self.costs.index.get_indexer(self.table.checked).astype(np.int32)
+        return estimate_truth(probabilities, self.labels[rows], checked[rows], self.chances[rows])
 
     def limits(self, n_rows: int) -> Limits:
         return capacity_limits(self.shares_of_capacity, self.costs.columns.to_numpy(), n_rows)

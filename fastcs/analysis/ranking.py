@@ -6,11 +6,14 @@ import numpy as np
 import pandas as pd
 
 from fastcs.analysis.comparison import Comparison
-from fastcs.analysis.evaluation.held_out import HeldOut
-from fastcs.analysis.evaluation.measures import Measures
+from fastcs.analysis.evaluation.held_out import HeldOut, decided_rows
+from fastcs.analysis.evaluation.measures import Measures, Wording
 from fastcs.analysis.statistics import compare
+from fastcs.analysis.true_ranking import shared_checks, true_costs
+from fastcs.cleaning.checks import Checks
 from fastcs.core.errors import InputError
 from fastcs.core.noise import noise_matrix
+from fastcs.registry import learner_class
 from fastcs.study.description import Description
 
 _CONSTANT = "constant"
@@ -29,6 +32,7 @@ class Ranking(NamedTuple):
     answer: Any
     constant: dict[str, float]
     is_noisy: bool
+    checks: Checks | None = None  # with them the costs are on the true labels, ``label_cost`` apart
 
     @property
     def winner(self) -> str:
@@ -78,6 +82,13 @@ def rank_learners(comparison: Comparison) -> Ranking:
     if len(ranked) > 1:
         winners = _differences(folds, results.description, ranked.index[0])["winner"]
         ranked["trails"] = ranked.index.isin(winners.dropna().index)
+    if checks := shared_checks(problem, [held_out[kind] for kind in ranked.index]):
+        true, code, cost = true_costs(problem, {k: held_out[k] for k in ranked.index}, checks)
+        answer, saving = problem.costs.columns.tolist()[code], 1 - true["cost"] / (cost or np.nan)
+        ranked = true.assign(saving=saving * np.sign(cost), label_cost=ranked["cost"])
+        ranked = ranked.sort_values("cost", kind="stable")
+        on_labels = problem.row_costs.constant_costs(problem.labels, weights)[code]
+        constant = {"cost": cost, "label_cost": on_labels}
     if test_costs:
         ranked["test_cost"], constant["test_cost"] = (
             pd.Series(test_costs),
@@ -88,9 +99,22 @@ def rank_learners(comparison: Comparison) -> Ranking:
         and not noise.includes_no_noise
         and noise.rates.diagonal().min() <= 1 - _NOTABLE_NOISE
     )
-    if is_noisy and (corrected := _corrected_costs(comparison, ranked.index, answer)):
+    if (
+        is_noisy
+        and not checks
+        and (corrected := _corrected_costs(comparison, ranked.index, answer))
+    ):
         ranked["corrected_cost"], constant["corrected_cost"] = corrected
-    return Ranking(ranked, answer, constant, bool(is_noisy))
+    return Ranking(ranked, answer, constant, bool(is_noisy), checks)
+
+
+def judge_winner(comparison: Comparison, ranking: Ranking, wording: Wording) -> Verdict:
+    rows = decided_rows(comparison.problem, comparison.held_out[ranking.winner], ranking.checks)
+    undoes_noise = "noise_rates" in learner_class(ranking.winner)().get_params()
+    measures = Measures.of(
+        rows, "Held-out decisions", ranking.is_noisy and undoes_noise, 0, wording
+    )
+    return Verdict(comparison, ranking, measures)
 
 
 def _differences(folds: pd.DataFrame, description: Description, baseline: str) -> pd.DataFrame:

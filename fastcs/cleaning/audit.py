@@ -1,18 +1,24 @@
 """The label audit: rows ranked by how likely their label is wrong."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from fastcs.cleaning.label_quality import encode_labelled, judge_labels
-from fastcs.cleaning.noise_estimate import NoiseEstimate
+from fastcs.cleaning.label_quality import LabelQuality, encode_labelled, judge_labels
+from fastcs.core.base_rates import BaseRate, known_shares
 from fastcs.core.cost_table import CostTable
 from fastcs.core.costs import Costs, class_costs
-from fastcs.core.labels import Labels
+from fastcs.core.errors import InputError, listing
+from fastcs.core.frames import as_column, as_pandas, check_rows, count_rows
+from fastcs.core.labels import Labels, encode_labels
 from fastcs.core.noise import NoiseRates, noise_matrix
+from fastcs.core.number_columns import row_name
 from fastcs.core.seeds import Seed
 from fastcs.core.threads import count_threads
 from fastcs.data.schema import CategoricalFeatures, Features
+from fastcs.kernels.common.arrays import Floats
 
 
 def audit_labels(
@@ -21,7 +27,9 @@ def audit_labels(
     costs: Costs = None,
     random_state: Seed = 0,
     *,
+    proba: ArrayLike | None = None,
     noise_rates: "NoiseRates | None" = None,
+    base_rate: BaseRate = None,
     checked: ArrayLike | None = None,
     groups: ArrayLike | None = None,
     categorical_features: CategoricalFeatures = None,
@@ -38,6 +46,12 @@ def audit_labels(
         A price may be a formula over the columns of ``X``.
     noise_rates : DataFrame, square array or dict, optional
         Known rates, as `NoiseAwareClassifier` takes them. By default they are estimated.
+    base_rate : dict of class and share, optional
+        As `NoiseAwareClassifier` takes it.
+    proba : array or DataFrame of rows × classes, optional
+        Your own model's probabilities, each from a fit that did not see the row, such as those of
+        ``cross_val_predict``. The classes are in sorted order, unless columns are named by them.
+        Of two classes, the second's column is enough. ``X`` then serves only formulas.
     random_state : int, Generator, RandomState or None
     checked : array-like, optional
         As long as ``y``: the true label where someone has verified the row, and missing elsewhere.
@@ -71,36 +85,42 @@ def audit_labels(
     >>> audit_labels(X, y).iloc[0][["row", "label", "suggested"]].astype(str).tolist()
     ['7', 'bad', 'good']
     """
-    return audit_and_estimate(
-        X,
-        y,
-        costs,
-        random_state,
-        noise_rates=noise_rates,
-        checked=checked,
-        groups=groups,
-        categorical_features=categorical_features,
-        n_jobs=n_jobs,
-    )[0]
+    row_costs = class_costs(costs, encode_labels(y)[0], X)
+    known = {
+        "noise_rates": noise_rates,
+        "base_rate": base_rate,
+        "checked": checked,
+        "groups": groups,
+    }
+    quality = judge_users_labels(
+        X, y, None, random_state, n_jobs, categorical_features, proba=proba, **known
+    )
+    return audit_table(quality, row_costs, checked)
 
 
-def audit_and_estimate(
+def judge_users_labels(
     X: Features,
     y: ArrayLike,
-    costs: "Costs | CostTable" = None,
-    random_state: Seed = 0,
-    *,
-    noise_rates: "NoiseRates | None" = None,
-    checked: ArrayLike | None = None,
-    groups: ArrayLike | None = None,
+    costs: CostTable | None,
+    random_state: Seed,
+    n_jobs: int | None,
     categorical_features: CategoricalFeatures = None,
-    n_jobs: int | None = None,
-) -> tuple[pd.DataFrame, NoiseEstimate, Labels]:
-    """The table of `audit_labels`, the rates behind it, and their classes."""
+    *,
+    proba: Any = None,
+    noise_rates: Any = None,
+    base_rate: Any = None,
+    checked: Any = None,
+    groups: Any = None,
+) -> LabelQuality:
+    """Check a user's arguments, and judge the labels."""
+    if proba is not None:
+        check_rows(X=X, y=y, proba=proba)
+        X, categorical_features = np.arange(count_rows(y))[:, None], None
     table, labels, classes = encode_labelled(X, y, categorical_features, checked, groups)
-    row_costs = class_costs(costs, classes, X)
     flips = None if noise_rates is None else noise_matrix(noise_rates, classes, invertible=True)
-    quality = judge_labels(
+    if flips is not None and base_rate is not None:
+        raise InputError("A base rate is evidence on the noise rates. Give one of the two.")
+    return judge_labels(
         table,
         labels,
         len(classes),
@@ -108,10 +128,17 @@ def audit_and_estimate(
         flips=flips,
         average=True,
         n_jobs=count_threads(n_jobs),
+        held_out=None if proba is None else _checked_probabilities(proba, classes),
+        base_rate=None if base_rate is None else known_shares(base_rate, classes),
+        costs=costs,
     )
-    rows = np.arange(len(labels))
+
+
+def audit_table(quality: LabelQuality, costs: CostTable, checked: Any) -> pd.DataFrame:
+    labels, classes, rows = quality.labels, costs.classes, np.arange(len(quality.labels))
     p_wrong = (1 - quality.truth[rows, labels]).clip(0, 1)
-    is_checked = np.zeros(len(labels), bool) if table.checked is None else table.checked >= 0
+    is_checked = np.zeros(len(rows), bool) if checked is None else pd.notna(as_column(checked))
+    is_checked = np.asarray(is_checked)
     # Where the rates are zero no label is doubted, and the least expected ones come first.
     order = np.lexsort((quality.clean[rows, labels], -p_wrong, is_checked))
     audit = {
@@ -119,9 +146,35 @@ def audit_and_estimate(
         "label": classes[labels],
         "suggested": classes[quality.likeliest_other()],
         "p_wrong": p_wrong,
-        "cost_at_stake": (quality.truth * row_costs.regrets(labels)).sum(axis=1),
+        "cost_at_stake": (quality.truth * costs.without_actions().regrets(labels)).sum(axis=1),
     }
     if checked is not None:
         audit["checked"] = is_checked
-    ranked = pd.DataFrame({name: column[order] for name, column in audit.items()})
-    return ranked, quality.noise, classes
+    return pd.DataFrame({name: column[order] for name, column in audit.items()})
+
+
+def _checked_probabilities(proba: Any, classes: Labels) -> Floats:
+    proba, names = as_pandas(proba), list(map(str, classes))
+    if isinstance(proba, pd.DataFrame) and sorted(map(str, proba.columns)) == sorted(names):
+        proba = proba.rename(columns=str)[names]
+    try:
+        values = np.asarray(proba, np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"proba must hold numbers: {error}") from None
+    if len(classes) == 2 and values.shape[1:] in ((), (1,)):
+        values = np.column_stack([1 - values, values])
+    if values.shape[1:] != classes.shape:
+        raise InputError(
+            f"proba needs a column for each class ({listing(classes)}); its shape is "
+            f"{values.shape}."
+        )
+    is_valid = ((values >= 0) & (values <= 1)).all(axis=1)
+    is_valid &= np.abs(values.sum(axis=1) - 1) <= 0.00501 * len(
+        classes
+    )  # as if rounded to percents
+    if len(wrong := np.flatnonzero(~is_valid)):
+        raise InputError(
+            f"proba has {listing(values[wrong[0]])} at {row_name(proba, wrong[0])}. Probabilities "
+            "lie from 0 to 1, and sum to 1."
+        )
+    return values

@@ -1,5 +1,6 @@
 """The noise-aware classifier: cost-blind models, a blend that undoes the noise, then the costs."""
 
+from functools import partial
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -16,11 +17,14 @@ from fastcs.cleaning.clean_booster import (
     is_whole_booster,
 )
 from fastcs.cleaning.denoising import denoise
+from fastcs.cleaning.doubt import doubt_message
 from fastcs.cleaning.evidence import training_rows
 from fastcs.cleaning.noise_estimate import NoiseEstimate, known_rates, read_noise_estimate
 from fastcs.cleaning.user_estimator import fit_user_estimator
+from fastcs.core.base_rates import BaseRate, known_shares
+from fastcs.core.cost_table import CostTable
 from fastcs.core.costs import Actions, Costs
-from fastcs.core.errors import about, warn
+from fastcs.core.errors import InputError, SaturationWarning, about, warn
 from fastcs.core.noise import NoiseRates, labelled_rates, noise_matrix
 from fastcs.core.seeds import Seed, generator
 from fastcs.data.encoded import EncodedTable
@@ -60,6 +64,9 @@ class NoiseAwareClassifier(AroundBooster, MetaEstimator):
         The probability that each true class (row) is labelled as each class (column). "auto"
         estimates them, and None trusts the labels. ``{"bad": 0.2}`` says that a fifth of the rows
         that are truly bad carry another label, each as likely, and that no other row does.
+    base_rate : dict of class and share, optional
+        What you know of a class's true share of the training rows, as in ``{"bad": 0.07}``. It
+        counts as uncertain evidence on the rates, and may well be a fifth off.
     n_jobs : int, optional
         Threads; -1 for all cores. It changes no result.
     random_state : int, Generator, RandomState or None
@@ -72,7 +79,9 @@ class NoiseAwareClassifier(AroundBooster, MetaEstimator):
     noise_rates_ : DataFrame
         True × observed class, as estimated or given.
     noise_bounds_ : DataFrame
-        For each (true, observed), ``low`` and ``high``: a 90% interval of that rate.
+        For each (true, observed), ``low`` and ``high``: a 90% interval of that rate. With checked
+        rows, it holds also where mistakes follow the features. Without, it is that of random flips,
+        and only ``low`` says something of other mistakes.
 
     References
     ----------
@@ -106,6 +115,7 @@ class NoiseAwareClassifier(AroundBooster, MetaEstimator):
         costs: Costs = None,
         actions: Actions = None,
         noise_rates: "NoiseRates | Literal['auto'] | None" = "auto",
+        base_rate: BaseRate = None,
         n_jobs: int | None = None,
         random_state: Seed = None,
         categorical_features: CategoricalFeatures = None,
@@ -114,6 +124,7 @@ class NoiseAwareClassifier(AroundBooster, MetaEstimator):
         self.costs = costs
         self.actions = actions
         self.noise_rates = noise_rates
+        self.base_rate = base_rate
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.categorical_features = categorical_features
@@ -135,8 +146,8 @@ class NoiseAwareClassifier(AroundBooster, MetaEstimator):
             Relative: its unit changes nothing, and a row of weight 0 is dropped.
         checked : array-like, optional
             As long as ``y``: the true label where someone has verified the row, and missing
-            elsewhere. The rows may be picked at random or from the top of an audit. Give those
-            found right too, and leave ``y`` as it was.
+            elsewhere. The rows may be picked at random, by `plan_checks` or from the top of an
+            audit. Give those found right too, and leave ``y`` as it was.
         groups : array-like, optional
             Rows with one value, such as a customer's, are held out together, as copies always are.
         """
@@ -156,12 +167,26 @@ class NoiseAwareClassifier(AroundBooster, MetaEstimator):
 
     def _check_parameters(self) -> None:
         check_noise_rates(self.noise_rates)
+        if self.base_rate is not None and not isinstance(self.noise_rates, str):
+            raise InputError(
+                "A base rate is evidence on the noise rates, which are given here. Leave out one "
+                "of the two. For rows that were sampled in other shares, recalibrate a Policy."
+            )
         CostForestClassifier(n_jobs=self.n_jobs)._check_parameters()
         if self.estimator is not None:
             with about("estimator"):
                 check_classifier(self.estimator, "predict_proba")
 
     def _learn(self, table: EncodedTable, labels: Ints, weights: Floats | None) -> None:
+        costs = self._costs
+        if costs.formula_cells:  # which are the same on every row
+            costs = CostTable(self.classes_, costs.matrix)
+        self._learn_by_row_costs(table, labels, weights, costs)
+
+    def _learn_by_row_costs(
+        self, table: EncodedTable, labels: Ints, weights: Floats | None, costs: CostTable
+    ) -> None:
+        """The costs shape nothing. They say how much hangs on the rates."""
         n_classes, random = len(self.classes_), generator(self.random_state)
         learned, evidence, groups = training_rows(table, labels, weights)
         labels, self.learned_classes_ = evidence.corrected, learned
@@ -169,6 +194,14 @@ class NoiseAwareClassifier(AroundBooster, MetaEstimator):
         if not isinstance(self.noise_rates, str | None):
             given = noise_matrix(self.noise_rates, self.classes_, invertible=True)
         known = None if isinstance(self.noise_rates, str) else given[np.ix_(learned, learned)]
+        shares = None if self.base_rate is None else known_shares(self.base_rate, self.classes_)
+        undo = partial(
+            denoise,
+            known_labels=evidence,
+            known=known,
+            base_rate=None if shares is None else shares[learned],
+            costs=costs if len(learned) == n_classes else None,
+        )
         if len(learned) == 1:
             self.learner_, self.blend_ = None, Blend(np.zeros(0), np.zeros(1))
             noise = known_rates(np.eye(1), np.ones(1))
@@ -182,7 +215,7 @@ class NoiseAwareClassifier(AroundBooster, MetaEstimator):
                 self.n_jobs,
                 keeps_no_row=True,
             )
-            self.blend_, noise, _ = denoise(out_of_fold.scores(), evidence, known)
+            self.blend_, noise, _ = undo(out_of_fold.scores())
         else:
             self.learner_, held_out = fit_user_estimator(
                 self.estimator,
@@ -195,10 +228,10 @@ class NoiseAwareClassifier(AroundBooster, MetaEstimator):
                 self.n_jobs,
             )
             if is_whole_booster(self.learner_):
-                blend, noise, _ = denoise(booster_scores(held_out), evidence, known)
+                blend, noise, _ = undo(booster_scores(held_out))
                 self.blend_ = fold_blend_into(self.learner_.model, blend)
             else:
-                self.blend_, noise, _ = denoise(probability_scores(held_out), evidence, known)
+                self.blend_, noise, _ = undo(probability_scores(held_out))
         noise = noise.among(n_classes, learned)
         self.noise_estimate_ = noise if known is None else known_rates(given, noise.shares)
         self.flips_ = self.noise_estimate_.rates
@@ -266,5 +299,7 @@ class NoiseAwareClassifier(AroundBooster, MetaEstimator):
                 "The costs of the wrapped estimator are not used. Give them to "
                 "NoiseAwareClassifier itself, which applies them once the noise is undone.",
             )
+        if self.noise_estimate_ is not None and self.noise_estimate_.doubt:
+            warn(doubt_message(self.noise_estimate_), SaturationWarning)
         if isinstance(self.noise_rates, str):
             warn_past_break_even(type(self).__name__, self.flips_, self.cost_matrix_, self.classes_)

@@ -7,9 +7,12 @@ from scipy.special import expit
 
 from fastcs.cleaning.anchor_points import find_anchor_points
 from fastcs.cleaning.blend import Blend, BlendFitter, SoftmaxLoss, true_class_probabilities
+from fastcs.cleaning.doubt import weigh_doubt
 from fastcs.cleaning.evidence import LabelEvidence
+from fastcs.cleaning.mistakes import Mistakes
 from fastcs.cleaning.noise_estimate import NoiseEstimate, known_rates
 from fastcs.cleaning.rates import LEAST_GAIN, CheckedRows, RatePosterior, Rates
+from fastcs.core.cost_table import CostTable
 from fastcs.kernels.common.arrays import Floats
 
 _ROUNDS = 3  # in which checked rows move the rates, and the rates the clean probabilities
@@ -30,27 +33,47 @@ class Denoised(NamedTuple):
 
 
 def denoise(
-    scores: Floats, known_labels: LabelEvidence, known: Floats | None, *, average: bool = True
+    scores: Floats,
+    known_labels: LabelEvidence,
+    known: Floats | None,
+    *,
+    average: bool = True,
+    base_rate: Floats | None = None,
+    costs: CostTable | None = None,
 ) -> Denoised:
     """``scores`` is scores × rows × classes. Without ``known`` rates they are estimated, and the
-    probabilities are an ``average`` over their posterior, or else those near its upper end."""
+    probabilities are an ``average`` over their posterior, or else those near its upper end.
+
+    Given the rows' ``costs``, the estimate says what hangs on its bounds.
+    """
     fitter, weights = BlendFitter(scores, known_labels.weights), known_labels.weights
+    n_checked = int((known_labels.checked >= 0).sum())
     if known is None:
-        noise, likely = _estimate(fitter, scores, known_labels)
-        truth = _average_truth(fitter, scores, known_labels, likely if average else likely[-1:])
+        noise, likely = _estimate(fitter, scores, known_labels, base_rate)
+        clean, truth = _average_truth(
+            fitter, scores, known_labels, likely if average else likely[-1:]
+        )
+        if n_checked:
+            noise = Mistakes(clean, known_labels, noise.rates).bounded(noise, base_rate)
+            truth = _recalibrated(clean, truth, known_labels)
         blend = fitter.to_soft_labels(truth)
     else:
         noise, evidence = known_rates(known, known[0]), known_labels.evidence(known)
         blend = fitter.to_evidence(evidence)
         truth = true_class_probabilities(blend.clean(scores), evidence)
     shares = (weights @ truth / weights.sum()).clip(0, 1)
-    return Denoised(blend, noise._replace(shares=shares), truth)
+    noise = noise._replace(shares=shares, n_checked=n_checked, n_open=len(truth) - n_checked)
+    if known is None and costs is not None:
+        ends = [fitter.to_evidence(known_labels.evidence(r)).clean(scores) for r in noise.ends()]
+        noise = noise._replace(doubt=weigh_doubt(noise, ends, costs, weights))
+    return Denoised(blend, noise, truth)
 
 
 def _average_truth(
     fitter: BlendFitter, scores: Floats, known_labels: LabelEvidence, likely: Floats
-) -> Floats:
-    """Each row's true class, averaged over the ``likely`` rates, so that none is taken as sure."""
+) -> tuple[Floats, Floats]:
+    """Each row's true class by its features, and by its label too. Both are averaged over the
+    ``likely`` rates, so that none is taken as sure."""
     clean, by_flips = np.zeros((2, *scores.shape[1:]))
     for rates, count in zip(*np.unique(likely, axis=0, return_counts=True), strict=True):
         under_rates, share = (
@@ -59,14 +82,12 @@ def _average_truth(
         )
         clean += share * under_rates
         by_flips += share * true_class_probabilities(under_rates, rates.T[known_labels.labels])
-    return (
-        _recalibrated(clean, by_flips, known_labels)
-        if (known_labels.checked >= 0).any()
-        else by_flips
-    )
+    return clean, by_flips
 
 
-def _estimate(fitter: BlendFitter, scores: Floats, known_labels: LabelEvidence) -> Rates:
+def _estimate(
+    fitter: BlendFitter, scores: Floats, known_labels: LabelEvidence, base_rate: Floats | None
+) -> Rates:
     labels, checked, weights = known_labels
     identity = np.eye(scores.shape[2])
     has_label = identity[labels]
@@ -79,10 +100,13 @@ def _estimate(fitter: BlendFitter, scores: Floats, known_labels: LabelEvidence) 
     first_rates = find_anchor_points(observed, labels, weights, identity).observed_rates()
     clean = fitter.to_evidence(first_rates.T[labels]).clean(scores)
     posterior = RatePosterior(
-        find_anchor_points(clean, labels, weights, first_rates), shares, gains
+        find_anchor_points(clean, labels, weights, first_rates),
+        weights @ has_label,
+        gains,
+        base_rate,
     )
     found, rows = posterior.estimate(), np.flatnonzero(checked >= 0)
-    if not len(rows) and gains.max() < LEAST_GAIN:
+    if not len(rows) and base_rate is None and gains.max() < LEAST_GAIN:
         # Where the features predict nothing, any rates explain the labels equally well.
         low, high = np.minimum(found.noise.low, identity), np.maximum(found.noise.high, identity)
         return Rates(NoiseEstimate(identity, low, high, shares), identity[None])

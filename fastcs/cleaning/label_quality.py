@@ -1,14 +1,16 @@
 """What the base models make of each training label: all that the filters and the audit read."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fastcs.cleaning.base_models import fit_base_models
+from fastcs.cleaning.blend import probability_scores
 from fastcs.cleaning.denoising import denoise
 from fastcs.cleaning.evidence import training_rows
 from fastcs.cleaning.noise_estimate import NoiseEstimate, known_rates
+from fastcs.core.cost_table import CostTable
 from fastcs.core.frames import check_rows
 from fastcs.core.labels import Labels, encode_labels
 from fastcs.core.seeds import Seed, generator
@@ -50,7 +52,7 @@ def encode_labelled(
 
 
 def judge_labels(
-    table: EncodedTable,
+    table: Any,
     labels: Ints,
     n_classes: int,
     random_state: Seed,
@@ -58,8 +60,13 @@ def judge_labels(
     flips: Floats | None = None,
     average: bool = False,
     n_jobs: int | None = None,
+    held_out: Floats | None = None,
+    base_rate: Floats | None = None,
+    costs: CostTable | None = None,
 ) -> LabelQuality:
-    """No costs come in here: a cost-sensitive judge would take cheap errors for wrong labels.
+    """By the base models, or by the user's ``held_out`` probabilities, for which any table will do.
+
+    Costs only weigh the doubt: a cost-sensitive judge would take cheap errors for wrong labels.
 
     A filter must not ``average`` over the rates: a small chance of no noise would keep every wrong
     label of a costly class, and the next learner would collapse. A lost right label harms far less.
@@ -72,11 +79,16 @@ def judge_labels(
         return LabelQuality(
             labels, labels[None], clean, clean, known_rates(np.eye(n_classes), clean[0])
         )
-    _, out_of_fold = fit_base_models(
-        table.grouped(groups), evidence.corrected, len(learned), None, random, n_jobs
+    if held_out is None:
+        _, out_of_fold = fit_base_models(
+            table.grouped(groups), evidence.corrected, len(learned), None, random, n_jobs
+        )
+        scores, votes = out_of_fold.scores(), out_of_fold.votes()
+    else:
+        scores, votes = probability_scores(held_out), held_out.argmax(axis=1)[None]
+    blend, noise, truth[:, learned] = denoise(
+        scores, evidence, flips, average=average, base_rate=base_rate, costs=costs
     )
-    scores = out_of_fold.scores()
-    blend, noise, truth[:, learned] = denoise(scores, evidence, flips, average=average)
     clean[:, learned] = blend.clean(scores)
-    votes = np.where(evidence.checked < 0, out_of_fold.votes(), evidence.checked)
+    votes = np.where(evidence.checked < 0, votes, evidence.checked)
     return LabelQuality(labels, learned[votes], clean, truth, noise.among(n_classes, learned))

@@ -19,6 +19,7 @@ from scipy.special import betaincinv, gammaln, logsumexp, softmax, xlogy
 from fastcs.cleaning.anchor_points import AnchorPoints
 from fastcs.cleaning.noise_estimate import TAIL, NoiseEstimate
 from fastcs.cleaning.overlap_prior import OVERLAPS, level_prior, overlap_priors, rarity
+from fastcs.core.base_rates import base_rate_weights
 from fastcs.kernels.common.arrays import Floats, Ints
 
 GRID = np.linspace(0, 0.85**0.5, 300) ** 2  # finest near 0, where each step matters to a rare class
@@ -37,6 +38,7 @@ _MOST_ROWS = (
 _QUANTILES = 0.1, 0.3, 0.5, 0.7, 0.9  # which stand for the posterior in an average
 _CONCENTRATIONS = 0.5, 2, 8, 32, 1_000  # of the priors for the labels that a class's flips get
 _BLOCK_ROWS = 4_096
+_DRAWN_RATES, _SOLVER_STEPS = 100_000, 30
 
 
 class CheckedRows(NamedTuple):
@@ -75,10 +77,38 @@ class Rates(NamedTuple):
     likely: Floats  # some equally likely matrices, from the least noise to the most
 
 
+class _Mixture(NamedTuple):
+    """A posterior over the classes' places in GRID."""
+
+    together: Floats  # GRID: that all classes have this rate
+    levels: Floats  # that each class has a rate of its own, at this level of overlap
+    apart: Floats  # levels × classes × GRID: given that
+
+    def marginals(self) -> Floats:
+        return np.tensordot(self.levels, self.apart, 1) + self.together
+
+    def draw(self, n_draws: int, random: np.random.Generator) -> Ints:
+        """Draws × classes."""
+        masses = np.append(self.levels, self.together.sum())
+        *counts, n_together = random.multinomial(n_draws, masses / masses.sum())
+
+        def places(chances: Floats, count: int) -> Ints:
+            below = chances.cumsum()
+            return below.searchsorted(random.random(count) * below[-1]).astype(np.int32)
+
+        parts = [np.tile(places(self.together, n_together), (self.apart.shape[1], 1))]
+        for by_class, count in zip(self.apart, counts, strict=True):
+            parts.append(np.array([places(chances, count) for chances in by_class]))
+        return np.hstack(parts).T
+
+
 class RatePosterior:
-    def __init__(self, anchors: AnchorPoints, shares: Floats, gains: Floats) -> None:
+    def __init__(
+        self, anchors: AnchorPoints, counts: Floats, gains: Floats, base_rate: Floats | None = None
+    ) -> None:
         """``gains`` has what the held-out fit gains over each label's share, in nats."""
-        self._anchors, self._shares = anchors, shares
+        shares, self._n_rows = counts / counts.sum(), counts.sum()
+        self._anchors, self._shares, self._base_rate = anchors, shares, base_rate
         self._of_anchors = np.stack([self._of_class(*pair) for pair in enumerate(gains)], axis=1)
         self._level_prior = level_prior(anchors.confusion, shares)
 
@@ -87,7 +117,23 @@ class RatePosterior:
         curves, counts = self._of_anchors, self._anchors.counts
         if checked is not None and rates is not None:
             curves, counts = curves + checked.log_likelihoods(rates), counts + checked.counts()
-        return _estimate(self._marginals(curves), _target_counts(counts), self._shares)
+        mixture, targets = self._mixture(curves), _target_counts(counts)
+        if self._base_rate is None:
+            return _estimate(mixture.marginals(), targets, self._shares)
+        return _estimate(self._given_base_rate(mixture, targets), targets, self._shares)
+
+    def _given_base_rate(self, mixture: _Mixture, targets: Floats) -> Floats:
+        """The marginals. A base rate ties the classes together, so draws are weighted by it."""
+        n_classes, random = len(targets), np.random.default_rng(0)
+        places = mixture.draw(max(_DRAWN_RATES // n_classes, 2_000), random)
+        flipped, spread = GRID[places], targets / targets.sum(axis=1, keepdims=True)
+        true = np.tile(self._shares, (len(places), 1))
+        for _ in range(_SOLVER_STEPS):  # a label's share is what its class keeps, and what it gains
+            true = (true + (self._shares - (true * flipped) @ spread) / (1 - flipped)) / 2
+            true = true.clip(0, 1)
+        weights = base_rate_weights(true, self._base_rate, self._n_rows)
+        marginals = np.array([np.bincount(own, weights, len(GRID)) for own in places.T])
+        return marginals / weights.sum()
 
     def _of_class(self, k: int, gain: float) -> Floats:
         """Levels × GRID: the log-likelihood of the anchor points' labels, over all overlaps."""
@@ -102,8 +148,7 @@ class RatePosterior:
         best = fits.max(axis=0)
         return best + np.log(priors @ np.exp((fits - best).clip(min=-300))) + plausible
 
-    def _marginals(self, curves: Floats) -> Floats:
-        """Classes × GRID: the posterior of each class's rate."""
+    def _mixture(self, curves: Floats) -> _Mixture:
         plausible = np.where(GRID < 0.5, 1, _BEYOND_HALF)
         means = np.interp(rarity(self._shares), [0, 1], _MEAN_RATES)
         with np.errstate(divide="ignore"):
@@ -115,9 +160,9 @@ class RatePosterior:
             logsumexp(apart, axis=2).sum(axis=1),
         )
         none, one, each = softmax(np.log(np.outer(_FORMS, self._level_prior)) + evidence)
-        marginals = np.tensordot(each, softmax(apart, axis=2), 1) + one @ softmax(shared, axis=1)
-        marginals[:, 0] += none.sum()
-        return marginals
+        together = one @ softmax(shared, axis=1)
+        together[0] += none.sum()
+        return _Mixture(together, each, softmax(apart, axis=2))
 
 
 def _exponential(mean: float, factors: Floats | float = 1.0) -> Floats:

@@ -30,6 +30,16 @@ ModelAndFile = Annotated[
 Weight = Annotated[
     str | None, Option(metavar="COLUMN", help="How much each row counts, relative to the others.")
 ]
+Checked = Annotated[
+    str | None, Option(metavar="COLUMN", help="The true labels of verified rows, blank elsewhere.")
+]
+Chance = Annotated[
+    str | None,
+    Option(
+        metavar="COLUMN|random",
+        help="With --checked: the chance from audit --plan, or random if rows were picked so.",
+    ),
+]
 BaseRates = Annotated[
     Repeated, Option(metavar="LABEL=SHARE", help="The true share of a label, such as bad=7%.")
 ]
@@ -177,10 +187,9 @@ class ProblemFlags(CostFlags):
             "repeated id is found and used.",
         ),
     ] = None
-    checked: Annotated[
-        str | None,
-        Option(metavar="COLUMN", help="The true labels of verified rows, blank elsewhere."),
-    ] = None
+    checked: Checked = None
+    chance: Chance = None
+    base_rate: BaseRates = None
     noise: Annotated[
         Repeated,
         Option(

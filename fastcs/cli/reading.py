@@ -11,14 +11,17 @@ import numpy as np
 import pandas as pd
 
 from fastcs.analysis.problem import Problem
-from fastcs.cli.assignments import capacity_by_name, costs_by_label, rates_by_label
+from fastcs.cleaning.checks import checked_chances
+from fastcs.cli.assignments import capacity_by_name, costs_by_label, rates_by_label, shares_by_label
 from fastcs.cli.flags import CostFlags, FileFormat, ProblemFlags, Repeated
 from fastcs.cli.grouping import group_by_repeated_id
+from fastcs.core.base_rates import known_shares
 from fastcs.core.cost_table import CostTable
 from fastcs.core.costs import cost_matrix, cost_table
 from fastcs.core.errors import InputError, check_choice, listing
 from fastcs.core.labels import Labels, encode_labels
 from fastcs.data.column import EmptyColumnWarning
+from fastcs.io.columns.numbers import parse_numbers
 from fastcs.io.cost_file import read_cost_file
 from fastcs.io.loading import load_table
 from fastcs.io.matching import Vocabulary
@@ -59,7 +62,18 @@ def read_problem(
 ) -> Problem:
     """Read the file and the costs, and say on standard error how they were understood."""
     options = replace(reading_options(file_format, problem_flags), time=time)
-    table = load_table(file, problem_flags.target, options, needs_target=True)
+    if (chance := problem_flags.chance) and not problem_flags.checked:
+        raise InputError("--chance goes with --checked.")
+    if problem_flags.base_rate and problem_flags.noise:
+        raise InputError("Give --base-rate or --noise, not both: it is evidence on the rates.")
+    extra = [] if chance is None or is_random(chance) else [("chance", chance)]
+    options = replace(options, ignore=[*options.ignore, *(key for _, key in extra)])
+    table = load_table(file, problem_flags.target, replace(options, extra=extra), needs_target=True)
+    if stray := _plans_chance(table):
+        raise InputError(
+            f"The column {stray!r} is filled on the checked rows alone, as that of audit --plan "
+            f"is, and would leak into the model. Give --chance {stray}, or --ignore it."
+        )
     assert table.y is not None
     if table.y.nunique() < 2:
         raise InputError(
@@ -95,7 +109,36 @@ def read_problem(
     }
     given = {key: value for key, value in entry.items() if value is not None}
     limits = capacity_by_name(capacity or (), costs.decisions) or None
-    return Problem(table, given, table.y, costs.to_frame(), rates, cost_only, limits)
+    problem = Problem(table, given, table.y, costs.to_frame(), rates, cost_only, limits)
+    if shares := shares_by_label(problem_flags.base_rate or (), problem.costs.index.to_numpy()):
+        known_shares(shares, problem.costs.index.to_numpy())
+        problem = problem._replace(base_rate={str(key): share for key, share in shares.items()})
+    if chance:
+        checked = problem.costs.index.get_indexer(table.checked).astype(np.int32)
+        problem = problem._replace(chances=checked_chances(read_chance(chance, table), checked))
+    return problem
+
+
+def is_random(chance: str) -> bool:
+    return chance.strip().lower() == "random"
+
+
+def read_chance(flag: str | None, table: Table) -> Any:
+    """The ``chance`` that Python takes."""
+    if flag is None or is_random(flag):
+        return flag and "random"
+    lines = pd.Index(table.lines, name="line")
+    return pd.Series(parse_numbers(table._extra["chance"], required=True), lines, float)
+
+
+def _plans_chance(table: Table) -> str | None:
+    if table.checked is None:
+        return None
+    names = [table.X.columns[at] for at in positions_of("chance", table.X.columns.tolist())]
+    is_checked = table.checked.notna().to_numpy()
+    return next(
+        (n for n in names if table.X[n].hasnans and table.X[n][is_checked].notna().all()), None
+    )
 
 
 def _cost_only_columns(keys: list[str], X: pd.DataFrame) -> tuple[str, ...]:

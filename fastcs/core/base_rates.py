@@ -5,15 +5,17 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from scipy.special import logit
 
 from fastcs.core.errors import InputError, check_number, listing, plain
-from fastcs.core.labels import Labels
+from fastcs.core.labels import Labels, codes_by_name
 from fastcs.core.wording import for_caller
 from fastcs.kernels.common.arrays import Floats
 
 BaseRate: TypeAlias = Mapping[Any, float] | None
 
 _ROUNDED_SUM = 0.011  # by which shares that were rounded to percents may miss 1
+_ERROR, _DEGREES = 0.15, 6  # of the t distribution of a base rate's log-odds about the truth
 
 
 def known_shares(base_rate: Any, classes: Labels) -> Floats:
@@ -24,7 +26,7 @@ def known_shares(base_rate: Any, classes: Labels) -> Floats:
         raise InputError(
             f"{name} must be a dict such as {{{plain(classes[-1])!r}: 0.1}}, not {base_rate!r}."
         )
-    code_of = {label: code for code, label in enumerate(pd.Index(classes))}
+    code_of = codes_by_name(classes)
     shares = np.full(len(classes), np.nan)
     for label, share in given.items():
         if label not in code_of:
@@ -47,3 +49,21 @@ def completed_shares(known: Floats, current: Floats) -> Floats:
     """The classes whose share is not ``known`` divide the rest in their ``current`` proportions."""
     others = np.where(np.isnan(known), current.clip(min=1e-12), 0)
     return np.nan_to_num(known) + others * (1 - np.nansum(known)) / (others.sum() or 1)
+
+
+def base_rate_weights(shares: Floats, known: Floats | None, n_rows: float = np.inf) -> Floats:
+    """How well each of some draws × classes of ``shares`` agrees with a base rate, up to a factor.
+
+    A user's figure is often a fifth off and now and then far off, so the error of its log-odds has
+    the heavy tails of Student's t. Where the shares are worked out from ``n_rows`` noisy labels,
+    the error of that comes on top.
+    """
+    if known is None:
+        return np.ones(len(shares))
+    is_given = ~np.isnan(known)
+    given, shares = known[is_given], shares[:, is_given].clip(1e-6, 1 - 1e-6)
+    variances = _ERROR**2 + 0.25 / n_rows / (given * (1 - given)) ** 2
+    errors = (logit(shares) - logit(given)) ** 2 / variances
+    fits = -(_DEGREES + 1) / 2 * np.log1p(errors / _DEGREES).sum(axis=1)
+    fits *= 1 - is_given.all() / len(known)  # the last of all shares says nothing new
+    return np.exp(fits - fits.max())

@@ -63,13 +63,15 @@ def cost_matrix(costs: Costs, classes: Labels) -> Floats:
     return table.numbers
 
 
-def class_costs(costs: "Costs | CostTable", classes: Labels, X: Any) -> CostTable:
+def class_costs(costs: Costs, classes: Labels, X: Any) -> CostTable:
     """Each row's costs of deciding on a class. Actions may be priced too, and play no part."""
-    if isinstance(costs, CostTable):  # a command has worked them out already
-        return costs
+    return with_priced_actions(costs, classes).without_actions().on(X)
+
+
+def with_priced_actions(costs: Costs, classes: Labels) -> CostTable:
+    """For a function that has no ``actions``: whatever ``costs`` prices as one, is one."""
     costs = labelled_matrix(costs, classes.tolist())
-    table = cost_table(costs, classes, priced_actions(costs, classes.tolist()))
-    return table.without_actions().on(X)
+    return cost_table(costs, classes, priced_actions(costs, classes.tolist()))
 
 
 def read_cost(cell: Any) -> float | Formula:

@@ -3,18 +3,17 @@
 This is the one rule for deciding. Only a learner that follows a published method has its own.
 """
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from heapq import heappop, heappush
 from math import floor, frexp, inf
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-import pandas as pd
 
 from fastcs.core.cost_table import CostTable
 from fastcs.core.costs import regrets
 from fastcs.core.errors import InputError, check_number, listing, plain
-from fastcs.core.labels import Labels
+from fastcs.core.labels import Labels, codes_by_name
 from fastcs.core.wording import for_caller
 from fastcs.kernels.common.arrays import Floats, Ints
 
@@ -52,8 +51,7 @@ def capacity_limits(
         raise InputError(
             f"capacity must be a dict such as {{{plain(decisions[-1])!r}: 200}}, not {capacity!r}."
         )
-    code_of: dict[Hashable, int] = {name: code for code, name in enumerate(pd.Index(decisions))}
-    limits = {}
+    code_of, limits = codes_by_name(decisions), {}
     for name, most in capacity.items():
         if name not in code_of:
             known = listing(decisions, 30)

@@ -55,6 +55,12 @@ def encode_labels(y: ArrayLike, name: str = "y") -> tuple[Labels, Ints]:
     return classes[order], np.argsort(order).astype(np.int32)[codes]
 
 
+def codes_by_name(names: Labels) -> dict[Hashable, int]:
+    """Each name's place, and that of its text, as which a study file has to write a key."""
+    codes = {name: code for code, name in enumerate(pd.Index(names))}
+    return {str(name): code for name, code in codes.items()} | codes
+
+
 def class_code(classes: Labels, label: Hashable | None) -> int:
     """The place of a user's ``label``. None stands for the second class, if there is one."""
     if label is None:

@@ -15,7 +15,11 @@ _SPLITS = {
     "groups": "by {}-fold cross-validation of whole groups",
     "time": "in {} periods, each after training on its past",
 }
-_OTHER_COSTS = {"test_cost": "on test rows", "corrected_cost": "noise-corrected"}
+_OTHER_COSTS = {
+    "label_cost": "on the labels",
+    "test_cost": "on test rows",
+    "corrected_cost": "noise-corrected",
+}
 
 
 def ranking_lines(comparison: Comparison, ranking: Ranking, wording: Wording) -> list[str]:
@@ -36,7 +40,8 @@ def ranking_lines(comparison: Comparison, ranking: Ranking, wording: Wording) ->
 def method(comparison: Comparison, wording: Wording) -> str:
     description, capacity = comparison.results.description, comparison.problem.shares_of_capacity
     (dataset,) = description.datasets.values()
-    words = f"Cost per row, {_SPLITS[dataset.split_by].format(description.folds)}"
+    labels = "" if comparison.problem.chances is None else " on the true labels"
+    words = f"Cost per row{labels}, {_SPLITS[dataset.split_by].format(description.folds)}"
     if description.repeats > 1:
         words += f" in {counted(description.repeats, 'repeat')}"
     limits = [
@@ -105,6 +110,11 @@ def _verdict(ranking: Ranking, answer: str) -> str:
 
 
 def noise_advice(ranking: Ranking) -> str:
+    if ranking.checks is not None:
+        return (
+            f"The costs on the true labels are estimated from {ranking.checks.n_checked:,} checked "
+            "rows. Those on the labels charge a learner for being right where a label is wrong."
+        )
     if not ranking.is_noisy:
         return ""
     advice = "The ranking takes the labels as they are. "
@@ -113,4 +123,7 @@ def noise_advice(ranking: Ranking) -> str:
         cheapest = ranking.learners["corrected_cost"].idxmin()
         other = f": by that, {cheapest} is the cheapest"
         advice += f"{other if cheapest != ranking.learners.index[0] else ''}. "
-    return f"{advice}fastcs audit lists the rows to check."
+    return (
+        f"{advice}To rank on the true labels, check the rows that fastcs audit --plan 200 picks, "
+        "and give --checked and --chance."
+    )

@@ -84,7 +84,9 @@ def _sections(measures: Measures) -> dict[str, list[Rows]]:
 
 
 def _size(measures: Measures) -> str:
-    return counted(measures.n_rows, "weighted row" if measures.has_weights else "row")
+    size = counted(measures.n_rows, "weighted row" if measures.has_weights else "row")
+    checks = f", by their true labels as {measures.n_checked:,} checks show them"
+    return size + checks * bool(measures.n_checked)
 
 
 def _money(measures: Measures, value: float, scale: float | None = None) -> str:

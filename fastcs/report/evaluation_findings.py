@@ -79,7 +79,9 @@ def caveats(measures: Measures) -> list[str]:
     if measures.allows_for_noise:
         sentences.append(
             "The model allows for wrong labels, but these figures take the labels as true. Where "
-            "they are wrong, it is charged for being right, and looks too sure of itself."
+            "they are wrong, it is charged for being right, and looks too sure of itself. "
+            + for_caller(python="plan_checks", command="fastcs audit --plan")
+            + " picks rows to check, which give the cost on the true labels."
         )
     return sentences
 

@@ -4,9 +4,9 @@ import textwrap
 
 import numpy as np
 
+from fastcs.cleaning.doubt import doubt_message
 from fastcs.cleaning.noise_estimate import NoiseEstimate
 from fastcs.core.labels import Labels
-from fastcs.core.wording import option
 from fastcs.report.tables.plain import aligned
 from fastcs.report.text import shorten
 
@@ -32,7 +32,9 @@ def noise_account(noise: NoiseEstimate, classes: Labels) -> tuple[list[list[str]
         "mislabelled": [f"{wrong[k]:.1%}" for k in shown],
     }
     if not is_given:
-        columns["90% range"] = [f"{low[k]:.1%} to {high[k]:.1%}" for k in shown]
+        columns["90% range" if noise.n_checked else "90% range of random flips"] = [
+            f"{low[k]:.1%} to {high[k]:.1%}" for k in shown
+        ]
     if len(classes) > 2 and not is_given:
         mistaken_for = classes[(noise.rates - 2 * np.eye(len(classes))).argmax(axis=1)]
         columns["mostly as"] = [shorten(mistaken_for[k], 30) if wrong[k] else "" for k in shown]
@@ -43,12 +45,26 @@ def noise_account(noise: NoiseEstimate, classes: Labels) -> tuple[list[list[str]
 
 
 def _meaning(noise: NoiseEstimate) -> str:
-    meaning = "Some labels are likely wrong, though classes that overlap can pass for noise."
-    if noise.includes_no_noise:
-        meaning = "The range includes no noise at all: every label may be right."
-    if n_rows := noise.rows_to_check:
-        meaning += (
-            f" Checking about {n_rows:,} more rows, picked at random, would halve the range. Give "
-            f"their true labels with {option('checked')}."
+    least = f"{np.floor(1000 * noise.least_share) / 1000:.1%}"
+    if noise.n_checked:
+        meaning = (
+            f"With {noise.n_checked:,} checked rows, the ranges hold also where mistakes follow "
+            f"the features. At least {least} of the labels are wrong."
         )
+    else:
+        found = (
+            f"At least {least} of the labels seem to be wrong, though overlap can pass for that."
+        )
+        if noise.includes_no_noise:
+            found = "The range includes no noise, so the least share of wrong labels is 0%."
+        meaning = (
+            f"{found} Mistakes that follow the features look like signal, so there may be more "
+            "than the range shows: only checks can bound them."
+        )
+    if noise.doubt:
+        return f"{meaning} {doubt_message(noise)}"
+    if n_rows := noise.rows_to_check:
+        amount = f"about {n_rows:,} more rows" if n_rows < noise.n_open else "all the other rows"
+        effect = "halve the range" if n_rows < noise.n_open else "settle it"
+        meaning += f" Checking {amount} would {effect}: fastcs audit --plan picks them."
     return meaning

@@ -30,7 +30,11 @@ def test_checked_rows_part_flips_from_overlap(pick, level):
     rows = range(200) if pick == "at random" else audit_labels(X, y)["row"][:200]
     before, after = fitted(X, y), fitted(X, y, checked=checking(true, rows))
     np.testing.assert_allclose(1 - np.diag(after.noise_rates_), level, atol=0.08)
-    assert widths(after).mean() < 0.7 * widths(before).mean()
+    low, high = after.noise_bounds_.loc[[(0, 1), (1, 0)]].to_numpy().T
+    assert (low <= level).all()
+    assert (level <= high).all()
+    if pick == "at random":  # the top of an audit says little of the rows below it
+        assert widths(after).mean() < 0.7 * widths(before).mean()
     assert after.noise_estimate_.includes_no_noise == (level == 0)
 
 

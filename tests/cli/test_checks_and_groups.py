@@ -183,16 +183,19 @@ def test_a_blank_group_is_a_group_of_its_own(tmp_path):
 
 
 def test_the_range_is_put_in_words():
-    def said(low, high):
+    def said(low, high, n_rows=5_000):
         matrices = [np.array([[1 - r, r], [0, 1]]) for r in (0.1, low, high)]
         bounds = np.minimum(*matrices[1:]), np.maximum(*matrices[1:])
-        noise = NoiseEstimate(matrices[0], *bounds, np.array([0.5, 0.5]))
+        noise = NoiseEstimate(matrices[0], *bounds, np.array([0.5, 0.5]), n_open=n_rows)
         return words(" ".join(noise_lines(noise, np.array(["bad", "good"]))))
 
     assert "true bad 10.0% 0.0% to 30.0%" in said(0, 0.3)
     assert re.search(r"includes no noise.* about \d+ more rows", said(0, 0.3))
     assert "no noise" not in said(0.05, 0.3)
     assert "more rows" not in said(0.095, 0.105)
+    assert "range of random flips" in said(0.05, 0.3)
+    assert "At least 2.5% of the labels" in said(0.05, 0.3)
+    assert "Checking all the other rows" in said(0.05, 0.3, n_rows=40)
 
 
 @pytest.mark.parametrize(

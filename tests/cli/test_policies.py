@@ -122,3 +122,35 @@ def test_weights_count_in_a_comparison(command, now):
 )
 def test_mistakes_are_named(command, now, line, cause):
     assert cause in command(line, status=2).stderr
+
+
+def test_a_plan_of_checks_ranks_and_evaluates_on_the_true_labels(command):
+    rows, truth = table(1_500, 0)
+    rows = rows.assign(id=range(1_500), y=np.where((rows["debt"] < 1.5), "good", truth))
+    rows.loc[::25, "y"] = "bad"
+    rows.to_csv("a.csv", index=False)
+    terms = "--target y --cost bad=5 --ignore id"
+    plan = written(command(f"audit a.csv {terms} --plan 300 --keep id"))
+    assert plan.columns.tolist() == ["line", "label", "chance", "id"]
+    rows.merge(plan.assign(seen=truth[plan["id"]])[["id", "chance", "seen"]], how="left").to_csv(
+        "b.csv", index=False
+    )
+    line = f"compare b.csv {terms} --checked seen --learner tree --learner noise_aware --repeats 1"
+    assert "would leak" in command(line, 2).stderr
+    shown = command(f"{line} --chance chance --out results").stdout
+    assert "Cost per row on the true labels" in shown
+    constant = next(text for text in shown.splitlines() if text.startswith("best constant"))
+    assert float(constant.split()[-2]) == pytest.approx((truth == "good").mean(), rel=0.15)
+    assert "as 300 checks show them" in Path("results/report.html").read_text("utf-8")
+    command(shown.splitlines()[-1].removeprefix("fastcs "))
+    assert fastcs.load("b.fastcs").feature_names_in_.tolist() == ["debt", "fee", "home"]
+    line = "evaluate b.fastcs b.csv --target y --checked seen"
+    assert "--checked needs --chance" in command(line, 2).stderr
+    assert "as 300 checks show them" in command(f"{line} --chance chance").stdout
+
+
+def test_a_base_rate_reaches_the_noise_aware_learner(command, now):
+    line = "past.csv --target risk --ignore p,rule,month --base-rate Bad=20%"
+    command(f"fit {line} --learner noise_aware --set estimator=boost --out m.fastcs")
+    assert fastcs.load("m.fastcs").base_rate == {"bad": 0.2}
+    assert "does not use --base-rate" in command(f"fit {line} --out m.fastcs").stderr

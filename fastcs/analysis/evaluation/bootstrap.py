@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,7 @@ MODEL, BASELINE, COST_BLIND, CONSTANT = "model", "baseline", "cost-blind", "cons
 N_RESAMPLES = 2_000
 _MOST_BLOCKS = 2_000
 _TAIL = 0.025
+_UNSEEN = 0.2  # of the variance that the guesses imply
 
 
 class Resamples(NamedTuple):
@@ -73,6 +74,10 @@ def summarise(rows: DecidedRows, random: np.random.Generator) -> Summary:
     weights = random.exponential(totals[0] / n_units, size=(N_RESAMPLES, 1))
     typical = rows.costs.mean(rows.true)[costliest_classes(rows)[0]]
     further = [np.r_[1, [f(typical)] * len(rivals), typical[choices]] for f in (np.max, np.min)]
+    if rows.checks is not None:
+        decisions: list[Any] = [rows.decided, *[rows.baseline] * (rows.baseline is not None)]
+        decisions += [rows.probabilities.argmax(axis=1), *choices]
+        resampled[:, 1:] += unseen_errors(rows, decisions, random)
     draws = [mean_costs(resampled + weights * row) for row in further]
     columns: dict[str, Floats | float] = {}
     for name, measure in (("cost", np.asarray), ("savings", _savings), ("saved", _saved)):
@@ -90,6 +95,28 @@ def summarise(rows: DecidedRows, random: np.random.Generator) -> Summary:
         gain = [gains[0, 0], *interval(gains[1:])[:, 0]]
     constant = choices[totals[1 + len(rivals) :].argmin()]
     return Summary(table, pd.Series(gain, ["value", "low", "high"], float, "gain"), constant)
+
+
+def unseen_errors(rows: DecidedRows, decisions: list[Any], random: np.random.Generator) -> Floats:
+    """Resamples × decisions: what the checks might have found, by the guesses, and have not.
+
+    A few checks often meet no dear mistake at all, and their own spread is then far too small.
+    """
+    assert rows.checks is not None
+    at = np.flatnonzero(rows.checks.stands_for)
+    guess, costs = rows.checks.guess[at], rows.costs.take(at)
+    decided = [np.broadcast_to(codes, len(rows.true))[at] for codes in decisions]
+    scales = rows.weights[at] ** 2 * rows.checks.stands_for[at] * (rows.checks.stands_for[at] + 1)
+    means = np.array([costs.expected(guess)[np.arange(len(at)), codes] for codes in decided])
+    covariance = np.zeros((len(decided),) * 2)
+    for code, shares in enumerate(guess.T):
+        true = np.full(len(at), code, np.int32)
+        errors = np.array([costs.incurred(true, codes) for codes in decided]) - means
+        covariance += (errors * shares * scales) @ errors.T
+    zeros = np.zeros(len(decided))
+    return random.multivariate_normal(
+        zeros, _UNSEEN * covariance, N_RESAMPLES, check_valid="ignore"
+    )
 
 
 def interval(draws: Floats) -> Floats:

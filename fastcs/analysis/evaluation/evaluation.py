@@ -14,12 +14,14 @@ from fastcs.analysis.evaluation.baseline import baseline_decisions, encode_basel
 from fastcs.analysis.evaluation.measures import Measures, checked_wording
 from fastcs.analysis.evaluation.rows import DecidedRows
 from fastcs.analysis.evaluation.segments import encode_segments
+from fastcs.cleaning.checks import checked_chances, estimate_truth
 from fastcs.core.decisions import Capacity
 from fastcs.core.errors import InputError, check_number, listing
 from fastcs.core.frames import check_rows
 from fastcs.core.labels import Labels, encode_labels, relative_weights
 from fastcs.core.metrics import final_step
-from fastcs.data.row_codes import encode_groups
+from fastcs.core.wording import option
+from fastcs.data.row_codes import encode_checked, encode_groups
 from fastcs.data.schema import Features
 from fastcs.kernels.common.arrays import Ints
 from fastcs.learners.decider import Decider
@@ -37,6 +39,8 @@ def evaluate(
     baseline: Any = None,
     by: ArrayLike | None = None,
     before: Features = None,
+    checked: ArrayLike | None = None,
+    chance: ArrayLike | None = None,
     names: Mapping[Any, str] | None = None,
     unit: str | None = None,
     sample_weight: ArrayLike | None = None,
@@ -52,7 +56,7 @@ def evaluate(
         other classifier.
     X : table
     y : array-like of shape (n_samples,)
-        Taken as true.
+        Taken as true, unless rows are ``checked``.
     capacity : dict, optional
         As for ``decide``. Where it cuts through rows that tie, every figure is the mean over which
         of them get the decision. By default a `Policy` has its own.
@@ -63,6 +67,12 @@ def evaluate(
         Each row's month or segment. A capacity holds for all the rows together.
     before : table, optional
         Earlier rows, such as the training rows, from which to measure the `drift`.
+    checked : array-like of shape (n_samples,), optional
+        The true label where someone has verified the row, and missing elsewhere. Every figure is
+        then an estimate for the true labels, and the intervals allow for that.
+    chance : array-like of shape (n_samples,) or "random"
+        Needed with ``checked``: the value from `plan_checks` on each checked row, or "random" if
+        they were picked at random. Rows from the top of an audit will not do.
     names : dict of decision and text, optional
         What printed tables and the page call each decision, such as ``{1: "decline"}``.
     unit : str, optional
@@ -108,12 +118,18 @@ def evaluate(
     if by is not None:
         segments = encode_segments(by)
     true = _class_codes(y, costs.classes)
-    check_rows(X=X, y=y, by=by, sample_weight=sample_weight, groups=groups)
+    check_rows(X=X, y=y, by=by, checked=checked, sample_weight=sample_weight, groups=groups)
     if not (n_rows := len(true)):
         raise InputError("evaluate needs at least one row.")
     if baseline is not None:
         given = baseline_decisions(baseline, X, decider, capacity)
         baseline = encode_baseline(given, X, n_rows, costs.decisions, wording.names)
+    checks = None
+    if checked is not None:
+        found = encode_checked(checked, costs.classes, true)
+        checks = estimate_truth(answers.probabilities, true, found, checked_chances(chance, found))
+    elif chance is not None:
+        raise InputError(f"{option('chance')} goes with {option('checked')}.")
     costs, rationing = costs.on(inputs), decider._rationing(capacity, n_rows)
     rows = DecidedRows(
         costs,
@@ -125,6 +141,7 @@ def evaluate(
         None if groups is None else encode_groups(groups),
         rationing.limits,
         baseline,
+        checks,
     )
     learner = getattr(decider, "_model", decider)
     rates = getattr(learner, "noise_rates_", None)

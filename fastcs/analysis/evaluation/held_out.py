@@ -5,12 +5,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from fastcs.analysis.evaluation.measures import Measures, Wording
 from fastcs.analysis.evaluation.rows import DecidedRows
 from fastcs.analysis.problem import Problem
+from fastcs.cleaning.checks import Checks
 from fastcs.data.row_codes import encode_groups
 from fastcs.kernels.common.arrays import Floats, Ints
-from fastcs.registry import learner_class
 
 
 class HeldOut(NamedTuple):
@@ -44,21 +43,25 @@ def held_out_by_learner(predictions: pd.DataFrame, problem: Problem) -> dict[str
     return held_out
 
 
-def evaluate_winner(
-    problem: Problem, kind: str, held_out: HeldOut, is_noisy: bool, wording: Wording
-) -> Measures:
-    """On the first repeat alone, so that no row counts twice."""
-    rows, decided, probabilities, *_ = (part[held_out.repeats == 0] for part in held_out)
+def decided_rows(problem: Problem, held_out: HeldOut, checks: Checks | None) -> DecidedRows:
+    """Those of the first repeat, in the file's order, so that no row counts twice."""
+    first = first_repeat(held_out)
+    rows, probabilities = held_out.rows[first], held_out.probabilities[first]
     costs, groups = problem.row_costs.take(rows), problem.table.groups
-    decided_rows = DecidedRows(
+    return DecidedRows(
         costs,
         problem.labels[rows],
         probabilities,
         costs.expected(probabilities),
-        decided,
+        held_out.decided[first],
         weights=problem.weights[rows],
         groups=None if groups is None else encode_groups(groups)[rows],
         limits=problem.limits(len(rows)),
+        checks=checks,
     )
-    allows_for_noise = is_noisy and "noise_rates" in learner_class(kind)().get_params()
-    return Measures.of(decided_rows, "Held-out decisions", allows_for_noise, 0, wording)
+
+
+def first_repeat(held_out: HeldOut) -> Ints:
+    """The positions of its rows, in the file's order."""
+    places = np.flatnonzero(held_out.repeats == 0)
+    return places[held_out.rows[places].argsort()].astype(np.int32)

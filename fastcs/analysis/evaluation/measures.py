@@ -45,6 +45,7 @@ class Measures(NamedTuple):
     model: str  # what made the decisions
     allows_for_noise: bool
     n_rows: int
+    n_checked: int  # by which the figures are estimates for the true labels
     has_weights: bool
     has_groups: bool
     costs: CostTable
@@ -89,15 +90,16 @@ class Measures(NamedTuple):
             for code in limited[:_MOST_CURVES]
         ]
         confusion = tables.confusion(rows, in_money=False)
-        is_whole = not has_weights and rows.chances is None
+        is_whole = not has_weights and rows.chances is None and rows.checks is None
 
         def counts(decided: Ints) -> dict[Hashable, int]:
             return dict(zip(names, np.bincount(decided, None, len(names)).tolist(), strict=True))
 
         return cls(
             model=model,
-            allows_for_noise=allows_for_noise,
+            allows_for_noise=allows_for_noise and rows.checks is None,
             n_rows=len(rows.true),
+            n_checked=0 if rows.checks is None else rows.checks.n_checked,
             has_weights=has_weights,
             has_groups=rows.groups is not None,
             costs=table,

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from fastcs.cleaning.checks import Checks
 from fastcs.core.cost_table import CostTable
 from fastcs.core.decisions import Limits, allocate
 from fastcs.kernels.common.arrays import Floats, Ints
@@ -24,15 +25,18 @@ class DecidedRows:
     groups: Ints | None
     limits: Limits
     baseline: Ints | None = None  # the decisions to beat
+    checks: Checks | None = None  # with which every figure is an estimate for the true labels
 
     @cached_property
     def outcomes(self) -> Floats:
         """Rows × decisions: what each would have cost."""
+        if self.checks is not None:
+            return self.costs.expected(self.checks.truth)
         return self.costs.by_decision(self.true)
 
     def membership(self, code: int) -> Floats:
         """For each row, 1 if it is of this class, and else 0."""
-        return (self.true == code).astype(float)
+        return 1.0 * (self.true == code) if self.checks is None else self.checks.truth[:, code]
 
     @cached_property
     def chances(self) -> Floats | None:

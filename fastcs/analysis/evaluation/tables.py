@@ -18,7 +18,14 @@ _Z = 1.959964  # for 95%
 def confusion(rows: DecidedRows, *, in_money: bool) -> pd.DataFrame:
     """The rows' weights, or their weighted costs, summed as true class × decision."""
     table, sums = rows.costs, np.zeros(rows.costs.numbers.shape)
-    if (chances := rows.chances) is None:
+    chances = rows.chances
+    if rows.checks is not None:
+        given = np.eye(len(table.decisions))[rows.decided] if chances is None else chances
+        for code, truth in enumerate(rows.checks.truth.T):
+            prices = table.by_decision(np.full_like(rows.true, code)) if in_money else 1
+            sums[code] = (truth * rows.weights) @ (given * prices)
+        sums = sums if in_money else sums.clip(min=0)
+    elif chances is None:
         amounts = rows.incurred if in_money else 1
         np.add.at(sums, (rows.true, rows.decided), amounts * rows.weights)
     else:
@@ -56,11 +63,15 @@ def calibration(rows: DecidedRows, codes: list[int]) -> pd.DataFrame:
         p = rows.probabilities[counted, code]
         bins = np.searchsorted(quantile_edges(p, n_bins), p)
         counts = np.bincount(bins)
-        total, squares, predicted, hits = (
+        has_class = rows.membership(code)[counted]
+        total, squares, predicted, hits, second = (
             np.bincount(bins, weights * values)[counts > 0]
-            for values in (1, weights, p, rows.membership(code)[counted])
+            for values in (1, weights, p, has_class, has_class**2)
         )
-        observed, spread = hits / total, _Z**2 * squares / total**2
+        observed, spread = (hits / total).clip(0, 1), _Z**2 * squares / total**2
+        if rows.checks is not None:  # as if there were so many times fewer rows
+            variance = (observed * (1 - observed)).clip(min=0.01)
+            spread *= ((second / total - observed**2) / variance).clip(min=1)
         centre = observed + spread / 2
         half = np.sqrt(spread * (observed * (1 - observed) + spread / 4))
         columns = {

@@ -50,9 +50,8 @@ def compare(
 ) -> None:
     """Rank the learners on a file by cross-validated cost per row."""
     from fastcs.analysis.comparison import compare_learners
-    from fastcs.analysis.evaluation.held_out import evaluate_winner
     from fastcs.analysis.evaluation.measures import checked_wording
-    from fastcs.analysis.ranking import Verdict, rank_learners
+    from fastcs.analysis.ranking import judge_winner, rank_learners
     from fastcs.cli.assignments import by_name
     from fastcs.cli.monotone import monotone_kinds, read_directions
     from fastcs.cli.output import checked_folder, reporting, write_study_file
@@ -85,11 +84,8 @@ def compare(
     except InputError:
         with reporting(comparison.results, out):  # the page says why each fit failed
             raise
-    ranked, verdict = ranking.learners.index, None
-    if out:
-        tested = comparison.held_out[ranked[0]]
-        measures = evaluate_winner(problem, ranked[0], tested, ranking.is_noisy, wording)
-        verdict = Verdict(comparison, ranking, measures)
+    ranked = ranking.learners.index
+    verdict = judge_winner(comparison, ranking, wording) if out else None
     with reporting(comparison.results, out, verdict):
         print("", *ranking_lines(comparison, ranking, wording), sep="\n")
         flags = [*as_arguments(problem_flags), *as_arguments(file_format)]

@@ -7,6 +7,8 @@ from typing import Annotated
 from typer import Option
 
 from fastcs.cli.flags import (
+    Chance,
+    Checked,
     FileFormat,
     ModelAndFile,
     ModelFlags,
@@ -37,6 +39,8 @@ def evaluate(
     before: Annotated[
         Path | None, Option(metavar="FILE", help="Earlier rows, from which to measure drift.")
     ] = None,
+    checked: Checked = None,
+    chance: Chance = None,
     weight: Weight = None,
     group: Annotated[
         str | None,
@@ -56,7 +60,7 @@ def evaluate(
     from fastcs.cli.labelled_rows import drift_since, parse_choices, parse_segments, read_by_model
     from fastcs.cli.models import model_and_file, read_model
     from fastcs.cli.output import checked_evaluation_folder
-    from fastcs.cli.reading import described_costs
+    from fastcs.cli.reading import described_costs, is_random, read_chance
     from fastcs.report.evaluation import evaluation_lines
 
     if baseline and baseline_model:
@@ -69,6 +73,7 @@ def evaluate(
     capacity = capacity_by_name(model_flags.capacity or (), decisions) or None
     names = by_name("--name", wording.name or (), decisions, "DECISION=NAME")
     named = {"baseline": baseline, "by": by, "sample_weight": weight, "groups": group}
+    named |= {"checked": checked, "chance": None if chance and is_random(chance) else chance}
     table = read_by_model(file, model, file_format, target, needs_target=True, **named)
     assert table.y is not None
     understood, todays = described_costs(model.cost_table_, table), None
@@ -80,6 +85,10 @@ def evaluate(
         with about("--baseline-model"):
             rows = read_by_model(file, other, file_format, target, needs_target=True).X
         todays = baseline_decisions(other, rows, model, capacity)
+    truth = None
+    if checked:
+        labels = {label: label for label in model.classes_.tolist()}
+        truth = parse_choices(table._extra["checked"], labels, "the labels", blanks=True)
     measures = fastcs.evaluate(
         model,
         table.X,
@@ -87,6 +96,8 @@ def evaluate(
         capacity=capacity,
         baseline=todays,
         by=parse_segments(table._extra["by"]).set_axis(table.X.index) if by else None,
+        checked=truth,
+        chance=read_chance(chance, table),
         names=names,
         unit=wording.unit,
         sample_weight=table.sample_weight,

@@ -67,6 +67,11 @@ def fit(
         model.set_params(noise_rates=problem.noise_parameter)
     elif isinstance(problem.noise_parameter, list):
         print_notes([f"{learner} does not use --noise. --learner noise_aware does."])
+    if problem.base_rate and hasattr(model, "base_rate"):
+        model.set_params(base_rate=problem.base_rate)
+    elif problem.base_rate:
+        able = "--learner noise_aware does, and fastcs recalibrate moves any model to it"
+        print_notes([f"{learner} does not use --base-rate. {able}."])
     if monotone:
         parameters.get("estimator", model).set_params(monotone=read_directions(monotone, problem))
     with fit_progress():
