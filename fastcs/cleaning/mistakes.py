@@ -69,15 +69,17 @@ class Mistakes:
         """``noise``, which assumes random flips, with bounds that do not."""
         counts, (labels, checked, _) = self._draw_counts(), self._known
         totals = counts.sum(axis=2)
-        rates = (counts + 1e-12 * np.eye(len(noise.rates))) / (totals[:, :, None] + 1e-12)
+        is_flip = ~np.eye(len(noise.rates), dtype=bool)
+        rates = counts * is_flip / totals[:, :, None].clip(min=1e-12)
+        rates[:, ~is_flip] = rates.sum(axis=2)  # until the end, all of a class's flips
         weights = base_rate_weights(totals / totals.sum(axis=1, keepdims=True), base_rate)
         levels = [_TAIL, 0.25, 0.75, 1 - _TAIL]
         low, lower, upper, high = np.quantile(
-            rates, levels, axis=0, weights=weights, method="inverted_cdf"
+            rates.clip(max=1), levels, axis=0, weights=weights, method="inverted_cdf"
         )
-        is_flip = ~np.eye(len(low), dtype=bool)
         if noise.includes_no_noise and (labels == checked)[checked >= 0].all():
-            low[is_flip], lower[is_flip], high[~is_flip] = 0, 0, 1
+            low[:] = lower[:] = 0
+        low[~is_flip], high[~is_flip] = 1 - high.diagonal(), 1 - low.diagonal()
         flips = noise.rates.clip(lower, upper) * is_flip
         flips /= flips.sum(axis=1, keepdims=True).clip(min=1)
         best = flips + np.diag((1 - flips.sum(axis=1)).clip(min=0))
