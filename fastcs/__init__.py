@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from fastcs.cleaning.classifier import NoiseAwareClassifier as NoiseAwareClassifier
     from fastcs.cleaning.filters import filter_labels as filter_labels
     from fastcs.cleaning.label_noise import add_label_noise as add_label_noise
+    from fastcs.cleaning.reweighted import ReweightedClassifier as ReweightedClassifier
     from fastcs.core.errors import SaturationWarning as SaturationWarning
     from fastcs.core.metrics import average_cost as average_cost
     from fastcs.core.metrics import cost_scorer as cost_scorer
@@ -35,9 +36,11 @@ if TYPE_CHECKING:
     from fastcs.data.simulation import simulation_posterior as simulation_posterior
     from fastcs.io.datasets import load_dataset as load_dataset
     from fastcs.io.loading import read_table as read_table
+    from fastcs.learners.adacost import AdaCostClassifier as AdaCostClassifier
     from fastcs.learners.baselines import CostingClassifier as CostingClassifier
     from fastcs.learners.baselines import MetaCostClassifier as MetaCostClassifier
     from fastcs.learners.boost import CostBoostClassifier as CostBoostClassifier
+    from fastcs.learners.cost_weighted import CostWeightedClassifier as CostWeightedClassifier
     from fastcs.learners.forest import CostForestClassifier as CostForestClassifier
     from fastcs.learners.lm import LMClassifier as LMClassifier
     from fastcs.learners.tree import CostTreeClassifier as CostTreeClassifier
@@ -47,6 +50,7 @@ if TYPE_CHECKING:
     from fastcs.policy.scores import Scores as Scores
     from fastcs.study.learner import Learner as Learner
     from fastcs.study.learner import grid as grid
+    from fastcs.study.random_costs import random_costs as random_costs
     from fastcs.study.study import Study as Study
 
 __version__ = "0.2.0"
@@ -77,6 +81,7 @@ _HOMES = class_names() | {
     "Dataset": "fastcs.data.dataset",
     "Learner": "fastcs.study.learner",
     "grid": "fastcs.study.learner",
+    "random_costs": "fastcs.study.random_costs",
     "Results": "fastcs.analysis.results",
     "Study": "fastcs.study.study",
     "load_results": "fastcs.analysis.results",

@@ -19,6 +19,9 @@ LEARNERS = {
 BASELINES = {
     "metacost": "fastcs.learners.baselines:MetaCostClassifier",
     "costing": "fastcs.learners.baselines:CostingClassifier",
+    "cost_weighted": "fastcs.learners.cost_weighted:CostWeightedClassifier",
+    "reweighted": "fastcs.cleaning.reweighted:ReweightedClassifier",
+    "adacost": "fastcs.learners.adacost:AdaCostClassifier",
 }
 # These decide on what another model has learned.
 POLICIES = {"policy": "fastcs.policy.policy:Policy", "scores": "fastcs.policy.scores:Scores"}

@@ -72,6 +72,7 @@ def _combinations() -> None:
     _fitted("CostForestClassifier", n_estimators=2).explain(_X)
     _fitted("NoiseAwareClassifier")
     _fitted("CostTreeClassifier").explain(_X)
+    fastcs.filter_labels(_X, _Y, "enn")
     booster = fastcs.CostBoostClassifier(n_estimators=5)
     metrics = ["roc_auc", "brier", "f1"]
     study = fastcs.Study({"table": (_X, _Y)}, {"boost": booster}, metrics=metrics, repeats=1)

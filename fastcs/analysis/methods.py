@@ -14,12 +14,13 @@ from fastcs.core.limits import MAX_COMPARISONS, check_limit
 from fastcs.kernels.common.arrays import Floats
 from fastcs.study.cleaning import ARMS
 from fastcs.study.description import Description
+from fastcs.study.fits import TIMES
 
 ROUNDING = 1e-12  # scores this close, relative to their size, are equal
 _SETTING = ["dataset", "noise", "noise_level", "costs", "cost_ratio", "train_size"]
 BETWEEN = {"learner": ["cleaning"], "cleaning": ["learner"], "method": []}  # what stays equal
 _HIGHER_IS_BETTER = {
-    **dict.fromkeys(("cost", "false_alarm_rate", "miss_rate"), False),
+    **dict.fromkeys(("cost", "false_alarm_rate", "miss_rate", *TIMES), False),
     **dict.fromkeys(("accuracy", "filter_precision", "filter_recall"), True),
 }
 
@@ -47,7 +48,12 @@ class Scores(NamedTuple):
 
 def study_metrics(study: Description) -> dict[str, bool]:
     """The columns that can be compared, and whether higher is better in each."""
-    return _HIGHER_IS_BETTER | {name: sign < 0 for name, sign in study.metrics.items()}
+    known = _HIGHER_IS_BETTER | {name: sign < 0 for name, sign in study.metrics.items()}
+    return {
+        name: is_higher
+        for name, is_higher in known.items()
+        if name not in TIMES[1:] or study.has_filters
+    }
 
 
 def find_metric(study: Description, name: str, higher_is_better: bool | None = None) -> Metric:

@@ -48,9 +48,9 @@ class Results:
     ----------
     folds : DataFrame
         One row per fit, in the order of the grid. ``cost_ratio`` is NaN for a named cost matrix.
-        ``saturated`` says that the fit gave every test row the same class. A fit that raised has
-        its message in ``error``, which is missing otherwise, and NaN for its scores. An unfinished
-        study has fewer rows than ``description.n_fits``.
+        ``saturated`` says that the fit gave every test row the same class. ``best_params`` has what
+        a search chose. A fit that raised has its message in ``error``, which is missing otherwise,
+        and NaN for its scores. An unfinished study has fewer rows than ``description.n_fits``.
     description : Description
         The study's definition, each data set's classes and cost matrices, and library versions.
 
@@ -152,7 +152,9 @@ class Results:
         between : "learner", "cleaning" or "method"
             What is compared, all else being equal. A method is a learner with a cleaning arm,
             named like "tree + consensus". The result has a column of this name.
-        metric : "cost", "accuracy", "false_alarm_rate", "miss_rate" or one of the study's metrics
+        metric : str
+            "cost", "accuracy", "false_alarm_rate", "miss_rate", one of the study's metrics, or a
+            time: "fit_seconds" and, with filters, "cleaning_seconds" and "total_seconds".
         baseline : str, optional
             Compare each with this one only, in place of all pairs.
         confidence : float
@@ -252,7 +254,8 @@ class Results:
         Parameters
         ----------
         figure : str
-            "cost", "accuracy" or any other metric, against noise; "metrics", "rates", "winners",
+            "cost", "accuracy" or any other metric, against noise; "mean_cost", or "mean_" before
+            any metric, for the mean over all data sets; "metrics", "rates", "winners",
             "cost_ratio", "wrong_costs", "learning_curve", "filters" or "ranks"; for the simulation
             also "sample", "boundaries" and "minority".
         metric, higher_is_better : optional
@@ -298,6 +301,9 @@ class Results:
         metric: str | None = None,
         higher_is_better: bool | None = None,
         baseline: str | None = None,
+        caption: str | None = None,
+        label: str | None = None,
+        digits: int | None = None,
         standalone: bool = False,
         **only: Any,
     ) -> str:
@@ -311,6 +317,11 @@ class Results:
             "ranks" or "failures".
         metric, higher_is_better, baseline : optional
             As in `compare`, for "benchmark" and "ranks". Without ``table``, they give the first.
+        caption, label : str, optional
+            The caption is plain text. Of several tables, each has its own title after the caption,
+            and its number after the label.
+        digits : int, optional
+            The decimals of every score. By default, each row has three significant digits.
         standalone : bool
             Give a whole document, not a part to ``\\input``.
         **only
@@ -323,15 +334,16 @@ class Results:
         >>> "wdbc & 569 & 30 & 2 & 0.63 : 0.37" in results.to_latex("datasets")
         True
         """
-        from fastcs.report.tables.latex import to_latex
+        from fastcs.report.tables.latex import chosen_tables, typeset
+        from fastcs.report.text import fixed_decimals
 
         is_own = metric is not None or higher_is_better is not None
         found = (
             find_metric(self.description, metric or "cost", higher_is_better) if is_own else None
         )
-        return to_latex(
-            self.folds, self.description, table, only, found, baseline, standalone=standalone
-        )
+        with fixed_decimals(digits):
+            tables = chosen_tables(self.folds, self.description, table, only, found, baseline)
+        return typeset(tables, standalone=standalone, caption=caption, label=label)
 
     def __repr__(self) -> str:
         failed = self.folds["error"].count()

@@ -88,5 +88,8 @@ def _narrowed(study: Description, cells: pd.DataFrame) -> Description:
                 del definition[entry]
             else:
                 definition[entry] = {k: listed[k] for k in kept} if type(listed) is dict else kept
+    if "methods" in definition:
+        pairs = cells[["learner", "cleaning"]].drop_duplicates().to_numpy().tolist()
+        definition["methods"] = [pair for pair in definition["methods"] if pair in pairs]
     n_fits = len(cells) * study.folds * study.repeats
     return replace(study, definition=definition, datasets=datasets, n_fits=n_fits)

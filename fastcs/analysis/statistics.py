@@ -53,7 +53,16 @@ def compare(
             overlaps[name] = data.n_test / data.n_train
     if fixed := [name for name, data in study.datasets.items() if data.has_fixed_folds]:
         folds = _one_per_fold(folds, fixed, metric.name)
-    return paired_differences(folds, counts, overlaps, baseline=baseline, family=family, **options)
+    pairs = paired_differences(folds, counts, overlaps, baseline=baseline, family=family, **options)
+    if between == "method" or not (methods := study.definition.get("methods")):
+        return pairs
+    other = BETWEEN[between][0]  # a pair of which one was never to be run is no comparison
+    run = [pair if between == "learner" else pair[::-1] for pair in methods]
+    is_run = [
+        [first, same] in run and [second, same] in run
+        for first, second, same in pairs[[between, "versus", other]].to_numpy().tolist()
+    ]
+    return pairs[np.array(is_run, bool)].reset_index(drop=True)
 
 
 def _one_per_fold(folds: pd.DataFrame, fixed: list[str], metric: str) -> pd.DataFrame:

@@ -10,15 +10,13 @@ from fastcs.cleaning.label_quality import LabelQuality, encode_labelled, judge_l
 from fastcs.core.base_rates import BaseRate, known_shares
 from fastcs.core.cost_table import CostTable
 from fastcs.core.costs import Costs, class_costs
-from fastcs.core.errors import InputError, listing
-from fastcs.core.frames import as_column, as_pandas, check_rows, count_rows
-from fastcs.core.labels import Labels, encode_labels
+from fastcs.core.errors import InputError
+from fastcs.core.frames import as_column
+from fastcs.core.labels import encode_labels
 from fastcs.core.noise import NoiseRates, noise_matrix
-from fastcs.core.number_columns import row_name
 from fastcs.core.seeds import Seed
 from fastcs.core.threads import count_threads
 from fastcs.data.schema import CategoricalFeatures, Features
-from fastcs.kernels.common.arrays import Floats
 
 
 def audit_labels(
@@ -113,10 +111,9 @@ def judge_users_labels(
     groups: Any = None,
 ) -> LabelQuality:
     """Check a user's arguments, and judge the labels."""
-    if proba is not None:
-        check_rows(X=X, y=y, proba=proba)
-        X, categorical_features = np.arange(count_rows(y))[:, None], None
-    table, labels, classes = encode_labelled(X, y, categorical_features, checked, groups)
+    table, labels, classes, held_out = encode_labelled(
+        X, y, categorical_features, checked, groups, proba
+    )
     flips = None if noise_rates is None else noise_matrix(noise_rates, classes, invertible=True)
     if flips is not None and base_rate is not None:
         raise InputError("A base rate is evidence on the noise rates. Give one of the two.")
@@ -128,7 +125,7 @@ def judge_users_labels(
         flips=flips,
         average=True,
         n_jobs=count_threads(n_jobs),
-        held_out=None if proba is None else _checked_probabilities(proba, classes),
+        held_out=held_out,
         base_rate=None if base_rate is None else known_shares(base_rate, classes),
         costs=costs,
     )
@@ -151,30 +148,3 @@ def audit_table(quality: LabelQuality, costs: CostTable, checked: Any) -> pd.Dat
     if checked is not None:
         audit["checked"] = is_checked
     return pd.DataFrame({name: column[order] for name, column in audit.items()})
-
-
-def _checked_probabilities(proba: Any, classes: Labels) -> Floats:
-    proba, names = as_pandas(proba), list(map(str, classes))
-    if isinstance(proba, pd.DataFrame) and sorted(map(str, proba.columns)) == sorted(names):
-        proba = proba.rename(columns=str)[names]
-    try:
-        values = np.asarray(proba, np.float64)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"proba must hold numbers: {error}") from None
-    if len(classes) == 2 and values.shape[1:] in ((), (1,)):
-        values = np.column_stack([1 - values, values])
-    if values.shape[1:] != classes.shape:
-        raise InputError(
-            f"proba needs a column for each class ({listing(classes)}); its shape is "
-            f"{values.shape}."
-        )
-    is_valid = ((values >= 0) & (values <= 1)).all(axis=1)
-    is_valid &= np.abs(values.sum(axis=1) - 1) <= 0.00501 * len(
-        classes
-    )  # as if rounded to percents
-    if len(wrong := np.flatnonzero(~is_valid)):
-        raise InputError(
-            f"proba has {listing(values[wrong[0]])} at {row_name(proba, wrong[0])}. Probabilities "
-            "lie from 0 to 1, and sum to 1."
-        )
-    return values

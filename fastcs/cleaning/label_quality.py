@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from fastcs.cleaning.base_models import fit_base_models
@@ -11,8 +12,10 @@ from fastcs.cleaning.denoising import denoise
 from fastcs.cleaning.evidence import training_rows
 from fastcs.cleaning.noise_estimate import NoiseEstimate, known_rates
 from fastcs.core.cost_table import CostTable
-from fastcs.core.frames import check_rows
+from fastcs.core.errors import InputError, listing
+from fastcs.core.frames import as_pandas, check_rows
 from fastcs.core.labels import Labels, encode_labels
+from fastcs.core.number_columns import row_name
 from fastcs.core.seeds import Seed, generator
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.row_codes import encode_checked, encode_groups
@@ -40,19 +43,24 @@ def encode_labelled(
     categorical_features: CategoricalFeatures,
     checked: ArrayLike | None = None,
     groups: ArrayLike | None = None,
-) -> tuple[EncodedTable, Ints, Labels]:
+    proba: Any = None,
+) -> tuple[EncodedTable, Ints, Labels, Floats | None]:
+    """With the user's held-out probabilities, ``X`` may be anything, and is not read."""
     classes, labels = encode_labels(y)
+    check_rows(X=X, y=y, proba=proba)
+    if proba is not None:
+        X, categorical_features = np.arange(len(labels))[:, None], None
     table = EncodedTable(*learn_schema(X, categorical_features))
     table = table.knowing(
         None if groups is None else encode_groups(groups),
         None if checked is None else encode_checked(checked, classes, labels),
     )
     check_rows(X=X, y=y, checked=checked, groups=groups)
-    return table, labels, classes
+    return table, labels, classes, None if proba is None else _checked_probabilities(proba, classes)
 
 
 def judge_labels(
-    table: Any,
+    table: EncodedTable,
     labels: Ints,
     n_classes: int,
     random_state: Seed,
@@ -64,7 +72,7 @@ def judge_labels(
     base_rate: Floats | None = None,
     costs: CostTable | None = None,
 ) -> LabelQuality:
-    """By the base models, or by the user's ``held_out`` probabilities, for which any table will do.
+    """By the base models, or by the user's ``held_out`` probabilities.
 
     Costs only weigh the doubt: a cost-sensitive judge would take cheap errors for wrong labels.
 
@@ -92,3 +100,30 @@ def judge_labels(
     clean[:, learned] = blend.clean(scores)
     votes = np.where(evidence.checked < 0, votes, evidence.checked)
     return LabelQuality(labels, learned[votes], clean, truth, noise.among(n_classes, learned))
+
+
+def _checked_probabilities(proba: Any, classes: Labels) -> Floats:
+    proba, names = as_pandas(proba), list(map(str, classes))
+    if isinstance(proba, pd.DataFrame) and sorted(map(str, proba.columns)) == sorted(names):
+        proba = proba.rename(columns=str)[names]
+    try:
+        values = np.asarray(proba, np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"proba must hold numbers: {error}") from None
+    if len(classes) == 2 and values.shape[1:] in ((), (1,)):
+        values = np.column_stack([1 - values, values])
+    if values.shape[1:] != classes.shape:
+        raise InputError(
+            f"proba needs a column for each class ({listing(classes)}); its shape is "
+            f"{values.shape}."
+        )
+    is_valid = ((values >= 0) & (values <= 1)).all(axis=1)
+    is_valid &= np.abs(values.sum(axis=1) - 1) <= 0.00501 * len(
+        classes
+    )  # as if rounded to percents
+    if len(wrong := np.flatnonzero(~is_valid)):
+        raise InputError(
+            f"proba has {listing(values[wrong[0]])} at {row_name(proba, wrong[0])}. Probabilities "
+            "lie from 0 to 1, and sum to 1."
+        )
+    return values

@@ -11,7 +11,7 @@ from fastcs.core.errors import InputError
 from fastcs.core.frames import as_pandas, as_table, check_rows, count_rows
 from fastcs.data.schema import Features
 
-ROW_FIELDS = ("sample_weight", "groups", "time", "true_labels", "checked")
+ROW_FIELDS = ("sample_weight", "groups", "time", "true_labels", "checked", "folds")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,6 +39,9 @@ class Dataset:
         The true label where someone has verified the row, and missing elsewhere. A learner whose
         ``fit`` takes ``checked`` gets those of its training rows; any other has those rows' labels
         put right. Checks play no part in the scores.
+    folds : array-like, optional
+        The fold in which each row is tested, as a paper has published them; -1 for a row that
+        always trains. They stand as they are, whatever the study's ``cv``, groups or copies.
 
     Examples
     --------
@@ -60,6 +63,7 @@ class Dataset:
     costs: Any = None
     true_labels: Any = None
     checked: Any = None
+    folds: Any = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "costs", deepcopy(self.costs))

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fastcs.core.errors import InputError
+from fastcs.core.errors import InputError, listing
+from fastcs.core.frames import as_column
 from fastcs.core.limits import MAX_FITS, MAX_FOLD_ROWS, check_limit
 from fastcs.data.copies import join_groups
 from fastcs.data.dataset import Dataset
@@ -80,10 +81,30 @@ class GivenFolds(NamedTuple):
     n_rows: int
     is_fixed: bool  # one repeat then stands for all
 
+    @property
+    def n_folds(self) -> int:
+        return self.bits.shape[1]
+
     def masks(self, repeat: int, fold: int) -> tuple[Mask, Mask]:
         bits = self.bits[0 if self.is_fixed else repeat, fold]
         is_train, is_test = np.unpackbits(bits, axis=1, count=self.n_rows).view(bool)
         return is_train, is_test
+
+
+def own_folds(folds: Any) -> GivenFolds:
+    """From the fold in which each row is tested. As in scikit-learn, a row of -1 always trains."""
+    if np.ndim(folds := as_column(folds)) != 1:
+        raise InputError(f"folds needs one value for each row; its shape is {np.shape(folds)}.")
+    codes, names = pd.factorize(pd.Series(folds), sort=True)
+    if (codes < 0).any():
+        places = listing(np.flatnonzero(codes < 0), 5)
+        raise InputError(f"folds has a missing value at position {places}.")
+    if len(names) < 2:
+        raise InputError("folds needs two values or more, so that some rows are left to train on.")
+    check_limit("rows in all folds", len(names) * len(codes), MAX_FOLD_ROWS, "Use fewer folds.")
+    tested = (codes == code for code, name in enumerate(names) if str(name) not in ("-1", "-1.0"))
+    bits = [np.packbits([~is_test, is_test], axis=1) for is_test in tested]
+    return GivenFolds(np.array([bits]), len(codes), is_fixed=True)
 
 
 def check_splitter(cv: Any) -> Any:

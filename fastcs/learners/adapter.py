@@ -26,6 +26,7 @@ from fastcs.data.one_hot import Scaling, learn_scaling, one_hot
 from fastcs.data.schema import Column, Features, Schema, column_positions, named_columns
 from fastcs.data.selection import Selection, learn_selection, select
 from fastcs.kernels.common.arrays import Floats, Ints
+from fastcs.learners.answers import LearnerAnswers
 from fastcs.learners.base import CostClassifier, takes_encoded_tables
 from fastcs.learners.parameters import fresh_copy, is_estimator, parameters_named
 
@@ -92,6 +93,8 @@ class AdaptedClassifier(NamedTuple):
 
     def predictions(self, table: EncodedTable | RawTable) -> Ints:
         """The model's own ``predict``, as class codes."""
+        if self.encoding is None and isinstance(table, EncodedTable):
+            return LearnerAnswers(self.model, table).predicted(self.model.cost_table_)
         codes = self._codes(self.model.predict(_inputs(table, self.encoding)))
         if len(codes) != len(table):
             raise ValueError(f"predict gave {len(codes):,} labels for {len(table):,} rows.")
@@ -120,11 +123,13 @@ def fit_adapted(
     *,
     groups: Ints | None = None,
     checked: Any = None,
+    numbered: bool = False,
 ) -> AdaptedClassifier:
     """Fit ``model``. A fastcs learner on an encoded table is fitted without costs.
 
     Any other gets ``groups`` and ``checked`` if it takes them. It gets the user's own labels, which
     its parameters may name. If it refuses them, as XGBoost does, a clone gets 0, 1, … instead.
+    If ``numbered``, they come as a Series, by whose index a scorer can tell the rows apart.
     """
     encoding = None
     if isinstance(table, EncodedTable):
@@ -135,13 +140,14 @@ def fit_adapted(
         encoding = selection, learn_scaling(select(table, selection), weights)
     X, (met, codes) = _inputs(table, encoding), np.unique(labels, return_inverse=True)
     known = {"groups": groups, "checked": checked, "sample_weight": weights}
+    column = pd.Series if numbered else np.asarray
     try:
-        _fit(model, X, classes[labels], known)
+        _fit(model, X, column(classes[labels]), known)
     except (TypeError, ValueError) as refusal:
         if isinstance(refusal, InputError) or not _may_want_codes(model, classes[met], checked):
             raise
         try:
-            _fit(model := fresh_copy(model), X, codes, known)
+            _fit(model := fresh_copy(model), X, column(codes), known)
         except Exception:
             raise refusal from None
         return AdaptedClassifier(model, classes, encoding, classes[met], knows_codes=True)
@@ -161,7 +167,7 @@ def needs_user_rows(estimator: Any, *, in_study: bool = False) -> bool:
     kinds = {"ColumnTransformer", "FrozenEstimator", "Decider"}
     parts = [estimator, *estimator.get_params().values()]
     marks = parameters_named("categorical_features", estimator).values()
-    if any(_is_one_of(kinds, part) for part in parts):
+    if any(is_one_of(kinds, part) for part in parts):
         return True
     if any(not isinstance(mark, str | None) for mark in marks):
         return True
@@ -175,13 +181,13 @@ def has_own_threshold(estimator: Any) -> bool:
     """Whether its ``predict`` ends in one, which its ``predict_proba`` knows nothing of."""
     if isinstance(estimator, Pipeline):
         return has_own_threshold(estimator[-1])
-    if _is_one_of({"FixedThresholdClassifier", "TunedThresholdClassifierCV"}, estimator):
+    if is_one_of({"FixedThresholdClassifier", "TunedThresholdClassifierCV"}, estimator):
         return True
-    is_wrapper = _is_search(estimator) or _is_one_of({"FrozenEstimator"}, estimator)
+    is_wrapper = is_search(estimator) or is_one_of({"FrozenEstimator"}, estimator)
     return is_wrapper and has_own_threshold(estimator.estimator)
 
 
-def _is_one_of(class_names: set[str], estimator: Any) -> bool:
+def is_one_of(class_names: set[str], estimator: Any) -> bool:
     """By name, since importing these classes would lengthen the start of every study."""
     return any(maker.__name__ in class_names for maker in type(estimator).__mro__)
 
@@ -237,7 +243,7 @@ def fit_keyword(model: Any, name: str) -> str | None:
         return keyword
     if get_config()["enable_metadata_routing"]:
         return keyword if get_routing_for_object(model).consumes("fit", [name]) else None
-    passes_on = _is_one_of({"BaseSearchCV"}, receiver) and _splits_by_groups(receiver)
+    passes_on = is_one_of({"BaseSearchCV"}, receiver) and _splits_by_groups(receiver)
     return keyword if name == "groups" and passes_on else None
 
 
@@ -260,10 +266,10 @@ def _route(model: Any, name: str) -> tuple[str, Any]:
             step, last = model.steps[-1]
             keyword, receiver = _route(last, name)
             return f"{step}__{keyword}", receiver
-        if _is_search(model) and name != "groups":  # which it keeps for its splitter
+        if is_search(model) and name != "groups":  # which it keeps for its splitter
             return _route(model.estimator, name)
     return name, model
 
 
-def _is_search(model: Any) -> bool:
+def is_search(model: Any) -> bool:
     return hasattr(model, "refit") and hasattr(model, "estimator")

@@ -23,16 +23,16 @@ Table = EncodedTable | RawTable
 Member = AdaptedClassifier | int  # a class code, where a sample had no other class
 
 _MOST_MEMBERS = 100_000
-_LEAST_DISTORTION = 1e-9  # of a class whose errors are free, and which no sample holds
+LEAST_DISTORTION = 1e-9  # of a class whose errors are free, and which no sample holds
 
 
-class _Baseline(MetaEstimator):
+class Baseline(MetaEstimator):
     """``voters_`` predict. ``members_`` give the probabilities, times ``distortion_``."""
 
     members_: list[Member]
     voters_: list[Member]
     distortion_: Floats
-    n_estimators: int
+    n_estimators: int = 1
     random_state: Seed
 
     def _check_parameters(self) -> None:
@@ -58,16 +58,27 @@ class _Baseline(MetaEstimator):
             model.set_params(**dict.fromkeys(parameters_named(name, model)))
         return fit_adapted(model, table, labels, self.classes_, weights)
 
+    def _fit_weighted(
+        self, table: Table, labels: Ints, random: np.random.Generator, weights: Floats
+    ) -> Member:
+        """Rows of weight 0 are left out, and the rest have weights of mean 1."""
+        rows = np.flatnonzero(weights) if weights.any() else np.arange(len(labels))
+        weights = weights[rows] / weights[rows].mean() if weights.any() else np.ones(len(rows))
+        return self._fit_member(table.take(rows), labels[rows], random, weights)
+
+    def _member_predictions(self, member: Member, table: Table) -> Ints:
+        if isinstance(member, int):
+            return np.full(len(table), member, np.int32)
+        return member.predictions(table)
+
     def _member_answers(self, members: list[Member], table: Table) -> Iterator[Floats]:
         """Each member's probabilities, or 1 for its class if it has none."""
         certain = np.eye(len(self.classes_))
         for member in members:
-            if isinstance(member, int):
-                yield certain[np.full(len(table), member)]
-            elif hasattr(member.model, "predict_proba"):
+            if not isinstance(member, int) and hasattr(member.model, "predict_proba"):
                 yield member.probabilities(table)
             else:
-                yield certain[member.predictions(table)]
+                yield certain[self._member_predictions(member, table)]
 
     def _probabilities(self, table: Table) -> Floats:
         total = sum(self._member_answers(self.members_, table)) / self.distortion_
@@ -94,7 +105,7 @@ class _Baseline(MetaEstimator):
         return record
 
     def _from_record(self, fields: Fields) -> None:
-        self.distortion_ = fields.floats("distortion", self.classes_.shape, _LEAST_DISTORTION, 1)
+        self.distortion_ = fields.floats("distortion", self.classes_.shape, LEAST_DISTORTION, 1)
         self.members_ = self.voters_ = self._read_members(fields, "members")
         if "voters" in fields:
             self.voters_ = self._read_members(fields, "voters")
@@ -108,7 +119,7 @@ class _Baseline(MetaEstimator):
         return members
 
 
-class MetaCostClassifier(_Baseline):
+class MetaCostClassifier(Baseline):
     """MetaCost: relabel each training row with its cheapest class, and learn those labels.
 
     The cheapest class comes from the mean probabilities of models of bootstrap samples.
@@ -182,7 +193,38 @@ class MetaCostClassifier(_Baseline):
         return f"a MetaCost model from {self.n_estimators:,} bootstrap samples"
 
 
-class CostingClassifier(_Baseline):
+class ByStakes(Baseline):
+    """A method that learns from each row in proportion to what an error on it costs."""
+
+    def _learn(self, table: EncodedTable, labels: Ints, weights: Floats | None) -> None:
+        stakes = regrets(self.cost_matrix_).sum(axis=1)
+        stakes = stakes / stakes.max() if stakes.any() else np.ones_like(stakes)
+        self.distortion_ = np.maximum(stakes, LEAST_DISTORTION)
+        self.members_ = self.voters_ = self._fit_members(table, labels, weights, stakes[labels])
+
+    def _learn_by_row_costs(
+        self, table: EncodedTable, labels: Ints, weights: Floats | None, costs: CostTable
+    ) -> None:
+        self._learn(table, labels, weights)
+        self.voters_ = self._fit_members(table, *taught_by_costs(labels, weights, costs))
+
+    def _fit_members(
+        self, table: EncodedTable, labels: Ints, weights: Floats | None, stakes: Floats
+    ) -> list[Member]:
+        raise NotImplementedError
+
+
+def taught_by_costs(
+    labels: Ints, weights: Floats | None, costs: CostTable
+) -> tuple[Ints, Floats | None, Floats]:
+    """Each row's cheapest class, which is not always its label, its weight, and its stake."""
+    by_decision, rows = costs.without_actions().by_decision(labels), np.arange(len(labels))
+    extra = by_decision - by_decision.min(axis=1, keepdims=True)
+    taught = np.where(extra[rows, labels] > 0, extra.argmin(axis=1), labels).astype(np.int32)
+    return taught, weights, extra.sum(axis=1)
+
+
+class CostingClassifier(ByStakes):
     """Costing: a vote of models, each on a sample that keeps a row in proportion to its cost.
 
     A row's cost is what an error on it costs beyond the right answer; with many classes, the sum
@@ -234,23 +276,7 @@ class CostingClassifier(_Baseline):
         self.random_state = random_state
         self.categorical_features = categorical_features
 
-    def _learn(self, table: EncodedTable, labels: Ints, weights: Floats | None) -> None:
-        stakes = regrets(self.cost_matrix_).sum(axis=1)
-        stakes = stakes / stakes.max() if stakes.any() else np.ones_like(stakes)
-        self.distortion_ = np.maximum(stakes, _LEAST_DISTORTION)
-        self.members_ = self.voters_ = self._sampled_members(table, labels, weights, stakes[labels])
-
-    def _learn_by_row_costs(
-        self, table: EncodedTable, labels: Ints, weights: Floats | None, costs: CostTable
-    ) -> None:
-        self._learn(table, labels, weights)
-        # A row on which an error is the cheaper answer teaches that answer.
-        by_decision, rows = costs.without_actions().by_decision(labels), np.arange(len(labels))
-        extra = by_decision - by_decision.min(axis=1, keepdims=True)
-        taught = np.where(extra[rows, labels] > 0, extra.argmin(axis=1), labels).astype(np.int32)
-        self.voters_ = self._sampled_members(table, taught, weights, extra.sum(axis=1))
-
-    def _sampled_members(
+    def _fit_members(
         self, table: EncodedTable, labels: Ints, weights: Floats | None, stakes: Floats
     ) -> list[Member]:
         random = generator(self.random_state)

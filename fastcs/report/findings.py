@@ -61,6 +61,8 @@ def protocol(view: View) -> str:
     elif any(data.split_by in ("splitter", "fixed") for data in described.datasets.values()):
         splits = (
             f"{described.repeats:,} × {text.counted(described.folds, 'split')} of the study's cv"
+            if "cv" in described.definition
+            else f"{described.repeats:,} × {described.folds:,} folds, as given with the data"
         )
     else:
         splits = f"{described.repeats:,} × {described.folds:,}-fold cross-validation"

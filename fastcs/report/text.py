@@ -4,9 +4,14 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from fastcs.core.errors import check_number
 
 ABSENT = "–"
+_decimals: ContextVar[int | None] = ContextVar("decimals", default=None)
 
 # Control characters, lone surrogates, line breaks and the marks that reverse the text after them.
 _UNPRINTABLE = re.compile(
@@ -39,10 +44,24 @@ def file_stem(name: str) -> str:
     return "-".join(re.findall("[a-z0-9]+", letters))[:40] or "data"
 
 
+@contextmanager
+def fixed_decimals(digits: int | None) -> Iterator[None]:
+    """Within this block, every `number` has so many decimals."""
+    if digits is not None:
+        check_number("digits", digits, 0, 15, whole=True)
+    token = _decimals.set(digits)
+    try:
+        yield
+    finally:
+        _decimals.reset(token)
+
+
 def number(value: float, scale: float | None = None) -> str:
     """``value`` with the decimals that give three significant digits to ``scale``, or to itself."""
     if not math.isfinite(value):
         return ABSENT
+    if (decimals := _decimals.get()) is not None:
+        return f"{value:z,.{decimals}f}"
     size = abs(scale if scale and math.isfinite(scale) else value)
     if size == 0:
         return "0"

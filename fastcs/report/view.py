@@ -20,6 +20,7 @@ from fastcs.core.errors import InputError
 from fastcs.data.simulation import MINORITY, Expectation, bayes_limit
 from fastcs.report.text import level, short_names
 from fastcs.study.description import CostsDescription, Description
+from fastcs.study.fits import TIMES
 
 _SETTING = ["dataset", "noise", "noise_level", "costs"]
 _NAME_WIDTH = 32
@@ -51,6 +52,9 @@ class View:
     def of(cls, folds: pd.DataFrame, description: Description, metric: Metric = COST) -> "View":
         cells = summarise(folds, description)
         cells["method"] = method_names(cells)
+        if metric.name in TIMES:  # a summary has none, so that it is the same in every run
+            fits = folds.groupby(cell_keys(folds), sort=False, dropna=False)
+            cells[metric.name] = fits[metric.name].mean().to_numpy()
         if "error_rate" not in description.metrics:
             cells = cells.assign(
                 error_rate=1 - cells["accuracy"], error_rate_se=cells["accuracy_se"]

@@ -4,20 +4,24 @@ To add an arm, write a function that gives the mask of the rows to keep, and lis
 """
 
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from functools import partial
+from inspect import signature
+from time import perf_counter
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from fastcs.cleaning.filters import rows_to_keep
+from fastcs.cleaning.filters import BASELINE_FILTERS, FILTERS, kept_by_baseline, rows_to_keep
 from fastcs.cleaning.label_quality import LabelQuality, judge_labels
 from fastcs.core.cost_table import CostTable
 from fastcs.core.errors import InputError, about
 from fastcs.core.frames import as_pandas
+from fastcs.core.noise import labelled_rates
 from fastcs.data.dataset import Dataset
 from fastcs.data.labelled import EncodedRows, Mask
-from fastcs.kernels.common.arrays import Ints
+from fastcs.kernels.common.arrays import Floats, Ints
 from fastcs.study.cleaned_rows import read_cleaned
 from fastcs.study.named import Named, check_function, named_entries
 from fastcs.study.splits import Split
@@ -26,11 +30,14 @@ from fastcs.study.splits import Split
 class NoisyRows:
     """The training rows of a fold, under one noise model and level."""
 
-    def __init__(self, split: Split, sample: EncodedRows, true_labels: Ints) -> None:
-        self.split, self.sample = split, sample
+    def __init__(
+        self, split: Split, sample: EncodedRows, true_labels: Ints, rates: Callable[[], Floats]
+    ) -> None:
+        self.split, self.sample, self.rates = split, sample, rates
         self.flipped: Mask = sample.labels != true_labels  # for the oracle and scores, not filters
         self.n_flipped = int(np.count_nonzero(self.flipped))
         self.quality: LabelQuality | None = None  # judged once, for all filters and cost matrices
+        self.quality_seconds = 0.0
 
 
 class Training(NamedTuple):
@@ -38,6 +45,7 @@ class Training(NamedTuple):
     sample: EncodedRows
     precision: float
     recall: float
+    seconds: float = 0.0
 
 
 def _oracle(rows: NoisyRows, costs: CostTable) -> Mask:
@@ -46,19 +54,23 @@ def _oracle(rows: NoisyRows, costs: CostTable) -> Mask:
 
 def _filter(method: str, rows: NoisyRows, costs: CostTable) -> Mask:
     if rows.quality is None:
-        sample, split = rows.sample, rows.split
+        sample, split, start = rows.sample, rows.split, perf_counter()
         rows.quality = judge_labels(sample.table, sample.labels, len(split.classes), split.seed)
+        rows.quality_seconds = perf_counter() - start
     return rows_to_keep(rows.quality, method, costs)[0]
+
+
+def _baseline(method: str, rows: NoisyRows, costs: CostTable) -> Mask:
+    return kept_by_baseline(method, rows.sample.table, rows.sample.labels, rows.split.seed)[0]
 
 
 ARMS: dict[str, Callable[[NoisyRows, CostTable], Mask] | None] = {
     "none": None,
     "oracle": _oracle,
-    "consensus": partial(_filter, "consensus"),
-    "majority": partial(_filter, "majority"),
-    "cost_guided": partial(_filter, "cost_guided"),
+    **{method: partial(_filter, method) for method in FILTERS},
+    **{method: partial(_baseline, method) for method in BASELINE_FILTERS},
 }
-_COST_BLIND = ("none", "oracle", "consensus", "majority")
+_COST_BLIND = ("none", "oracle", "consensus", "majority", *BASELINE_FILTERS)
 
 
 class Arm(Named):
@@ -68,6 +80,13 @@ class Arm(Named):
         self.is_cheap = given in ("none", "oracle")
 
     def clean(self, rows: NoisyRows, costs: CostTable) -> Training:
+        if self.is_cheap:
+            return self._clean(rows, costs)
+        # Each filter is charged for the work that it shares with the others.
+        start = perf_counter() - (rows.quality_seconds if self.given in [*FILTERS] else 0)
+        return self._clean(rows, costs)._replace(seconds=perf_counter() - start)
+
+    def _clean(self, rows: NoisyRows, costs: CostTable) -> Training:
         choose = ARMS[self.given] if isinstance(self.given, str) else self._ask_user
         if choose is None:
             return Training(None, rows.sample, np.nan, np.nan)
@@ -88,7 +107,8 @@ class Arm(Named):
         split, sample = rows.split, rows.sample
         X, y, prices = sample.features(), split.user_labels(sample), costs.without_actions()
         index = getattr(X, "index", None)
-        result = self.given(X, y, prices.to_frame(), split.generator("cleaning"))
+        told = {key: labelled_rates(rows.rates(), split.classes) for key in _told(self.given)}
+        result = self.given(X, y, prices.to_frame(), split.generator("cleaning"), **told)
         if isinstance(result, Dataset):
             return result
         if isinstance(result, pd.Series) and isinstance(index, pd.Index) and index.is_unique:
@@ -116,9 +136,17 @@ def cleaning_arms(cleaning: Any) -> dict[str, Arm]:
                 "yours another name."
             )
         if callable(given):
-            check_function(f"The cleaning {name!r}", given, "X, y, costs, rng")
+            check_function(f"The cleaning {name!r}", given, "X, y, costs, rng", _told(given))
         arms[name] = Arm(name, given)
     return arms
+
+
+def _told(function: Any) -> list[str]:
+    """The keywords that a user's function takes beyond the usual four arguments."""
+    with suppress(ValueError):  # a compiled one may be silent about its signature
+        if "noise_rates" in signature(function).parameters:
+            return ["noise_rates"]
+    return []
 
 
 def precision_and_recall(rows: NoisyRows, keep: Mask) -> tuple[float, float]:

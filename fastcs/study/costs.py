@@ -1,6 +1,8 @@
 """A study's cost ratios or named costs, as one matrix for each data set."""
 
 from collections.abc import Mapping
+from dataclasses import asdict
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +11,7 @@ import pandas as pd
 from fastcs.core.cost_table import CostTable
 from fastcs.core.costs import Actions, cost_table
 from fastcs.core.decisions import best_constant
-from fastcs.core.errors import InputError, about
+from fastcs.core.errors import InputError, about, listing
 from fastcs.core.labels import Labels
 from fastcs.core.metrics import positive_class
 from fastcs.core.saturation import break_even_rates
@@ -18,6 +20,8 @@ from fastcs.data.simulation import bayes_limit
 from fastcs.kernels.common.arrays import Floats
 from fastcs.study.datasets import StudyDataset
 from fastcs.study.description import CostsDescription
+from fastcs.study.random_costs import RandomCosts
+from fastcs.study.splits import costs_generator
 
 
 class CostSetting(NamedTuple):
@@ -28,6 +32,14 @@ class CostSetting(NamedTuple):
     table: CostTable
     matrix: Floats  # under formulas, their mean
     positive: int
+    random: RandomCosts | None = None  # the table is then the mean of what is drawn
+    draws: tuple[CostTable, ...] = ()  # for each repeat
+
+    def of_repeat(self, repeat: int) -> "CostSetting":
+        return self._replace(table=self.draws[repeat]) if self.draws else self
+
+    def definition(self, labels: list[Any]) -> dict[str, Any]:
+        return asdict(self.random) if self.random else {"labels": labels, "matrix": self.cells()}
 
     def of_rows(self, sample: EncodedRows) -> CostTable:
         """Noise in a row's features leaves its costs. A user's cleaning gives them anew."""
@@ -52,16 +64,19 @@ class CostSetting(NamedTuple):
     ) -> CostsDescription:
         """The shares are those of the classes, and of the rows, among what is tested."""
         table, minority = self.table, dataset.minority if self.table.is_plain else None
-        if table.formula_cells:  # amounts may drift over time
+        codes = np.arange(len(shares), dtype=np.int32)
+        if self.random:
+            minority = None
+            saturation_cost = fmean(best_constant(draw, codes, shares)[1] for draw in self.draws)
+        elif table.formula_cells:  # amounts may drift over time
             _, saturation_cost = best_constant(table, dataset.labels, row_shares)
         else:
-            _, saturation_cost = best_constant(
-                table, np.arange(len(shares), dtype=np.int32), shares
-            )
+            _, saturation_cost = best_constant(table, codes, shares)
         return CostsDescription(
             matrix=self.matrix.tolist(),
             ratio=self.ratio,
-            is_plain=table.is_plain,
+            is_plain=table.is_plain and not self.random,
+            drawn=[draw.numbers.tolist() for draw in self.draws] or None,
             positive=self.positive,
             saturation_cost=saturation_cost,
             break_even_rate=float(break_even_rates(self.matrix).min()),
@@ -83,12 +98,20 @@ def proportional_setting(
 
 
 def named_settings(
-    dataset: StudyDataset, shares: Floats, costs: Any, actions: Actions
+    dataset: StudyDataset, shares: Floats, costs: Any, actions: Actions, seed: int, repeats: int
 ) -> list[CostSetting]:
     settings = []
     for name, given in _by_name(costs).items():
         if not isinstance(name, str) or not name:
             raise InputError(f"The name of a cost matrix must be text, not {name!r}.")
+        if isinstance(given, RandomCosts):
+            if actions:
+                raise InputError(f"The random costs {name!r} have no price for {listing(actions)}.")
+            generators = [None, *(costs_generator(dataset, seed, n) for n in range(repeats))]
+            mean, *draws = (CostTable(dataset.classes, given.matrix(shares, g)) for g in generators)
+            positive = positive_class(mean.matrix, shares)
+            settings.append(CostSetting(name, None, mean, mean.matrix, positive, given, (*draws,)))
+            continue
         with about(f"Costs {name!r} on data set {dataset.name!r}"):
             table = cost_table(given, dataset.classes, actions).on(dataset.data.X)
         learned = table.as_learned(dataset.labels, None)
@@ -106,4 +129,4 @@ def _by_name(costs: Any) -> Mapping[Any, Any]:
     is_named = isinstance(costs, Mapping) and not all(
         pd.api.types.is_number(value) or isinstance(value, str) for value in costs.values()
     )
-    return costs if is_named else {"given": costs}
+    return costs if is_named else {"random" if isinstance(costs, RandomCosts) else "given": costs}

@@ -16,7 +16,7 @@ from fastcs.data.copies import find_copies, join_groups
 from fastcs.data.dataset import Dataset
 from fastcs.data.datasets import DATASET_NAMES, SIMULATION_ROWS
 from fastcs.data.encoded import EncodedTable
-from fastcs.data.folds import GivenFolds
+from fastcs.data.folds import GivenFolds, own_folds
 from fastcs.data.labelled import EncodedRows, class_codes
 from fastcs.data.row_codes import encode_checked, encode_groups, encode_time
 from fastcs.data.schema import learn_schema
@@ -25,10 +25,12 @@ from fastcs.io.datasets import load_dataset
 from fastcs.io.loading import read_table
 from fastcs.io.table import Table
 from fastcs.kernels.common.arrays import Floats, Ints
+from fastcs.study.data_files import matching_files, name_of, names_files, read_keel_folder
 from fastcs.study.identity import ROW_DIGESTS, digest
 
 _SIMULATION_KEYS = ("name", "minority", "rows")
-_FILE_KEYS = ("name", "path", "group_copies", "true_labels", "costs")  # and read_table's options
+# A file's entry takes these, and the options of read_table.
+_FILE_KEYS = ("name", "path", "group_copies", "true_labels", "costs", "folds")
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class StudyDataset:
     minority: float | None  # set for the simulation alone
     time: Ints | None
     copies: Ints | None  # a code for each row, where some are copies that must stay together
-    folds: GivenFolds | None = None  # from the study's ``cv``
+    folds: GivenFolds | None = None  # its own, or from the study's ``cv``
 
     @property
     def shares(self) -> Floats:
@@ -90,7 +92,9 @@ def load_datasets(given: Any, group_copies: bool = True) -> list[StudyDataset]:
 
 def _entries(given: Any) -> Iterator[tuple[Any, Any]]:
     """Each data set's name and source."""
-    if isinstance(given, str):
+    if isinstance(given, Path) or (isinstance(given, str) and names_files(given)):
+        yield from _entries({"path": given})
+    elif isinstance(given, str):
         yield given, given
     elif isinstance(given, list | tuple):
         for entry in given:
@@ -103,7 +107,13 @@ def _entries(given: Any) -> Iterator[tuple[Any, Any]]:
     elif "python" in given and isinstance(given["python"], str):
         raise InputError(f"The data set {given.get('name')!r} came from Python; give its path.")
     elif isinstance(given.get("path"), str | Path):
-        yield given.get("name", Path(given["path"]).stem), given
+        paths = matching_files(given["path"])
+        if "name" in given and len(paths) > 1:
+            raise InputError(
+                f"{given['path']} stands for {len(paths):,} files, so leave out its name."
+            )
+        for path in paths:
+            yield given.get("name", name_of(path)), {**given, "path": path}
     elif any(np.isscalar(given.get(key)) for key in (*_SIMULATION_KEYS, "target")):
         yield _simulation_name(given), given
     else:
@@ -135,8 +145,11 @@ def _load(name: str, source: Any, group_copies: bool) -> StudyDataset:
     weights = data.sample_weight
     weights = None if weights is None else relative_weights(weights, len(labels))
     rows = EncodedRows(data.X, table, seen, weights, table.rows)
+    folds = None if data.folds is None else own_folds(data.folds)
     time = None if data.time is None else encode_time(data.time)
-    return StudyDataset(name, definition, data, rows, labels, classes, minority, time, copies)
+    return StudyDataset(
+        name, definition, data, rows, labels, classes, minority, time, copies, folds
+    )
 
 
 def _dataset_of(name: str, source: Any) -> tuple[Dataset, str | dict[str, Any]]:
@@ -150,18 +163,16 @@ def _dataset_of(name: str, source: Any) -> tuple[Dataset, str | dict[str, Any]]:
         is_public = rest == {"name": name} and name in DATASET_NAMES
         data, definition = _dataset_of(name, name if is_public else rest)
         return replace(data, costs=source["costs"]), definition
+    if isinstance(source, Path) or (isinstance(source, str) and names_files(source)):
+        source = {"path": source}
     if isinstance(source, Mapping) and "path" in source:
         entry = {key: deepcopy(value) for key, value in source.items() if value is not None}
-        table, true_labels = _read_with_true_labels(entry)
-        data = _file_rows(table, bool(entry.get("sample_weight")), true_labels)
-        return data, {"name": name, **entry, "path": str(entry["path"])}
+        return _read_entry(entry), {"name": name, **entry, "path": str(entry["path"])}
     if isinstance(source, Mapping):
         minority, n_rows = _simulation_options(name, source)
         entry = {"name": name, "minority": minority, "rows": n_rows}
         return Dataset(*_simulate(minority, n_rows)), entry
     if isinstance(source, str):
-        if Path(source).suffix:
-            raise InputError("a file is given as a table with the keys 'path' and 'target'.")
         data = Dataset(*load_dataset(source))
         return data, name if name == source else {"name": name, "python": source}
     if isinstance(source, Dataset):
@@ -189,6 +200,21 @@ def _encode_both_labels(data: Dataset) -> tuple[Labels, Ints, Ints]:
     if not pd.Index(true_classes).isin(classes).all():
         classes = encode_labels([*classes, *true_classes], "y with true_labels")[0]
     return classes, class_codes(data.true_labels, classes), class_codes(data.y, classes)
+
+
+def _read_entry(entry: dict[str, Any]) -> Dataset:
+    if isinstance(path := entry["path"], str | Path) and Path(path).expanduser().is_dir():
+        return read_keel_folder(Path(path).expanduser(), lambda p: _read_file(entry | {"path": p}))
+    folds = None
+    if "folds" in entry:  # their column is read as groups are
+        column, ignored = entry["folds"], entry.get("ignore", [])
+        names = _read_file(entry | {"groups": column}).groups
+        numbers = pd.to_numeric(names, errors="coerce")
+        folds = names if numbers.hasnans else numbers
+        entry = entry | {"ignore": [*np.atleast_1d(np.array(ignored, object)), column]}
+    table, true_labels = _read_with_true_labels(entry)
+    data = _file_rows(table, bool(entry.get("sample_weight")), true_labels)
+    return data if folds is None else replace(data, folds=folds)
 
 
 def _read_with_true_labels(entry: dict[str, Any]) -> tuple[Table, Any]:
@@ -219,7 +245,10 @@ def _read_file(entry: dict[str, Any]) -> Table:
         del options["sample_weight"]
     table = read_table(entry["path"], **options)
     if table.y is None:
-        raise InputError("the key 'target' is missing: it names the column of the labels.")
+        raise InputError(
+            "the key 'target' is missing: it names the column of the labels, as in "
+            "{'path': 'loans.csv', 'target': 'risk'}."
+        )
     if entry.get("sample_weight") is True and table.sample_weight is None:
         raise InputError("the file has no row weights. Name their column with sample_weight.")
     brought = {"costs": table.costs, "test rows": table.test}

@@ -14,6 +14,7 @@ from fastcs.learners.parameters import is_estimator
 from fastcs.registry import all_kinds, kind_of, learner_class
 
 KINDS = (*all_kinds(), "sklearn")
+_SEARCHES = "GridSearchCV", "RandomizedSearchCV"
 
 
 def make_learner(kind: str, parameters: Mapping[str, Any] | None = None) -> Any:
@@ -53,7 +54,8 @@ def make_learner_with(kind: str, settings: Mapping[str, Any] | None = None, **us
 
 
 def _sklearn_class(name: object) -> Any:
-    classifiers = dict(all_estimators("classifier"))
+    searches = {search: getattr(model_selection, search) for search in _SEARCHES}
+    classifiers = dict(all_estimators("classifier")) | searches
     if not isinstance(name, str) or name not in classifiers:
         raise InputError(
             f'kind "sklearn" needs a class, and {name!r} is none of scikit-learn\'s classifiers: '

@@ -23,7 +23,8 @@ class CostsDescription:
     saturation_cost: float  # per row, of the best constant answer (Eq. 5 of Zhu et al.)
     break_even_rate: float  # the least flip rate at which one class is given up for another
     bayes_cost: float | None  # the least cost per row of any learner; known for the simulation
-    is_plain: bool = True  # False under formulas or actions, where ``matrix`` is a mean or a part
+    is_plain: bool = True  # False where ``matrix`` is a mean, or lacks the actions
+    drawn: list[list[list[float]]] | None = None  # each repeat's matrix, where costs are random
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,12 @@ class Description:
         entries = self.definition.get(axis)
         entry = entries[name] if isinstance(entries, dict) else name
         return entry if isinstance(entry, str) else None
+
+    @property
+    def has_filters(self) -> bool:
+        """Whether any cleaning takes time."""
+        arms = {self.built_in("cleaning", name) for name in self.definition.get("cleaning", ())}
+        return bool(arms - {"none", "oracle"})
 
     def to_toml(self) -> str:
         """The definition, as the text of a study file."""

@@ -1,5 +1,6 @@
 """The figures of fits: a batch of them by column, and the table of all that have arrived."""
 
+from ast import literal_eval
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -15,13 +16,14 @@ Fits = NDArray[np.intp]  # three rows, which hold each fit's cell, repeat and fo
 
 SCORES = ["cost", "accuracy", "false_alarm_rate", "miss_rate"]
 NOISE_FIGURES = ["actual_noise", "filter_precision", "filter_recall"]
-FIGURES = [*SCORES, "saturated", "fit_seconds", *NOISE_FIGURES]  # which every fit has
+FIGURES = [*SCORES, "saturated", "fit_seconds", *NOISE_FIGURES, "cleaning_seconds"]  # of every fit
+TIMES = ["fit_seconds", "cleaning_seconds", "total_seconds"]
 # No metric may be called so: these are columns of the tables, or of those that reports build.
 TAKEN_NAMES = [
     *AXES,
     *FIGURES,
     *("cost_ratio", "repeat", "fold", "error", "saturation_cost", "bayes_cost"),
-    *("n_fits", "n_failed", "method", "condition"),
+    *("n_fits", "n_failed", "method", "condition", "total_seconds", "best_params"),
 ]
 
 
@@ -32,20 +34,26 @@ class Batch(NamedTuple):
     figures: dict[str, Floats]  # the FIGURES and the metrics, by name
     errors: dict[int, str]  # by the position of the fit that failed
     predictions: Sequence[bytes] = ()  # where they are kept, one entry for each fit
+    parameters: dict[int, str] | None = None  # what searches chose, like the errors
 
     def take(self, positions: NDArray[np.intp]) -> "Batch":
-        places = positions.tolist() if self.errors or self.predictions else []
+        places = positions.tolist() if self.errors or self.predictions or self.parameters else []
         return Batch(
             self.fits[:, positions],
             {name: values[positions] for name, values in self.figures.items()},
-            {new: self.errors[old] for new, old in enumerate(places) if old in self.errors},
+            _taken(self.errors, places),
             [self.predictions[old] for old in places] if self.predictions else (),
+            self.parameters and _taken(self.parameters, places),
         )
 
     def succeeded(self) -> Mask:
         succeeded = np.ones(self.fits.shape[1], bool)
         succeeded[list(self.errors)] = False
         return succeeded
+
+
+def _taken(texts: dict[int, str], places: list[int]) -> dict[int, str]:
+    return {new: texts[old] for new, old in enumerate(places) if old in texts}
 
 
 def failed_batch(fits: Fits, error: str) -> Batch:
@@ -64,6 +72,7 @@ class FitTable:
         self.figures = {name: np.full(shape, np.nan) for name in names}
         self.has_failed = np.zeros(shape, bool)
         self._errors = np.empty(shape, object)
+        self._parameters: dict[tuple[int, ...], str] = {}
         self._has = {name: np.zeros(shape, bool) for name in ("cost", *description.metrics)}
         self._lacks_predictions = np.full(shape, "keep_predictions" in description.definition)
 
@@ -77,6 +86,8 @@ class FitTable:
         if "cost" in batch.figures:
             self.has_failed[at] = ~batch.succeeded()
             self._errors[tuple(batch.fits[:, list(batch.errors)])] = list(batch.errors.values())
+        for position, chosen in (batch.parameters or {}).items():
+            self._parameters[tuple(batch.fits[:, position].tolist())] = chosen
         if batch.predictions:
             self._lacks_predictions[at] &= ~np.fromiter(map(bool, batch.predictions), bool)
 
@@ -107,9 +118,17 @@ class FitTable:
         errors[~failed] = None
         columns["error"] = pd.Series(errors, dtype="str").array
         sizes = ["train_size"] if "train_sizes" in description.definition else []
+        extras = ["fit_seconds"]
+        if description.has_filters:
+            columns["total_seconds"] = columns["fit_seconds"] + columns["cleaning_seconds"]
+            extras = [*TIMES]
+        if self._parameters:
+            fits = zip(cell.tolist(), repeat.tolist(), fold.tolist(), strict=True)
+            columns["best_params"] = [literal_eval(self._parameters.get(f, "None")) for f in fits]
+            extras.append("best_params")
         names = [
             *("dataset", "learner", "noise", "noise_level", "costs", "cost_ratio", "cleaning"),
             *(*sizes, "repeat", "fold", *SCORES, *NOISE_FIGURES, *description.metrics),
-            *("saturated", "fit_seconds", "error"),
+            *("saturated", *extras, "error"),
         ]
         return pd.DataFrame({name: columns[name] for name in names}, copy=False)

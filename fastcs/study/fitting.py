@@ -7,6 +7,7 @@ Unless a `Learner` says otherwise:
 - The rest get one-hot, imputed and scaled rows, and the study takes the cheapest decision for them.
   One that reads columns its own way gets the user's own rows, and one with a threshold of its own
   decides for itself.
+- A search with no scoring of its own is tuned on the cell's costs, by that same decision.
 """
 
 from collections.abc import Mapping
@@ -21,7 +22,9 @@ from sklearn.base import is_regressor
 from fastcs.core.cost_table import CostTable
 from fastcs.core.decisions import Capacity, cheapest_decision
 from fastcs.core.errors import InputError, about
+from fastcs.core.labels import Labels
 from fastcs.core.metrics import capacity_of, decisions_of
+from fastcs.core.noise import labelled_rates
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.labelled import EncodedRows
 from fastcs.data.one_hot import learn_scaling, one_hot
@@ -40,21 +43,24 @@ from fastcs.learners.base import CostClassifier, takes_encoded_tables
 from fastcs.learners.parameters import (
     check_classifier,
     fresh_copy,
+    parameters_named,
     seeded_copy,
     set_costs,
     takes_costs,
 )
 from fastcs.study.definitions import learner_definition
-from fastcs.study.identity import DECIDES, INPUT, OWN_COSTS, learner_identity
+from fastcs.study.identity import DECIDES, INPUT, OWN_COSTS, TOLD_RATES, TUNING, learner_identity
 from fastcs.study.learner import OPTIONS, Learner
 from fastcs.study.splits import Split
+from fastcs.study.tuning import chosen_parameters, tune_on_costs, unscored_searches
 
 
 class Fitted:
     """A fitted ``model`` and its test rows."""
 
-    model: Any
+    model: Any = None
     capacity: Capacity = None
+    parameters = ""  # what its searches chose, as the text of a dict
     _known: Floats | None = None
 
     def decide(self, costs: CostTable) -> Ints:
@@ -92,6 +98,7 @@ class _FittedOther(Fitted):
         self.model, self._adapted = adapted.model, adapted
         self._test, self._predicts = test, predicts
         self._predictions: Ints | None = None
+        self.parameters = repr(chosen) if (chosen := chosen_parameters(self.model)) else ""
         self.capacity = capacity_of(self.model) if predicts else None
 
     def decide(self, costs: CostTable) -> Ints:
@@ -125,7 +132,11 @@ class StudyLearner:
         # clone() alone would share a FrozenEstimator with the caller.
         self.estimator = estimator = deepcopy(fresh_copy(given.estimator))
         has_costs, self.keeps_costs = takes_costs(estimator), given.costs == "own"
-        self.uses_costs = has_costs and not self.keeps_costs
+        self._is_tuned = not self.keeps_costs and any(True for _ in unscored_searches(estimator))
+        self.uses_costs = self._is_tuned or (has_costs and not self.keeps_costs)
+        self.is_told_rates = given.noise_rates == "true"
+        if self.is_told_rates and not parameters_named("noise_rates", estimator):
+            raise InputError(f"{type(estimator).__name__} has no parameter noise_rates to be told.")
         usually_raw = has_costs or needs_user_rows(estimator, in_study=True)
         self._is_raw = usually_raw if given.input == "auto" else given.input == "raw"
         decides = has_costs or self.keeps_costs or has_own_threshold(estimator)
@@ -135,6 +146,8 @@ class StudyLearner:
             INPUT: self._is_raw != usually_raw and given.input,
             DECIDES: self._predicts != has_costs and ("predict" if self._predicts else "cheapest"),
             OWN_COSTS: self.keeps_costs and "own",
+            TUNING: self._is_tuned and "on",
+            TOLD_RATES: self.is_told_rates and "true",
         }
         self._takes_checked = fit_keyword(estimator, "checked") is not None
 
@@ -163,12 +176,22 @@ class StudyLearner:
             split.shared["one-hot"] = tables, *(one_hot(table, scaling) for table in tables)
         return tuple(inputs.copy("K") for inputs in split.shared["one-hot"][1:])
 
-    def fit(self, split: Split, train: EncodedRows, test: EncodedRows, costs: CostTable) -> Fitted:
+    def fit(
+        self, split: Split, train: EncodedRows, test: EncodedRows, costs: CostTable, rates: Any
+    ) -> Fitted:
+        """``rates`` are the true flip rates, for a learner that ``is_told_rates``."""
         train_inputs, test_inputs = map(RawTable, self.inputs(split, train, test))
         model, labels = seeded_copy(self.estimator, split.seed), self.labels(train)
         if self.uses_costs:
             set_costs(model, costs, labels)
+        if self._is_tuned:
+            tune_on_costs(model, costs, labels, self.options.get("decide", "auto"))
+        if self.is_told_rates:
+            present = np.unique(labels)  # it knows no other class
+            among = rates[np.ix_(present, present)] + 1e-12 * np.eye(len(present))
+            _tell(model, among / among.sum(axis=1, keepdims=True), split.classes[present])
         known = {"groups": train.table.groups, "checked": checked_labels(split, train)}
+        known["numbered"] = self._is_tuned
         adapted = fit_adapted(model, train_inputs, labels, split.classes, _weights(train), **known)
         fitted = _FittedOther(adapted, test_inputs, self._predicts)
         if not self._predicts:
@@ -184,7 +207,9 @@ class _NativeLearner(StudyLearner):
         self._is_seeded = isinstance(parameters.get("random_state", 0), Integral)
         self._is_nested = any("__" in key for key in parameters)
 
-    def fit(self, split: Split, train: EncodedRows, test: EncodedRows, costs: CostTable) -> Fitted:
+    def fit(
+        self, split: Split, train: EncodedRows, test: EncodedRows, costs: CostTable, rates: Any
+    ) -> Fitted:
         if self._is_nested:
             model = seeded_copy(self.estimator, split.seed)
         else:  # clone() would take as long as fitting a small tree
@@ -192,6 +217,8 @@ class _NativeLearner(StudyLearner):
             model.__dict__ = self.estimator.__dict__.copy()
             if not self._is_seeded:
                 model.random_state = split.seed
+        if self.is_told_rates:
+            _tell(model, rates, split.classes)
         model._fit_encoded(train.table, self.labels(train), split.classes, costs, _weights(train))
         return _FittedNative(model, test.table)
 
@@ -227,6 +254,11 @@ def _study_learner(name: str, given: Learner) -> StudyLearner:
     is_usual = given.input != "one_hot" and given.decide != "cheapest" and given.costs != "own"
     is_native = is_usual and takes_encoded_tables(estimator)
     return (_NativeLearner if is_native else StudyLearner)(name, given)
+
+
+def _tell(model: Any, rates: Floats, classes: Labels) -> None:
+    keys = parameters_named("noise_rates", model)
+    model.set_params(**dict.fromkeys(keys, labelled_rates(rates, classes)))
 
 
 def _weights(train: EncodedRows) -> Floats | None:

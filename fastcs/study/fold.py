@@ -5,6 +5,7 @@ A tree can be fitted in 0.2 ms, so this code does little for each fit.
 
 import traceback
 from collections.abc import Hashable
+from functools import partial
 from math import nan
 from pathlib import Path
 from time import perf_counter
@@ -13,6 +14,8 @@ from typing import Any
 import numpy as np
 
 from fastcs.core.errors import lacks_memory
+from fastcs.data.labelled import EncodedRows
+from fastcs.kernels.common.arrays import Floats
 from fastcs.kernels.common.scores import score_decisions
 from fastcs.study.cleaning import Arm, NoisyRows, Training
 from fastcs.study.costs import CostSetting
@@ -40,9 +43,10 @@ class NoisyFold:
         self.split, self.train, self.test = split, split.train, split.test
         self.running, self.actual_noise = ("noise", ""), nan
         self._metrics, self._keeps_predictions = metrics, keeps_predictions
+        self.true_rates = partial(_true_rates, split, split.train, None, 0.0)  # seldom asked for
         self._rows: dict[float, NoisyRows] = {}
         self._trainings: dict[Hashable, Training] = {}
-        self._scores: dict[Hashable, tuple[tuple[Any, ...], list[float], bytes]] = {}
+        self._scores: dict[Hashable, tuple[tuple[Any, ...], list[float], bytes, str]] = {}
         # Cells that share a fit are neighbours, so one model at a time is held.
         self._last_fit: tuple[tuple[Any, ...], Fitted, float] | None = None
 
@@ -50,6 +54,7 @@ class NoisyFold:
         if level:
             self.running = "noise", noise.name
             self.train = noise.apply(self.split, "train", level)
+            self.true_rates = partial(_true_rates, self.split, self.train, noise, level)
             if to_test_rows:
                 self.test = noise.apply(self.split, "test", level)
 
@@ -64,16 +69,17 @@ class NoisyFold:
 
     def figures(
         self, learner: StudyLearner, size: float, arm: Arm, costs: CostSetting
-    ) -> tuple[tuple[Any, ...], bytes]:
-        """The values of ``FIGURES`` and of the metrics, and the predictions if they are kept."""
+    ) -> tuple[tuple[Any, ...], bytes, str]:
+        """The values of ``FIGURES`` and the metrics, any kept predictions, and chosen
+        parameters."""
         training = self.training(size, arm, costs)
         key = learner, size, training.identity, costs.name
         if key not in self._scores:
             self.running = "learner", learner.name
             self._scores[key] = self._score(*self._fit(learner, size, training, costs), costs)
-        scores, metrics, predictions = self._scores[key]
+        scores, metrics, predictions, parameters = self._scores[key]
         noise_figures = self.actual_noise, training.precision, training.recall
-        return (*scores, *noise_figures, *metrics), predictions
+        return (*scores, *noise_figures, training.seconds, *metrics), predictions, parameters
 
     def blame(self, error: BaseException) -> str:
         """The error's message, with the part and the line that raised it."""
@@ -91,9 +97,9 @@ class NoisyFold:
         """A smaller sample has the same flips as the whole, on its rows."""
         split = self.split
         if size == ALL_ROWS:
-            return NoisyRows(split, self.train, split.true_labels)
+            return NoisyRows(split, self.train, split.true_labels, self.true_rates)
         is_in = split.subset(size)
-        return NoisyRows(split, self.train.take(is_in), split.true_labels[is_in])
+        return NoisyRows(split, self.train.take(is_in), split.true_labels[is_in], self.true_rates)
 
     def _fit(
         self, learner: StudyLearner, size: float, training: Training, costs: CostSetting
@@ -103,21 +109,22 @@ class NoisyFold:
             if self._last_fit and self._last_fit[0][0] is not learner:
                 self._scores.clear()  # no later cell has that learner
             self._last_fit = None
+            rates = self.true_rates() if learner.is_told_rates else None
             train, start = training.sample, perf_counter()
-            fitted = learner.fit(self.split, train, self.test, costs.of_rows(train))
+            fitted = learner.fit(self.split, train, self.test, costs.of_rows(train), rates)
             self._last_fit = key, fitted, perf_counter() - start
         return self._last_fit[1:]
 
     def _score(
         self, fitted: Fitted, seconds: float, costs: CostSetting
-    ) -> tuple[tuple[Any, ...], list[float], bytes]:
+    ) -> tuple[tuple[Any, ...], list[float], bytes, str]:
         table, true = costs.of_rows(self.test), self.test.labels
         decided = fitted.decide(table)
         scores = *score_decisions(true, decided, table.numbers, costs.positive), seconds
         if table.formula_cells:
             scores = float(table.incurred(true, decided).mean()), *scores[1:]
         if not (self._metrics or self._keeps_predictions):
-            return scores, [], b""
+            return scores, [], b"", fitted.parameters
         scored, values = ScoredFit(true, decided, fitted, table, costs.positive), []
         predictions = self._predictions(scored) if self._keeps_predictions else b""
         for metric in self._metrics.values():
@@ -125,7 +132,7 @@ class NoisyFold:
                 fitted.probabilities()  # first, since its errors are the learner's
                 self.running = "metric", metric.name
             values.append(metric.score(scored))
-        return scores, values, predictions
+        return scores, values, predictions, fitted.parameters
 
     def _predictions(self, scored: ScoredFit) -> bytes:
         kept = np.empty(len(scored.true), prediction_type(len(self.split.classes)))
@@ -133,3 +140,15 @@ class NoisyFold:
         proba = scored.fitted.probabilities()
         kept["proba"] = nan if proba is None else proba
         return kept.tobytes()
+
+
+def _true_rates(split: Split, train: EncodedRows, noise: NoiseModel | None, level: float) -> Floats:
+    """True × observed class: the noise model's own, or else as they came out on these rows."""
+    is_all_added = split.dataset.data.true_labels is None
+    if noise and is_all_added and (rates := noise.stated_rates(split, level)) is not None:
+        return rates
+    n_classes = len(split.classes)
+    counts = np.bincount(split.true_labels * n_classes + train.labels, minlength=n_classes**2)
+    counts = counts.reshape(n_classes, n_classes)
+    counts += np.diag(counts.sum(axis=1) == 0)
+    return counts / counts.sum(axis=1, keepdims=True)

@@ -28,23 +28,29 @@ def cell_keys(blocks: list[Block]) -> Iterator[tuple[Any, ...]]:
 class Grid:
     """Cells are numbered in the order of ``AXES``, the last varying fastest.
 
-    Each data set has a block of cells, since it may have costs of its own. A fit is a cell, a
-    repeat and a fold, so arrays that hold a value for each fit have the ``shape`` of these three.
+    Each data set has a block of cells, since it may have costs of its own, or under ``methods``
+    one for each learner. A fit is a cell, a repeat and a fold, so arrays that hold a value for each
+    fit have the ``shape`` of these three.
     """
 
     def __init__(self, description: Description) -> None:
         definition = description.definition
+        learners, arms = list(definition["learners"]), list(definition["cleaning"])
+        pairs = [(learners, arms)]
+        if methods := definition.get("methods"):
+            pairs = [([name], [arm for arm in arms if [name, arm] in methods]) for name in learners]
         self.blocks: list[Block] = [
             [
                 [name],
-                list(definition["learners"]),
+                own_learners,
                 list(definition["noise"]),
                 definition["noise_levels"],
                 list(dataset.costs),
-                list(definition["cleaning"]),
+                own_arms,
                 definition.get("train_sizes", [ALL_ROWS]),
             ]
             for name, dataset in description.datasets.items()
+            for own_learners, own_arms in pairs
         ]
         self.cells = list(cell_keys(self.blocks))
         self.shape = (len(self.cells), description.repeats, description.folds)

@@ -37,7 +37,8 @@ ROW_DIGESTS = [
 ]
 INPUT, DECIDES, OWN_COSTS = "the choice of input", "the rule of decision", "the choice of costs"
 TEST_NOISE, GIVEN_FOLDS = "test_noise", "the digest of the folds from cv"
-_OPTIONAL = [*ROW_DIGESTS, INPUT, DECIDES, OWN_COSTS, TEST_NOISE, GIVEN_FOLDS]
+TUNING, TOLD_RATES = "the tuning on the costs", "the choice of noise rates"
+_OPTIONAL = [*ROW_DIGESTS, INPUT, DECIDES, OWN_COSTS, TEST_NOISE, GIVEN_FOLDS, TUNING, TOLD_RATES]
 
 _NO_EFFECT = ("n_jobs", "verbose", "pre_dispatch", "memory")
 _LIBRARIES = ("numba", "numpy", "pandas", "scikit-learn", "scipy")

@@ -16,6 +16,7 @@ OPTIONS = {
     "input": ("auto", "raw", "one_hot"),
     "decide": ("auto", "predict", "cheapest"),
     "costs": ("auto", "study", "own"),
+    "noise_rates": ("auto", "true"),
 }
 
 
@@ -36,7 +37,11 @@ class Learner:
         ``predict_proba``, and under ``costs="own"``.
     costs : {"auto", "study", "own"}
         "study" replaces its ``costs`` with each cell's. So does "auto", with a warning if it has
-        others. "own" leaves them. It is scored by the cell's costs in every case.
+        others. "own" leaves them. It is scored by the cell's costs in every case. Unless this
+        is "own", a search with no ``scoring`` is tuned on the cell's costs too.
+    noise_rates : {"auto", "true"}
+        "true" replaces its ``noise_rates``, at any depth, with the rates at which the cell's
+        training labels were flipped.
 
     Examples
     --------
@@ -51,6 +56,7 @@ class Learner:
     input: Literal["auto", "raw", "one_hot"] = "auto"
     decide: Literal["auto", "predict", "cheapest"] = "auto"
     costs: Literal["auto", "study", "own"] = "auto"
+    noise_rates: Literal["auto", "true"] = "auto"
 
     def __post_init__(self) -> None:
         for name, choices in OPTIONS.items():

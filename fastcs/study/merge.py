@@ -152,7 +152,7 @@ def _part_change(first: Part, other: Part) -> str:
 def _outline(study: Description) -> dict[str, str]:
     """What settles the cells, their order and what each fit keeps."""
     outline: dict[str, Any] = {"datasets": list(study.datasets)}
-    for key in ("learners", "noise", "noise_levels", "cleaning", "train_sizes"):
+    for key in ("learners", "noise", "noise_levels", "cleaning", "train_sizes", "methods"):
         outline[key] = list(study.definition.get(key, ()))
     outline |= {f"costs on {name!r}": list(data.costs) for name, data in study.datasets.items()}
     outline |= {"metrics": study.metrics, "repeats": study.repeats, "folds": study.folds}

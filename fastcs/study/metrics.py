@@ -20,6 +20,7 @@ from fastcs.kernels.common.scores import score_classes, score_probabilities, sco
 from fastcs.study.fits import TAKEN_NAMES
 from fastcs.study.fitting import Fitted
 from fastcs.study.named import Named, check_function, named_entries
+from fastcs.study.tuning import inner_model
 
 Scores = tuple[float, ...]
 
@@ -65,6 +66,16 @@ def _savings(scored: ScoredFit) -> Scores:
     return (savings_of(cost, constant) if constant > 0 else np.nan,)
 
 
+def _n_leaves(scored: ScoredFit) -> Scores:
+    """Of a single tree, whatever wraps it."""
+    model = scored.fitted.model
+    while model is not None:
+        if hasattr(model, "get_n_leaves") or hasattr(model, "n_leaves_"):
+            return (float(getattr(model, "n_leaves_", None) or model.get_n_leaves()),)
+        model = inner_model(model)
+    return (np.nan,)
+
+
 # The pass that gives each, its place among that pass's scores, and 1 if lower is better, else -1.
 METRICS: dict[str, tuple[Callable[[ScoredFit], Scores], int, int]] = {
     "roc_auc": (_of_ranking, 0, -1),
@@ -76,6 +87,7 @@ METRICS: dict[str, tuple[Callable[[ScoredFit], Scores], int, int]] = {
     "g_mean": (_of_classes, 2, -1),
     "mcc": (_of_classes, 3, -1),
     "savings": (_savings, 0, -1),
+    "n_leaves": (_n_leaves, 0, 1),
 }
 _ALWAYS_GIVEN = ("cost", "accuracy", "false_alarm_rate", "miss_rate")
 

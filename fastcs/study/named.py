@@ -61,10 +61,12 @@ def named_entries(
     return dict(entries)
 
 
-def check_function(subject: str, function: Any, parameters: str) -> None:
+def check_function(
+    subject: str, function: Any, parameters: str, keywords: Iterable[str] = ()
+) -> None:
     """Refuse now what would otherwise fail in every fit."""
     try:
-        signature(function).bind(*parameters.split(", "))
+        signature(function).bind(*parameters.split(", "), **dict.fromkeys(keywords))
     except TypeError as error:
         raise InputError(f"{subject} is called with ({parameters}): {error}.") from None
     except ValueError:  # compiled, and silent about its signature

@@ -29,6 +29,10 @@ class NoiseModel(Named):
         """The rows of ``side``, "train" or "test", with noise."""
         raise NotImplementedError
 
+    def stated_rates(self, split: Split, level: float) -> Floats | None:
+        """The training rows' rates of true × observed class, if the model works by any."""
+        return None
+
 
 class _ByClass(NoiseModel):
     is_cheap = True
@@ -37,6 +41,9 @@ class _ByClass(NoiseModel):
         sample = getattr(split, side)
         rates = self._rates(split, sample, level)
         return sample.relabelled(flip_labels(sample.labels, rates, split.noise_draws(side)))
+
+    def stated_rates(self, split: Split, level: float) -> Floats:
+        return self._rates(split, split.train, level)
 
     def _rates(self, split: Split, sample: EncodedRows, level: float) -> Floats:
         counts = np.bincount(sample.labels, minlength=len(split.classes))

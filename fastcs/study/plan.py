@@ -65,8 +65,7 @@ class Plan:
         cv: Any = None,
     ) -> None:
         self._cv = None if cv is None else splitter_definition(cv)
-        if cv is not None:
-            datasets, sampling = _under_cv(cv, datasets, sampling, options["repeats"])
+        datasets, sampling = _with_given_folds(cv, datasets, sampling, options["repeats"])
         self.datasets, self.learners, self.metrics = datasets, learners, metrics
         self.noise, self.arms = list(noise.values()), list(arms.values())
         self.sampling, self._costs, self._options = sampling, costs, options
@@ -89,12 +88,17 @@ class Plan:
             [*map(len, (learners, noise, self.levels, settings, arms, self.sizes))]
             for settings in self.cost_settings
         ]
-        self.n_fits = sum(map(prod, shapes)) * options["repeats"] * sampling.folds
+        is_run = np.array(
+            [[[a.name, b] in options.get("methods", [[a.name, b]]) for b in arms] for a in learners]
+        )
+        n_cells = sum(map(prod, shapes)) * int(is_run.sum()) // is_run.size
+        self.n_fits = n_cells * options["repeats"] * sampling.folds
         check_limit("fits", self.n_fits, MAX_FITS, "Split the study, by data set for instance.")
         blocks = [np.indices([1, *shape], np.int32).reshape(len(AXES), -1) for shape in shapes]
         for number, block in enumerate(blocks):
             block[0] = number
-        self.places = np.hstack(blocks)
+        places = np.hstack(blocks)
+        self.places = places[:, is_run[places[1], places[5]]]
         self._fold_sizes: dict[str, FoldSizes] = {}
         for dataset in datasets:
             with about(f"Data set {dataset.name!r}"):
@@ -140,6 +144,9 @@ class Plan:
         is_alike = np.take([split_by(d) in ("time", "fixed") for d in self.datasets], dataset)
         is_alike &= is_clean & arm_is_cheap & (np.take(self.sizes, size) == ALL_ROWS)
         if is_alike.any():
+            is_alike &= [
+                not self.cost_settings[d][c].random for d, c in zip(dataset, costs, strict=True)
+            ]
             is_alike &= ~np.take([each.uses_seed() for each in self.learners], learner)
         n_bytes = [self._prediction_bytes(d, self._fold_sizes[d.name]) for d in self.datasets]
         pair = dataset.astype(np.int64) * len(self.learners) + learner
@@ -155,7 +162,9 @@ class Plan:
                 identity[GIVEN_FOLDS] = digest(dataset.folds.is_fixed, dataset.folds.bits[0])
             parts[part_name(dataset=dataset.name)] = identity
             for costs in settings:
-                identity = {"the matrix (from base_cost or costs)": str(costs.cells())}
+                identity = {
+                    "the matrix (from base_cost or costs)": str(costs.random or costs.cells())
+                }
                 parts[part_name(dataset=dataset.name, costs=costs.name)] = identity
         return parts | {name: self.part(*k).identity() for name, k in self.probed_parts().items()}
 
@@ -224,7 +233,9 @@ class Plan:
                 proportional_setting(dataset.classes, shares, r, values["base_cost"])
                 for r in values["cost_ratios"]
             ]
-        settings = named_settings(dataset, shares, costs, values.get("actions"))
+        settings = named_settings(
+            dataset, shares, costs, values.get("actions"), self.sampling.seed, values["repeats"]
+        )
         if self.sampling.protocol == "fresh" and not all(
             setting.table.is_plain for setting in settings
         ):
@@ -262,9 +273,7 @@ class Plan:
         entries, shared = [], []
         for dataset, settings in zip(self.datasets, self.cost_settings, strict=True):
             entry, labels = dataset.definition, dataset.plain_classes
-            tables: dict[str, Any] = {
-                costs.name: {"labels": labels, "matrix": costs.cells()} for costs in settings
-            }
+            tables: dict[str, Any] = {costs.name: costs.definition(labels) for costs in settings}
             if dataset.data.costs is None:
                 shared.append((labels, tables))
             else:
@@ -283,7 +292,8 @@ class Plan:
         if self._costs is not None and shared:
             labels, tables = shared[0]
             if any(others != labels for others, _ in shared):
-                tables = {name: {"python": "another matrix on each data set"} for name in tables}
+                varied = {"python": "another matrix on each data set"}
+                tables = {name: varied if "matrix" in t else t for name, t in tables.items()}
             definition["costs"] = tables
         return definition
 
@@ -309,19 +319,23 @@ class Plan:
         )
 
 
-def _under_cv(
+def _with_given_folds(
     cv: Any, datasets: list[StudyDataset], sampling: Sampling, repeats: int
 ) -> tuple[list[StudyDataset], Sampling]:
+    """A data set's own folds come before those of ``cv``."""
     split, counts = [], {}
     for dataset in datasets:
-        with about(f"Data set {dataset.name!r}"):
-            seeds = splitter_seeds(dataset, sampling.seed)
-            folds = draw_folds(cv, dataset.data, dataset.time, dataset.copies, seeds, repeats)
-        split.append(replace(dataset, folds=folds))
-        counts[folds.bits.shape[1]] = dataset.name
+        if dataset.folds is None and cv is not None:
+            with about(f"Data set {dataset.name!r}"):
+                seeds = splitter_seeds(dataset, sampling.seed)
+                folds = draw_folds(cv, dataset.data, dataset.time, dataset.copies, seeds, repeats)
+            dataset = replace(dataset, folds=folds)
+        split.append(dataset)
+        counts[sampling.folds if dataset.folds is None else dataset.folds.n_folds] = dataset.name
     if len(counts) > 1:
         found = ", ".join(f"{count:,} on {name!r}" for count, name in counts.items())
-        raise InputError(f"cv must give all data sets equally many folds; it gives {found}.")
+        subject = "cv must give all data sets" if cv is not None else "All data sets need"
+        raise InputError(f"{subject} equally many folds; there are {found}.")
     return split, sampling._replace(folds=next(iter(counts)))
 
 

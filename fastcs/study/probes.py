@@ -93,9 +93,10 @@ def _outputs(plan: Plan, probe: Probe) -> list[Any]:
     rates, draws = model_matrix("trc", _FLIP_RATE, counts), split.noise_draws("train")
     train = split.train.relabelled(flip_labels(split.train.labels, rates, draws))
     if probe.axis == "cleaning":
-        return _of_rows(part.clean(NoisyRows(split, train, split.true_labels), costs.table).sample)
+        rows = NoisyRows(split, train, split.true_labels, lambda: rates)
+        return _of_rows(part.clean(rows, costs.table).sample)
     if probe.axis == "learner":
-        fitted = part.fit(split, train, split.test, costs.table)
+        fitted = part.fit(split, train, split.test, costs.table, rates)
         return [fitted.decide(costs.table), fitted.scores()]
     true, random = split.test.labels, split.generator("metric")
     proba = random.random((len(true), len(split.classes))) ** 3

@@ -60,6 +60,7 @@ def write_batch(connection: sqlite3.Connection, run: Run, batch: Batch) -> None:
         "figures": list(batch.figures),
         "errors": batch.errors,
         "predictions": sizes,
+        "parameters": batch.parameters or {},
     }
     columns = [batch.fits.astype("<i4"), np.array([*batch.figures.values()], "<f8")]
     content = b"".join([*(column.tobytes() for column in columns), *batch.predictions])
@@ -87,6 +88,7 @@ def read_batches(tables: Tables) -> Iterator[tuple[str, Batch]]:
             dict(zip(names, figures.reshape(len(names), n_fits), strict=True)),
             {int(position): error for position, error in header["errors"].items()},
             [content[start:end] for start, end in pairwise(ends)],
+            {int(position): text for position, text in header.get("parameters", {}).items()},
         )
         yield header["run"], batch
 

@@ -32,12 +32,13 @@ class Replay:
 
     def __init__(self, plan: Plan, places: list[int]) -> None:
         dataset, learner, noise, level, costs, arm, size, repeat, fold = places
-        self._learner, self._costs = plan.learners[learner], plan.cost_settings[dataset][costs]
+        self._learner = plan.learners[learner]
+        self._costs = plan.cost_settings[dataset][costs].of_repeat(repeat)
         self._split = split = Split.of(plan.datasets[dataset], plan.sampling, repeat, fold)
         noisy = NoisyFold(split, {})
         noisy.add_noise(plan.noise[noise], plan.levels[level], plan.has_test_noise)
         train = noisy.training(plan.sizes[size], plan.arms[arm], self._costs).sample
-        self._train, self._test = train, noisy.test
+        self._train, self._test, self._rates = train, noisy.test, noisy.true_rates()
         X_train, X_test = self._learner.inputs(split, train, noisy.test)
         self.train = self._dataset(X_train, train.relabelled(self._learner.labels(train)))
         self.test = self._dataset(X_test, noisy.test)
@@ -52,7 +53,8 @@ class Replay:
         return self._fitted(rows).decide(self._costs.of_rows(rows))
 
     def _fitted(self, test: EncodedRows) -> Fitted:
-        return self._learner.fit(self._split, self._train, test, self._costs.of_rows(self._train))
+        costs = self._costs.of_rows(self._train)
+        return self._learner.fit(self._split, self._train, test, costs, self._rates)
 
     def _dataset(self, X: Any, rows: EncodedRows) -> Dataset:
         split = self._split

@@ -104,3 +104,25 @@ def ratio_settings(cost_ratios: Any, base_cost: Any, costs: Any) -> dict[str, An
     if cost_ratios is not None or base_cost not in (None, 1):
         raise InputError("Give either costs, or cost_ratios and base_cost, not both.")
     return {}
+
+
+def method_pairs(methods: Any) -> list[list[str]]:
+    """The pairs of learner and cleaning, as a study file has them."""
+    is_many = isinstance(methods, Iterable) and not isinstance(methods, str | Mapping)
+    pairs = [list(p) if isinstance(p, list | tuple) else [] for p in (methods if is_many else [()])]
+    if not pairs or any(list(map(type, pair)) != [str, str] for pair in pairs):
+        raise InputError(
+            f'methods must list pairs of learner and cleaning, such as [("tree", "none")], not '
+            f"{methods!r:.100}."
+        )
+    if twice := [tuple(pair) for pair in pairs if pairs.count(pair) > 1]:
+        raise InputError(f"methods has {twice[0]} more than once.")
+    return pairs
+
+
+def used_by_methods(what: str, parts: dict[str, Any], names: list[str]) -> dict[str, Any]:
+    if unknown := [name for name in dict.fromkeys(names) if name not in parts]:
+        raise InputError(
+            f"methods names the {what} {listing(unknown)}, but the study has {listing(parts, 30)}."
+        )
+    return {name: part for name, part in parts.items() if name in names}

@@ -128,6 +128,10 @@ def splitter_seeds(dataset: StudyDataset, seed: int) -> Iterator[int]:
     return (int(_generator(seed, dataset.name, "rows", n).integers(2**31)) for n in count())
 
 
+def costs_generator(dataset: StudyDataset, seed: int, repeat: int) -> np.random.Generator:
+    return _generator(seed, dataset.name, "costs", repeat)
+
+
 def fold_rows(
     dataset: StudyDataset, sampling: Sampling, repeat: int, folds: Iterable[int]
 ) -> Iterator[tuple[Mask, Mask]]:

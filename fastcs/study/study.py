@@ -22,7 +22,14 @@ from fastcs.study.noise import default_levels, noise_models
 from fastcs.study.plan import Plan
 from fastcs.study.replay import Replay, find_fit
 from fastcs.study.run import run_plan
-from fastcs.study.settings import action_settings, grid_values, make_sampling, ratio_settings
+from fastcs.study.settings import (
+    action_settings,
+    grid_values,
+    make_sampling,
+    method_pairs,
+    ratio_settings,
+    used_by_methods,
+)
 from fastcs.study.study_file import read_study_file
 
 if TYPE_CHECKING:
@@ -41,11 +48,13 @@ class Study:
     datasets : list or dict
         Names for ``load_dataset``; ``{"mine": (X, y)}``, or a `Dataset` in place of that pair;
         ``{"path": ..., "target": ...}`` for a file; ``{"minority": 0.05}`` for the simulation with
-        that share of class 1.
+        that share of class 1. A path may be a pattern such as ``"uci/*.arff"``, and stand alone
+        where the files declare their target. A KEEL folder brings its folds.
     learners : dict of name and classifier or `Learner`, default one ``CostTreeClassifier``
         A learner with a ``costs`` parameter, at any depth, gets each cell's costs. Any other gets
         one-hot, imputed and scaled input, and the cheapest decision from its ``predict_proba``.
         A ``random_state`` that is no integer is set from ``seed`` and the fold. See also `grid`.
+        A search with no ``scoring`` is tuned on each cell's costs.
     noise : list of names, or dict by name
         The models of ``add_label_noise``, or "attribute" for noise in the features. In a dict
         also a matrix of true × observed rates, whose rates of moving the level multiplies, or a
@@ -59,16 +68,20 @@ class Study:
     base_cost : number, default 1
     costs : dict of name and costs, in place of ``cost_ratios``
         Each in any form that a learner's ``costs`` takes. Formulas score each test row by its own.
+        `random_costs` are drawn anew for each repeat.
     actions : list of names, optional
         Decisions that are no class, which ``costs`` prices and every learner may take. By default
         those that the learners declare.
     cleaning : list of names, or dict by name
         What is removed from the noisy training rows: "none", the flipped rows ("oracle"), or
-        what a filter finds: "consensus", "majority" or "cost_guided". Or a function
-        ``clean(X, y, costs, rng)`` that returns a mask of the rows to keep, or a `Dataset`.
+        what a filter of `filter_labels` finds. Or a function ``clean(X, y, costs, rng)`` that
+        returns a mask of the rows to keep, or a `Dataset`. If it has a parameter ``noise_rates``,
+        that gets the cell's true flip rates.
+    methods : list of pairs, optional
+        The names of a learner and of a cleaning. Only these pairs are run, in place of all.
     metrics : list of names, or dict by name, optional
         More columns of the results: "roc_auc", "average_precision", "log_loss", "brier",
-        "balanced_accuracy", "f1", "g_mean", "mcc", "savings", or a function
+        "balanced_accuracy", "f1", "g_mean", "mcc", "savings", "n_leaves", or a function
         ``score(y_true, y_pred, proba)``. Higher counts as better, unless the function has
         ``greater_is_better = False``.
     keep_predictions : bool
@@ -81,7 +94,7 @@ class Study:
     cv : scikit-learn splitter, optional
         In place of those folds. If it shuffles without a seed, each repeat gives it another.
     folds : int, default 3
-        Under "cv".
+        Under "cv". Where a data set has folds of its own, the default is their number.
     train_size, test_size : int, default 1000
         Under "fresh".
     group_copies : bool
@@ -122,7 +135,8 @@ class Study:
         base_cost: float | None = None,
         costs: Any = None,
         actions: Sequence[Any] | None = None,
-        cleaning: Any = ("none",),
+        cleaning: Any = None,
+        methods: Sequence[tuple[str, str]] | None = None,
         metrics: Any = None,
         keep_predictions: bool = False,
         train_sizes: Sequence[float] | None = None,
@@ -141,6 +155,9 @@ class Study:
             folds, cv = int(cv), None
         cv = None if cv is None else check_splitter(cv)
         sampling = make_sampling(protocol, folds, seed, train_size, test_size)
+        pairs = [] if methods is None else method_pairs(methods)
+        if cleaning is None:
+            cleaning = list(dict.fromkeys(arm for _, arm in pairs)) or ["none"]
         models = noise_models(noise)
         levels = default_levels(models) if noise_levels is None else noise_levels
         flags = {"test_noise": test_noise, "keep_predictions": keep_predictions}
@@ -148,7 +165,15 @@ class Study:
         options |= ratio_settings(cost_ratios, base_cost, costs)
         arms, scores = cleaning_arms(cleaning), study_metrics(metrics)
         checked = study_learners({"tree": make_learner("tree")} if learners is None else learners)
+        if pairs:
+            named = {learner.name: learner for learner in checked}
+            checked = [*used_by_methods("learner", named, [name for name, _ in pairs]).values()]
+            arms = used_by_methods("cleaning", arms, [arm for _, arm in pairs])
+            options["methods"] = pairs
         loaded = load_datasets(datasets, group_copies)
+        own_counts = [dataset.folds.n_folds for dataset in loaded if dataset.folds is not None]
+        if own_counts and folds is None and protocol == "cv":
+            sampling = sampling._replace(folds=own_counts[0])
         has_costs = [dataset.data.costs is not None for dataset in loaded]
         estimators = [learner.estimator for learner in checked]
         options |= action_settings(actions, costs is not None or any(has_costs), estimators)

@@ -11,8 +11,10 @@ import pandas as pd
 
 from fastcs.core.costs import action_names
 from fastcs.core.errors import InputError, about, listing
+from fastcs.study.data_files import located, names_files
 from fastcs.study.definitions import KINDS, make_learner, make_splitter
 from fastcs.study.learner import OPTIONS, Learner, grid
+from fastcs.study.random_costs import random_costs
 from fastcs.study.settings import FLAGS
 
 
@@ -88,8 +90,10 @@ def _check_none_strayed(table: dict[str, Any], study_keys: Collection[str]) -> N
 
 def _located(entry: Any, folder: Path) -> Any:
     """A data file's path counts from the study file."""
+    if isinstance(entry, str) and names_files(entry, folder):
+        entry = {"path": entry}
     if isinstance(entry, dict) and isinstance(entry.get("path"), str):
-        return entry | {"path": str(folder / Path(entry["path"]).expanduser())}
+        return entry | {"path": located(entry["path"], folder)}
     return entry
 
 
@@ -106,7 +110,9 @@ def read_learners(name: str, table: dict[str, Any]) -> dict[str, Any]:
         raise InputError(f"the key 'kind' is missing; it is one of {listing(KINDS)}.")
     given = dict(table)
     kind, axes = given.pop("kind"), given.pop("grid", {})
-    options = {key: given.pop(key) for key in OPTIONS if key in given}
+    options = {key: given.pop(key) for key in OPTIONS if key in given and key != "noise_rates"}
+    if given.get("noise_rates") == "true":  # any other value is the learner's own parameter
+        options["noise_rates"] = given.pop("noise_rates")
     if options.get("costs") != "own" and (unused := given.keys() & {"own_costs", "actions"}):
         raise InputError(
             f'{listing(unused)} needs costs = "own". The study\'s keys go above the first [table].'
@@ -131,7 +137,10 @@ def read_noise(given: Any) -> Any:
     )
 
 
-def _costs(name: str, table: dict[str, Any], actions: tuple[Any, ...]) -> dict[str, pd.DataFrame]:
+def _costs(name: str, table: dict[str, Any], actions: tuple[Any, ...]) -> dict[str, Any]:
+    if table.keys() & {"low", "high", "by_rarity"}:
+        _check_keys(table, ["low", "high", "by_rarity"], required=["low", "high"])
+        return {name: random_costs(**table)}
     return {name: _labelled(table, actions)}
 
 

@@ -68,20 +68,24 @@ class Worker:
             for outcome in self._outcomes(task, group):
                 outcomes.append(outcome)
                 times.append(self.clock.now())
-        rows, predictions, errors = zip(*outcomes, strict=True)
+        rows, predictions, parameters, errors = zip(*outcomes, strict=True)
         batch = Batch(
             fits,
             dict(zip(self._names, np.array(rows, float).T, strict=True)),
             {position: error for position, error in enumerate(errors) if error},
             predictions if self._plan.keeps_predictions else (),
+            {position: chosen for position, chosen in enumerate(parameters) if chosen},
         )
         return TimedBatch(batch, np.diff(times))
 
-    def _outcomes(self, task: list[int], fits: Iterable[Any]) -> Iterator[tuple[Any, bytes, str]]:
-        """The figures, predictions and error of each fit on one fold with one set of labels."""
+    def _outcomes(
+        self, task: list[int], fits: Iterable[Any]
+    ) -> Iterator[tuple[Any, bytes, str, str]]:
+        """The figures, predictions, parameters and error of each fit on one fold's noisy labels."""
         plan, (dataset, repeat, fold, noise, level) = self._plan, task
         noisy = NoisyFold(self._split(dataset, repeat, fold), plan.metrics, plan.keeps_predictions)
-        settings, has_noise, failure = plan.cost_settings[dataset], False, ""
+        settings = [setting.of_repeat(repeat) for setting in plan.cost_settings[dataset]]
+        has_noise, failure = False, ""
         for _, fit, (_, learner, _, _, costs, arm, size) in fits:
             stop_if_abandoned()
             self.clock.start_fit()
@@ -101,6 +105,7 @@ class Worker:
             yield (
                 [noisy.actual_noise if n == "actual_noise" else nan for n in self._names],
                 b"",
+                "",
                 failure,
             )
 

@@ -15,6 +15,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from fastcs import Study, load_results
 from fastcs.core.errors import InputError
 from fastcs.learners.base import CostClassifier
+from fastcs.study.fits import TIMES
 from fastcs.study.splits import Split
 
 _PATHS = [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")]
@@ -95,7 +96,9 @@ def long_study(pause):
 
 def assert_same_figures(found, expected):
     found, expected = (
-        getattr(results, "folds", results).drop(columns="fit_seconds").reset_index(drop=True)
+        getattr(results, "folds", results)
+        .drop(columns=TIMES, errors="ignore")
+        .reset_index(drop=True)
         for results in (found, expected)
     )
     pd.testing.assert_frame_equal(found, expected, check_exact=True)

@@ -5,7 +5,6 @@ To add a figure, write a function from a ``View`` and an ``ax`` to a figure in t
 """
 
 from collections.abc import Callable, Iterator
-from itertools import islice
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -30,7 +29,7 @@ from fastcs.report.tables.scores import filter_cells
 from fastcs.report.view import View
 from fastcs.study.description import Description
 
-MOST_DATASETS = 12
+_FEW_DATASETS = 12  # with more, each gets only its figure of cost
 _PANEL_BUDGET = 72  # for the figures of one kind; it bounds a report's time and size
 
 
@@ -45,6 +44,24 @@ class FigureKind(NamedTuple):
 
 
 FIGURES = {
+    "ranks": FigureKind(
+        "Ranks across data sets",
+        "Rank 1 is the cheapest. A bar joins methods that these data sets cannot tell apart.",
+        ranks.ranks_figure,
+        lambda view: view.ranks is not None,
+        per_dataset=False,
+        takes_metric=True,
+        has_all_sizes=True,
+    ),
+    "mean_cost": FigureKind(
+        "Cost over all data sets",
+        "The plain mean of the data sets' costs per row, so those with large costs weigh most. A "
+        "method that lacks a data set is left out.",
+        scores.mean_figure,
+        scores.has_means,
+        per_dataset=False,
+        takes_metric=True,
+    ),
     "cost": FigureKind(
         "Cost",
         "Mean cost per test row. The saturation bound is the cost of the best constant answer: a "
@@ -132,16 +149,13 @@ FIGURES = {
         scores.filters_figure,
         lambda view: not filter_cells(view).empty,
     ),
-    "ranks": FigureKind(
-        "Ranks across data sets",
-        "Rank 1 is the cheapest. A bar joins methods that these data sets cannot tell apart.",
-        ranks.ranks_figure,
-        lambda view: view.ranks is not None,
-        per_dataset=False,
-        takes_metric=True,
-        has_all_sizes=True,
-    ),
 }
+
+
+class Planned(NamedTuple):
+    kind: str
+    dataset: str | None
+    stem: str  # of its file names
 
 
 class Drawn(NamedTuple):
@@ -161,9 +175,12 @@ def draw(
     higher_is_better: bool | None,
     ax: Onto,
 ) -> Figure:
-    check_choice("figure", name, FIGURES | study_metrics(description))
+    metrics = study_metrics(description)
+    check_choice("figure", name, [*FIGURES, *metrics, *(f"mean_{key}" for key in metrics)])
     if name not in FIGURES and metric is None:
-        name, metric = "cost", name
+        name, metric = (
+            ("cost", name) if name in metrics else ("mean_cost", name.removeprefix("mean_"))
+        )
     if metric is not None or higher_is_better is not None:
         choices = [name for name, kind in FIGURES.items() if kind.takes_metric]
         check_choice("With metric=, figure", name, choices)
@@ -178,35 +195,54 @@ def _sized(view: View, kind: FigureKind) -> View:
     return view if kind.has_all_sizes else view.largest()
 
 
-def report_figures(view: View) -> Iterator[Drawn]:
-    """Each figure of a report in turn, so that only one is in memory."""
-    parts = [part for part in islice(view.split("dataset"), MOST_DATASETS) if _has_scores(part)]
+def planned_figures(view: View) -> Iterator[Planned]:
+    """A kind of figure is drawn for every data set, or for none."""
+    parts = [part for part in view.split("dataset") if _has_scores(part)]
     stems = _file_stems(view.values("dataset"))
     for name, kind in FIGURES.items():
-        n_panels = 0
-        for part in parts if kind.per_dataset else [view] * _has_scores(view):
-            if n_panels < _PANEL_BUDGET and kind.is_in_report(shown := _sized(part, kind)):
-                figure = kind.draw(shown, None)
-                n_panels += len(figure.axes)
-                dataset = part.first("dataset") if kind.per_dataset else None
-                stem = name if dataset is None else f"{name}-{stems[dataset]}"
-                yield Drawn(name, dataset, stem, figure, to_bytes(figure, "png"))
+        if not kind.per_dataset:
+            if _has_scores(view) and kind.is_in_report(_sized(view, kind)):
+                yield Planned(name, None, name)
+        elif name == "cost" or _has_room(view):
+            for part in parts:
+                if kind.is_in_report(_sized(part, kind)):
+                    dataset = part.first("dataset")
+                    yield Planned(name, dataset, f"{name}-{stems[dataset]}")
 
 
-def left_out(view: View, n_drawn: int) -> str:
-    """What the figures of a large study lack, given the data sets that got a cost figure."""
-    n_datasets = view.cells.loc[view.cells["n_fits"] > 0, "dataset"].nunique()
+def draw_planned(view: View, planned: Planned) -> Figure:
+    kind = FIGURES[planned.kind]
+    part = view if planned.dataset is None else view.only(dataset=planned.dataset)
+    return kind.draw(_sized(part, kind), None)
+
+
+def report_figures(view: View) -> Iterator[Drawn]:
+    for planned in planned_figures(view):
+        figure = draw_planned(view, planned)
+        yield Drawn(*planned, figure, to_bytes(figure, "png"))
+
+
+def left_out(view: View) -> str:
+    """What the figures of a large study lack."""
     limits = {
-        "data sets": (n_drawn, n_datasets),
         "learners, the best": (MOST_LEARNERS, len(view.values("learner"))),
         "cost settings": (scores.MOST_COSTS, len(view.values("costs"))),
     }
     parts = [
         f"{most} of {count:,} {what}" for what, (most, count) in limits.items() if most < count
     ]
+    parts += ["only the cost on each data set"] * (not _has_room(view))
     if not parts:
         return ""
     return f"The figures show {'; '.join(parts)}. results.plot() draws any other part."
+
+
+def _has_room(view: View) -> bool:
+    n_datasets, n_panels = (
+        len(view.values("dataset")),
+        len(view.cells.drop_duplicates(["dataset", "noise", "costs"])),
+    )
+    return n_datasets == 1 or (n_datasets <= _FEW_DATASETS and n_panels <= _PANEL_BUDGET)
 
 
 def _has_scores(view: View) -> bool:
@@ -216,7 +252,7 @@ def _has_scores(view: View) -> bool:
 def _file_stems(names: list[str]) -> dict[str, str]:
     """No stem has an underscore of its own, so a number after one cannot collide."""
     stems: dict[str, str] = {}
-    for position, name in enumerate(names[:MOST_DATASETS], 1):
+    for position, name in enumerate(names, 1):
         stem = text.file_stem(name)
         stems[name] = f"{stem}_{position}" if stem in stems.values() else stem
     return stems

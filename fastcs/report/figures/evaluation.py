@@ -72,7 +72,7 @@ def _capacity(axes: Axes, measures: Measures) -> None:
     if measures.has_savings:
         axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.grid()
-    axes.legend(loc="lower right")
+    axes.legend(loc="best")
 
 
 def _calibration(axes: Axes, measures: Measures) -> None:
@@ -88,7 +88,7 @@ def _calibration(axes: Axes, measures: Measures) -> None:
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.grid()
-    axes.legend(loc="upper left")
+    axes.legend(loc="best")
 
 
 def _segments(axes: Axes, measures: Measures) -> None:

@@ -26,8 +26,10 @@ from fastcs.report.view import View
 
 MOST_COSTS = 6
 MOST_PANELS = 36
+_MOST_ROWS, _MOST_COLUMNS = 4, 6  # of panels: past the first, a figure grows sideways
 _MOST_LINES = 10  # past this, each cleaning arm gets panels of its own
 _MOST_DOTS = 30
+_STRIP = 0.1  # of a panel's height, for a line of text
 # A bound is drawn within this many ranges of the scores, as lines (True) or as dots.
 _REACH = {True: 3.5, False: 1.5}
 _AXIS_TITLES = {
@@ -56,7 +58,63 @@ def score_figure(view: View, ax: Onto = None, metric: str | None = None) -> Figu
     ]
     n_costs = len(shown.values("costs"))
     n_columns = columns_for(n_costs) if n_costs > 1 else min(len(rows), 2)
+    if len(panels) > _MOST_ROWS * n_columns:  # several data sets side by side, and not a strip
+        n_columns *= max(_MOST_COLUMNS // n_columns, 1)
     return _draw(view, shown, panels, n_columns, ax)
+
+
+def has_means(view: View) -> bool:
+    scored = view.cells[view.cells["n_fits"] > 0]
+    n_datasets = scored["dataset"].nunique()
+    return (
+        n_datasets > 1
+        and scored.groupby(["method", "noise", "noise_level"])["dataset"].nunique().max()
+        == n_datasets
+    )
+
+
+def mean_figure(view: View, ax: Onto = None) -> Figure:
+    """The view's score as a mean over the data sets, with a panel for each noise model and cost."""
+    cells, metric = view.cells, view.metric.name
+    if (cells.groupby("dataset")["costs"].nunique() == 1).all():  # whatever each is called
+        cells = cells.assign(costs=view.first("costs"))
+    # A mean without a data set that the others have would be of other data.
+    cells = cells[cells[metric].notna()]
+    n_datasets = cells.groupby(["noise", "costs"])["dataset"].transform("nunique")
+    keys = ["learner", "cleaning", "method", "noise", "noise_level", "costs"]
+    cells = cells[cells.groupby(keys)["dataset"].transform("size") == n_datasets]
+    if cells.empty:
+        raise InputError(f"No method has a value of {metric!r} on every data set.")
+    errors = cells.get(f"{metric}_se", np.nan * cells[metric])
+    groups = cells.assign(variance=errors**2).groupby(keys, sort=False)
+    means = groups.first().assign(
+        **{
+            metric: groups[metric].mean(),
+            f"{metric}_se": groups["variance"].sum(min_count=1) ** 0.5 / groups.size(),
+        },
+        actual_noise=groups["actual_noise"].mean(),
+        saturated=groups["saturated"].mean() >= 0.5,
+        n_fits=groups["n_fits"].min(),
+        n_datasets=groups.size(),
+    )
+    asked = view.part(means.reset_index())
+    shown, has_one_cost = _readable(asked), len(view.values("costs")) == 1
+    panels = [
+        Panel(
+            part,
+            metric,
+            [
+                f"Mean of {text.counted(part.first('n_datasets'), 'data set')}",
+                *title[1:],
+                *[as_text(part.costs_name(22))] * (has_one_cost or len(asked.values("costs")) > 1),
+            ],
+        )
+        for row, title in panel_rows(shown, by_dataset=False)
+        for part in row.split("costs")
+    ]
+    n_costs = len(shown.values("costs"))
+    n_columns = columns_for(n_costs if n_costs > 1 else len(panels))
+    return _draw(asked, shown, panels, n_columns, ax, has_limits=False)
 
 
 def rates_figure(view: View, ax: Onto = None) -> Figure:
@@ -103,12 +161,15 @@ def _readable(view: View) -> View:
     return view.best("learner", MOST_LEARNERS).spread("costs", MOST_COSTS)
 
 
-def panel_rows(view: View, *, lines: bool = False) -> list[tuple[View, list[str]]]:
+def panel_rows(
+    view: View, *, lines: bool = False, by_dataset: bool = True
+) -> list[tuple[View, list[str]]]:
     """The part of a study that each row of panels shows, and the start of its titles."""
     lines = lines or len(view.values("noise_level")) > 1
     by_arm = lines and len(view.values("method")) > _MOST_LINES and len(view.values("cleaning")) > 1
+    by_arm &= "methods" not in view.description.definition  # whose arms may have one line each
     rows = []
-    for row in view.split("dataset", "noise", *["cleaning"] * by_arm):
+    for row in view.split(*["dataset"] * by_dataset, "noise", *["cleaning"] * by_arm):
         title = [as_text(row.label("dataset", most=28))]
         title += [as_text(row.noise_name())] * view.whole.is_noisy
         title += [arm_name(row, row.first("cleaning"))] if by_arm else []
@@ -151,7 +212,10 @@ def label_scores(panel: Axes, metric: str, *, titled: bool, upright: bool = True
 
 
 def name_far_bound(panel: Axes, words: str, *, is_above: bool) -> None:
-    """Say in a corner that a limit lies off the panel."""
+    """Say in a corner that a limit lies off the panel, in a strip that is added for it."""
+    bottom, top = panel.get_ylim()
+    strip = _STRIP * (top - bottom)
+    panel.set_ylim((bottom, top + strip) if is_above else (bottom - strip, top))
     y, side = (0.99, "top") if is_above else (0.02, "bottom")
     panel.text(0.03, y, words, transform=panel.transAxes, va=side, fontsize=7.5, color=MUTED)
 
@@ -161,13 +225,21 @@ def _brief(cost: float) -> str:
 
 
 @styled()
-def _draw(asked: View, view: View, panels: Sequence[Panel], n_columns: int, ax: Onto) -> Figure:
+def _draw(
+    asked: View,
+    view: View,
+    panels: Sequence[Panel],
+    n_columns: int,
+    ax: Onto,
+    *,
+    has_limits: bool = True,
+) -> Figure:
     omitted = omissions(asked, view, len(panels))
     panels = panels[:MOST_PANELS]
     series = Series(view)
     levels = view.values("noise_level")
     has_lines = len(levels) > 1
-    limits = [_limits(panel, _REACH[has_lines]) for panel in panels]
+    limits = [_limits(panel, _REACH[has_lines]) if has_limits else [] for panel in panels]
     names = {limit.name for found in limits for limit in found if not limit.is_far}
     legend = series.legend(panels[0].metric, names, lines=has_lines) + omitted
     methods = view.values("method")
@@ -217,11 +289,12 @@ def _draw_limits(panel: Axes, limits: list[Limit], metric: str, *, upright: bool
         if not is_far:
             draw = panel.axhline if is_score == upright else panel.axvline
             draw(value, zorder=1, **LIMITS[name])
-        elif metric == "cost":
+    panel.autoscale(axis="y" if upright else "x")
+    for name, value, *_ in (limit for limit in limits if limit.is_far):
+        if metric == "cost":
             name_far_bound(panel, f"{name}: {text.number(value)}", is_above=True)
         else:
             name_far_bound(panel, f"{name} {text.percent(value)}", is_above=not upright)
-    panel.autoscale(axis="y" if upright else "x")
 
 
 def _limits(panel: Panel, reach: float) -> list[Limit]:

@@ -24,6 +24,9 @@ _DASHES = {
     "majority": (0, (1, 1.2)),
     "consensus": (0, (5, 1.2, 1, 1.2)),
     "cost_guided": (0, (3, 1, 1, 1, 1, 1)),
+    "enn": (0, (1, 0.8)),
+    "ipf": (0, (7, 1.2)),
+    "confident": (0, (3, 1, 1, 1)),
 }
 _OWN_DASHES = ((0, (2, 1)), (0, (8, 1.5)), (0, (1, 2.5)), (0, (6, 1, 2, 1)), (0, (3, 3)))
 _ARMS = {"none": "noisy labels", "oracle": "cleansed by the oracle"}
@@ -57,6 +60,13 @@ class Series:
         self.view = view
         self.learners, self.cleanings = view.values("learner"), view.values("cleaning")
         self.order = look_order(view, self.learners)
+        # Where a study lists its methods, each has a look and a line of the legend to itself.
+        self._methods = view.description.definition.get("methods", [])
+        if any(pair not in self._methods for pair in self._pairs()):  # as in the figure of filters
+            self._methods = []
+
+    def _pairs(self) -> list[list[str]]:
+        return self.view.cells[["learner", "cleaning"]].drop_duplicates().to_numpy().tolist()
 
     def dashes(self, cleaning: str) -> Any:
         built_in = partial(self.view.description.built_in, "cleaning")
@@ -67,7 +77,9 @@ class Series:
 
     def style(self, learner: str, cleaning: str) -> dict[str, Any]:
         position = self.order.index(learner)
-        if len(self.learners) == 1:
+        if self._methods:
+            position = self._methods.index([learner, cleaning])
+        elif len(self.learners) == 1:
             position += self.cleanings.index(cleaning)
         colour, marker = look(position)
         return {
@@ -109,6 +121,10 @@ class Series:
 
     def _line_legend(self) -> list[tuple[str, Artist]]:
         entries: list[tuple[str, Artist]] = []
+        if self._methods:
+            names = (self.view.label("method", name, 36) for name in self.view.values("method"))
+            lines = (Line2D([], [], **self.style(*pair)) for pair in self._pairs())
+            return list(zip(map(as_text, names), lines, strict=True))
         arms_apart = len(self.learners) > 1 and len(self.cleanings) > 1
         arms = ["none"] if arms_apart else self.cleanings
         everyone = self.view.whole.values("learner")  # the figure of filters names others

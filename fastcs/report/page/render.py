@@ -48,7 +48,7 @@ def page(view: View, figures: Iterable[Drawn], tables: dict[str, list[TextTable]
         findings=findings.findings(view),
         kinds=FIGURES,
         pictures=pictures,
-        left_out=left_out(view, len(pictures.get("cost", []))),
+        left_out=left_out(view),
         tables=tables,
         has_too_many_pairs=view.comparisons is None,
         description=view.description,

@@ -14,7 +14,7 @@ from fastcs.report.tables.text_table import INCOMPLETE, Entry, Section, TextTabl
 from fastcs.report.view import View
 
 _BEHIND_BEST, _WORSE, _BETTER = "†", "•", "◦"
-_MOST_METHODS, _MOST_TABLES = 12, 36  # in a report
+_MOST_METHODS, _MOST_TABLES = 20, 36  # in a report
 
 
 def fits_a_report(view: View) -> bool:

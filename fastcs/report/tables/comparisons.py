@@ -57,11 +57,16 @@ def standing_tables(view: View) -> Iterator[TextTable]:
         ]
         for method in table.itertuples()
     ]
-    is_ranked = view.whole.ranks is not None
-    order = " The order is that of the mean ranks across data sets." if is_ranked else ""
+    header = ["Method", "Cheapest\nin", "Significant\nwins", "Cost ÷\nwinner's", "Saturated\nin"]
+    order = ""
+    if (ranks := view.whole.ranks) is not None:
+        order = " The mean rank is across data sets, each of which has one vote."
+        header.insert(1, "Mean\nrank")
+        for row, method in zip(rows, table.index, strict=True):
+            row.insert(1, Entry(text.number(ranks.mean_ranks[method], 1)))
     yield TextTable(
         f"Standings over {len(view.winners):,} settings",
-        ["Method", "Cheapest\nin", "Significant\nwins", "Cost ÷\nwinner's", "Saturated\nin"],
+        header,
         [Section("", rows)],
         f"Cost ÷ winner's is a geometric mean over the settings.{order}",
     )

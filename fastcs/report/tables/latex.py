@@ -10,7 +10,7 @@ import pandas as pd
 
 from fastcs.analysis.methods import COST, Metric
 from fastcs.core.errors import InputError, check_choice, listing
-from fastcs.report.tables.catalogue import BY_ANY_METRIC, TABLES, report_tables
+from fastcs.report.tables.catalogue import BY_ANY_METRIC, TABLES, report_tables, tables_of
 from fastcs.report.tables.text_table import Entry, TextTable, bounded
 from fastcs.report.view import View
 from fastcs.study.description import Description
@@ -61,20 +61,19 @@ _ACCENTS = dict(
     )
 )
 
+_LABEL = re.compile(r"[\w:./+-]+", re.ASCII)
 _FLOAT_LINES = 40  # that fit a page, upright or on its side
 _FLOATS_AT_ONCE = 12  # LaTeX stops when too many wait for a page
 
 
-def to_latex(
+def chosen_tables(
     folds: pd.DataFrame,
     description: Description,
     table: str | None,
     only: dict[str, Any],
     metric: Metric | None,
     baseline: str | None,
-    *,
-    standalone: bool,
-) -> str:
+) -> list[TextTable]:
     shown = View.of(folds, description, metric or COST).only(**only)
     if metric is not None or baseline is not None:
         check_choice("With metric= or baseline=, table", table or "benchmark", BY_ANY_METRIC)
@@ -82,18 +81,32 @@ def to_latex(
         if baseline is not None and baseline not in rivals:
             raise InputError(f"baseline must be one of {listing(rivals)}, not {baseline!r}.")
         tables = BY_ANY_METRIC[table or "benchmark"](shown, baseline)
-        return typeset(bounded(tables), standalone=standalone)
+        return bounded(tables)
     if table is None:
-        return typeset(chain.from_iterable(report_tables(shown).values()), standalone=standalone)
+        return list(chain.from_iterable(report_tables(shown).values()))
     check_choice("table", table, TABLES)
-    return typeset(bounded(TABLES[table](shown)), standalone=standalone)
+    return tables_of(table, shown)
 
 
-def typeset(tables: Iterable[TextTable], *, standalone: bool) -> str:
-    parts = [
-        _table(table) + ("" if count % _FLOATS_AT_ONCE else "\\clearpage\n")
-        for count, table in enumerate(tables, 1)
-    ]
+def typeset(
+    tables: Iterable[TextTable],
+    *,
+    standalone: bool,
+    caption: str | None = None,
+    label: str | None = None,
+) -> str:
+    if not isinstance(caption, str | None):
+        raise InputError(f"caption must be text, not {caption!r}.")
+    if label is not None and not (isinstance(label, str) and _LABEL.fullmatch(label)):
+        raise InputError(f"label may hold letters, digits and : . _ - / +, not {label!r}.")
+    tables, parts = list(tables), []
+    for count, table in enumerate(tables, 1):
+        title, own_label = table.title if caption is None else caption, label
+        if len(tables) > 1:
+            title = table.title if caption is None else f"{caption} {table.title}"
+            own_label = label and f"{label}-{count}"
+        parts.append(_table(table._replace(title=title), own_label))
+        parts[-1] += "" if count % _FLOATS_AT_ONCE else "\\clearpage\n"
     body = "\n".join([_DEFINITIONS, *(parts or ["There are no such results.\n"])])
     return _DOCUMENT % body if standalone else body
 
@@ -115,7 +128,7 @@ def _character(character: str) -> str:
     return f"\\fastcschar{{{character}}}{{{ord(character):04X}}}"
 
 
-def _table(table: TextTable) -> str:
+def _table(table: TextTable, label: str | None) -> str:
     n_columns, error_widths = len(table.header), table.error_widths
     columns = ["l" if i in table.text_columns else "r" for i in range(n_columns)]
     is_prose = len(table.text_columns) > 1  # such as error messages, which wrap
@@ -136,6 +149,7 @@ def _table(table: TextTable) -> str:
     notes += table.notes
     foot = [rf"\par\smallskip {escape(note)}" for note in notes]
     caption, spec = rf"\caption{{{escape(table.title)}}}", "".join(columns)
+    caption += rf"\label{{{label}}}" if label else ""
     style = r"\centering\footnotesize\setlength{\tabcolsep}{3pt}"
     n_lines = len(body) + is_prose * sum(len(row[-1].text) // 25 for row in table.rows)
     if n_lines <= _FLOAT_LINES:
