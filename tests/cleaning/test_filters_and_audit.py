@@ -156,7 +156,7 @@ def test_bad_input_is_named():
 def test_a_filter_takes_the_rates_near_the_top_of_their_posterior():
     """Averaged over them, a chance of no noise would keep the costly class's wrong labels."""
     X, y, _ = noisy_blobs(300, 0.1, gap=2)
-    table, labels, _ = encode_labelled(X, y, None)
+    table, labels, *_ = encode_labelled(X, y, None)
     averaged, upper = (judge_labels(table, labels, 2, 0, average=flag) for flag in (True, False))
     removed = [
         ~rows_to_keep(q, "cost_guided", cost_table({1: 10}, np.arange(2)))[0]

@@ -58,7 +58,7 @@ def folder(hostile, tmp_path_factory):
 
 def test_the_folder_has_every_file_and_no_name_leads_out_of_it(folder):
     kinds = ("cost", "accuracy", "winners", "wrong_costs")
-    stems = ["ranks", *(f"{kind}-{name}" for kind in kinds for name in ("a-b", "a-b_2"))]
+    stems = ["ranks", "mean_cost", *(f"{kind}-{name}" for kind in kinds for name in ("a-b", "a-b_2"))]
     assert {path.name for path in folder.parent.rglob("*")} == {
         *("out", "folds.csv", "summary.csv", "comparisons.csv", "tables.tex", "report.html"),
         *(f"{stem}.{ending}" for stem in stems for ending in ("png", "pdf")),
@@ -76,7 +76,7 @@ def test_the_csv_files_hold_the_tables_and_no_formula(hostile, folder):
 
 def test_the_page_needs_nothing_else_and_its_links_lead_somewhere(folder):
     page = Page(folder / "report.html")
-    assert len(page.values("src")) == 9
+    assert len(page.values("src")) == 10
     assert all(source.startswith("data:image/png") for source in page.values("src"))
     assert set(page.values("href")) <= {f"#{name}" for name in page.values("id")}
     assert {"findings", "cost", "winners", "comparisons", "failures"} <= set(page.values("id"))
@@ -122,8 +122,8 @@ def test_tables_are_bounded_and_say_so():
 
 def test_the_page_names_what_its_figures_leave_out():
     view = view_of(made_up("abc", [f"l{i}" for i in range(13)], costs=range(1, 9), repeats=1))
-    assert "2 of 3 data sets; 12 of 13 learners, the best; 6 of 8 cost" in figures.left_out(view, 2)
-    assert figures.left_out(view_of(made_up()), 1) == ""
+    assert "12 of 13 learners, the best; 6 of 8 cost" in figures.left_out(view)
+    assert figures.left_out(view_of(made_up())) == ""
 
 
 def test_the_command_reports_a_partial_folder_and_its_page_reproduces_the_study(tmp_path):

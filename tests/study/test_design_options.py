@@ -115,7 +115,7 @@ def test_a_classifiers_own_threshold_decides(wrap):
     }
     misses = run(learners, cost_ratios=[1, 30]).summary().groupby("learner")["miss_rate"].agg(list)
     assert misses["never"] == [1, 1]
-    assert misses["tuned"][0] == misses["tuned"][1]
+    assert misses["tuned"][0] > misses["tuned"][1]  # its threshold is tuned on each cell's costs
     assert misses["overruled"] == misses["plain"] != misses["blind"] == [misses["plain"][0]] * 2
 
 

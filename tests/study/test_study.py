@@ -154,7 +154,8 @@ class OwnFit(Stump):
 )
 def test_a_nested_learner_gets_the_costs_and_the_users_own_rows(learner):
     changes = ONE_CELL | {"cost_ratios": [1, 10], "noise_levels": 0.1, "repeats": 1}
-    found = small_study(**changes, learners={"stump": learner}).run()
+    found = small_study(**changes, learners={"stump": learner}).run().folds
+    found = found.drop(columns="best_params", errors="ignore")
     assert_same_figures(found, small_study(**changes).run())
 
 

@@ -97,7 +97,7 @@ def test_what_toml_cannot_hold_is_marked_as_python(learner):
         ("datasets = [{ minority = 0.1, size = 5 }]", "'size' is out of place"),
         ('datasets = [{ name = "mine", python = "X and y" }]', "'mine' came from Python"),
         (WDBC + "noise_level = [0.1]", "unknown key 'noise_level'. Did you mean 'noise_levels'"),
-        ('datasets = ["loans.csv"]', "'path' and 'target'"),
+        ('datasets = ["loans.csv"]', "There is no file .*loans.csv"),
         ('datasets = [{ path = 3, target = "y" }]', "path must be a file's name, not 3"),
         ('datasets = { both = ["wdbc", "sick"] }', "'both'.*not a list"),
         (
