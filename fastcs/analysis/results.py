@@ -276,11 +276,12 @@ class Results:
 
         return draw(self.folds, self.description, figure, only, metric, higher_is_better, ax)
 
-    def report(self, path: str | os.PathLike[str] = "report.html") -> Path:
+    def report(self, path: str | os.PathLike[str] = "report.html", n_jobs: int | None = -1) -> Path:
         """Write the report as one HTML page that works offline, and return its path.
 
         A ``path`` that does not end in ``.html`` is a folder. Besides the page, it gets the tables
-        as CSV and LaTeX, and the figures as PNG and PDF.
+        as CSV and LaTeX, and the figures as PNG and PDF. Many figures are drawn by ``n_jobs``
+        processes.
 
         Examples
         --------
@@ -292,7 +293,7 @@ class Results:
         """
         from fastcs.report.folder import write_report
 
-        return write_report(self.folds, self.description, path)
+        return write_report(self.folds, self.description, path, n_jobs)
 
     def to_latex(
         self,

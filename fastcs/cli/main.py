@@ -4,6 +4,8 @@ Each subcommand has a file of its own, and imports the rest of fastcs inside its
 ``--help`` and a mistyped option answer at once.
 """
 
+import atexit
+import gc
 import sys
 import warnings
 from io import TextIOWrapper
@@ -33,6 +35,7 @@ from fastcs.core.wording import command_line_wording
 from fastcs.io.inputs import protecting_inputs
 
 USER_MISTAKE = 2
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000  # Python's 700 slow imports and drawing by a fifth
 
 _LESS_DATA = "Try --jobs 1, a sample of the rows, or --ignore for columns"
 _LESS_MEMORY = {
@@ -125,4 +128,6 @@ app.command()(warm_up.warm_up)
 def main() -> None:
     if isinstance(sys.stdout, TextIOWrapper):  # a label may be outside the terminal's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)  # or Python's exit would walk every module once more
     app(prog_name="fastcs")

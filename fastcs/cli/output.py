@@ -17,6 +17,7 @@ from fastcs.io.spreadsheet import write_csv
 if TYPE_CHECKING:
     from fastcs.analysis.ranking import Verdict
     from fastcs.analysis.results import Results
+    from fastcs.study.workers import Workers
 
 _C5_SUFFIXES = (".names", ".data", ".test", ".costs", ".cases")
 _STUDY_FILE_MARK = b"# Written by fastcs compare, which replaces it while this line stands.\n"
@@ -104,31 +105,31 @@ def reporting(
     verdict: "Verdict | None" = None,
     *,
     figures: bool = True,
+    jobs: int = -1,
+    workers: "Workers | None" = None,
 ) -> Iterator[None]:
     """Write a study's files after the block, even if the reader of its pipe has left."""
+
+    def write() -> None:
+        if folder and not figures:
+            from fastcs.report.csv_files import write_fits
+
+            write_fits(results.folds, results.description, folder)
+            print(f"folds.csv and summary.csv are in {folder}", file=sys.stderr)
+        elif folder:
+            from fastcs.report.folder import write_folder  # matplotlib is slow to import
+
+            write_folder(results.folds, results.description, folder, verdict, jobs, workers)
+            print(f"Tables, figures and report.html are in {folder}", file=sys.stderr)
+
     if folder:
         checked_folder(folder, study_data_files(results))
     try:
         yield
     except Exception:  # not KeyboardInterrupt: Ctrl-C and SIGTERM end the command at once
-        _write_report(results, folder, verdict, figures)
+        write()
         raise
-    _write_report(results, folder, verdict, figures)
-
-
-def _write_report(
-    results: "Results", folder: Path | None, verdict: "Verdict | None", figures: bool
-) -> None:
-    if folder and not figures:
-        from fastcs.report.csv_files import write_fits
-
-        write_fits(results.folds, results.description, folder)
-        print(f"folds.csv and summary.csv are in {folder}", file=sys.stderr)
-    elif folder:
-        from fastcs.report.folder import write_folder  # matplotlib is slow to import
-
-        write_folder(results.folds, results.description, folder, verdict)
-        print(f"Tables, figures and report.html are in {folder}", file=sys.stderr)
+    write()
 
 
 def write_study_file(definition: str, folder: Path) -> None:

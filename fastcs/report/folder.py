@@ -12,14 +12,14 @@ from fastcs.analysis.ranking import Verdict
 from fastcs.core.errors import InputError
 from fastcs.io.atomic import replacing
 from fastcs.report.csv_files import write_fits, write_table
-from fastcs.report.figures.catalogue import Drawn, report_figures
+from fastcs.report.figures.drawing import Drawn, drawing
 from fastcs.report.figures.evaluation import evaluation_figures
-from fastcs.report.figures.style import to_bytes
 from fastcs.report.page.render import comparison_page, evaluation_page, page
 from fastcs.report.tables.catalogue import report_tables
 from fastcs.report.tables.latex import typeset
 from fastcs.report.view import View
 from fastcs.study.description import Description
+from fastcs.study.workers import Workers
 
 PAGE = "report.html"
 EVALUATION_TABLES = [
@@ -33,19 +33,22 @@ def write_folder(
     description: Description,
     out: str | os.PathLike[str],
     verdict: Verdict | None = None,
+    n_jobs: int | None = -1,
+    workers: Workers | None = None,
 ) -> Path:
-    """Write every file into the folder ``out``, the raw figures first. Returns the page's path.
+    """Write every file into the folder ``out``, and return the page's path.
 
     With the ``verdict`` of a comparison, the page is about that.
     """
     out = Path(out)
-    write_fits(folds, description, out)
     view = View.of(folds, description)
-    if view.comparisons is not None and len(view.comparisons):
-        write_table(view.comparisons, out / "comparisons.csv")
-    tables = report_tables(view)
-    _write(typeset(chain.from_iterable(tables.values()), standalone=True), out / "tables.tex")
-    figures = list(_saved(report_figures(view), out))
+    with drawing(view, n_jobs, workers) as all_figures:
+        write_fits(folds, description, out)
+        if view.comparisons is not None and len(view.comparisons):
+            write_table(view.comparisons, out / "comparisons.csv")
+        tables = report_tables(view)
+        _write(typeset(chain.from_iterable(tables.values()), standalone=True), out / "tables.tex")
+        figures = list(_saved(all_figures(), out))
     if verdict is None:
         _write(page(view, figures, tables), out / PAGE)
     else:
@@ -55,15 +58,17 @@ def write_folder(
 
 
 def write_report(
-    folds: pd.DataFrame, description: Description, path: str | os.PathLike[str]
+    folds: pd.DataFrame, description: Description, path: str | os.PathLike[str], n_jobs: int | None
 ) -> Path:
     """The page alone if ``path`` names an HTML file, and else the whole folder."""
     path = Path(path)
     if not names_page(path):
-        return write_folder(folds, description, path)
+        return write_folder(folds, description, path, n_jobs=n_jobs)
     path.parent.mkdir(parents=True, exist_ok=True)
     view = View.of(folds, description)
-    _write(page(view, report_figures(view), report_tables(view)), path)
+    with drawing(view, n_jobs) as all_figures:
+        tables = report_tables(view)
+        _write(page(view, all_figures(), tables), path)
     return path
 
 
@@ -100,7 +105,7 @@ def check_no_study(folder: Path) -> None:
 def _saved(figures: Iterable[Drawn], out: Path) -> Iterator[Drawn]:
     for drawn in figures:
         _write(drawn.png, out / f"{drawn.stem}.png")
-        _write(to_bytes(drawn.figure, "pdf"), out / f"{drawn.stem}.pdf")
+        _write(drawn.pdf, out / f"{drawn.stem}.pdf")
         yield drawn
 
 

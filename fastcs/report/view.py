@@ -6,6 +6,7 @@ cost matrix and training size: the methods of one setting compete.
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
+from types import SimpleNamespace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -71,6 +72,12 @@ class View:
     def split(self, *keys: str) -> Iterator["View"]:
         for _, cells in self.cells.groupby(list(keys), sort=False):
             yield self.part(cells)
+
+    def rows(self) -> list[Any]:
+        """The cells as ``itertuples`` gives them, which takes milliseconds for the fewest rows."""
+        names = self.cells.columns.tolist()
+        rows = self.cells.to_numpy(object).tolist()
+        return [SimpleNamespace(**dict(zip(names, row, strict=True))) for row in rows]
 
     def values(self, key: str) -> list[Any]:
         """The values of a key: numbers ascending, names in the study's order."""

@@ -6,11 +6,11 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from fastcs.study.backends import Death
 from fastcs.study.fits import Batch, Fits, failed_batch
 from fastcs.study.grid import Mask
 from fastcs.study.plan import Plan
 from fastcs.study.worker import TimedBatch
+from fastcs.study.workers import Death
 
 _MOST_FITS = 20_000  # in one batch
 _MOST_BYTES = 16_000_000  # of one batch's predictions

@@ -15,9 +15,10 @@ from distributed.comm import CommClosedError
 
 from fastcs import __version__
 from fastcs.core.errors import InputError, warn
-from fastcs.study.backends import Backend, Death
+from fastcs.study.backends import Backend
 from fastcs.study.parcel import Parcel
 from fastcs.study.worker import UNPACKED
+from fastcs.study.workers import Death
 
 _CONNECT_SECONDS = 10
 _MOST_THREADS = 10_000

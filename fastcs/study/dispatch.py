@@ -21,10 +21,11 @@ from joblib.parallel import LokyBackend, SequentialBackend, ThreadingBackend, ge
 from fastcs.core.errors import InputError
 from fastcs.core.threads import count_threads
 from fastcs.kernels.common.interrupts import stoppable
-from fastcs.study.backends import Backend, Death, Processes
+from fastcs.study.backends import Backend, Processes
 from fastcs.study.conditions import WarningTally, WorkClock, fitting_conditions
 from fastcs.study.parcel import Parcel
 from fastcs.study.worker import Worker, work
+from fastcs.study.workers import Death
 
 START_SECONDS = 2.0  # what it takes to start worker processes
 TRIAL_SECONDS = 0.5  # for how long threads work before their pace is judged

@@ -1,4 +1,4 @@
-"""The process that starts a study's workers and reports how each ends, and the workers' own loop.
+"""The process that starts workers and reports how each ends, and the workers' own loop.
 
 Importing scikit-learn takes seconds. The nursery does that once, and on Linux forks each worker.
 It has run none of the user's code and no fit, so unlike the calling process it is safe to fork.
@@ -28,12 +28,15 @@ from joblib.externals.loky.backend import get_context
 report: IO[str] | int = 2  # where this process says what it was doing when it had to end
 
 
-def run_nursery(requests: Connection, folder: Path) -> None:
+def run_nursery(requests: Connection, folder: Path, module: str, *inherited: Connection) -> None:
     """Start a worker for each request. When ``requests`` closes, end them and remove ``folder``."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the caller ends its workers
-    gc.disable()  # until a worker has loaded the study, which shortens the imports
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    for pipe in inherited:
+        pipe.close()
+    gc.disable()  # until a worker has loaded its work, which shortens the imports
     if forks := sys.platform == "linux":
-        importlib.import_module("fastcs.study.worker")
+        importlib.import_module(module)
     context = multiprocessing.get_context("fork") if forks else get_context("loky")
     workers: dict[Any, tuple[Any, Connection]] = {}
     try:

@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 
 from fastcs.core.errors import InputError, listing, warn
-from fastcs.study.backends import Death
 from fastcs.study.description import Description
 from fastcs.study.dispatch import Jobs
 from fastcs.study.fits import NOISE_FIGURES, SCORES, Fits, FitTable
@@ -21,6 +20,7 @@ from fastcs.study.identity import ROW_DIGESTS, Part, difference, digest, parts_o
 from fastcs.study.plan import Plan
 from fastcs.study.probes import Probe, is_same, source_digest, warn_about_random_part
 from fastcs.study.store import Stored
+from fastcs.study.workers import Death
 
 
 class _JobList:

@@ -43,7 +43,7 @@ def test_the_cost_figure_shows_the_summary_with_the_papers_limits():
     for panel, (_, part) in zip(figure.axes, cells, strict=True):
         for _, line in part.groupby(["learner", "cleaning"]):
             assert has_line(panel, line["cost"].to_numpy())
-        assert len(panel.collections) == 4  # a band for each line
+        assert len(panel.collections[0].get_paths()) == 4  # a band for each line
     trc_2, trc_10, _, prc_10 = figure.axes
     assert has_line(trc_2, [0.6, 0.6])
     assert has_line(trc_10, [0.7, 0.7])

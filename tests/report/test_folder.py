@@ -58,7 +58,11 @@ def folder(hostile, tmp_path_factory):
 
 def test_the_folder_has_every_file_and_no_name_leads_out_of_it(folder):
     kinds = ("cost", "accuracy", "winners", "wrong_costs")
-    stems = ["ranks", "mean_cost", *(f"{kind}-{name}" for kind in kinds for name in ("a-b", "a-b_2"))]
+    stems = [
+        "ranks",
+        "mean_cost",
+        *(f"{kind}-{name}" for kind in kinds for name in ("a-b", "a-b_2")),
+    ]
     assert {path.name for path in folder.parent.rglob("*")} == {
         *("out", "folds.csv", "summary.csv", "comparisons.csv", "tables.tex", "report.html"),
         *(f"{stem}.{ending}" for stem in stems for ending in ("png", "pdf")),

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
@@ -15,6 +16,7 @@ _RUNS = Path("runs")
 
 
 def run(
+    context: typer.Context,
     study_file: Annotated[
         Path | None,
         typer.Argument(metavar="[STUDY.toml]", help="Without one, the noise study on WDBC."),
@@ -50,10 +52,15 @@ def run(
 ) -> None:
     """Run a study of learners under label noise and costs."""
     from fastcs.cli.output import checked_folder, reporting
+    from fastcs.core.threads import count_threads
     from fastcs.report.tables.terminal import print_summary
     from fastcs.study.study import Study
+    from fastcs.study.workers import Workers
 
     part = None if shard is None else _read_shard(shard, out)
+    workers = context.with_resource(closing(Workers("fastcs.report.figures.drawing")))
+    if not no_report and count_threads(jobs) > 1:
+        workers.start(has_run_nothing=True)  # so that they are ready to draw when the study ends
     study_file = study_file or _DEMO
     study = Study.from_file(study_file)
     folder = checked_folder(out or _RUNS / study_file.stem, [study_file])
@@ -65,7 +72,7 @@ def run(
         command = "The same command without --redo" if redo else "The same command"
         print(f"Stopped. {command} resumes it.", file=sys.stderr)
         raise
-    with reporting(results, folder, figures=not no_report):
+    with reporting(results, folder, figures=not no_report, jobs=jobs, workers=workers):
         print_summary(results)
     if len(results.folds) and results.folds["error"].notna().all():
         raise InputError(f"Every fit failed. The first: {results.folds['error'].iloc[0]}")

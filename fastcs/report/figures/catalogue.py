@@ -24,7 +24,6 @@ from fastcs.report.figures import (
 )
 from fastcs.report.figures.panels import Onto
 from fastcs.report.figures.series import MOST_LEARNERS
-from fastcs.report.figures.style import to_bytes
 from fastcs.report.tables.scores import filter_cells
 from fastcs.report.view import View
 from fastcs.study.description import Description
@@ -158,14 +157,6 @@ class Planned(NamedTuple):
     stem: str  # of its file names
 
 
-class Drawn(NamedTuple):
-    kind: str
-    dataset: str | None
-    stem: str  # of its file names
-    figure: Figure
-    png: bytes
-
-
 def draw(
     folds: pd.DataFrame,
     description: Description,
@@ -214,12 +205,6 @@ def draw_planned(view: View, planned: Planned) -> Figure:
     kind = FIGURES[planned.kind]
     part = view if planned.dataset is None else view.only(dataset=planned.dataset)
     return kind.draw(_sized(part, kind), None)
-
-
-def report_figures(view: View) -> Iterator[Drawn]:
-    for planned in planned_figures(view):
-        figure = draw_planned(view, planned)
-        yield Drawn(*planned, figure, to_bytes(figure, "png"))
 
 
 def left_out(view: View) -> str:

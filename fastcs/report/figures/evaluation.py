@@ -13,8 +13,9 @@ from fastcs.analysis.evaluation.bootstrap import BASELINE, CONSTANT, COST_BLIND,
 from fastcs.analysis.evaluation.measures import Measures
 from fastcs.core.errors import check_choice
 from fastcs.report.evaluation import names
-from fastcs.report.figures.catalogue import Drawn
-from fastcs.report.figures.style import INK, MUTED, StyledFigure, as_text, look, styled, to_bytes
+from fastcs.report.figures.catalogue import Planned
+from fastcs.report.figures.drawing import Drawn, rendered
+from fastcs.report.figures.style import INK, MUTED, StyledFigure, as_text, look, styled
 from fastcs.report.text import money, percent
 
 _LEAST_SHARE = 0.05  # of the rows, on the axis of capacity
@@ -186,4 +187,4 @@ def plot_evaluation(measures: Measures, kind: str | None) -> Figure:
 def evaluation_figures(measures: Measures) -> Iterator[Drawn]:
     for kind in _kinds(measures):
         figure = plot_evaluation(measures, kind)
-        yield Drawn(kind, None, kind, figure, to_bytes(figure, "png"))
+        yield rendered(Planned(kind, None, kind), figure)

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
@@ -90,15 +91,20 @@ class Series:
         }
 
     def draw_lines(self, panel: Axes, cells: pd.DataFrame, across: str, metric: str) -> None:
-        for (learner, cleaning), line in cells.groupby(["learner", "cleaning"], sort=False):
-            line = line.sort_values(across)
-            x, y = line[[across, metric]].to_numpy().T
-            style = self.style(learner, cleaning)
+        xs, ys = cells[across].to_numpy(float), cells[metric].to_numpy(float)
+        errors = np.asarray(cells.get(f"{metric}_se", ys * np.nan), float)
+        keys = list(zip(cells["learner"], cells["cleaning"], strict=True))
+        bands, colours = [], []
+        for key in dict.fromkeys(keys):
+            line = [row for row in np.argsort(xs) if keys[row] == key]
+            x, y, reach, style = xs[line], ys[line], N_ERRORS * errors[line], self.style(*key)
             panel.plot(x, y, markevery=1 + len(x) // 16, **style)
-            if f"{metric}_se" in line:
-                reach = N_ERRORS * line[f"{metric}_se"].to_numpy()
-                panel.fill_between(x, y - reach, y + reach, color=style["color"], alpha=0.16, lw=0)
-        self.draw_marks(panel, cells, cells[across].to_numpy(), cells[metric].to_numpy())
+            for run in np.ma.clump_unmasked(np.ma.masked_invalid(y + reach)):
+                bands.append(np.r_[np.c_[x, y - reach][run], np.c_[x, y + reach][run][::-1]])
+                colours.append(style["color"])
+        if bands:  # all at once, which is much quicker than ``fill_between``
+            panel.add_collection(PolyCollection(bands, facecolors=colours, alpha=0.16, lw=0))
+        self.draw_marks(panel, cells, xs, ys)
 
     def draw_dots(self, panel: Axes, cells: pd.DataFrame, rows: list[str], metric: str) -> None:
         heights = cells["method"].map(rows.index).to_numpy(dtype=float)

@@ -11,7 +11,8 @@ from PIL import Image
 from fastcs.analysis.evaluation.measures import Measures
 from fastcs.analysis.ranking import Verdict
 from fastcs.report import comparison, evaluation, evaluation_findings, findings, noise, text
-from fastcs.report.figures.catalogue import FIGURES, Drawn, left_out
+from fastcs.report.figures.catalogue import FIGURES, left_out
+from fastcs.report.figures.drawing import Drawn
 from fastcs.report.figures.evaluation import PANELS
 from fastcs.report.figures.style import DPI
 from fastcs.report.tables.text_table import TextTable
@@ -116,9 +117,6 @@ def _pictures(figures: Iterable[Drawn]) -> dict[str, list[Picture]]:
 
 
 def _picture(drawn: Drawn) -> Picture:
-    """With a palette, a figure takes a third of the bytes and looks the same."""
-    image = Image.open(io.BytesIO(drawn.png)).convert("RGB")
-    buffer = io.BytesIO()
-    image.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(buffer, "png")
-    width, height = (round(side * _PIXELS_PER_INCH / DPI) for side in image.size)
-    return Picture(drawn.dataset, base64.b64encode(buffer.getvalue()).decode(), width, height)
+    size = Image.open(io.BytesIO(drawn.png)).size
+    width, height = (round(side * _PIXELS_PER_INCH / DPI) for side in size)
+    return Picture(drawn.dataset, base64.b64encode(drawn.png).decode(), width, height)

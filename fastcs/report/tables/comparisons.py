@@ -110,7 +110,7 @@ def _difference_section(view: View) -> Section:
             Entry(text.p_value(pair.p_holm)),
             Entry(f"{pair.n_pairs:,}", marks=INCOMPLETE * (pair.n_missing > 0)),
         ]
-        for pair in view.cells.sort_values("difference", kind="stable").itertuples()
+        for pair in view.part(view.cells.sort_values("difference", kind="stable")).rows()
     ]
     return Section(heading, rows)
 

@@ -201,7 +201,7 @@ def _cost_cells(view: View) -> Iterator[tuple[Any, Entry]]:
     """Each cell with its cost as text. All have the same decimals, so that they line up."""
     scale = _scale(view)
     winners = view.whole.least_costs
-    for cell in view.cells.itertuples():
+    for cell in view.rows():
         marks = SATURATED * cell.saturated + INCOMPLETE * (cell.n_fits < view.n_splits)
         error = text.number(cell.cost_se, scale) if math.isfinite(cell.cost_se) else ""
         least = winners.get(tuple(getattr(cell, key) for key in view.setting), math.nan)
