@@ -14,6 +14,7 @@ from fastcs.kernels.common.matrix import as_matrix
 from fastcs.kernels.common.model import LEAF
 from fastcs.kernels.common.prediction import DecisionRule, add_shares, decide
 from fastcs.kernels.common.scores import score_decisions
+from fastcs.kernels.common.transport import transport
 from fastcs.kernels.jit.compiler import backend
 from fastcs.kernels.jit.workers import start_worker
 from fastcs.kernels.tree.finishing import FUSE, finish
@@ -72,6 +73,7 @@ def _combinations() -> None:
     _fitted("CostForestClassifier", n_estimators=2).explain(_X)
     _fitted("NoiseAwareClassifier")
     _fitted("CostTreeClassifier").explain(_X)
+    transport(np.eye(2), [1, 1])
     fastcs.filter_labels(_X, _Y, "enn")
     booster = fastcs.CostBoostClassifier(n_estimators=5)
     metrics = ["roc_auc", "brier", "f1"]

@@ -4,7 +4,6 @@ This is the one rule for deciding. Only a learner that follows a published metho
 """
 
 from collections.abc import Mapping
-from heapq import heappop, heappush
 from math import floor, frexp, inf
 from typing import Any, NamedTuple, TypeAlias
 
@@ -112,7 +111,7 @@ def allocate(expected: Floats, limits: Limits) -> Ints:
     binding: Limits = {}
     # The best under some of the limits is the best under all, once it keeps the others too.
     while broken := {d: most for d, most in limits.items() if np.sum(decisions == d) > most}:
-        binding |= broken
+        binding = limits if len(binding) > 1 else binding | broken  # so at most three attempts
         if len(binding) == 1:
             _meet_one_limit(costs, decisions, *next(iter(binding.items())))
         else:
@@ -177,54 +176,11 @@ def _meet_limits(costs: Floats, limits: Limits) -> Ints:
 
 
 def _transport(costs: Floats, room: list[int]) -> Ints:
-    """The transportation problem, by successive shortest paths: rows are added one at a time.
+    """Costs become whole numbers, so that those which differ by rounding alone are a tie."""
+    from fastcs.kernels.common.transport import transport  # Numba is slow to import
 
-    A row gets a full decision by moving another on, and that one perhaps a third. Only decisions
-    are nodes: a heap for each pair holds what it costs to move each row from one to the other.
-    Prices on the full decisions keep all such costs positive, as Dijkstra's search needs.
-    """
-    exact, nodes = _exact_costs(costs), range(len(room))
-    prices, room, placed = [0] * len(room), list(room), [-1] * len(exact)
-    can_fill = [most < len(exact) for most in room]
-    moves: list[list[list[tuple[int, int]]]] = [[[] for _ in nodes] for _ in nodes]
-    for new, row_costs in enumerate(exact):
-        distance = [cost + price for cost, price in zip(row_costs, prices, strict=True)]
-        arrival, unvisited, visited = [new] * len(room), list(nodes), []
-        while not room[node := min(unvisited, key=distance.__getitem__)]:
-            unvisited.remove(node)
-            visited.append(node)
-            for other in unvisited:
-                heap = moves[node][other]
-                while heap and placed[heap[0][1]] != node:
-                    heappop(heap)
-                if heap:
-                    through = distance[node] - prices[node] + heap[0][0] + prices[other]
-                    if through < distance[other]:
-                        distance[other], arrival[other] = through, heap[0][1]
-        for full in visited:
-            prices[full] += distance[node] - distance[full]
-        room[node] -= 1
-        while node >= 0:
-            row = arrival[node]
-            if can_fill[node]:
-                for other in nodes:
-                    if other != node:
-                        heappush(moves[node][other], (exact[row][other] - exact[row][node], row))
-            placed[row], node = node, placed[row]
-    return np.array(placed, np.int32)
-
-
-def _exact_costs(costs: Floats) -> list[list[int]]:
-    """Rows × decisions as whole numbers, so that no sum rounds.
-
-    An earlier row's costs count a little more: too little to matter but on a tie.
-    """
     sizes = np.abs(costs[costs != 0])
     small = max(np.quantile(sizes, 0.01), 1e-200) if sizes.size else 1.0
-    unit = 2.0 ** frexp(ROUNDING * small)[1]
     with np.errstate(over="ignore"):
-        whole = np.rint(costs / unit).clip(-1e300, 1e300)
-    first = 4 * (costs.shape[1] + 1) ** 2 * int(np.abs(whole).max(initial=1))
-    return [
-        [int(cost) * (first - row) for cost in cells] for row, cells in enumerate(whole.T.tolist())
-    ]
+        whole = np.rint(costs.T / 2.0 ** frexp(ROUNDING * small)[1]).clip(-1e280, 1e280)
+    return transport(np.ascontiguousarray(whole), room)

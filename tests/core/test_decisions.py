@@ -7,6 +7,7 @@ from scipy.sparse import eye, kron
 
 from fastcs.core.decisions import allocate, capacity_limits
 from fastcs.core.errors import InputError
+from tests.core.plain_transport import plain_transport
 
 
 def random_limits(random, n_rows, n_decisions):
@@ -90,3 +91,23 @@ def test_a_capacity_is_a_count_or_a_share():
 def test_a_wrong_capacity(capacity, message):
     with pytest.raises(InputError, match=message):
         capacity_limits(capacity, DECISIONS, 10)
+
+
+@pytest.mark.parametrize("n_distinct", [3, 40, 10**9])
+@pytest.mark.parametrize("seed", range(12))
+def test_many_limits_are_met_as_exact_arithmetic_meets_them(monkeypatch, seed, n_distinct):
+    """Equal rows and equal decisions tie, and one cost in a hundred dwarfs the others."""
+    random = np.random.default_rng(seed)
+    n_rows, n_decisions = 150, random.integers(3, 12)
+    kinds = random.random((min(n_distinct, n_rows), n_decisions)) * 10.0 ** random.integers(-3, 4)
+    kinds[random.random(kinds.shape) < 0.01] = 1e15
+    kinds[:, 1] = kinds[:, 1 + seed % 2]
+    expected = kinds[random.integers(len(kinds), size=n_rows)]
+    limits = {code: int(random.integers(20)) for code in range(1, n_decisions)}
+    limits |= {0: n_rows - 1} if seed % 3 == 0 and any(limits.values()) else {}
+    found = allocate(expected, limits)
+    monkeypatch.setattr("fastcs.core.decisions._transport", plain_transport)
+    wanted = allocate(expected, limits)
+    assert all(np.sum(found == code) <= most for code, most in limits.items())
+    rows = np.arange(n_rows)
+    assert expected[rows, found].tolist() == expected[rows, wanted].tolist()
