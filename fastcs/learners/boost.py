@@ -16,7 +16,7 @@ from fastcs.data.copies import find_copies, join_groups
 from fastcs.data.encoded import EncodedTable
 from fastcs.data.folds import held_out_folds
 from fastcs.data.schema import CategoricalFeatures, Features
-from fastcs.kernels.boost.binning import MAX_BINS
+from fastcs.kernels.boost.binning import MAX_BINS, BinnedTable
 from fastcs.kernels.boost.ensemble import count_scores
 from fastcs.kernels.boost.model import MAX_LEAVES
 from fastcs.kernels.boost.prediction import predict_rows
@@ -26,6 +26,7 @@ from fastcs.kernels.common.model import Tree
 from fastcs.kernels.common.shapley import prepare_game
 from fastcs.kernels.common.threads import Threads
 from fastcs.learners.boost_training import Trainer, binned_table
+from fastcs.learners.category_effects import with_category_effects
 from fastcs.learners.contributions import sum_contributions
 from fastcs.learners.ensemble_parameters import check_max_features, check_n_jobs, columns_per_node
 from fastcs.learners.explainable import ExplainableClassifier
@@ -58,7 +59,8 @@ class CostBoostClassifier(ExplainableClassifier):
     n_estimators : "auto" or int
         The number of rounds. A round adds a tree or, with more than two classes, one for each.
         "auto" chooses it on held-out folds, then trains on all rows. On a small table it also
-        tries small trees with random cuts, and mixes them in as far as the folds prefer.
+        tries trees with random cuts, and for a column of many categories an effect of each. It
+        adds those as far as the folds prefer.
     learning_rate : float, optional
         The share of its Newton step that a leaf takes. By default 0.1 for a given number of
         rounds; under "auto", from 0.04 to 0.2 as the rows grow.
@@ -69,7 +71,7 @@ class CostBoostClassifier(ExplainableClassifier):
         to their Hessians.
     l2 : float, optional
         The penalty on a leaf's squared value, which is added to its Hessians. By default 1 for a
-        given number of rounds, and 5 under "auto".
+        given number of rounds; under "auto" it starts at 5, and falls with the loss.
     max_bins : int
         The most ranges into which a numeric column is cut, up to 255. Categories have no limit.
     max_features : "sqrt", "log2", int, float or None
@@ -233,16 +235,19 @@ class CostBoostClassifier(ExplainableClassifier):
             singles[:] = np.maximum(weights, _LEAST_WEIGHT)
         folds = self._folds(table, labels, seed)
         with Threads(effective_n_jobs(self.n_jobs or 1)) as threads:
-            binned = binned_table(table, n_categories, self.max_bins, threads)
-            sample = BoostRows(
-                binned, np.require(labels, np.int32, ["C", "W"]), singles, folds, directions
-            )
-            trainer = Trainer(sample, len(self.classes_), seed, threads)
-            settings = self._settings(len(labels), len(binned.about))
+
+            def binned(most: int) -> BinnedTable:
+                return binned_table(table, n_categories, min(most, self.max_bins), threads)
+
+            codes = np.require(labels, np.int32, ["C", "W"])
+            sample = BoostRows(binned(MAX_BINS), codes, singles, folds, directions)
+            settings = self._settings(len(labels), len(sample.table.about))
+            trainer = Trainer(sample, settings, len(self.classes_), seed, threads, self.l2 is None)
             if isinstance(self.n_estimators, str):
-                trained = trainer.train_by_folds(settings)
+                trained = trainer.train_by_folds(binned)
+                trained = with_category_effects(trained, sample, table, n_categories)
             else:
-                trained = trainer.train(settings, self.n_estimators)
+                trained = trainer.train([(self.n_estimators, settings.l2)])
         self.ensemble_, self.gains_, self.oof_scores_ = trained
 
     def _folds(self, table: EncodedTable, labels: Ints, seed: int) -> Bytes:

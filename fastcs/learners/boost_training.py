@@ -1,6 +1,8 @@
 """A booster's training: a given number of rounds, or as many as held-out folds call for."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -15,26 +17,31 @@ from fastcs.learners.presorted import sorted_columns, source_matrix
 from fastcs.learners.progress import report_progress
 
 MAX_AUTO_ROUNDS = 3_000
-_PATIENCE = 1.6  # rounds × learning rate that may pass without a better loss, beside a share:
-_PATIENCE_SHARE = 0.15
-_LEAST_PROGRESS = 1e-5  # of the mean loss: classes that can be separated never stop improving it
-_SMALL_PROBLEM = 30_000  # rows × scores, up to which random cuts are tried too
-_SMOOTH_LEAVES = 5
+_PATIENCE = 1.2  # rounds × learning rate that may pass without a better loss, beside a share:
+_PATIENCE_SHARE = 0.1
+_LEAST_STRIDE = 4  # rounds between two looks at the loss
+_LEAST_PROGRESS = 5e-4  # the share of the loss that rounds × learning rate of 1 must remove ...
+_LOW_LOSS = 0.1  # ... or of this share of the first loss: separable classes never stop improving it
+_LEAST_L2_SHARE = 0.05
+_SMALL_TABLE = 30_000  # rows, up to which random cuts are tried too
 _SHARES = 0, 0.25, 0.5, 0.75, 1  # that such trees may have in the model
 _BINS_PER_REPORT = 10**8
+
+Schedule: TypeAlias = list[tuple[int, float]]  # so many rounds at this l2, and then the next
 
 
 def binned_table(
     table: EncodedTable, n_categories: list[int], max_bins: int, threads: Threads
 ) -> BinnedTable:
     """Kept for as long as ``table``: a study fits a fold's rows again at each level of noise."""
-    if (key := (*n_categories, max_bins)) not in table.memo:
+    if (binned := table.memo.get(key := (*n_categories, max_bins))) is None:
         # A sort with row numbers is worth its memory only if other subsets of the rows share it.
         presorted = sorted_columns(table) if len(table) < len(table.source) else None
         settings = n_categories, max_bins, presorted, threads.map
-        table.memo.clear()  # the bins of other settings
-        table.memo[key] = bin_table(source_matrix(table), table.rows, *settings)
-    return table.memo[key]
+        for other in list(table.memo)[:-1]:  # a fit uses two settings
+            table.memo.pop(other, None)
+        binned = table.memo[key] = bin_table(source_matrix(table), table.rows, *settings)
+    return binned
 
 
 class Trained(NamedTuple):
@@ -45,53 +52,63 @@ class Trained(NamedTuple):
 
 class Trainer(NamedTuple):
     sample: BoostRows
+    settings: BoostSettings
     n_classes: int
     seed: int
     threads: Threads
+    relaxes_l2: bool  # as the loss falls: Hessians fall with it, and l2 would drown them
 
-    def train(self, settings: BoostSettings, n_rounds: int) -> Trained:
+    def train(self, schedule: Schedule) -> Trained:
         """On all rows."""
         booster = Booster(self.sample, self.n_classes, self.seed)
         n_stripes = count_stripes(self.sample, self.threads.count)
-        stripes = allocate(self.sample, len(booster.scores), settings, n_stripes)
+        stripes = allocate(self.sample, len(booster.scores), self.settings, n_stripes)
         stride = 1 + _BINS_PER_REPORT // (booster.scores.size * len(self.sample.directions))
-        while booster.n_rounds < n_rounds:
-            booster.boost(min(stride, n_rounds - booster.n_rounds), stripes, self.threads)
-            report_progress("Boosting", booster.n_rounds, n_rounds)
+        n_rounds = sum(count for count, _ in schedule)
+        for count, l2 in schedule:
+            for start in range(0, count, stride):
+                stripes[0].settings["l2"] = l2
+                booster.boost(min(stride, count - start), stripes, self.threads)
+                report_progress("Boosting", booster.n_rounds, n_rounds)
         return Trained(booster.ensemble(), booster.gains, None)
 
-    def train_by_folds(self, settings: BoostSettings) -> Trained:
+    def train_by_folds(self, binned: Callable[[int], BinnedTable]) -> Trained:
         """Choose the rounds on the sample's folds, then train on all rows.
 
-        A small table pins no cut down, and small trees with random cuts often do better there. So
-        both kinds are tried, and the model is the mixture of the two that the folds prefer.
+        A small table pins no cut down, and trees with random cuts often do better there. So both
+        kinds are tried, and the model is the mixture of the two that the folds prefer. ``binned``
+        gives the table with at most so many bins.
         """
-        n_rounds, held_out = self._choose_rounds(settings, MAX_AUTO_ROUNDS)
-        if held_out.size > _SMALL_PROBLEM:
-            return self.train(settings, n_rounds)._replace(held_out=held_out)
-        smooth = settings._replace(
-            random_cuts=True,
-            max_leaves=min(settings.max_leaves, _SMOOTH_LEAVES),
-            n_drawn=-(-settings.n_drawn // 2),
-        )
+        schedule, held_out = self._choose_rounds(MAX_AUTO_ROUNDS)
+        if len(self.sample.labels) > _SMALL_TABLE:
+            return self.train(schedule)._replace(held_out=held_out)
         # Where they are far slower to learn than the others, they are of little use.
-        n_smooth, smooth_scores = self._choose_rounds(
-            smooth, min(3 * n_rounds + 200, MAX_AUTO_ROUNDS)
-        )
+        smooth, most = self._with_random_cuts(binned), 2 * sum(n for n, _ in schedule) + 100
+        smooth_schedule, smooth_scores = smooth._choose_rounds(min(most, MAX_AUTO_ROUNDS))
         mixtures = {share: (1 - share) * held_out + share * smooth_scores for share in _SHARES}
-        share = min(mixtures, key=lambda share: self._loss(mixtures[share]))
-        plans = (1 - share, settings, n_rounds), (share, smooth, n_smooth)
+        share = min(mixtures, key=lambda share: mean_loss(mixtures[share], self.sample))
+        plans = (1 - share, self, schedule), (share, smooth, smooth_schedule)
         shares = [part for part, _, _ in plans if part]
-        members = [
-            self.train(plan_settings, rounds) for part, plan_settings, rounds in plans if part
-        ]
+        members = [trainer.train(rounds) for part, trainer, rounds in plans if part]
         ensemble = weighted_sum([member.ensemble for member in members], shares)
         gains = np.average([member.gains for member in members], axis=0, weights=shares)
         return Trained(ensemble, gains, mixtures[share])
 
-    def _choose_rounds(self, settings: BoostSettings, most: int) -> tuple[int, Singles]:
-        """Boost all folds in step. Returns the best number of rounds, and the scores at it."""
-        sample, threads = self.sample, self.threads
+    def _with_random_cuts(self, binned: Callable[[int], BinnedTable]) -> "Trainer":
+        """Such trees learn less at a time, so they take longer steps, and need no fine bins."""
+        n_rows, usual = len(self.sample.labels), self.settings
+        settings = usual._replace(
+            random_cuts=True,
+            learning_rate=min(2 * usual.learning_rate, 1),
+            max_leaves=min(usual.max_leaves, max(int(n_rows**0.5 / 5), 5)),
+            n_drawn=-(-usual.n_drawn // 2),
+        )
+        sample = replace(self.sample, table=binned(min(max(n_rows // 8, 31), 63)))
+        return self._replace(sample=sample, settings=settings)
+
+    def _choose_rounds(self, most: int) -> tuple[Schedule, Singles]:
+        """Boost all folds in step. Returns the rounds up to the best, and the scores at it."""
+        sample, settings, threads = self.sample, self.settings, self.threads
         folds = range(sample.folds.max() + 1)
         boosters = [Booster(sample, self.n_classes, self.seed + 1 + fold, fold) for fold in folds]
         # Threads share each tree of a large table, and otherwise take a fold each.
@@ -100,29 +117,38 @@ class Trainer(NamedTuple):
         teams = [allocate(sample, n_scores, settings, n_stripes) for _ in range(n_teams)]
 
         def advance(team: int) -> None:
+            teams[team][0].settings["l2"] = l2
             for booster in boosters[team::n_teams]:
                 booster.boost(stride, teams[team], threads)
 
-        done, best_rounds, best_loss, best_scores = 0, 0, np.inf, boosters[0].scores
-        patience = _PATIENCE / settings.learning_rate
-        while done < min((1 + _PATIENCE_SHARE) * best_rounds + patience, most):
-            stride = min(1 + done // 16, most - done)
+        schedule: Schedule = []
+        best_schedule, best_scores, rate = schedule, boosters[0].scores, settings.learning_rate
+        done = best_rounds = 0
+        first_loss = best_loss = max(mean_loss(best_scores, sample), 1e-30)
+        while done < min((1 + _PATIENCE_SHARE) * best_rounds + _PATIENCE / rate, most):
+            relief = min(max((best_loss / first_loss) ** 0.5, _LEAST_L2_SHARE), 1)
+            l2 = settings.l2 * (relief if self.relaxes_l2 else 1)
+            stride = min(max(1 + done // 16, min(done, _LEAST_STRIDE)), most - done)
             threads.map(advance, range(n_teams))
+            schedule.append((stride, l2))
             done, scores = done + stride, boosters[0].scores.copy()
             for fold in folds[1:]:
                 np.copyto(scores, boosters[fold].scores, where=sample.folds == fold)
-            if (loss := self._loss(scores)) < best_loss - _LEAST_PROGRESS:
-                best_rounds, best_loss, best_scores = done, loss, scores
+            loss = mean_loss(scores, sample)
+            due = _LEAST_PROGRESS * max(loss, _LOW_LOSS * first_loss) * rate * (done - best_rounds)
+            if loss < best_loss - due or not best_rounds:
+                best_schedule, best_rounds, best_loss, best_scores = [*schedule], done, loss, scores
             report_progress("Choosing the rounds", done)
-        return best_rounds, best_scores
+        return best_schedule, best_scores
 
-    def _loss(self, scores: Singles) -> float:
-        """The weighted mean log loss."""
-        labels = self.sample.labels
-        if self.n_classes == 2:
-            wrong = np.where(labels, -scores[0], scores[0])
-            losses = np.maximum(wrong, 0) + np.log1p(np.exp(-np.abs(wrong)))
-        else:
-            scores = scores - scores.max(axis=0)
-            losses = np.log(np.exp(scores).sum(axis=0)) - scores[labels, np.arange(len(labels))]
-        return float(np.mean(losses * self.sample.weights, dtype=np.float64))
+
+def mean_loss(scores: Singles, sample: BoostRows) -> float:
+    """The weighted mean log loss."""
+    labels = sample.labels
+    if len(scores) == 1:
+        wrong = np.where(labels, -scores[0], scores[0])
+        losses = np.maximum(wrong, 0) + np.log1p(np.exp(-np.abs(wrong)))
+    else:
+        scores = scores - scores.max(axis=0)
+        losses = np.log(np.exp(scores).sum(axis=0)) - scores[labels, np.arange(len(labels))]
+    return float(np.mean(losses * sample.weights, dtype=np.float64))
