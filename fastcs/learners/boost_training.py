@@ -25,6 +25,7 @@ _LOW_LOSS = 0.1  # ... or of this share of the first loss: separable classes nev
 _LEAST_L2_SHARE = 0.05
 _SMALL_TABLE = 30_000  # rows, up to which random cuts are tried too
 _SHARES = 0, 0.25, 0.5, 0.75, 1  # that such trees may have in the model
+_FAR_WORSE = 1.5  # times the loss: they would then add many trees for next to nothing
 _BINS_PER_REPORT = 10**8
 
 Schedule: TypeAlias = list[tuple[int, float]]  # so many rounds at this l2, and then the next
@@ -86,7 +87,8 @@ class Trainer(NamedTuple):
         smooth, most = self._with_random_cuts(binned), 2 * sum(n for n, _ in schedule) + 100
         smooth_schedule, smooth_scores = smooth._choose_rounds(min(most, MAX_AUTO_ROUNDS))
         mixtures = {share: (1 - share) * held_out + share * smooth_scores for share in _SHARES}
-        share = min(mixtures, key=lambda share: mean_loss(mixtures[share], self.sample))
+        losses = {share: mean_loss(scores, self.sample) for share, scores in mixtures.items()}
+        share = 0 if losses[1] > _FAR_WORSE * losses[0] else min(losses, key=losses.__getitem__)
         plans = (1 - share, self, schedule), (share, smooth, smooth_schedule)
         shares = [part for part, _, _ in plans if part]
         members = [trainer.train(rounds) for part, trainer, rounds in plans if part]

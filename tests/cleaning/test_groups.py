@@ -52,7 +52,7 @@ def test_coin_tosses_of_customers_predict_nothing():
     random = np.random.default_rng(0)
     X, groups = customers(random)
     y = random.integers(0, 2, 100)[groups]
-    table, labels, _ = encode_labelled(X, y, None, groups=groups)
+    table, labels, _, _ = encode_labelled(X, y, None, groups=groups)
     held_out = judge_labels(table, labels, 2, 0)
     assert np.abs(np.mean(held_out.votes == labels, axis=1) - 0.5).max() < 0.15
     assert held_out.clean[np.arange(500), labels].mean() < 0.55

@@ -85,7 +85,7 @@ def test_a_left_out_score_is_that_of_a_fit_without_the_group(which, size):
 
 
 def test_blocks_of_rows_give_the_scores_of_the_whole(monkeypatch):
-    table, labels, _ = encode_labelled(*mixed_table(100, 0, 3), None)
+    table, labels, _, _ = encode_labelled(*mixed_table(100, 0, 3), None)
     ridges, held_out = ridge.fit_ridges(table, labels, 3, np.ones(100), np.random.default_rng(0))
     whole = ridges.scores(table)
     monkeypatch.setattr(ridge, "_BLOCK_ROWS", 30)

@@ -89,7 +89,7 @@ def test_a_tree_of_effects_gives_each_category_its_own_but_for_rounding():
 
 
 def test_classes_that_can_be_separated_get_a_small_and_confident_model():
-    X = np.random.default_rng(0).normal(size=(400, 5))
+    X = np.random.default_rng(0).normal(size=(400, 5)).round(1) + 0.05
     X[:, 0] += np.sign(X[:, 0])
     model = CostBoostClassifier(random_state=0).fit(X, X[:, 0] > 0)
     assert model.n_estimators_ < 400
