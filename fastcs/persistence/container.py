@@ -20,7 +20,7 @@ from fastcs.core.limits import MAX_MODEL_BYTES, MAX_MODEL_HEADER_BYTES, check_li
 from fastcs.io.atomic import replacing
 from fastcs.learners.stored.fields import DamageError, require
 
-VERSION = 2
+VERSION = 3
 MAGIC = b"\x89fastcs\n"  # not text, and spoilt by any change of line endings
 PREAMBLE = struct.Struct("<8sQQQ")  # magic, version, bytes of the header, bytes of the arrays
 CHECKSUM_BYTES = 32

@@ -1,6 +1,7 @@
 """Keep a learner's file and its predictions: python -m tests.persistence.keep_model KIND
 
-The kind "formulas" is a tree with formulas and an action, kept with its expected costs.
+The kind "formulas" is a tree with formulas and an action, kept with its expected costs. So is
+"policy", a recalibrated one with cut-offs.
 A kept file is never written again: it stands for the files that users hold.
 """
 
@@ -22,6 +23,9 @@ SMALL = {
     "noise_aware": {"random_state": 0},
     "metacost": {"n_estimators": 2, "random_state": 0},
     "costing": {"n_estimators": 2, "random_state": 0},
+    "cost_weighted": {"random_state": 0},
+    "reweighted": {"noise_rates": {"a": 0.1}, "random_state": 0},
+    "adacost": {"n_estimators": 4, "random_state": 0},
 }
 
 
@@ -31,8 +35,8 @@ def keep(kind):
     rows, _ = mixed_table(30, 1, missing=0.2)
     if not (folder / "rows.csv").exists():
         rows.to_csv(folder / "rows.csv", index=False, na_rep="?")
-    if kind == "formulas":
-        keep_formulas(folder, rows.fillna({"amount": 0.0}))
+    if kind in ("formulas", "policy"):
+        keep_formulas(folder, kind, rows.fillna({"amount": 0.0}))
         return
     model = make_learner(kind, {"costs": {"a": 3}, **SMALL[kind]}).fit(*mixed_table(150, 0, 3))
     if kind == "noise_aware":  # it has no parameter that keeps the file small
@@ -46,13 +50,19 @@ def keep(kind):
     fastcs.save(model, folder / f"{kind}.fastcs")
 
 
-def keep_formulas(folder, rows):
+def keep_formulas(folder, kind, rows):
     costs = {"a": "2 + abs(amount)", ("a", "review"): 0.4, ("b", "review"): "max(0.2, amount / 4)"}
     X, y = mixed_table(150, 0)
-    model = fastcs.CostTreeClassifier(costs, actions=["review"]).fit(X.fillna({"amount": 0.0}), y)
+    X, model = X.fillna({"amount": 0.0}), fastcs.CostTreeClassifier(costs, actions=["review"])
+    if kind == "policy":
+        learner = make_learner("boost", SMALL["boost"])
+        policy = fastcs.Policy(learner, costs, actions=["review"], capacity={"review": 0.1})
+        model = policy.fit(X[:90], y[:90]).recalibrate(X[90:], y[90:]).with_cutoffs(X)
+    else:
+        model.fit(X, y)
     answers = model.expected_costs(rows).assign(decision=model.decide(rows))
-    answers.to_csv(folder / "formulas.csv", index=False, mode="x")
-    fastcs.save(model, folder / "formulas.fastcs")
+    answers.to_csv(folder / f"{kind}.csv", index=False, mode="x")
+    fastcs.save(model, folder / f"{kind}.fastcs")
 
 
 if __name__ == "__main__":

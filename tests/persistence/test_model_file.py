@@ -88,7 +88,10 @@ def test_a_loaded_learner_is_the_saved_one(learner, n_classes, path, rows):
 
 @pytest.mark.parametrize(
     "file",
-    [*sorted(KEPT.glob("*.fastcs")), *(LATEST / f"{kind}.fastcs" for kind in KINDS)],
+    [
+        *sorted(file for kind in KINDS for file in KEPT.parent.glob(f"version_[12]/{kind}.fastcs")),
+        *(LATEST / f"{kind}.fastcs" for kind in KINDS),
+    ],
     ids=lambda file: f"{file.parent.name}-{file.stem}",
 )
 def test_kept_files_still_give_their_predictions(file):
@@ -98,11 +101,12 @@ def test_kept_files_still_give_their_predictions(file):
     np.testing.assert_allclose(model.predict_proba(table), wanted, atol=1e-9)
 
 
-def test_a_kept_file_with_formulas_and_an_action_still_gives_its_decisions():
-    folder = KEPT.with_name("version_2")
+@pytest.mark.parametrize(("version", "kind"), [(2, "formulas"), (3, "formulas"), (3, "policy")])
+def test_a_kept_file_with_formulas_and_an_action_still_gives_its_decisions(version, kind):
+    folder = KEPT.with_name(f"version_{version}")
     table = pd.read_csv(folder / "rows.csv", keep_default_na=False, na_values="?")
     table["amount"] = table["amount"].fillna(0.0)
-    wanted, model = pd.read_csv(folder / "formulas.csv"), fastcs.load(folder / "formulas.fastcs")
+    wanted, model = pd.read_csv(folder / f"{kind}.csv"), fastcs.load(folder / f"{kind}.fastcs")
     assert model.decide(table).tolist() == wanted.pop("decision").tolist()
     np.testing.assert_allclose(model.expected_costs(table), wanted, atol=1e-9)
 
