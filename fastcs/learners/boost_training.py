@@ -20,8 +20,8 @@ MAX_AUTO_ROUNDS = 3_000
 _PATIENCE = 1.2  # rounds × learning rate that may pass without a better loss, beside a share:
 _PATIENCE_SHARE = 0.1
 _LEAST_STRIDE = 4  # rounds between two looks at the loss
-_LEAST_PROGRESS = 5e-4  # the share of the loss that rounds × learning rate of 1 must remove ...
-_LOW_LOSS = 0.1  # ... or of this share of the first loss: separable classes never stop improving it
+_LEAST_PROGRESS = 5e-4  # the share of the loss that rounds × learning rate of 1 must remove
+_LOW_LOSS = 0.1  # of what has been removed: a lower loss counts as that much
 _LEAST_L2_SHARE = 0.05
 _SMALL_TABLE = 30_000  # rows, up to which random cuts are tried too
 _SHARES = 0, 0.25, 0.5, 0.75, 1  # that such trees may have in the model
@@ -80,12 +80,13 @@ class Trainer(NamedTuple):
         kinds are tried, and the model is the mixture of the two that the folds prefer. ``binned``
         gives the table with at most so many bins.
         """
-        schedule, held_out = self._choose_rounds(MAX_AUTO_ROUNDS)
+        schedule, held_out, explained = self._choose_rounds(MAX_AUTO_ROUNDS)
         if len(self.sample.labels) > _SMALL_TABLE:
             return self.train(schedule)._replace(held_out=held_out)
+        smooth = self._with_random_cuts(binned, explained)
         # Where they are far slower to learn than the others, they are of little use.
-        smooth, most = self._with_random_cuts(binned), 2 * sum(n for n, _ in schedule) + 100
-        smooth_schedule, smooth_scores = smooth._choose_rounds(min(most, MAX_AUTO_ROUNDS))
+        most = 2 * sum(n for n, _ in schedule) + 150
+        smooth_schedule, smooth_scores, _ = smooth._choose_rounds(min(most, MAX_AUTO_ROUNDS))
         mixtures = {share: (1 - share) * held_out + share * smooth_scores for share in _SHARES}
         losses = {share: mean_loss(scores, self.sample) for share, scores in mixtures.items()}
         share = 0 if losses[1] > _FAR_WORSE * losses[0] else min(losses, key=losses.__getitem__)
@@ -96,20 +97,24 @@ class Trainer(NamedTuple):
         gains = np.average([member.gains for member in members], axis=0, weights=shares)
         return Trained(ensemble, gains, mixtures[share])
 
-    def _with_random_cuts(self, binned: Callable[[int], BinnedTable]) -> "Trainer":
-        """Such trees learn less at a time, so they take longer steps, and need no fine bins."""
+    def _with_random_cuts(
+        self, binned: Callable[[int], BinnedTable], explained: float
+    ) -> "Trainer":
+        """Such trees need no fine bins. They learn less at a time, so the more of the loss the
+        others have ``explained``, the larger they are and the longer their steps."""
         n_rows, usual = len(self.sample.labels), self.settings
         settings = usual._replace(
             random_cuts=True,
-            learning_rate=min(2 * usual.learning_rate, 1),
-            max_leaves=min(usual.max_leaves, max(int(n_rows**0.5 / 5), 5)),
+            learning_rate=min(usual.learning_rate * min(1 + 4 * explained, 2), 1),
+            max_leaves=min(usual.max_leaves, max(int(explained * n_rows**0.5 / 5), 5)),
             n_drawn=-(-usual.n_drawn // 2),
         )
         sample = replace(self.sample, table=binned(min(max(n_rows // 8, 31), 63)))
         return self._replace(sample=sample, settings=settings)
 
-    def _choose_rounds(self, most: int) -> tuple[Schedule, Singles]:
-        """Boost all folds in step. Returns the rounds up to the best, and the scores at it."""
+    def _choose_rounds(self, most: int) -> tuple[Schedule, Singles, float]:
+        """Boost all folds in step. Returns the rounds up to the best, the scores at it, and the
+        share of the loss that they remove."""
         sample, settings, threads = self.sample, self.settings, self.threads
         folds = range(sample.folds.max() + 1)
         boosters = [Booster(sample, self.n_classes, self.seed + 1 + fold, fold) for fold in folds]
@@ -137,11 +142,13 @@ class Trainer(NamedTuple):
             for fold in folds[1:]:
                 np.copyto(scores, boosters[fold].scores, where=sample.folds == fold)
             loss = mean_loss(scores, sample)
-            due = _LEAST_PROGRESS * max(loss, _LOW_LOSS * first_loss) * rate * (done - best_rounds)
+            # A weak signal makes all progress slow, and separable classes never stop making some.
+            scale = max(min(loss, 2 * (first_loss - loss)), _LOW_LOSS * (first_loss - loss), 0)
+            due = _LEAST_PROGRESS * scale * rate * (done - best_rounds)
             if loss < best_loss - due or not best_rounds:
                 best_schedule, best_rounds, best_loss, best_scores = [*schedule], done, loss, scores
             report_progress("Choosing the rounds", done)
-        return best_schedule, best_scores
+        return best_schedule, best_scores, max(1 - best_loss / first_loss, 0)
 
 
 def mean_loss(scores: Singles, sample: BoostRows) -> float:
