@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -109,27 +109,32 @@ def reporting(
     workers: "Workers | None" = None,
 ) -> Iterator[None]:
     """Write a study's files after the block, even if the reader of its pipe has left."""
+    from fastcs.report.csv_files import write_fits
+    from fastcs.report.drawing import Drawing
+    from fastcs.report.view import View
 
     def write() -> None:
-        if folder and not figures:
-            from fastcs.report.csv_files import write_fits
-
-            write_fits(results.folds, results.description, folder)
-            print(f"folds.csv and summary.csv are in {folder}", file=sys.stderr)
-        elif folder:
+        if folder and drawing:
             from fastcs.report.folder import write_folder  # matplotlib is slow to import
 
-            write_folder(results.folds, results.description, folder, verdict, jobs, workers)
+            write_folder(drawing, folder, verdict)
             print(f"Tables, figures and report.html are in {folder}", file=sys.stderr)
+        elif folder:
+            write_fits(results.folds, results.description, folder)
+            print(f"folds.csv and summary.csv are in {folder}", file=sys.stderr)
 
+    drawing = None
     if folder:
         checked_folder(folder, study_data_files(results))
-    try:
-        yield
-    except Exception:  # not KeyboardInterrupt: Ctrl-C and SIGTERM end the command at once
+        if figures:
+            drawing = Drawing(View.of(results.folds, results.description), jobs, workers)
+    with closing(drawing) if drawing else nullcontext():
+        try:
+            yield
+        except Exception:  # not KeyboardInterrupt: Ctrl-C and SIGTERM end the command at once
+            write()
+            raise
         write()
-        raise
-    write()
 
 
 def write_study_file(definition: str, folder: Path) -> None:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from itertools import chain
 from pathlib import Path
 
@@ -12,14 +13,14 @@ from fastcs.analysis.ranking import Verdict
 from fastcs.core.errors import InputError
 from fastcs.io.atomic import replacing
 from fastcs.report.csv_files import write_fits, write_table
-from fastcs.report.figures.drawing import Drawn, drawing
+from fastcs.report.drawing import Drawing
+from fastcs.report.drawn import Drawn
 from fastcs.report.figures.evaluation import evaluation_figures
 from fastcs.report.page.render import comparison_page, evaluation_page, page
 from fastcs.report.tables.catalogue import report_tables
 from fastcs.report.tables.latex import typeset
 from fastcs.report.view import View
 from fastcs.study.description import Description
-from fastcs.study.workers import Workers
 
 PAGE = "report.html"
 EVALUATION_TABLES = [
@@ -28,27 +29,18 @@ EVALUATION_TABLES = [
 ]
 
 
-def write_folder(
-    folds: pd.DataFrame,
-    description: Description,
-    out: str | os.PathLike[str],
-    verdict: Verdict | None = None,
-    n_jobs: int | None = -1,
-    workers: Workers | None = None,
-) -> Path:
-    """Write every file into the folder ``out``, and return the page's path.
+def write_folder(drawing: Drawing, out: Path, verdict: Verdict | None = None) -> Path:
+    """Write every file into the folder ``out``, the raw figures first. Returns the page's path.
 
     With the ``verdict`` of a comparison, the page is about that.
     """
-    out = Path(out)
-    view = View.of(folds, description)
-    with drawing(view, n_jobs, workers) as all_figures:
-        write_fits(folds, description, out)
-        if view.comparisons is not None and len(view.comparisons):
-            write_table(view.comparisons, out / "comparisons.csv")
-        tables = report_tables(view)
-        _write(typeset(chain.from_iterable(tables.values()), standalone=True), out / "tables.tex")
-        figures = list(_saved(all_figures(), out))
+    view = drawing.view
+    write_fits(view.folds, view.description, out)
+    if view.comparisons is not None and len(view.comparisons):
+        write_table(view.comparisons, out / "comparisons.csv")
+    tables = report_tables(view)
+    _write(typeset(chain.from_iterable(tables.values()), standalone=True), out / "tables.tex")
+    figures = list(_saved(drawing.figures(), out))
     if verdict is None:
         _write(page(view, figures, tables), out / PAGE)
     else:
@@ -61,14 +53,14 @@ def write_report(
     folds: pd.DataFrame, description: Description, path: str | os.PathLike[str], n_jobs: int | None
 ) -> Path:
     """The page alone if ``path`` names an HTML file, and else the whole folder."""
-    path = Path(path)
-    if not names_page(path):
-        return write_folder(folds, description, path, n_jobs=n_jobs)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    view = View.of(folds, description)
-    with drawing(view, n_jobs) as all_figures:
+    path, view = Path(path), View.of(folds, description)
+    is_page = names_page(path)
+    with closing(Drawing(view, n_jobs)) as drawing:
+        if not is_page:
+            return write_folder(drawing, path)
+        path.parent.mkdir(parents=True, exist_ok=True)
         tables = report_tables(view)
-        _write(page(view, all_figures(), tables), path)
+        _write(page(view, drawing.figures(), tables), path)
     return path
 
 

@@ -7,7 +7,7 @@ from scipy.sparse import eye, kron
 
 from fastcs.core.decisions import allocate, capacity_limits
 from fastcs.core.errors import InputError
-from tests.core.plain_transport import plain_transport
+from tests.plain.transport import plain_transport
 
 
 def random_limits(random, n_rows, n_decisions):

@@ -82,11 +82,11 @@ def compare(
     try:
         ranking = rank_learners(comparison)
     except InputError:
-        with reporting(comparison.results, out):  # the page says why each fit failed
+        with reporting(comparison.results, out, jobs=jobs):  # the page says why each fit failed
             raise
     ranked = ranking.learners.index
     verdict = judge_winner(comparison, ranking, wording) if out else None
-    with reporting(comparison.results, out, verdict):
+    with reporting(comparison.results, out, verdict, jobs=jobs):
         print("", *ranking_lines(comparison, ranking, wording), sep="\n")
         flags = [*as_arguments(problem_flags), *as_arguments(file_format)]
         flags += [] if time is None else ["--ignore", time]  # as it was no feature here

@@ -53,12 +53,13 @@ def run(
     """Run a study of learners under label noise and costs."""
     from fastcs.cli.output import checked_folder, reporting
     from fastcs.core.threads import count_threads
+    from fastcs.report.drawing import RENDERING
     from fastcs.report.tables.terminal import print_summary
     from fastcs.study.study import Study
     from fastcs.study.workers import Workers
 
     part = None if shard is None else _read_shard(shard, out)
-    workers = context.with_resource(closing(Workers("fastcs.report.figures.drawing")))
+    workers = context.with_resource(closing(Workers(RENDERING)))
     if not no_report and count_threads(jobs) > 1:
         workers.start(has_run_nothing=True)  # so that they are ready to draw when the study ends
     study_file = study_file or _DEMO

@@ -12,9 +12,10 @@ from fastcs.analysis.drift import LARGE, MODERATE
 from fastcs.analysis.evaluation.bootstrap import BASELINE, CONSTANT, COST_BLIND, MODEL
 from fastcs.analysis.evaluation.measures import Measures
 from fastcs.core.errors import check_choice
+from fastcs.report.drawn import Drawn
 from fastcs.report.evaluation import names
 from fastcs.report.figures.catalogue import Planned
-from fastcs.report.figures.drawing import Drawn, rendered
+from fastcs.report.figures.rendering import rendered
 from fastcs.report.figures.style import INK, MUTED, StyledFigure, as_text, look, styled
 from fastcs.report.text import money, percent
 

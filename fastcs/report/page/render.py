@@ -11,8 +11,8 @@ from PIL import Image
 from fastcs.analysis.evaluation.measures import Measures
 from fastcs.analysis.ranking import Verdict
 from fastcs.report import comparison, evaluation, evaluation_findings, findings, noise, text
+from fastcs.report.drawn import Drawn
 from fastcs.report.figures.catalogue import FIGURES, left_out
-from fastcs.report.figures.drawing import Drawn
 from fastcs.report.figures.evaluation import PANELS
 from fastcs.report.figures.style import DPI
 from fastcs.report.tables.text_table import TextTable
