@@ -24,7 +24,7 @@ from fastcs.cleaning.user_estimator import fit_user_estimator
 from fastcs.core.base_rates import BaseRate, known_shares
 from fastcs.core.cost_table import CostTable
 from fastcs.core.costs import Actions, Costs
-from fastcs.core.errors import InputError, SaturationWarning, about, warn
+from fastcs.core.errors import InputError, about, warn
 from fastcs.core.noise import NoiseRates, labelled_rates, noise_matrix
 from fastcs.core.seeds import Seed, generator
 from fastcs.data.encoded import EncodedTable
@@ -299,7 +299,7 @@ class NoiseAwareClassifier(AroundBooster, MetaEstimator):
                 "The costs of the wrapped estimator are not used. Give them to "
                 "NoiseAwareClassifier itself, which applies them once the noise is undone.",
             )
-        if self.noise_estimate_ is not None and self.noise_estimate_.doubt:
-            warn(doubt_message(self.noise_estimate_), SaturationWarning)
         if isinstance(self.noise_rates, str):
-            warn_past_break_even(type(self).__name__, self.flips_, self.cost_matrix_, self.classes_)
+            noise, name = self.noise_estimate_, type(self).__name__
+            doubt = doubt_message(noise) if noise is not None and noise.doubt else ""
+            warn_past_break_even(name, self.flips_, self.cost_matrix_, self.classes_, doubt)

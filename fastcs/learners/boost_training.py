@@ -24,6 +24,7 @@ _LEAST_PROGRESS = 5e-4  # the share of the loss that rounds × learning rate of 
 _LOW_LOSS = 0.1  # of what has been removed: a lower loss counts as that much
 _LEAST_L2_SHARE = 0.05
 _SMALL_TABLE = 30_000  # rows, up to which random cuts are tried too
+_STRONG_SIGNAL = 0.25  # the share of the loss that is explained
 _SHARES = 0, 0.25, 0.5, 0.75, 1  # that such trees may have in the model
 _FAR_WORSE = 1.5  # times the loss: they would then add many trees for next to nothing
 _BINS_PER_REPORT = 10**8
@@ -85,7 +86,7 @@ class Trainer(NamedTuple):
             return self.train(schedule)._replace(held_out=held_out)
         smooth = self._with_random_cuts(binned, explained)
         # Where they are far slower to learn than the others, they are of little use.
-        most = 2 * sum(n for n, _ in schedule) + 150
+        most = 2 * sum(n for n, _ in schedule) + 100
         smooth_schedule, smooth_scores, _ = smooth._choose_rounds(min(most, MAX_AUTO_ROUNDS))
         mixtures = {share: (1 - share) * held_out + share * smooth_scores for share in _SHARES}
         losses = {share: mean_loss(scores, self.sample) for share, scores in mixtures.items()}
@@ -103,10 +104,11 @@ class Trainer(NamedTuple):
         """Such trees need no fine bins. They learn less at a time, so the more of the loss the
         others have ``explained``, the larger they are and the longer their steps."""
         n_rows, usual = len(self.sample.labels), self.settings
+        strength = min(explained / _STRONG_SIGNAL, 1)
         settings = usual._replace(
             random_cuts=True,
-            learning_rate=min(usual.learning_rate * min(1 + 4 * explained, 2), 1),
-            max_leaves=min(usual.max_leaves, max(int(explained * n_rows**0.5 / 5), 5)),
+            learning_rate=min(usual.learning_rate * (1 + strength), 1),
+            max_leaves=min(usual.max_leaves, max(int(strength * n_rows**0.5 / 5), 5)),
             n_drawn=-(-usual.n_drawn // 2),
         )
         sample = replace(self.sample, table=binned(min(max(n_rows // 8, 31), 63)))

@@ -43,14 +43,21 @@ def check_noise_rates(noise_rates: object) -> None:
         )
 
 
-def warn_past_break_even(learner: str, flips: Floats, costs: Floats, classes: Labels) -> None:
-    """Warn if the observed labels of some class make another answer cheaper for all of its rows."""
+def warn_past_break_even(
+    learner: str, flips: Floats, costs: Floats, classes: Labels, doubt: str = ""
+) -> None:
+    """Warn if the observed labels of some class make another answer cheaper for all of its rows.
+
+    ``doubt`` says what hangs on the estimate. It is a warning in any case, and a fit gives one.
+    """
     # Flips to third classes count for neither of a pair.
     rates = flips / (flips + flips.diagonal()[:, None])
     limits = break_even_rates(costs)
     excess = np.where(limits > 0, rates - limits, 0)  # at 0 the costs alone settle the answer
     true, observed = np.unravel_index(excess.argmax(), excess.shape)
     if excess[true, observed] <= 0:
+        if doubt:
+            warn(doubt, SaturationWarning)
         return
     right, wrong = repr(plain(classes[true])), repr(plain(classes[observed]))
     limit = limits[true, observed] * (flips[true, true] + flips[true, observed])
@@ -59,7 +66,7 @@ def warn_past_break_even(learner: str, flips: Floats, costs: Floats, classes: La
         f"{wrong}, which is past the break-even rate of these costs, {limit:.1%}. A learner that "
         f"trusts these labels would answer {wrong} even for clear cases of {right}. {learner} "
         "corrects for that, but its decisions now rest on the estimate, which is too high where "
-        "classes overlap. Check labels with audit_labels (fastcs audit), give noise_rates if you "
-        "know them, and score with average_cost(noise_rates=...).",
+        f"classes overlap. {doubt or 'Check labels with audit_labels (fastcs audit).'} Give "
+        "noise_rates if you know them, and score with average_cost(noise_rates=...).",
         SaturationWarning,
     )

@@ -260,7 +260,7 @@ def test_a_wrong_path_is_named(tmp_path):
         (lambda file: file[:-1], "cut off"),
         (lambda file: file + b"\n", "bytes instead of"),
         (lambda file: file.replace(b"amount", b"Amount"), "altered"),
-        (lambda file: file[:8] + b"\3" + file[9:], "version 3.*Upgrade"),
+        (lambda file: file[:8] + b"\4" + file[9:], "version 4.*Upgrade"),
         (lambda file: PREAMBLE.pack(MAGIC, 1, 2**63, 2**63) + file[32:], "cut off"),
     ],
 )
